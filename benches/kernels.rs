@@ -1,0 +1,5 @@
+//! Times the CPU kernels.
+
+fn main() {
+    divan::main();
+}

@@ -1,0 +1,95 @@
+//! The command line: the only code that reads arguments, prints or chooses an exit code.
+
+mod app;
+mod backend;
+mod bench;
+mod boinc;
+mod completions;
+mod devices;
+mod inspect;
+mod output;
+mod report;
+mod run;
+mod search;
+mod selftest;
+mod split;
+mod synth;
+mod validate;
+
+use std::process::ExitCode;
+
+use clap::{Parser, Subcommand};
+
+use crate::error::{ErrorKind, Result};
+
+#[derive(Parser)]
+#[command(name = "waterhole", version, about)]
+struct Arguments {
+    #[command(subcommand)]
+    command: Command,
+}
+
+#[derive(Subcommand)]
+enum Command {
+    Run(run::Run),
+    Validate(validate::Validate),
+    Selftest(selftest::Selftest),
+    Inspect(inspect::Inspect),
+    Devices(devices::Devices),
+    Bench(bench::Bench),
+    Report(report::Report),
+    Synth(synth::Synth),
+    Split(split::Split),
+    Search(search::Search),
+    Boinc(boinc::Boinc),
+    Completions(completions::Completions),
+}
+
+/// How a subcommand ended, from best to worst. The value is its exit code.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+enum Status {
+    Success = 0,
+    CheckFailed = 1,
+    BadInput = 2,
+}
+
+impl Status {
+    fn of_check(passed: bool) -> Self {
+        if passed { Self::Success } else { Self::CheckFailed }
+    }
+
+    /// Prints an error, and gives the status that it calls for.
+    fn of_error(error: &crate::Error) -> Self {
+        output::note(format_args!("error: {}", crate::text::printable(&error.to_string())));
+        if error.kind() == ErrorKind::Fault { Self::CheckFailed } else { Self::BadInput }
+    }
+}
+
+impl Command {
+    fn run(self) -> Result<Status> {
+        match self {
+            Self::Run(command) => command.run(),
+            Self::Validate(command) => command.run(),
+            Self::Selftest(command) => command.run(),
+            Self::Inspect(command) => command.run(),
+            Self::Devices(command) => command.run(),
+            Self::Bench(command) => command.run(),
+            Self::Report(command) => command.run(),
+            Self::Synth(command) => command.run(),
+            Self::Split(command) => command.run(),
+            Self::Search(command) => command.run(),
+            Self::Boinc(command) => command.run(),
+            Self::Completions(command) => command.run(),
+        }
+    }
+}
+
+/// Runs the program on the process's arguments.
+pub fn main() -> ExitCode {
+    if let Some(code) = app::run_if_called() {
+        return code;
+    }
+    let arguments = Arguments::parse();
+    output::start_logging();
+    ExitCode::from(arguments.command.run().unwrap_or_else(|error| Status::of_error(&error)) as u8)
+}

@@ -1,0 +1,55 @@
+//! `waterhole selftest`
+
+use super::{Status, output};
+use crate::analyser::{Analyser, Options};
+use crate::backend::Device;
+use crate::error::Result;
+use crate::selftest::Scenario;
+
+/// Hold every backend and SIMD tier of this machine to the reference, on planted signals
+#[derive(clap::Args)]
+pub struct Selftest {
+    /// The seed of the first scenario
+    #[arg(long, default_value_t = 0)]
+    seed: u32,
+    /// The number of scenarios
+    #[arg(long, value_name = "N", default_value_t = 9, value_parser = clap::value_parser!(u32).range(1..))]
+    scenarios: u32,
+}
+
+impl Selftest {
+    pub(super) fn run(self) -> Result<Status> {
+        let pool = Options::default().pool()?;
+        let mut reference = Analyser::on(Device::Reference, &pool)?;
+        let mut analysers = Vec::new();
+        for device in Device::all_tuned() {
+            match Analyser::on(device, &pool) {
+                Ok(analyser) => analysers.push((analyser, 0)),
+                Err(cause) => output::say(format_args!("not tested: {cause}")),
+            }
+        }
+        for seed in (u64::from(self.seed)..).take(self.scenarios as usize) {
+            let scenario = Scenario::new(seed)?;
+            let (expected, _) = scenario.search(&mut reference)?;
+            output::note(format_args!("{scenario}; {} signals", expected.reported.len()));
+            for (analyser, failures) in &mut analysers {
+                match scenario.check(analyser, &expected) {
+                    Ok(statistics) => tracing::debug!("{analyser}: {statistics:?}"),
+                    Err(cause) => {
+                        output::say(format_args!("seed {seed}: {cause}"));
+                        *failures += 1;
+                    }
+                }
+            }
+        }
+        for (analyser, failures) in &analysers {
+            let outcome = if *failures == 0 { "ok" } else { "FAILED" };
+            output::say(format_args!(
+                "{outcome:<6} {analyser}: {} of {} scenarios",
+                self.scenarios - failures,
+                self.scenarios
+            ));
+        }
+        Ok(Status::of_check(analysers.iter().all(|(_, failures)| *failures == 0)))
+    }
+}

@@ -1,0 +1,74 @@
+//! Cutting the plan into batches, and screening them ahead of the confirmations.
+
+use std::ops::Range;
+use std::sync::mpsc::{Receiver, Sender};
+use std::time::{Duration, Instant};
+
+use crate::backend::{Limits, Proceed, Screen, Screened};
+use crate::error::Result;
+use crate::search::Job;
+
+/// How many batches may wait to be confirmed. One long refold then does not idle a GPU.
+const MOST_WAITING: usize = 8;
+/// With more flags than this the limits are about to rise, so the next batch waits for them.
+const CROWD: usize = 2000;
+/// A batch is sized to give no more flags than this, which bounds memory under interference.
+const MOST_FLAGS: f64 = 200_000.0;
+const FASTEST_GROWTH: f64 = 4.0;
+
+pub struct Batch {
+    pub pairs: Range<usize>,
+    pub limits: Limits,
+    pub screened: Result<Screened>,
+}
+
+pub struct Ahead<'a> {
+    pub job: &'a Job,
+    pub screen: &'a mut dyn Screen,
+    pub batch_time: Duration,
+    pub send_batch: Sender<Batch>,
+    /// Gives the new limits after each batch is confirmed.
+    pub limits: Receiver<Limits>,
+    pub proceed: Proceed<'a>,
+}
+
+impl Ahead<'_> {
+    /// Screens to the end of the plan, the first error, or until no one listens.
+    pub fn run(self, mut next_pair: usize, mut limits: Limits) -> Option<()> {
+        let (mut budget, mut waiting) = (0.0, 0);
+        while next_pair < self.job.plan.pairs.len() {
+            let (pairs, cost) = self.cut(next_pair, budget);
+            next_pair = pairs.end;
+            let start = Instant::now();
+            let screened = (self.proceed)()
+                .and_then(|()| self.screen.screen(pairs.clone(), &limits, self.proceed));
+            let flags = screened.as_ref().ok().map(|screened| screened.flags.len());
+            let by_time = self.batch_time.div_duration_f64(start.elapsed());
+            self.send_batch.send(Batch { pairs, limits, screened }).ok()?;
+            let flags = flags?;
+            budget = cost.max(budget) * by_time.min(MOST_FLAGS / flags as f64).min(FASTEST_GROWTH);
+
+            waiting += 1;
+            let may_wait = if flags > CROWD { 0 } else { MOST_WAITING };
+            while let Some(newer) = if waiting > may_wait {
+                Some(self.limits.recv().ok()?)
+            } else {
+                self.limits.try_recv().ok()
+            } {
+                (limits, waiting) = (newer, waiting - 1);
+            }
+        }
+        Some(())
+    }
+
+    /// The fewest pairs from `first` that cost `budget`, and their cost.
+    fn cut(&self, first: usize, budget: f64) -> (Range<usize>, f64) {
+        let plan = &self.job.plan;
+        let (mut end, mut cost) = (first, 0.0);
+        while end < plan.pairs.len() && cost <= budget {
+            cost += plan.cost(plan.pairs[end]);
+            end += 1;
+        }
+        (first..end, cost)
+    }
+}

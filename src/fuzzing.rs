@@ -1,0 +1,1 @@
+//! Entry points for the fuzzers in `fuzz/`. Not part of the API.

@@ -1,0 +1,1 @@
+//! Kernels, for the benchmarks in `benches/`. Not part of the API.

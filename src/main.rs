@@ -1,0 +1,5 @@
+//! The `waterhole` program.
+
+fn main() -> std::process::ExitCode {
+    waterhole::cli::main()
+}

@@ -1,0 +1,38 @@
+//! Arithmetic that gives the same bits on every processor.
+//!
+//! Rust never fuses or reorders floating-point operations, so plain loops are reproducible. What
+//! is not is the platform's `sin`, `exp` and `ln`: code whose values reach a result takes them
+//! from here or from the `libm` crate.
+
+pub mod gamma;
+pub mod phase;
+pub mod random;
+
+pub use rustfft::num_complex::Complex32;
+
+/// floor(x + ½), the stock app's rounding.
+pub fn round_half_up(x: f64) -> f64 {
+    (x + 0.5).floor()
+}
+
+/// A sum in index order, in blocks: one running f32 sum of 131072 values would err by 1e-5.
+pub fn sum(values: &[f32]) -> f32 {
+    values.chunks(512).map(|block| block.iter().sum::<f32>()).sum()
+}
+
+/// The mean by [`sum`].
+pub fn mean(values: &[f32]) -> f32 {
+    sum(values) / values.len() as f32
+}
+
+/// The largest of some powers, or 0 if there are none.
+pub fn largest(powers: &[f32]) -> f32 {
+    // Independent lanes let the compiler use vector instructions.
+    let larger = |a: f32, b: f32| if b > a { b } else { a };
+    let (rows, rest) = powers.as_chunks::<16>();
+    let mut lanes = [0.0; 16];
+    for row in rows {
+        lanes = std::array::from_fn(|i| larger(lanes[i], row[i]));
+    }
+    lanes.iter().chain(rest).copied().fold(0.0, larger)
+}

@@ -1,0 +1,135 @@
+//! Pulses: one segment folded at every period.
+
+use super::locate::Measurement;
+use super::{Finding, Job, Site};
+use crate::math;
+use crate::plan::{Family, Folds};
+use crate::signal::Detail;
+
+/// A segment gives the fold with the best score, then the one to report, which may be another.
+pub(super) fn search(job: &Job, site: Site) -> Vec<Finding> {
+    let (settings, pair) = (&job.header.settings, job.pair(site));
+    let length = job.plan.length(pair);
+    let spectra = length.segments().spectra(site.segment as usize);
+    let powers = job.series(pair, site.index as usize, spectra.clone());
+    let mean = math::mean(&powers);
+
+    let finding = |fold: &Fold, peak: &Peak, reportable| {
+        let period = fold.period_spectra() as f32;
+        let printed = fold.sums.len() < settings.pulse_pot_length;
+        let measured = Measurement {
+            score: peak.score(),
+            reportable,
+            offset_s: job.seconds(site, (spectra.start + spectra.len() / 2) as f64 + 0.5),
+            frequency_hz: job.bin_hz(site, site.index as usize),
+            peak_power: peak.top / mean - 1.0,
+            mean_power: mean,
+            detail: Detail::Pulse {
+                period_s: f64::from(job.seconds(site, f64::from(period)) as f32),
+                snr: f64::from(peak.snr),
+                threshold: f64::from(peak.snr_threshold),
+                profile_len: fold.sums.len(),
+                profile: if printed { fold.profile(peak.top, mean) } else { Vec::new() },
+            },
+        };
+        job.locate(site, measured)
+    };
+
+    let (mut best, mut best_score) = (None, 0.0);
+    let (mut reported, mut widest_lead) = (None, 0.0);
+    for_each_fold(&powers, length.folds(), |fold| {
+        let Some(peak) = fold.peak(mean, settings.pulse_display_thresh as f32) else { return };
+        if peak.score() > best_score {
+            (best, best_score) = (Some(finding(fold, &peak, false)), peak.score());
+        }
+        if peak.top - peak.level > widest_lead {
+            (reported, widest_lead) = (Some(finding(fold, &peak, true)), peak.top - peak.level);
+        }
+    });
+    best.into_iter().chain(reported).collect()
+}
+
+/// One level of one period.
+pub struct Fold<'a> {
+    family: &'a Family,
+    period: usize,
+    level: usize,
+    sums: &'a [f32],
+}
+
+/// A fold's highest element, per power summed.
+struct Peak {
+    top: f32,
+    /// The `top` that a reported pulse passes.
+    level: f32,
+    snr: f32,
+    snr_threshold: f32,
+}
+
+impl Peak {
+    fn score(&self) -> f32 {
+        self.snr / self.snr_threshold
+    }
+}
+
+/// Visits every fold in the stock order: by family, then by falling period, then by level.
+pub fn for_each_fold(powers: &[f32], folds: &Folds, mut visit: impl FnMut(&Fold)) {
+    let add = |sums: &mut [f32], terms: &[f32]| {
+        sums.iter_mut().zip(terms).for_each(|(sum, term)| *sum += term)
+    };
+    let mut sums = Vec::new();
+    for family in folds.families() {
+        for period in family.periods.clone().rev() {
+            sums.clear();
+            sums.extend_from_slice(&powers[..period / (family.stretches - 1)]);
+            for stretch in 1..family.stretches {
+                add(&mut sums, &powers[family.start(stretch, period)..]);
+            }
+            for level in 0..folds.levels {
+                visit(&Fold { family, period, level, sums: &sums });
+                // An odd length loses its middle element.
+                let half = sums.len() / 2;
+                let (front, back) = sums.split_at_mut(half);
+                add(front, &back[back.len() - half..]);
+                sums.truncate(half);
+            }
+        }
+    }
+}
+
+impl Fold<'_> {
+    fn terms(&self) -> f32 {
+        self.family.terms(self.level) as f32
+    }
+
+    fn threshold(&self) -> f32 {
+        self.family.threshold(self.period / (self.family.stretches - 1), self.level)
+    }
+
+    fn period_spectra(&self) -> f64 {
+        self.period as f64 / ((self.family.stretches - 1) << self.level) as f64
+    }
+
+    /// The score up to rounding, (M - A·μ) / ((X - A)·μ), for the highest element M.
+    pub fn rough_score(&self, mean: f32) -> f32 {
+        (math::largest(self.sums) / mean - self.terms()) / (self.threshold() - self.terms())
+    }
+
+    /// The peak, if it scores more than `display`, with the stock app's f32 rounding.
+    fn peak(&self, mean: f32, display: f32) -> Option<Peak> {
+        let (terms, highest) = (self.terms(), math::largest(self.sums));
+        let gate = ((self.threshold() - terms) * display + terms) * mean;
+        (highest > gate).then(|| {
+            let top = highest / terms;
+            let level = (gate / terms - mean) * (1.0 / display) + mean;
+            let snr = |power: f32| (power - mean) * terms.sqrt() / mean;
+            Peak { top, level, snr: snr(top), snr_threshold: snr(level) }
+        })
+    }
+
+    fn profile(&self, top: f32, mean: f32) -> Vec<u8> {
+        let high = ((top / mean) * mean) * self.terms();
+        let low = self.sums.iter().copied().fold(high, f32::min);
+        self.sums.iter().map(|sum| ((sum - low) * (255.0 / (high - low))) as u8).collect()
+    }
+}

@@ -1,0 +1,85 @@
+//! Numbers and strings as the stock formats spell them.
+
+use std::fmt::Display;
+
+/// C's `%.{digits}g`.
+pub fn general(value: f64, digits: usize) -> String {
+    let scientific = format!("{value:.*e}", digits - 1);
+    let Some((mantissa, exponent)) = scientific.split_once('e') else {
+        return scientific.to_lowercase(); // inf or nan
+    };
+    let exponent: i32 = exponent.parse().expect("Rust prints a decimal exponent");
+    if exponent < -4 || exponent >= digits as i32 {
+        format!("{}e{exponent:+03}", without_trailing_zeros(mantissa))
+    } else {
+        let decimals = (digits as i32 - 1 - exponent) as usize;
+        without_trailing_zeros(&format!("{value:.decimals$}")).to_owned()
+    }
+}
+
+fn without_trailing_zeros(number: &str) -> &str {
+    if number.contains('.') { number.trim_end_matches('0').trim_end_matches('.') } else { number }
+}
+
+/// A real as work units and results hold it: 14 significant digits.
+pub fn real(value: f64) -> String {
+    general(value, 14)
+}
+
+/// Text made safe inside an XML or HTML element, or a quoted attribute.
+pub fn escape_xml(text: &str) -> String {
+    printable(text)
+        .replace('&', "&amp;")
+        .replace('<', "&lt;")
+        .replace('>', "&gt;")
+        .replace('"', "&quot;")
+        .replace('\'', "&apos;")
+}
+
+/// Text made safe for one line of a terminal or a log: control characters become U+FFFD.
+pub fn printable(text: &str) -> String {
+    text.replace(char::is_control, "\u{fffd}")
+}
+
+/// An `x-csv` list element whose tag stands at column `indent`.
+pub fn csv_element<T: Display>(
+    name: &str,
+    indent: usize,
+    values: impl IntoIterator<Item = T>,
+) -> String {
+    const WRAP_AFTER: usize = 73;
+    let margin = " ".repeat(indent);
+    let mut body = String::from("\n");
+    let mut line = format!("{margin}  ");
+    for (index, value) in values.into_iter().enumerate() {
+        if index > 0 {
+            line.push(',');
+            if line.len() > WRAP_AFTER {
+                body += &format!("{line}\n");
+                line.truncate(indent + 2);
+            }
+        }
+        line += &value.to_string();
+    }
+    body += &format!("{line}\n{margin}");
+    format!("{margin}<{name} length={} encoding=\"x-csv\">{body}</{name}>\n", body.len())
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn reals_print_as_c_prints_them() {
+        for (value, text) in [
+            (0.0, "0"),
+            (100.0, "100"),
+            (0.000015, "1.5e-05"),
+            (0.0001, "0.0001"),
+            (-1420017395.01953, "-1420017395.0195"),
+            (99999999999999.9, "1e+14"),
+        ] {
+            assert_eq!(real(value), text);
+        }
+    }
+}

@@ -1,0 +1,106 @@
+//! The tolerance of each field.
+
+use std::cmp::Ordering;
+
+use crate::result::Entry;
+use crate::signal::{Detail, Signal};
+use crate::units::SECONDS_PER_DAY;
+
+const TOLERANCE: f64 = 0.01;
+
+/// How one field differs between two signals.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Difference {
+    /// The field's tag.
+    pub field: &'static str,
+    /// The two values.
+    pub values: [f64; 2],
+    /// Whether the signals may still match.
+    pub tolerated: bool,
+    /// The difference as it counts towards Q.
+    pub error: f64,
+    /// Whether the classes Tight, Super and Exact look at it.
+    pub sets_class: bool,
+}
+
+impl Difference {
+    fn absolute(field: &'static str, a: f64, b: f64) -> Self {
+        let error = (a - b).abs();
+        Self { field, values: [a, b], tolerated: error <= TOLERANCE, error, sets_class: true }
+    }
+
+    fn relative(field: &'static str, a: f64, b: f64) -> Self {
+        let error = if a == b { 0.0 } else { (a - b).abs() / a.abs().max(b.abs()) };
+        Self { field, values: [a, b], tolerated: error <= TOLERANCE, error, sets_class: true }
+    }
+
+    fn position(field: &'static str, a: f64, b: f64, tolerance: f64, weight: f64) -> Self {
+        let gap = (a - b).abs();
+        Self {
+            field,
+            values: [a, b],
+            tolerated: gap <= tolerance,
+            error: gap * weight,
+            sets_class: false,
+        }
+    }
+
+    pub(super) fn by_error(a: &Self, b: &Self) -> Ordering {
+        a.error.total_cmp(&b.error)
+    }
+}
+
+/// A quick test that rules out most couples.
+pub(super) fn may_match(a: &Entry, b: &Entry) -> bool {
+    (a.signal.frequency_hz - b.signal.frequency_hz).abs() <= TOLERANCE
+        && (a.best, a.signal.kind(), a.signal.fft_len)
+            == (b.best, b.signal.kind(), b.signal.fft_len)
+}
+
+/// Every compared field of two signals of one kind. They match if all are tolerated.
+pub fn differences(a: &Signal, b: &Signal) -> Vec<Difference> {
+    let peak = Difference::relative("peak_power", a.peak_power, b.peak_power);
+    let mean = Difference::relative("mean_power", a.mean_power, b.mean_power);
+    let mut fields = vec![
+        Difference::position("fft_len", a.fft_len as f64, b.fft_len as f64, 0.0, 1.0),
+        Difference::position("ra", a.ra_hours, b.ra_hours, 0.00066, 15.0),
+        Difference::position("decl", a.dec_degrees, b.dec_degrees, TOLERANCE, 1.0),
+        Difference::position("time", a.time_jd, b.time_jd, 1.0 / SECONDS_PER_DAY, 864.0),
+        Difference::absolute("freq", a.frequency_hz, b.frequency_hz),
+        Difference::absolute("chirp_rate", a.drift_hz_per_s, b.drift_hz_per_s),
+        // Only a Gaussian's peak can break a match.
+        Difference {
+            tolerated: peak.tolerated || !matches!(a.detail, Detail::Gaussian { .. }),
+            ..peak
+        },
+    ];
+    match (&a.detail, &b.detail) {
+        (&Detail::Autocorr { delay_s: a }, &Detail::Autocorr { delay_s: b }) => {
+            fields.push(Difference::relative("delay", a, b));
+        }
+        (&Detail::Triplet { period_s: a }, &Detail::Triplet { period_s: b }) => {
+            // The validator checks the mean, and rescmpv5 does not.
+            fields
+                .extend([Difference::relative("period", a, b), Difference { error: 0.0, ..mean }]);
+        }
+        (
+            &Detail::Gaussian { sigma, chisqr, .. },
+            &Detail::Gaussian { sigma: b_sigma, chisqr: b_chisqr, .. },
+        ) => {
+            let sigma =
+                Difference { sets_class: false, ..Difference::relative("sigma", sigma, b_sigma) };
+            fields.extend([mean, sigma, Difference::relative("chisqr", chisqr, b_chisqr)]);
+        }
+        (
+            &Detail::Pulse { period_s, snr, threshold, .. },
+            &Detail::Pulse { period_s: b_period_s, snr: b_snr, threshold: b_threshold, .. },
+        ) => fields.extend([
+            mean,
+            Difference::absolute("period", period_s, b_period_s),
+            Difference::relative("snr", snr, b_snr),
+            Difference::relative("thresh", threshold, b_threshold),
+        ]),
+        _ => {}
+    }
+    fields
+}
