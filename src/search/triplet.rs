@@ -85,8 +85,8 @@ mod tests {
     #[test]
     fn bursts_must_be_even_and_apart() {
         assert_eq!(tops(&[5.0, 0.0, 7.0, 0.0, 6.0]), [7.0]);
-        assert_eq!(tops(&[5.0, 5.0, 7.0, 0.0, 6.0]), []);
-        assert_eq!(tops(&[5.0, 0.0, 7.0, 0.0, 0.0, 0.0, 6.0]), []);
+        assert!(tops(&[5.0, 5.0, 7.0, 0.0, 6.0]).is_empty());
+        assert!(tops(&[5.0, 0.0, 7.0, 0.0, 0.0, 0.0, 6.0]).is_empty());
     }
 
     #[test]
