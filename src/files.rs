@@ -1,13 +1,18 @@
 //! Reading files within a size limit, and writing them whole or not at all.
 
-use std::fs::File;
-use std::io::{self, Read, Write};
+use std::fs::{self, File};
+use std::io::{self, BufWriter, Read, Write};
 use std::path::Path;
 
-use crate::error::{ErrorKind, Result};
+use flate2::read::MultiGzDecoder;
+use tempfile::NamedTempFile;
+
+use crate::error::{Error, ErrorKind, Result};
 
 /// The largest work unit or result, after gunzip.
 pub const MAX_FILE_BYTES: u64 = 256 << 20;
+
+const GZIP_MAGIC: &[u8] = &[0x1f, 0x8b];
 
 /// The contents of a file, unpacked if it is gzip, and refused if longer than `limit` bytes.
 pub fn read(path: &Path, limit: u64) -> Result<Vec<u8>> {
@@ -22,12 +27,28 @@ pub fn read(path: &Path, limit: u64) -> Result<Vec<u8>> {
     contents().map_err(|error| error.in_file(path))
 }
 
+/// The first few kilobytes of a file, unpacked if it is gzip: enough to tell what it is.
+pub fn head(path: &Path) -> Result<Vec<u8>> {
+    const LEN: u64 = 4096;
+    let mut bytes = Vec::new();
+    File::open(path)
+        .and_then(|file| file.take(LEN).read_to_end(&mut bytes))
+        .map_err(|cause| ErrorKind::Read.because(cause).in_file(path))?;
+    if !bytes.starts_with(GZIP_MAGIC) {
+        return Ok(bytes);
+    }
+    // The stream is cut short on purpose, and what came before the error is kept.
+    let mut unpacked = Vec::new();
+    _ = MultiGzDecoder::new(&*bytes).take(LEN).read_to_end(&mut unpacked);
+    Ok(unpacked)
+}
+
 /// The unpacked contents, or `None` if `bytes` is not gzip.
 pub fn gunzip(bytes: &[u8], limit: u64) -> Result<Option<Vec<u8>>> {
-    if !bytes.starts_with(&[0x1f, 0x8b]) {
+    if !bytes.starts_with(GZIP_MAGIC) {
         return Ok(None);
     }
-    let unpacked = read_to_limit(flate2::read::MultiGzDecoder::new(bytes), limit, ErrorKind::Input);
+    let unpacked = read_to_limit(MultiGzDecoder::new(bytes), limit, ErrorKind::Input);
     unpacked.map(Some).map_err(|error| error.about("cannot unpack gzip"))
 }
 
@@ -37,24 +58,76 @@ fn read_to_limit(source: impl Read, limit: u64, kind: ErrorKind) -> Result<Vec<u
     if bytes.len() as u64 > limit { Err(too_long(limit)) } else { Ok(bytes) }
 }
 
-fn too_long(limit: u64) -> crate::Error {
+fn too_long(limit: u64) -> Error {
     ErrorKind::Input.because(format_args!("longer than the limit of {} MiB", limit >> 20))
 }
 
 /// Writes a temporary file beside `path`, syncs it and renames it, so that no reader sees a part.
 pub fn write(path: &Path, bytes: &[u8]) -> Result<()> {
-    let land = || -> io::Result<()> {
-        let folder = path.parent().unwrap_or(Path::new("."));
-        // `File::create_new` honours the umask, where a plain temporary file would stay private.
-        let mut file = tempfile::Builder::new()
-            .prefix(".waterhole")
-            .make_in(folder, |path| File::create_new(path))?;
-        file.write_all(bytes)?;
+    write_with(path, |file| file.write_all(bytes))
+}
+
+/// Like [`write()`], for contents that come piece by piece.
+pub fn write_with(path: &Path, fill: impl FnOnce(&mut dyn Write) -> io::Result<()>) -> Result<()> {
+    let fill = |file: &File| {
+        let mut buffered = BufWriter::new(file);
+        fill(&mut buffered).and_then(|()| buffered.flush())
+    };
+    let land = || {
+        if is_stream(path) {
+            let sent = fill(&File::create(path)?);
+            return sent
+                .or_else(|e| (e.kind() == io::ErrorKind::BrokenPipe).then_some(()).ok_or(e));
+        }
+        let target = if path.is_symlink() { fs::canonicalize(path)? } else { path.to_owned() };
+        let file = temporary_beside(&target)?;
+        fill(file.as_file())?;
         file.as_file().sync_all()?;
-        file.persist(path)?;
+        file.persist(target)?;
         Ok(())
     };
-    land().map_err(|cause| {
-        ErrorKind::Write.because(format_args!("cannot write {}: {cause}", path.display()))
-    })
+    land().map_err(|cause| cannot_write(path, cause))
+}
+
+/// Makes the folder that `path` lies in and tries it out, so that no long work is done in vain.
+pub fn make_way(path: &Path) -> Result<()> {
+    let try_out = || {
+        if path.is_dir() {
+            return Err(io::ErrorKind::IsADirectory.into());
+        }
+        if !is_stream(path) {
+            fs::create_dir_all(folder_of(path))?;
+            temporary_beside(path)?;
+        }
+        Ok(())
+    };
+    try_out().map_err(|cause| cannot_write(path, cause))
+}
+
+/// Refuses an output that would replace one of the inputs.
+pub fn keep_apart(output: &Path, inputs: impl IntoIterator<Item: AsRef<Path>>) -> Result<()> {
+    let Ok(target) = fs::canonicalize(output) else { return Ok(()) };
+    if inputs.into_iter().any(|input| fs::canonicalize(input).is_ok_and(|input| input == target)) {
+        return Err(cannot_write(output, io::Error::other("it is also an input")));
+    }
+    Ok(())
+}
+
+/// Whether `path` is a device or a pipe, such as `/dev/null`, which a rename would destroy.
+pub fn is_stream(path: &Path) -> bool {
+    fs::metadata(path).is_ok_and(|file| !file.is_file() && !file.is_dir())
+}
+
+fn folder_of(path: &Path) -> &Path {
+    path.parent().unwrap_or(Path::new("."))
+}
+
+/// `File::create_new` honours the umask, where a plain temporary file would stay private.
+fn temporary_beside(path: &Path) -> io::Result<NamedTempFile> {
+    let mut builder = tempfile::Builder::new();
+    builder.prefix(".waterhole").make_in(folder_of(path), |path| File::create_new(path))
+}
+
+fn cannot_write(path: &Path, cause: io::Error) -> Error {
+    ErrorKind::Write.because(format_args!("cannot write {}: {cause}", path.display()))
 }

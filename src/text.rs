@@ -41,6 +41,17 @@ pub fn printable(text: &str) -> String {
     text.replace(char::is_control, "\u{fffd}")
 }
 
+/// Text that a spreadsheet will not take for a formula: one that starts like one gets a `'`.
+pub fn spreadsheet_text(text: &str) -> String {
+    let quote = if text.trim_start().starts_with(['=', '+', '-', '@']) { "'" } else { "" };
+    format!("{quote}{}", printable(text))
+}
+
+/// "1 unit", "2 units".
+pub fn counted(count: usize, noun: &str) -> String {
+    format!("{count} {noun}{}", if count == 1 { "" } else { "s" })
+}
+
 /// An `x-csv` list element whose tag stands at column `indent`.
 pub fn csv_element<T: Display>(
     name: &str,

@@ -1,1 +1,158 @@
-//! The batch module.
+//! Analysing many units, with every device kept busy.
+//!
+//! ```text
+//! readers -> one worker a device -> the calling thread
+//! read, plan, smooth      search      write, compare
+//! ```
+//!
+//! The channels between hold nothing, so a few units are in memory however many there are.
+
+mod folder;
+mod outcome;
+mod steps;
+mod tasks;
+
+use std::sync::atomic::{AtomicUsize, Ordering};
+use std::sync::mpsc::{self, Receiver, SyncSender};
+use std::sync::{Arc, Mutex};
+use std::thread;
+
+use rayon::ThreadPool;
+
+pub use outcome::{Outcome, Standing, Summary};
+pub use tasks::{Paths, Task};
+
+use crate::analyser::{Analyser, BackendKind, Options};
+use crate::error::{ErrorKind, Result};
+use crate::search::Finding;
+use steps::{Finished, Loaded, Ready};
+
+/// Follows a batch. Tasks go by their index.
+pub trait Watcher: Sync {
+    /// Told from a worker's thread what a unit has reported so far, and what share of it is done.
+    fn advanced(&self, task: usize, reported: &[Finding], fraction: f64);
+
+    /// Told once for each task.
+    fn finished(&self, task: usize, outcome: &Outcome);
+}
+
+/// Units, and how to analyse them.
+pub struct Batch<'a> {
+    /// The units.
+    pub tasks: &'a [Task],
+    /// One for each worker. They differ only in their device.
+    pub workers: &'a [Options],
+    /// Whether a unit is searched again when its finished result is there.
+    pub redo: bool,
+    /// Who follows the work.
+    pub watcher: &'a dyn Watcher,
+}
+
+type Numbered<T> = (usize, T);
+
+impl Batch<'_> {
+    /// The outcome of each task, in order. Only a backend that cannot be opened fails the whole.
+    pub fn run(&self) -> Result<Vec<Outcome>> {
+        let pool = &self.workers[0].pool()?;
+        let (next_task, working) = (&AtomicUsize::new(0), &AtomicUsize::new(0));
+        thread::scope(|scope| {
+            let (send_ready, ready) = mpsc::sync_channel(0);
+            let (send_finished, finished) = mpsc::sync_channel(0);
+            // The first units are read while the driver starts.
+            for senders in vec![(send_ready, send_finished.clone()); self.workers.len()] {
+                scope.spawn(move || self.read(next_task, pool, senders));
+            }
+            let ready = Arc::new(Mutex::new(ready));
+            let analysers = self.open(pool)?;
+            working.store(analysers.len(), Ordering::Relaxed);
+            for (analyser, sender) in analysers.into_iter().zip(std::iter::repeat(send_finished)) {
+                let ready = Arc::clone(&ready);
+                scope.spawn(move || self.work(analyser, &ready, &sender, working));
+            }
+            drop(ready);
+
+            let conclude = |(index, finished): Numbered<Result<Finished>>| {
+                let outcome = finished.and_then(|finished| finished.conclude(&self.tasks[index]));
+                self.watcher.finished(index, &outcome);
+                (index, outcome)
+            };
+            let mut outcomes: Vec<_> = finished.into_iter().map(conclude).collect();
+            outcomes.sort_by_key(|&(index, _)| index);
+            Ok(outcomes.into_iter().map(|(_, outcome)| outcome).collect())
+        })
+    }
+
+    /// Opens the devices side by side. `auto` does without the GPUs that fail, and takes the CPU
+    /// only if all do: beside a GPU it would hold up the last unit for minutes.
+    fn open(&self, pool: &Arc<ThreadPool>) -> Result<Vec<Analyser>> {
+        let on = |backend, options: &Options| {
+            Analyser::with_pool(&Options { backend, ..options.clone() }, pool)
+        };
+        let first = &self.workers[0];
+        if self.workers.len() == 1 {
+            return Ok(vec![on(first.backend, first)?]);
+        }
+        let gpus: Vec<_> = thread::scope(|scope| {
+            let open = |options| scope.spawn(move || on(BackendKind::Cuda, options));
+            let opening: Vec<_> = self.workers.iter().map(open).collect();
+            opening.into_iter().map(|gpu| gpu.join().expect("opening does not panic")).collect()
+        });
+        let mut analysers = Vec::new();
+        for (gpu, Options { device, .. }) in gpus.into_iter().zip(self.workers) {
+            match gpu {
+                Err(cause) if first.backend == BackendKind::Auto => {
+                    tracing::info!("not using GPU {device}: {cause}");
+                }
+                gpu => analysers.push(gpu?),
+            }
+        }
+        if analysers.is_empty() {
+            analysers.push(on(BackendKind::Cpu, first)?);
+        }
+        Ok(analysers)
+    }
+
+    /// Takes tasks until there are none, or nobody is left to hand them to.
+    fn read(
+        &self,
+        next_task: &AtomicUsize,
+        pool: &ThreadPool,
+        (ready, finished): (SyncSender<Numbered<Ready>>, SyncSender<Numbered<Result<Finished>>>),
+    ) {
+        loop {
+            let index = next_task.fetch_add(1, Ordering::Relaxed);
+            let Some(task) = self.tasks.get(index) else { return };
+            let taken = match pool.install(|| Loaded::new(task, self.redo)) {
+                Ok(Loaded::Ready(unit)) => ready.send((index, unit)).is_ok(),
+                Ok(Loaded::Done(unit)) => finished.send((index, Ok(unit))).is_ok(),
+                Err(error) => finished.send((index, Err(error))).is_ok(),
+            };
+            if !taken {
+                return;
+            }
+        }
+    }
+
+    /// Searches units until there are none. A faulty device leaves the rest to the others, if any.
+    fn work(
+        &self,
+        mut analyser: Analyser,
+        ready: &Mutex<Receiver<Numbered<Ready>>>,
+        finished: &SyncSender<Numbered<Result<Finished>>>,
+        working: &AtomicUsize,
+    ) {
+        let next = || ready.lock().ok()?.recv().ok();
+        let leave = || {
+            let all_but_one = |count| (count > 1).then(|| count - 1);
+            working.fetch_update(Ordering::Relaxed, Ordering::Relaxed, all_but_one).is_ok()
+        };
+        while let Some((index, unit)) = next() {
+            let searched = unit.search(&mut analyser, index, self.watcher);
+            let searched = searched.map_err(|error| error.in_file(&self.tasks[index].unit));
+            let faulty = searched.as_ref().is_err_and(|error| error.kind() == ErrorKind::Fault);
+            if finished.send((index, searched)).is_err() || (faulty && leave()) {
+                return;
+            }
+        }
+    }
+}

@@ -14,6 +14,7 @@ mod search;
 mod selftest;
 mod split;
 mod synth;
+mod table;
 mod validate;
 
 use std::process::ExitCode;
@@ -60,7 +61,11 @@ impl Status {
 
     /// Prints an error, and gives the status that it calls for.
     fn of_error(error: &crate::Error) -> Self {
-        output::note(format_args!("error: {}", crate::text::printable(&error.to_string())));
+        output::error(error);
+        Self::called_for_by(error)
+    }
+
+    fn called_for_by(error: &crate::Error) -> Self {
         if error.kind() == ErrorKind::Fault { Self::CheckFailed } else { Self::BadInput }
     }
 }

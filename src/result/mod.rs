@@ -1,10 +1,12 @@
 //! Result files in the stock format.
 
+mod csv;
 mod read;
 mod write;
 
 use serde::Serialize;
 
+pub use csv::SignalTable;
 pub use read::{Entry, ResultFile};
 
 use crate::signal::{Kind, Signal};

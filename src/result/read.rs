@@ -7,6 +7,7 @@ use crate::error::{ErrorKind, Result};
 use crate::files::{self, MAX_FILE_BYTES};
 use crate::signal::{Detail, Kind, Signal};
 use crate::tags::{BadField, Element};
+use crate::workunit::WorkUnit;
 
 /// The signals of a result file.
 #[derive(Clone, Debug, PartialEq)]
@@ -55,6 +56,22 @@ impl ResultFile {
     /// The signals, reported and best, in the file's order.
     pub fn entries(&self) -> &[Entry] {
         &self.entries
+    }
+
+    /// The entries, less a best Gaussian that stands for none.
+    pub(crate) fn found(&self) -> impl Iterator<Item = &Entry> {
+        self.entries.iter().filter(|entry| !(entry.best && entry.signal.fft_len == 0))
+    }
+
+    /// The signals that passed their thresholds.
+    pub(crate) fn reported(&self) -> impl Iterator<Item = &Signal> {
+        self.entries.iter().filter(|entry| !entry.best).map(|entry| &entry.signal)
+    }
+
+    /// Whether this has the unit's header, and goes on to the end or to an overflow.
+    pub(crate) fn is_finished_for(&self, unit: &WorkUnit) -> bool {
+        let whole = self.closed || self.reported().count() == unit.header().settings.max_signals;
+        whole && unit.is_echoed_by(&self.header)
     }
 }
 

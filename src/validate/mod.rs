@@ -8,6 +8,7 @@ use std::fmt;
 use serde::Serialize;
 
 pub use fields::{Difference, differences};
+pub use table::q_text;
 
 use crate::result::{Entry, ResultFile};
 

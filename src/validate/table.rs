@@ -35,15 +35,18 @@ impl Display for Comparison<'_> {
     }
 }
 
+/// Q to four significant digits.
+pub fn q_text(q: f64) -> String {
+    match q {
+        99.995.. => format!("{q:.1}%"),
+        9.9995.. => format!("{q:.2}%"),
+        _ => format!("{q:.3}%"),
+    }
+}
+
 impl Comparison<'_> {
-    /// Q to four significant digits.
-    pub(crate) fn q_text(&self) -> String {
-        match self.q() {
-            Some(q @ 99.995..) => format!("{q:.1}%"),
-            Some(q @ 9.9995..) => format!("{q:.2}%"),
-            Some(q) => format!("{q:.3}%"),
-            None => "????".to_owned(),
-        }
+    fn q_text(&self) -> String {
+        self.q().map_or("????".into(), q_text)
     }
 
     fn table(&self, f: &mut Formatter) -> fmt::Result {

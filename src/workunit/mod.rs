@@ -67,6 +67,12 @@ impl WorkUnit {
         &self.echo
     }
 
+    /// Whether a result's header is this unit's, however another app has laid it out.
+    pub(crate) fn is_echoed_by(&self, header: &str) -> bool {
+        let plain = |text| echo::echo(Element::root(text).child("workunit_header")).ok();
+        plain(header) == plain(&self.echo)
+    }
+
     /// The decoded samples, before smoothing.
     pub(crate) fn samples(&self) -> &[Complex32] {
         &self.samples

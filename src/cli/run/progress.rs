@@ -1,0 +1,78 @@
+//! What `run` shows while it works: a bar on a terminal, and a line for each signal and error.
+
+use std::collections::HashMap;
+use std::sync::Mutex;
+
+use indicatif::ProgressBar;
+
+use crate::batch::{Outcome, Summary, Task, Watcher};
+use crate::cli::output;
+use crate::search::Finding;
+use crate::text::printable;
+
+const STEPS_PER_UNIT: u64 = 10_000;
+
+pub struct Progress<'a> {
+    tasks: &'a [Task],
+    quiet: bool,
+    bar: ProgressBar,
+    /// For each task in hand, the signals and the steps that have been shown.
+    shown: Mutex<HashMap<usize, (usize, u64)>>,
+}
+
+impl<'a> Progress<'a> {
+    pub fn new(tasks: &'a [Task], quiet: bool) -> Self {
+        let bar = output::progress_bar(tasks.len() as u64 * STEPS_PER_UNIT);
+        Self { tasks, quiet, bar, shown: Mutex::default() }
+    }
+
+    /// Sets what has been shown of a task, and gives what had been before.
+    fn replace(&self, task: usize, now: Option<(usize, u64)>) -> (usize, u64) {
+        let mut shown = self.shown.lock().expect("no holder of the lock panics");
+        match now {
+            Some(now) => shown.insert(task, now).unwrap_or_default(),
+            None => shown.remove(&task).unwrap_or_default(),
+        }
+    }
+}
+
+impl Watcher for Progress<'_> {
+    fn advanced(&self, task: usize, reported: &[Finding], fraction: f64) {
+        let steps = (fraction * STEPS_PER_UNIT as f64) as u64;
+        let (signals_shown, steps_shown) = self.replace(task, Some((reported.len(), steps)));
+        let name = printable(&self.tasks[task].name.to_string_lossy());
+        for finding in reported[signals_shown..].iter().filter(|_| !self.quiet) {
+            output::note(format_args!("{name}: {}", describe(finding)));
+        }
+        if self.tasks.len() > 1 {
+            self.bar.set_message(format!("unit {} of {}", task + 1, self.tasks.len()));
+        }
+        self.bar.inc(steps.saturating_sub(steps_shown));
+    }
+
+    fn finished(&self, task: usize, outcome: &Outcome) {
+        // Work that was not done must not count towards the pace.
+        let (_, steps_shown) = self.replace(task, None);
+        self.bar.dec_length(STEPS_PER_UNIT.saturating_sub(steps_shown));
+        if let Err(error) | Ok(Summary { standing: Some(Err(error)), .. }) = outcome {
+            output::error(error);
+        }
+    }
+}
+
+impl Drop for Progress<'_> {
+    fn drop(&mut self) {
+        self.bar.finish_and_clear();
+    }
+}
+
+fn describe(Finding { signal, offset_s, .. }: &Finding) -> String {
+    format!(
+        "{:<8} power {:>8.3} at {offset_s:>6.2} s, {:.3} Hz, {:>+9.4} Hz/s, FFT length {}",
+        signal.kind(),
+        signal.peak_power,
+        signal.detection_frequency_hz,
+        signal.drift_hz_per_s,
+        signal.fft_len
+    )
+}
