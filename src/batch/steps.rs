@@ -86,7 +86,7 @@ impl Finished {
             |path| Ok(Standing::from(&Comparison::new(&result, &ResultFile::open(path)?)));
         Ok(Summary {
             angle_range_degrees,
-            counts: PerKind::from_fn(|kind| result.reported().filter(|s| s.kind() == kind).count()),
+            counts: PerKind::from_fn(|kind| result.count(kind)),
             overflowed: !result.closed,
             search: search.map(|search| (search.backend, search.time)),
             standing: task.reference.as_ref().map(compare),

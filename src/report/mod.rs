@@ -1,1 +1,15 @@
-//! The report module.
+//! Self-contained HTML pages of tables and plots.
+//!
+//! A page is built from the blocks of [`html`]. A [`plot::Plot`] becomes one such block, and a
+//! [`waterfall::Cut`] of any unit becomes a plot. [`of_result()`] shows how they go together.
+
+pub mod axis;
+pub mod html;
+mod of_result;
+pub mod plot;
+mod portrait;
+mod source;
+pub mod waterfall;
+pub mod words;
+
+pub use of_result::of_result;

@@ -1,5 +1,6 @@
 //! Result files in the stock format.
 
+mod clearance;
 mod csv;
 mod read;
 mod write;

@@ -7,14 +7,14 @@ use crate::error::{ErrorKind, Result};
 use crate::files::{self, MAX_FILE_BYTES};
 use crate::signal::{Detail, Kind, Signal};
 use crate::tags::{BadField, Element};
-use crate::workunit::WorkUnit;
+use crate::workunit::{Header, WorkUnit};
 
 /// The signals of a result file.
 #[derive(Clone, Debug, PartialEq)]
 pub struct ResultFile {
     entries: Vec<Entry>,
     /// The text of the header's echo, with its own tags.
-    pub(crate) header: String,
+    echo: String,
     /// Whether `</result>` is there. An overflow's file is never closed.
     pub(crate) closed: bool,
 }
@@ -49,13 +49,18 @@ impl ResultFile {
             );
         }
         let header = Element::root(&text).child("workunit_header").inner;
-        let header = format!("<workunit_header>{header}</workunit_header>");
-        Ok(Self { entries, header, closed: text.contains("</result>") })
+        let echo = format!("<workunit_header>{header}</workunit_header>");
+        Ok(Self { entries, echo, closed: text.contains("</result>") })
     }
 
     /// The signals, reported and best, in the file's order.
     pub fn entries(&self) -> &[Entry] {
         &self.entries
+    }
+
+    /// The header of the unit that was searched.
+    pub(crate) fn header(&self) -> Result<Header> {
+        Header::read(Element::root(&self.echo))
     }
 
     /// The entries, less a best Gaussian that stands for none.
@@ -68,10 +73,15 @@ impl ResultFile {
         self.entries.iter().filter(|entry| !entry.best).map(|entry| &entry.signal)
     }
 
+    /// The number of reported signals of one kind.
+    pub(crate) fn count(&self, kind: Kind) -> usize {
+        self.reported().filter(|signal| signal.kind() == kind).count()
+    }
+
     /// Whether this has the unit's header, and goes on to the end or to an overflow.
     pub(crate) fn is_finished_for(&self, unit: &WorkUnit) -> bool {
         let whole = self.closed || self.reported().count() == unit.header().settings.max_signals;
-        whole && unit.is_echoed_by(&self.header)
+        whole && unit.is_echoed_by(&self.echo)
     }
 }
 

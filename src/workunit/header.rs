@@ -4,6 +4,7 @@ use super::settings::Number;
 use super::{Depth, Settings};
 use crate::error::{ErrorKind, Result};
 use crate::tags::{BadField, Element};
+use crate::units::SECONDS_PER_DAY;
 
 /// The most samples in a unit: sixteen times the usual number.
 pub const MAX_SAMPLES: usize = 1 << 24;
@@ -101,6 +102,11 @@ impl Header {
     /// The time that the samples span.
     pub fn duration_s(&self) -> f64 {
         self.sample_count as f64 / self.sample_rate_hz
+    }
+
+    /// The time from the first sample to a Julian date.
+    pub fn seconds_to(&self, time_jd: f64) -> f64 {
+        (time_jd - self.start_jd) * SECONDS_PER_DAY
     }
 
     /// The beam's half-power width in this band.

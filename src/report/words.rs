@@ -1,0 +1,92 @@
+//! Units and signals in words, for a page or a terminal.
+
+use crate::result::ResultFile;
+use crate::signal::{Detail, Kind, Signal};
+use crate::text::{counted, general};
+use crate::units::SECONDS_PER_DAY;
+use crate::workunit::{Header, Pointing};
+
+/// What a unit recorded, as labels and values.
+pub fn observation(header: &Header) -> Vec<(&'static str, String)> {
+    let Header { sample_count, sample_rate_hz, angle_range_degrees, .. } = *header;
+    let [lowest_mhz, highest_mhz] = [0.0, sample_rate_hz].map(|hz| (header.lowest_hz() + hz) / 1e6);
+    let beam = general(header.beam_in_band_degrees(), 3);
+    let mut facts = vec![
+        ("Telescope", header.receiver.clone()),
+        ("Recording", header.tape.clone()),
+        ("Date", date(header.start_jd)),
+        ("Sky position", sky_position(header.track[0])),
+        ("Angle range", format!("{angle_range_degrees:.4}°, with a beam of {beam}°")),
+        ("Frequency", format!("{lowest_mhz:.6} to {highest_mhz:.6} MHz")),
+        (
+            "Length",
+            format!("{:.1} s at {} samples/s", header.duration_s(), general(sample_rate_hz, 7)),
+        ),
+        ("Samples", format!("{sample_count} complex, {} bits each", header.depth.bits())),
+    ];
+    facts.retain(|(_, value)| !value.is_empty());
+    facts
+}
+
+/// How many signals of each kind a result reports, and how it ends.
+pub fn haul(result: &ResultFile) -> String {
+    let nouns = ["spike", "autocorrelation", "Gaussian", "pulse", "triplet"];
+    let counts = Kind::ALL.map(|kind| counted(result.count(kind), nouns[kind as usize]));
+    let ending = match result.header() {
+        _ if result.closed => "",
+        Ok(header) if result.reported().count() >= header.settings.max_signals => {
+            " The search overflowed: it ended early, at the unit's limit on signals."
+        }
+        _ => " The file is unfinished: it has no </result>.",
+    };
+    format!("Reported: {}.{ending}", counts.join(", "))
+}
+
+/// A Julian date, to the second.
+pub fn date(jd: f64) -> String {
+    const UNIX_EPOCH_JD: f64 = 2_440_587.5;
+    match jiff::Timestamp::from_second(((jd - UNIX_EPOCH_JD) * SECONDS_PER_DAY).round() as i64) {
+        Ok(time) if jd > 0.0 => time.strftime("%Y-%m-%d %H:%M:%S UTC").to_string(),
+        _ => format!("Julian date {jd}"),
+    }
+}
+
+fn sky_position(Pointing { ra_hours, dec_degrees, .. }: Pointing) -> String {
+    let sixtieths = |seconds: u64| (seconds / 3600, seconds / 60 % 60, seconds % 60);
+    let (h, m, s) = sixtieths((ra_hours.rem_euclid(24.0) * 3600.0).round() as u64 % 86_400);
+    let (d, minutes, seconds) = sixtieths((dec_degrees.abs() * 3600.0).round() as u64);
+    let sign = if dec_degrees < 0.0 { '-' } else { '+' };
+    format!("RA {h:02}h{m:02}m{s:02}s, Dec {sign}{d:02}°{minutes:02}′{seconds:02}″")
+}
+
+/// What only this kind of signal has.
+pub fn particulars(signal: &Signal) -> String {
+    match signal.detail {
+        Detail::Spike => String::new(),
+        Detail::Autocorr { delay_s } => format!("delay {} s", general(delay_s, 5)),
+        Detail::Gaussian { chisqr, null_chisqr, .. } => {
+            format!("χ² {chisqr:.3}, flat χ² {null_chisqr:.3}")
+        }
+        Detail::Pulse { period_s, snr, .. } => {
+            format!("period {} s, SNR {snr:.2}", general(period_s, 5))
+        }
+        Detail::Triplet { period_s } => format!("period {} s", general(period_s, 5)),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_julian_day_starts_at_noon() {
+        assert_eq!(date(2_451_545.0), "2000-01-01 12:00:00 UTC");
+        assert_eq!(date(1e8), "Julian date 100000000");
+    }
+
+    #[test]
+    fn seconds_carry_and_a_small_southern_declination_keeps_its_sign() {
+        let pointing = Pointing { time_jd: 0.0, ra_hours: 5.999_99, dec_degrees: -0.5 };
+        assert_eq!(sky_position(pointing), "RA 06h00m00s, Dec -00°30′00″");
+    }
+}
