@@ -60,6 +60,6 @@ impl Error {
     }
 
     pub(crate) fn in_file(self, path: &Path) -> Self {
-        self.about(path.display())
+        self.about(crate::text::printable(&path.to_string_lossy()))
     }
 }

@@ -16,12 +16,16 @@ const GZIP_MAGIC: &[u8] = &[0x1f, 0x8b];
 
 /// The contents of a file, unpacked if it is gzip, and refused if longer than `limit` bytes.
 pub fn read(path: &Path, limit: u64) -> Result<Vec<u8>> {
+    let unreadable = |cause| ErrorKind::Read.because(cause);
     let contents = || {
-        let file = File::open(path).map_err(|cause| ErrorKind::Read.because(cause))?;
+        let file = File::open(path).map_err(unreadable)?;
         if file.metadata().is_ok_and(|file| file.len() > limit) {
             return Err(too_long(limit));
         }
-        let bytes = read_to_limit(file, limit, ErrorKind::Read)?;
+        let mut bytes = Vec::new();
+        if file.take(limit + 1).read_to_end(&mut bytes).map_err(unreadable)? as u64 > limit {
+            return Err(too_long(limit));
+        }
         Ok(gunzip(&bytes, limit)?.unwrap_or(bytes))
     };
     contents().map_err(|error| error.in_file(path))
@@ -48,14 +52,31 @@ pub fn gunzip(bytes: &[u8], limit: u64) -> Result<Option<Vec<u8>>> {
     if !bytes.starts_with(GZIP_MAGIC) {
         return Ok(None);
     }
-    let unpacked = read_to_limit(MultiGzDecoder::new(bytes), limit, ErrorKind::Input);
-    unpacked.map(Some).map_err(|error| error.about("cannot unpack gzip"))
+    let damaged = |cause| {
+        ErrorKind::Input.because(format_args!("the gzip data is damaged or cut off: {cause}"))
+    };
+    // Measured first, so that a small file cannot claim much memory only to be refused.
+    let len = io::copy(&mut MultiGzDecoder::new(bytes).take(limit + 1), &mut io::sink());
+    let len = len.map_err(damaged)?;
+    if len > limit {
+        return Err(too_long(limit).about("after gunzip"));
+    }
+    let mut unpacked = vec![0; len as usize];
+    MultiGzDecoder::new(bytes).read_exact(&mut unpacked).map_err(damaged)?;
+    Ok(Some(unpacked))
 }
 
-fn read_to_limit(source: impl Read, limit: u64, kind: ErrorKind) -> Result<Vec<u8>> {
-    let mut bytes = Vec::new();
-    source.take(limit + 1).read_to_end(&mut bytes).map_err(|cause| kind.because(cause))?;
-    if bytes.len() as u64 > limit { Err(too_long(limit)) } else { Ok(bytes) }
+/// What a file seems to be that is not what was asked for, if it is one of the usual mix-ups.
+pub fn what_else(bytes: &[u8]) -> Option<&'static str> {
+    let start = String::from_utf8_lossy(&bytes[..bytes.len().min(1024)]).to_lowercase();
+    Some(match bytes {
+        _ if bytes.trim_ascii().is_empty() => "the file is empty",
+        [0xff, 0xfe, ..] | [0xfe, 0xff, ..] => "it is UTF-16 text; save it as UTF-8",
+        [b'P', b'K', 3, 4, ..] => "it is a zip archive; unpack it first",
+        _ if start.contains("<html") || start.contains("<!doctype html") => "it is a web page",
+        _ if start.contains("<soft_link>") => "it is BOINC's link to a file; give that file",
+        _ => return None,
+    })
 }
 
 fn too_long(limit: u64) -> Error {

@@ -98,6 +98,18 @@ impl<'a> Element<'a> {
     }
 }
 
+/// A text less its `<!-- comments -->`, so that a field that was commented out is not read.
+pub fn without_comments(text: &str) -> String {
+    let (mut kept, mut rest) = (String::new(), text);
+    while let Some((before, comment)) = rest.split_once("<!--")
+        && let Some((_, after)) = comment.split_once("-->")
+    {
+        kept += before;
+        rest = after;
+    }
+    kept + rest
+}
+
 fn entity(name: &str) -> Option<char> {
     match name {
         "amp" => Some('&'),

@@ -36,9 +36,14 @@ pub fn escape_xml(text: &str) -> String {
         .replace('\'', "&apos;")
 }
 
-/// Text made safe for one line of a terminal or a log: control characters become U+FFFD.
+/// Text made safe for one line of a terminal or a log: control characters, those that reverse
+/// the rest of a line and those that XML forbids become U+FFFD.
 pub fn printable(text: &str) -> String {
-    text.replace(char::is_control, "\u{fffd}")
+    let unsafe_to_show = |c: char| {
+        c.is_control()
+            || matches!(c, '\u{2028}'..='\u{202e}' | '\u{2066}'..='\u{2069}' | '\u{fffe}' | '\u{ffff}')
+    };
+    text.replace(unsafe_to_show, "\u{fffd}")
 }
 
 /// Text that a spreadsheet will not take for a formula: one that starts like one gets a `'`.

@@ -19,7 +19,7 @@ use std::thread;
 
 use rayon::ThreadPool;
 
-pub use folder::name_of;
+pub use folder::{Content, name_of, results_in};
 pub use outcome::{Outcome, Standing, Summary};
 pub use tasks::{Paths, Task};
 

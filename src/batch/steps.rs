@@ -87,7 +87,7 @@ impl Finished {
         Ok(Summary {
             angle_range_degrees,
             counts: PerKind::from_fn(|kind| result.count(kind)),
-            overflowed: !result.closed,
+            overflowed: result.overflowed(),
             search: search.map(|search| (search.backend, search.time)),
             standing: task.reference.as_ref().map(compare),
         })

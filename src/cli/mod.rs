@@ -23,8 +23,17 @@ use clap::{Parser, Subcommand};
 
 use crate::error::{ErrorKind, Result};
 
+const EXAMPLES: &str = "\
+Examples:
+  waterhole run drift-scan.wu                          search one unit
+  waterhole run units/ -o results/ --reference stock/  search a folder, and check the results
+  waterhole inspect drift-scan.result.sah              list what was found
+  waterhole report drift-scan.result.sah --workunit drift-scan.wu
+
+With no subcommand, this is the BOINC app: it searches work_unit.sah in the current folder.";
+
 #[derive(Parser)]
-#[command(name = "waterhole", version, about)]
+#[command(name = "waterhole", version, about, after_help = EXAMPLES)]
 struct Arguments {
     #[command(subcommand)]
     command: Command,
@@ -34,12 +43,12 @@ struct Arguments {
 enum Command {
     Run(run::Run),
     Validate(validate::Validate),
-    Selftest(selftest::Selftest),
     Inspect(inspect::Inspect),
-    Devices(devices::Devices),
-    Bench(bench::Bench),
     Report(report::Report),
     Synth(synth::Synth),
+    Devices(devices::Devices),
+    Selftest(selftest::Selftest),
+    Bench(bench::Bench),
     Split(split::Split),
     Search(search::Search),
     Boinc(boinc::Boinc),

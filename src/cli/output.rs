@@ -2,6 +2,7 @@
 
 use std::fmt::Display;
 use std::io::{self, Write};
+use std::path::Path;
 use std::sync::LazyLock;
 
 use indicatif::{MultiProgress, ProgressBar, ProgressStyle};
@@ -9,6 +10,8 @@ use serde::Serialize;
 use tracing::Level;
 
 use super::Status;
+use crate::error::Result;
+use crate::files;
 use crate::text::printable;
 
 /// The bars on the terminal, which make way for each line.
@@ -36,6 +39,14 @@ pub fn note(line: impl Display) {
 /// Prints an error.
 pub fn error(cause: impl Display) {
     note(format_args!("error: {}", printable(&cause.to_string())));
+}
+
+/// Writes a file that the user asked for, in a new folder if need be, and says so.
+pub fn save(path: &Path, contents: &[u8]) -> Result<()> {
+    files::make_way(path)?;
+    files::write(path, contents)?;
+    note(format_args!("wrote {}", printable(&path.to_string_lossy())));
+    Ok(())
 }
 
 /// A bar with the time left, which shows only on a terminal.

@@ -6,7 +6,6 @@ use super::{Status, output};
 use crate::batch::name_of;
 use crate::error::Result;
 use crate::result::ResultFile;
-use crate::text::printable;
 use crate::workunit::WorkUnit;
 use crate::{files, report};
 
@@ -35,9 +34,7 @@ impl Report {
         files::keep_apart(&path, self.workunit.iter().chain([&self.result]))?;
         let page = report::of_result(&result, unit.as_ref());
         let page = page.map_err(|error| error.in_file(&self.result))?;
-        files::make_way(&path)?;
-        files::write(&path, page.as_bytes())?;
-        output::note(format_args!("wrote {}", printable(&path.to_string_lossy())));
+        output::save(&path, page.as_bytes())?;
         Ok(Status::Success)
     }
 }

@@ -32,12 +32,12 @@ pub fn observation(header: &Header) -> Vec<(&'static str, String)> {
 pub fn haul(result: &ResultFile) -> String {
     let nouns = ["spike", "autocorrelation", "Gaussian", "pulse", "triplet"];
     let counts = Kind::ALL.map(|kind| counted(result.count(kind), nouns[kind as usize]));
-    let ending = match result.header() {
-        _ if result.closed => "",
-        Ok(header) if result.reported().count() >= header.settings.max_signals => {
-            " The search overflowed: it ended early, at the unit's limit on signals."
-        }
-        _ => " The file is unfinished: it has no </result>.",
+    let ending = if result.overflowed() {
+        " The search overflowed: it ended early, at the unit's limit on signals."
+    } else if result.is_cut_off() {
+        " The file is cut off: it has no </result>."
+    } else {
+        ""
     };
     format!("Reported: {}.{ending}", counts.join(", "))
 }

@@ -7,6 +7,7 @@ mod write;
 
 use serde::Serialize;
 
+pub use clearance::Clearance;
 pub use csv::SignalTable;
 pub use read::{Entry, ResultFile};
 
@@ -32,6 +33,7 @@ impl Analysis {
 }
 
 /// The tag of a signal's block.
-fn tag(kind: Kind, best: bool) -> String {
-    format!("{}{kind}", if best { "best_" } else { "" })
+fn tag(kind: Kind, best: bool) -> &'static str {
+    let bests = ["best_spike", "best_autocorr", "best_gaussian", "best_pulse", "best_triplet"];
+    if best { bests[kind as usize] } else { kind.name() }
 }

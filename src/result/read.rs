@@ -1,13 +1,16 @@
 //! Reading a result, ours or another app's.
 
+use std::fmt::Display;
 use std::path::Path;
+
+use serde::Serialize;
 
 use super::tag;
 use crate::error::{ErrorKind, Result};
 use crate::files::{self, MAX_FILE_BYTES};
 use crate::signal::{Detail, Kind, Signal};
 use crate::tags::{BadField, Element};
-use crate::workunit::{Header, WorkUnit};
+use crate::workunit::{Header, MAX_SIGNALS, WorkUnit};
 
 /// The signals of a result file.
 #[derive(Clone, Debug, PartialEq)]
@@ -20,15 +23,28 @@ pub struct ResultFile {
 }
 
 /// One signal in a result file.
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, Serialize)]
 #[non_exhaustive]
 pub struct Entry {
     /// The signal. A best Gaussian of all zeros stands for none.
+    #[serde(flatten)]
     pub signal: Signal,
     /// Whether it is one of the five bests, and not a reported signal.
     pub best: bool,
     /// The line of its opening tag, counted from 1.
     pub line: usize,
+}
+
+impl Entry {
+    /// The tag of its block, which tells the ten types apart.
+    pub(crate) fn tag(&self) -> &'static str {
+        tag(self.signal.kind(), self.best)
+    }
+
+    /// Whether this is the best Gaussian of a search that had none.
+    pub(crate) fn stands_for_none(&self) -> bool {
+        self.best && self.signal.fft_len == 0
+    }
 }
 
 impl ResultFile {
@@ -41,12 +57,22 @@ impl ResultFile {
     /// Reads a result from a file's bytes, which may be gzipped. One with no signals is an error.
     pub fn parse(bytes: &[u8]) -> Result<Self> {
         let unpacked = files::gunzip(bytes, MAX_FILE_BYTES)?;
-        let text = String::from_utf8_lossy(unpacked.as_deref().unwrap_or(bytes));
+        let bytes = unpacked.as_deref().unwrap_or(bytes);
+        let text = String::from_utf8_lossy(bytes);
+        let before_result = text.split_once("<result>").map_or(&*text, |(before, _)| before);
+        if before_result.contains("<workunit>") {
+            return Err(ErrorKind::Input.because("this is a work unit, not a result"));
+        }
         let entries = read_entries(&text)?;
         if entries.is_empty() {
-            return Err(
-                ErrorKind::Input.because("not a result: it has no signals, not even a best one")
-            );
+            let cause = match files::what_else(bytes) {
+                Some(other) => format!("not a result: {other}"),
+                None if before_result.len() == text.len() => {
+                    "not a result: it has no <result>".into()
+                }
+                None => "the result has no signals, not even a best one: it may be cut off".into(),
+            };
+            return Err(ErrorKind::Input.because(cause));
         }
         let header = Element::root(&text).child("workunit_header").inner;
         let echo = format!("<workunit_header>{header}</workunit_header>");
@@ -65,7 +91,7 @@ impl ResultFile {
 
     /// The entries, less a best Gaussian that stands for none.
     pub(crate) fn found(&self) -> impl Iterator<Item = &Entry> {
-        self.entries.iter().filter(|entry| !(entry.best && entry.signal.fft_len == 0))
+        self.entries.iter().filter(|entry| !entry.stands_for_none())
     }
 
     /// The signals that passed their thresholds.
@@ -78,50 +104,61 @@ impl ResultFile {
         self.reported().filter(|signal| signal.kind() == kind).count()
     }
 
+    /// Whether the search ended at its header's limit on signals, or the usual one if it has none.
+    pub(crate) fn overflowed(&self) -> bool {
+        let settings = || self.header().map(|header| header.settings).unwrap_or_default();
+        !self.closed && self.reported().count() >= settings().max_signals
+    }
+
+    /// Whether the file stops before its end, and not because of an overflow.
+    pub(crate) fn is_cut_off(&self) -> bool {
+        !self.closed && !self.overflowed()
+    }
+
     /// Whether this has the unit's header, and goes on to the end or to an overflow.
     pub(crate) fn is_finished_for(&self, unit: &WorkUnit) -> bool {
-        let whole = self.closed || self.reported().count() == unit.header().settings.max_signals;
-        whole && unit.is_echoed_by(&self.echo)
+        !self.is_cut_off() && unit.is_echoed_by(&self.echo)
     }
 }
 
 fn read_entries(text: &str) -> Result<Vec<Entry>> {
-    let types: Vec<_> = [false, true]
-        .into_iter()
-        .flat_map(|best| Kind::ALL.map(|kind| (kind, best, format!("{}>", tag(kind, best)))))
-        .collect();
-    let type_at = |rest: &str| types.iter().find(|(.., tag)| rest.starts_with(tag));
-    let (mut entries, mut line) = (Vec::new(), 1);
-    let mut open: Option<(&(Kind, bool, String), usize, usize)> = None;
+    let types = || [false, true].into_iter().flat_map(|best| Kind::ALL.map(|kind| (kind, best)));
+    let type_at = |rest: &str| {
+        types().find(|&(kind, best)| {
+            rest.strip_prefix(tag(kind, best)).is_some_and(|rest| rest.starts_with('>'))
+        })
+    };
+    let bad = |(kind, best), line: usize, cause: &dyn Display| {
+        ErrorKind::Input.because(format_args!("<{}> at line {line}: {cause}", tag(kind, best)))
+    };
+    let (mut entries, mut open, mut line) = (Vec::new(), None, 1);
     for (at, mark) in text.match_indices(['<', '\n']) {
-        let rest = &text[at + 1..];
         if mark == "\n" {
             line += 1;
-        } else if let Some(this) = type_at(rest.trim_start_matches('/')) {
-            match (open.take(), rest.starts_with('/')) {
-                (None, false) => open = Some((this, at, line)),
-                (Some((opened, start, line)), true) if opened == this => {
-                    let signal = read_signal(this.0, Element::root(&text[start..at]));
-                    let signal = signal.map_err(|cause| bad_block(line, &this.2, cause))?;
-                    entries.push(Entry { signal, best: this.1, line });
-                }
-                (Some(((.., tag), _, line)), _) => {
-                    return Err(bad_block(line, tag, "it is not closed"));
-                }
-                (None, true) => {
-                    return Err(bad_block(line, &this.2, "it is closed but not opened"));
-                }
+            continue;
+        }
+        let closing = text[at + 1..].strip_prefix('/');
+        let Some(this @ (kind, best)) = type_at(closing.unwrap_or(&text[at + 1..])) else {
+            continue;
+        };
+        match (open.take(), closing.is_some()) {
+            (None, false) if entries.len() == MAX_SIGNALS + Kind::ALL.len() => {
+                return Err(bad(this, line, &format_args!("the limit is {MAX_SIGNALS} signals")));
             }
+            (None, false) => open = Some((this, at, line)),
+            (Some((opened, start, line)), true) if opened == this => {
+                let signal = read_signal(kind, Element::root(&text[start..at]));
+                let signal = signal.map_err(|cause| bad(this, line, &cause))?;
+                entries.push(Entry { signal, best, line });
+            }
+            (Some((opened, _, line)), _) => return Err(bad(opened, line, &"it is not closed")),
+            (None, true) => return Err(bad(this, line, &"it is closed but not opened")),
         }
     }
     match open {
-        Some(((.., tag), _, line)) => Err(bad_block(line, tag, "the file is cut off inside it")),
+        Some((opened, _, line)) => Err(bad(opened, line, &"the file is cut off inside it")),
         None => Ok(entries),
     }
-}
-
-fn bad_block(line: usize, tag: &str, cause: impl std::fmt::Display) -> crate::Error {
-    ErrorKind::Input.because(format_args!("<{tag} at line {line}: {cause}"))
 }
 
 fn read_signal(kind: Kind, block: Element) -> std::result::Result<Signal, BadField> {

@@ -7,8 +7,10 @@ use serde::{Deserialize, Serialize};
 pub use planted::Planted;
 
 use crate::error::{ErrorKind, Result};
+use crate::files;
 use crate::math::Complex32;
 use crate::math::random::Random;
+use crate::plan::Plan;
 use crate::units::SECONDS_PER_DAY;
 use crate::workunit::{self, ChirpRange, Depth, Header, MAX_SAMPLES, Pointing, Settings, WorkUnit};
 
@@ -65,10 +67,49 @@ impl Default for Recipe {
 }
 
 impl Recipe {
-    /// The unit's file, with quantised samples.
+    /// The longest recipe file.
+    pub const MAX_BYTES: u64 = 1 << 20;
+
+    /// Reads a recipe from JSON. Usual lengths that a short unit cannot hold are cut to fit.
+    pub fn parse(json: &[u8]) -> Result<Self> {
+        let recipe =
+            serde_json::from_slice(json.strip_prefix("\u{feff}".as_bytes()).unwrap_or(json));
+        let mut recipe: Self = recipe.map_err(|cause| {
+            let cause = files::what_else(json).map_or(cause.to_string(), String::from);
+            ErrorKind::Input.because(format_args!("not a recipe: {cause}"))
+        })?;
+        let (usual, settings) = (Settings::default(), &mut recipe.analysis);
+        let longest = 1 << recipe.samples.clamp(16, MAX_SAMPLES).ilog2();
+        if settings.analysis_fft_lengths == usual.analysis_fft_lengths {
+            settings.analysis_fft_lengths &= 2 * longest - 1;
+        }
+        if settings.autocorr_fftlen == usual.autocorr_fftlen {
+            settings.autocorr_fftlen = usual.autocorr_fftlen.min(longest);
+        }
+        if settings.bsmooth_chunk_size == usual.bsmooth_chunk_size
+            && longest < usual.bsmooth_chunk_size
+        {
+            settings.bsmooth_chunk_size = longest;
+            settings.bsmooth_boxcar_length = settings.bsmooth_boxcar_length.min(longest / 4);
+        }
+        Ok(recipe)
+    }
+
+    /// The unit's file, with quantised samples. A unit that could not be searched is an error.
     pub fn to_file(&self) -> Result<String> {
-        let header = self.header()?;
-        workunit::encode(&header, &self.generate(&header))
+        // The checksum sets the header apart, so that another recipe's result is not taken for its.
+        let checksum = crc32fast::hash(serde_json::json!(self).to_string().as_bytes());
+        let header = Header { tape: format!("synthetic {checksum:08x}"), ..self.header()? };
+        Plan::new(&header.checked()?)?;
+        for (signal, number) in self.signals.iter().zip(1..) {
+            let bad = |cause| ErrorKind::Input.because(format_args!("signal {number}: {cause}"));
+            signal.check(&header).map_err(bad)?;
+        }
+        let samples = self.generate(&header);
+        if !samples.iter().all(|sample| sample.norm_sqr().is_finite()) {
+            return Err(ErrorKind::Input.because("the signals are too strong to add up"));
+        }
+        workunit::encode(&header, &samples)
     }
 
     /// The unit with unquantised samples, whose range no file could hold.

@@ -6,6 +6,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::math::Complex32;
 use crate::math::phase::{self, Sweep};
+use crate::text::real;
 use crate::workunit::Header;
 
 /// A signal to add to noise of power 1. Frequencies are from the band's base, at the first sample.
@@ -53,6 +54,39 @@ pub enum Planted {
 }
 
 impl Planted {
+    /// Refuses what would plant nothing, or something other than what was meant.
+    pub(super) fn check(self, header: &Header) -> Result<(), String> {
+        let within = |field: &str, value: f64, low: f64, high: f64| {
+            let refuse =
+                || format!("{field} is {}, not from {} to {}", real(value), real(low), real(high));
+            (low..=high).contains(&value).then_some(()).ok_or_else(refuse)
+        };
+        let (rate, duration_s) = (header.sample_rate_hz, header.duration_s());
+        let tone = |freq_hz, power| {
+            within("freq_hz, counted from subband_base_hz,", freq_hz, -rate, rate)?;
+            within("power", power, 0.0, 1e12)
+        };
+        let span = |start_s, end_s: Option<f64>| {
+            within("start_s", start_s, 0.0, duration_s)?;
+            within("end_s", end_s.unwrap_or(duration_s), start_s, 1e12)
+        };
+        match self {
+            Self::Tone { freq_hz, power, start_s, end_s, .. } => {
+                tone(freq_hz, power).and(span(start_s, end_s))
+            }
+            Self::Transit { freq_hz, power, centre_s, .. } => {
+                tone(freq_hz, power).and(within("centre_s", centre_s, 0.0, duration_s))
+            }
+            Self::Bursts { freq_hz, power, start_s, period_s, width_s, .. } => tone(freq_hz, power)
+                .and(span(start_s, None))
+                .and(within("width_s", width_s, 1.0 / rate, 1e12))
+                .and(within("period_s", period_s, width_s, 1e12)),
+            Self::Echo { delay_samples, gain, start_s, end_s } => span(start_s, end_s)
+                .and(within("delay_samples", delay_samples as f64, 1.0, header.sample_count as f64))
+                .and(within("gain", gain, -1e3, 1e3)),
+        }
+    }
+
     pub(super) fn add_to(self, samples: &mut [Complex32], header: &Header) {
         let rate = header.sample_rate_hz;
         let index = |seconds: f64| ((seconds * rate).round() as usize).min(header.sample_count);

@@ -2,6 +2,8 @@
 
 use std::cmp::Ordering;
 
+use serde::Serialize;
+
 use crate::result::Entry;
 use crate::signal::{Detail, Signal};
 use crate::units::SECONDS_PER_DAY;
@@ -9,17 +11,20 @@ use crate::units::SECONDS_PER_DAY;
 const TOLERANCE: f64 = 0.01;
 
 /// How one field differs between two signals.
-#[derive(Clone, Copy, Debug, PartialEq)]
+#[derive(Clone, Copy, Debug, PartialEq, Serialize)]
 pub struct Difference {
     /// The field's tag.
     pub field: &'static str,
     /// The two values.
     pub values: [f64; 2],
     /// Whether the signals may still match.
+    #[serde(skip)]
     pub tolerated: bool,
     /// The difference as it counts towards Q.
+    #[serde(skip)]
     pub error: f64,
     /// Whether the classes Tight, Super and Exact look at it.
+    #[serde(skip)]
     pub sets_class: bool,
 }
 
@@ -50,11 +55,31 @@ impl Difference {
     }
 }
 
-/// A quick test that rules out most couples.
-pub(super) fn may_match(a: &Entry, b: &Entry) -> bool {
-    (a.signal.frequency_hz - b.signal.frequency_hz).abs() <= TOLERANCE
-        && (a.best, a.signal.kind(), a.signal.fft_len)
-            == (b.best, b.signal.kind(), b.signal.fft_len)
+/// The signals of one result, sorted so that those that may match another are found quickly.
+///
+/// They go by frequency plus drift rate: all autocorrelations share one frequency, and most
+/// interference one drift rate.
+pub(super) struct Index<'a>(Vec<&'a Entry>);
+
+impl<'a> Index<'a> {
+    pub fn new(entries: &'a [Entry]) -> Self {
+        let mut sorted = Vec::from_iter(entries);
+        sorted.sort_by(|a, b| Self::key(a).total_cmp(&Self::key(b)));
+        Self(sorted)
+    }
+
+    /// The signals of the same type and FFT length, and of nearly the same key.
+    pub fn near(&self, entry: &Entry) -> impl Iterator<Item = &'a Entry> {
+        let (key, reach) = (Self::key(entry), 4.0 * TOLERANCE);
+        let first = self.0.partition_point(|other| Self::key(other) < key - reach);
+        let end = self.0.partition_point(|other| Self::key(other) <= key + reach);
+        let alike = |entry: &Entry| (entry.best, entry.signal.kind(), entry.signal.fft_len);
+        self.0[first..end].iter().copied().filter(move |other| alike(other) == alike(entry))
+    }
+
+    fn key(Entry { signal, .. }: &Entry) -> f64 {
+        signal.frequency_hz + signal.drift_hz_per_s
+    }
 }
 
 /// Every compared field of two signals of one kind. They match if all are tolerated.

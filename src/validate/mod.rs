@@ -1,6 +1,7 @@
 //! Comparing two results by the rules of SETI@home's validator and of rescmpv5 together.
 
 mod fields;
+mod mismatch;
 mod table;
 
 use std::fmt;
@@ -11,6 +12,9 @@ pub use fields::{Difference, differences};
 pub use table::q_text;
 
 use crate::result::{Entry, ResultFile};
+
+/// The most unmatched signals that are listed for one side.
+const MOST_LISTED: usize = 101;
 
 /// How alike two results are.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
@@ -37,6 +41,7 @@ impl fmt::Display for Verdict {
 /// Two results, with each signal matched against the other's. It displays as rescmpv5's report.
 #[derive(Clone, Debug)]
 pub struct Comparison<'a> {
+    files: [&'a ResultFile; 2],
     pub(crate) sides: [Vec<Matched<'a>>; 2],
 }
 
@@ -53,7 +58,8 @@ pub(crate) struct Matched<'a> {
 impl<'a> Comparison<'a> {
     /// Compares a result with a reference. Only Q depends on which is which.
     pub fn new(result: &'a ResultFile, reference: &'a ResultFile) -> Self {
-        Self { sides: [match_all(result, reference), match_all(reference, result)] }
+        let sides = [match_all(result, reference), match_all(reference, result)];
+        Self { files: [result, reference], sides }
     }
 
     /// The verdict.
@@ -81,15 +87,20 @@ impl<'a> Comparison<'a> {
         self.worst().map(|worst| worst.field)
     }
 
+    fn unmatched(&self, side: usize) -> impl Iterator<Item = &'a Entry> {
+        self.sides[side].iter().filter(|signal| signal.nearest.is_none()).map(|signal| signal.entry)
+    }
+
     fn worst(&self) -> Option<Difference> {
         self.sides[0].iter().filter_map(|signal| signal.nearest).max_by(Difference::by_error)
     }
 }
 
 fn match_all<'a>(ours: &'a ResultFile, theirs: &ResultFile) -> Vec<Matched<'a>> {
+    let theirs = fields::Index::new(theirs.entries());
     let match_one = |entry: &'a Entry| {
         let mut matched = Matched { entry, nearest: None, class_error: f64::INFINITY };
-        for other in theirs.entries().iter().filter(|other| fields::may_match(entry, other)) {
+        for other in theirs.near(entry) {
             let fields = differences(&entry.signal, &other.signal);
             if fields.iter().all(|field| field.tolerated) {
                 let worst = fields.iter().copied().max_by(Difference::by_error);

@@ -2,12 +2,11 @@
 
 use std::fmt::{self, Display, Formatter};
 
-use super::{Comparison, Matched, Verdict};
+use super::{Comparison, MOST_LISTED, Matched, Verdict};
 use crate::signal::Kind;
 
 /// The table is shown for strongly similar results too if Q is no higher than this.
 const TABLE_UP_TO_Q: f64 = 99.0;
-const MOST_LINES_LISTED: usize = 101;
 
 /// The alternate form, `{:#}`, always has the table.
 impl Display for Comparison<'_> {
@@ -20,10 +19,9 @@ impl Display for Comparison<'_> {
         if strong {
             return write!(f, "Result      : {verdict},  Q= {}", self.q_text());
         }
-        for (side, number) in self.sides.iter().zip(1..) {
-            let unmatched =
-                side.iter().filter(|signal| signal.nearest.is_none()).take(MOST_LINES_LISTED);
-            let lines: String = unmatched.map(|signal| format!(" {}", signal.entry.line)).collect();
+        for (side, number) in [(0, 1), (1, 2)] {
+            let unmatched = self.unmatched(side).take(MOST_LISTED);
+            let lines: String = unmatched.map(|entry| format!(" {}", entry.line)).collect();
             if !lines.is_empty() {
                 writeln!(f, "Unmatched signal(s) in R{number} at line(s){lines}")?;
             }

@@ -8,6 +8,9 @@ use serde::{Deserialize, Serialize};
 use crate::tags::{BadField, Element};
 use crate::text;
 
+/// The most signals that a unit may ask for, or a result hold. The usual limit is 30.
+pub const MAX_SIGNALS: usize = 100_000;
+
 /// The drift rates, out to ±`limit_hz_per_s`, at which some FFT lengths are searched.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 pub struct ChirpRange {
@@ -152,7 +155,7 @@ settings! {
     /// A segment's length, in beam crossings.
     pulse_beams: f64 = 1.0, 1e-3..=1e3;
     /// The number of signals that ends a run as an overflow.
-    max_signals: usize = 30, 0..=100_000;
+    max_signals: usize = 30, 0..=MAX_SIGNALS;
 }
 
 impl Settings {

@@ -8,10 +8,17 @@ use crate::text::escape_xml;
 /// The file for a header and its samples. A header that could not be read back is an error.
 pub fn encode(header: &Header, samples: &[Complex32]) -> Result<String> {
     assert_eq!(samples.len(), header.sample_count);
+    header.checked()?;
     let head = header_text(header);
-    read_header(&head)?;
     let data = payload::encode(&samples::pack(samples, header.depth));
     Ok(format!("<workunit>\n<app_name>setiathome_v8</app_name>\n{head}{data}</workunit>\n"))
+}
+
+impl Header {
+    /// This header as it would be read back from a file, or why it would be refused.
+    pub fn checked(&self) -> Result<Self> {
+        Ok(read_header(&header_text(self))?.0)
+    }
 }
 
 pub(super) fn header_text(header: &Header) -> String {
