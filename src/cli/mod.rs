@@ -100,9 +100,8 @@ impl Command {
 
 /// Runs the program on the process's arguments.
 pub fn main() -> ExitCode {
-    if let Some(code) = app::run_if_called() {
-        return code;
-    }
+    // SAFETY: the program has not started a thread yet.
+    unsafe { app::run_if_called() };
     let arguments = Arguments::parse();
     output::start_logging();
     ExitCode::from(arguments.command.run().unwrap_or_else(|error| Status::of_error(&error)) as u8)

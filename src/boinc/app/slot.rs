@@ -1,0 +1,99 @@
+//! The files of the slot, which is the current folder.
+
+use std::fs::{self, File};
+use std::io::{self, BufRead, BufReader, Read};
+use std::path::{Path, PathBuf};
+use std::time::Duration;
+
+use super::{Control, os};
+use crate::error::{Error, ErrorKind, Result};
+use crate::files;
+
+/// The logical name of the input.
+pub const WORK_UNIT: &str = "work_unit.sah";
+/// The logical name of the output.
+pub const RESULT: &str = "result.sah";
+/// The checkpoint.
+pub const STATE: &str = "state.sah";
+/// The log.
+pub const LOG: &str = "stderr.txt";
+/// The client's settings.
+pub const INIT_DATA: &str = "init_data.xml";
+
+const LOCK: &str = "boinc_lockfile";
+const FINISHED: &str = "boinc_finish_called";
+const TEMPORARY_EXIT: &str = "boinc_temporary_exit";
+
+/// The file that a logical name stands for. It need not exist yet.
+pub(super) fn resolve(name: &str) -> PathBuf {
+    const LONGEST_LINK: u64 = 511;
+    let soft_link = || {
+        let mut line = String::new();
+        BufReader::new(File::open(name).ok()?.take(LONGEST_LINK)).read_line(&mut line).ok()?;
+        // The client writes the path as it is, with no entities.
+        let (path, _) = line.split_once("<soft_link>")?.1.split_once("</soft_link>")?;
+        Some(path.trim().into())
+    };
+    fs::read_link(name).ok().or_else(soft_link).unwrap_or_else(|| name.into())
+}
+
+/// The right to work in the slot, until it is dropped.
+pub struct Lock {
+    file: Option<File>,
+}
+
+impl Lock {
+    /// Takes the lock and clears the marks of earlier endings. `None` if another process keeps it.
+    pub fn take(control: &Control) -> Result<Option<Self>> {
+        const PATIENCE: Duration = Duration::from_secs(35);
+        const RETRY: Duration = Duration::from_millis(100);
+        let failed = |cause| ErrorKind::Write.because(format_args!("cannot lock {LOCK}: {cause}"));
+        for attempt in 0..=PATIENCE.as_millis() / RETRY.as_millis() {
+            if let Some(file) = os::try_lock(Path::new(LOCK)).map_err(failed)? {
+                let lock = Self { file: Some(file) };
+                remove(FINISHED)?;
+                remove(TEMPORARY_EXIT)?;
+                return Ok(Some(lock));
+            }
+            if attempt == 0 {
+                tracing::info!("Another process is using this folder; waiting for it to end.");
+            }
+            if control.stop_reason().is_some() {
+                return Err(Error::stopped());
+            }
+            std::thread::sleep(RETRY);
+        }
+        Ok(None)
+    }
+}
+
+impl Drop for Lock {
+    fn drop(&mut self) {
+        // Windows cannot remove an open file. Unix must, or the next owner's could be the one to go.
+        if cfg!(windows) {
+            self.file = None;
+        }
+        _ = fs::remove_file(LOCK);
+    }
+}
+
+/// Tells the client that the task is over, with this exit code.
+pub fn mark_finished(code: i32) -> Result<()> {
+    files::write(Path::new(FINISHED), format!("{code}\n").as_bytes())
+}
+
+/// Asks the client to try again later, and to show the volunteer why: one line of ASCII.
+pub fn mark_postponed(delay: Duration, reason: &str) -> Result<()> {
+    let text = format!("{}\n{reason:.250}\nnotice\n", delay.as_secs());
+    files::write(Path::new(TEMPORARY_EXIT), text.as_bytes())
+}
+
+/// Removes a file of the slot, if it is there.
+pub(super) fn remove(name: &str) -> Result<()> {
+    match fs::remove_file(name) {
+        Err(cause) if cause.kind() != io::ErrorKind::NotFound => {
+            Err(ErrorKind::Write.because(format_args!("cannot remove {name}: {cause}")))
+        }
+        _ => Ok(()),
+    }
+}

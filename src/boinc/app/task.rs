@@ -1,0 +1,131 @@
+//! One episode of a task: from the last checkpoint to the result, or to the next stop.
+
+use std::path::PathBuf;
+use std::sync::Mutex;
+use std::time::{Duration, Instant};
+
+use super::{Control, slot};
+use crate::analyser::{Analyser, Options};
+use crate::engine::{Checkpoint, Observer, Progress, Tally};
+use crate::error::{ErrorKind, Result};
+use crate::files;
+use crate::result::Analysis;
+use crate::search::Job;
+use crate::workunit::WorkUnit;
+
+/// The slot's unit, ready to search.
+pub struct Task {
+    /// The unit, planned and smoothed.
+    pub job: Job,
+    /// The open backend.
+    pub analyser: Analyser,
+    unit: WorkUnit,
+    result: PathBuf,
+    checkpoint: Checkpoint,
+    resumed: Option<Progress<Tally>>,
+}
+
+/// What a task found. Its result is on disk and its backend is closed.
+pub struct Finished {
+    /// The signals, as the result has them.
+    pub analysis: Analysis,
+    /// The same with their scores.
+    pub tally: Tally,
+    /// The stock app's count of operations for the pairs that were needed.
+    pub flops: f64,
+}
+
+impl Task {
+    /// Reads the unit and the checkpoint, and opens the backend while the unit is smoothed.
+    pub fn open(options: &Options) -> Result<Self> {
+        let unit = WorkUnit::open(slot::resolve(slot::WORK_UNIT))?;
+        let result = slot::resolve(slot::RESULT);
+        files::make_way(&result)?;
+
+        let (pool, mut job) = (options.pool()?, None);
+        let analyser = pool.in_place_scope(|scope| {
+            scope.spawn(|_| job = Some(Job::new(&unit)));
+            Analyser::with_pool(options, &pool)
+        });
+        let job = job.expect("the scope has waited for it")?;
+        let analyser = analyser.map_err(|cause| ErrorKind::Unavailable.because(cause))?;
+        let checkpoint = Checkpoint::new(slot::STATE, &unit);
+        let resumed = checkpoint.load();
+        Ok(Self { job, analyser, unit, result, checkpoint, resumed })
+    }
+
+    /// The share of the work that the checkpoint holds, if there is one.
+    pub fn resumed_at(&self) -> Option<f64> {
+        let plan = &self.job.plan;
+        let done = self.resumed.as_ref()?.next_pair.min(plan.pairs.len());
+        Some(plan.cost_before(done) / plan.cost_before(plan.pairs.len()))
+    }
+
+    /// Searches to the end and writes the result. Any other ending leaves a checkpoint.
+    pub fn run(mut self, control: &Control, checkpoint_period: Duration) -> Result<Finished> {
+        control.set_fraction(self.resumed_at().unwrap_or(0.0));
+        let mut progress = self.resumed.unwrap_or_else(|| Progress::new(Tally::default()));
+        let first_pair = progress.next_pair;
+        let keeper = Keeper {
+            control,
+            checkpoint: &self.checkpoint,
+            period: checkpoint_period,
+            last: Mutex::new(Instant::now()),
+        };
+        let searched = self.analyser.run(&self.job, &mut progress, &keeper);
+        drop(self.analyser);
+
+        let analysis = progress.collector.analysis(&self.job);
+        let written = searched.and_then(|_| {
+            let _whole = control.hold();
+            analysis.save(&self.unit, &self.result)
+        });
+        // A client whose quit crosses the finish starts the task again, so it needs this one too.
+        let may_restart = written.is_err() || control.has_client();
+        if !may_restart {
+            slot::remove(slot::STATE)?;
+        } else if progress.next_pair > first_pair {
+            _ = keeper.save(&progress).inspect_err(|cause| tracing::warn!("{cause}"));
+        }
+        written?;
+        control.set_fraction(1.0);
+
+        let (plan, tally) = (&self.job.plan, progress.collector);
+        let overflow = tally.reported.last().filter(|_| analysis.overflowed);
+        let needed = overflow.map_or(usize::MAX, |last| last.site.pair as usize + 1);
+        Ok(Finished { flops: plan.stock_flops(needed.min(plan.pairs.len())), analysis, tally })
+    }
+}
+
+/// Passes on the client's orders and the search's progress, and writes checkpoints when due.
+struct Keeper<'a> {
+    control: &'a Control,
+    checkpoint: &'a Checkpoint,
+    period: Duration,
+    last: Mutex<Instant>,
+}
+
+impl Keeper<'_> {
+    fn save(&self, progress: &Progress<Tally>) -> Result<()> {
+        let _whole = self.control.hold();
+        self.checkpoint.save(progress)?;
+        self.control.note_checkpoint();
+        Ok(())
+    }
+}
+
+impl Observer<Tally> for Keeper<'_> {
+    fn proceed(&self) -> bool {
+        self.control.proceed()
+    }
+
+    fn advanced(&self, progress: &Progress<Tally>, fraction: f64) -> Result<()> {
+        self.control.set_fraction(fraction);
+        let mut last = self.last.lock().expect("no holder of the lock panics");
+        if last.elapsed() >= self.period {
+            self.save(progress)?;
+            *last = Instant::now();
+        }
+        Ok(())
+    }
+}
