@@ -1,0 +1,164 @@
+//! De-chirping and transforming one spectrum, in two passes over a matrix.
+//!
+//! Sample n = r·C + c of a spectrum lies in row r and column c of an R by C matrix.
+//!
+//! ```text
+//! samples [r][c] -- de-chirp, sum over r --> [k][c] -- transpose --> [c][k]
+//!                -- twiddle, sum over c  --> [m][k], which is bin m·R + k
+//! ```
+//!
+//! In a spectrum that starts at sample t, the de-chirp's phase is q·(t + n)². Less a constant, that
+//! is s(r·C) + 2·q·C·r·c + s(c), where s(x) = q·x² + 2·q·t·x. The last term waits for the twiddles.
+//!
+//! Every matrix is stored strip by strip, the powers too.
+
+use super::fft::{Columns, Complexes, Twist};
+use super::samples::Samples;
+use super::simd::{Vector, prefetch, transpose, vectorised};
+use super::spectra::Summary;
+use crate::math::phase::Sweep;
+
+pub struct FourStep<V> {
+    chirp: u64,
+    height: usize,
+    width: usize,
+    first: Pass<V, fn(&mut Self, &[Complexes<V>], usize)>,
+    second: Pass<V, fn(&mut Self, &mut [V]) -> Summary>,
+    /// The first pass's output.
+    halfway: Vec<Complexes<V>>,
+}
+
+struct Pass<V, F> {
+    twist: Twist<V>,
+    columns: Columns<V>,
+    run: F,
+}
+
+impl<V: Vector> FourStep<V> {
+    /// `None` for a length that is too short or too long.
+    ///
+    /// Each width needs its own copy of the samples, so there are few.
+    pub fn new(fft_len: usize) -> Option<Self> {
+        let plan = match fft_len {
+            256 => Self::with_radices::<4, 4, 4, 4>,
+            512 => Self::with_radices::<8, 4, 4, 4>,
+            1024 => Self::with_radices::<8, 8, 4, 4>,
+            2048 => Self::with_radices::<4, 4, 8, 16>,
+            4096 => Self::with_radices::<8, 4, 8, 16>,
+            8192 => Self::with_radices::<8, 8, 8, 16>,
+            16_384 => Self::with_radices::<8, 16, 8, 16>,
+            32_768 => Self::with_radices::<16, 16, 8, 16>,
+            65_536 => Self::with_radices::<16, 16, 16, 16>,
+            131_072 => Self::with_radices::<32, 16, 16, 16>,
+            _ => return None,
+        };
+        Some(plan())
+    }
+
+    /// For R = A·B and C = X·Y.
+    fn with_radices<const A: usize, const B: usize, const X: usize, const Y: usize>() -> Self {
+        let (height, width) = (A * B, X * Y);
+        let mut twiddles = Twist::new(width, height / V::LANES);
+        twiddles.set_slopes(0, 1 << (64 - (height * width).ilog2()));
+        Self {
+            chirp: 0,
+            height,
+            width,
+            first: Pass {
+                twist: Twist::new(height, width / V::LANES),
+                columns: Columns::new::<A, B>(),
+                run: Self::sum_over_rows::<A, B>,
+            },
+            second: Pass {
+                twist: twiddles,
+                columns: Columns::new::<X, Y>(),
+                run: Self::sum_over_columns::<X, Y>,
+            },
+            halfway: vec![Complexes::zero(); height * width / V::LANES],
+        }
+    }
+
+    /// Sets q, in units of 2^-64 turn.
+    pub fn set_chirp(&mut self, chirp: u64) {
+        self.chirp = chirp;
+        self.first.twist.set_slopes(0, chirp.wrapping_mul(2 * self.width as u64));
+    }
+
+    /// The bin in the first lane of a vector of powers.
+    pub fn first_bin(&self, vector: usize) -> usize {
+        vector % self.width * self.height + vector / self.width * V::LANES
+    }
+
+    /// Writes the powers of one spectrum at the start of `powers`.
+    pub fn powers(&mut self, samples: &Samples<V>, spectrum: usize, powers: &mut [V]) -> Summary {
+        let start = (spectrum * self.height * self.width) as u64;
+        let sweep = Sweep { quadratic: self.chirp, linear: self.chirp.wrapping_mul(2 * start) };
+        self.first.twist.set_sweep(sweep, self.width);
+        self.second.twist.set_sweep(sweep, 1);
+        (self.first.run)(self, samples.strips(self.width), spectrum);
+        (self.second.run)(self, &mut powers[..self.halfway.len()])
+    }
+
+    fn sum_over_rows<const A: usize, const B: usize>(
+        &mut self,
+        samples: &[Complexes<V>],
+        spectrum: usize,
+    ) {
+        vectorised!(V, {
+            let Pass { twist, columns, .. } = &mut self.first;
+            let strips = self.width / V::LANES;
+            let start = |strip| {
+                strip % strips * (samples.len() / strips) + (spectrum + strip / strips) * A * B
+            };
+            for (strip, halfway) in self.halfway.chunks_exact_mut(A * B).enumerate() {
+                let (rows, halfway) = (&samples[start(strip)..][..A * B], &mut halfway[..A * B]);
+                let (factors, next) =
+                    (twist.strip(strip, A * B), samples.as_ptr().wrapping_add(start(strip + 1)));
+                columns.transform::<A, B>(
+                    #[inline(always)]
+                    |r, _| {
+                        prefetch(next.wrapping_add(in_order::<B, A>(r)));
+                        rows[r] * factors.at(r)
+                    },
+                    #[inline(always)]
+                    |k, z| halfway[k] = z,
+                );
+            }
+        })
+    }
+
+    fn sum_over_columns<const A: usize, const B: usize>(&mut self, powers: &mut [V]) -> Summary {
+        vectorised!(V, {
+            let Pass { twist, columns, .. } = &mut self.second;
+            let (mut highest, mut total) = (V::zero(), V::zero());
+            for (strip, powers) in powers.chunks_exact_mut(A * B).enumerate() {
+                for (i, tile) in columns.rows.chunks_exact_mut(V::LANES).enumerate() {
+                    let rows = &self.halfway[i * self.height + strip * V::LANES..][..V::LANES];
+                    transpose(|k| rows[k].re, |c, re| tile[c].re = re);
+                    transpose(|k| rows[k].im, |c, im| tile[c].im = im);
+                }
+                let (factors, powers) = (twist.strip(strip, A * B), &mut powers[..A * B]);
+                let next = powers.as_ptr_range().end;
+                columns.transform::<A, B>(
+                    #[inline(always)]
+                    |c, z| {
+                        prefetch(next.wrapping_add(in_order::<B, A>(c)));
+                        z * factors.at(c)
+                    },
+                    #[inline(always)]
+                    |m, z| {
+                        powers[m] = z.power();
+                        (highest, total) = (highest.max(powers[m]), total + powers[m]);
+                    },
+                );
+            }
+            Summary { highest: highest.largest(), total: total.sum() }
+        })
+    }
+}
+
+/// The turn at which row j·B + i is visited, when j changes fastest.
+#[inline(always)]
+fn in_order<const B: usize, const A: usize>(row: usize) -> usize {
+    row % B * A + row / B
+}

@@ -1,0 +1,77 @@
+//! The record of one pair's sites: how many were examined, and which are flagged.
+
+use super::super::margin::{Margin, Slack};
+use super::super::{Flag, Limits, Receipt};
+use super::simd::{Mask, Vector};
+use crate::search::Site;
+use crate::signal::Kind;
+
+/// How far the scores of these f32 transforms may lie from the exact ones.
+pub const MARGIN: Margin = Margin { relative: 1e-3, leakage: 1e-6 };
+
+/// The one slack of the tests that are made on whole vectors. A site that needs more is *faint*,
+/// and skips them.
+pub const VECTOR_SLACK: f32 = 0.005;
+
+pub struct Sites<'a> {
+    pub pair: usize,
+    pub limits: &'a Limits,
+    /// The largest total power of any spectrum of the pair.
+    pub loudest: f32,
+    pub receipt: Receipt,
+    pub flags: Vec<Flag>,
+}
+
+/// Neighbouring bins, one to a lane.
+#[derive(Clone, Copy, Debug)]
+pub struct Strip {
+    pub first_bin: usize,
+    /// The lanes that hold a bin other than 0.
+    pub searched: Mask,
+}
+
+impl Strip {
+    pub fn new<V: Vector>(first_bin: usize, fft_len: usize) -> Self {
+        let searched = Mask::range(usize::from(first_bin == 0), V::LANES.min(fft_len));
+        Self { first_bin, searched }
+    }
+}
+
+impl<'a> Sites<'a> {
+    pub fn new(pair: usize, limits: &'a Limits) -> Self {
+        Self { pair, limits, loudest: 0.0, receipt: Receipt::default(), flags: Vec::new() }
+    }
+
+    /// The slack of a site that is judged by its own mean power.
+    pub fn slack(&self, mean: f32) -> Slack {
+        MARGIN.slack(mean, self.loudest)
+    }
+
+    /// The lanes whose mean power calls for more than [`VECTOR_SLACK`].
+    #[inline(always)]
+    pub fn faint<V: Vector>(&self, means: V) -> Mask {
+        let amplitude = MARGIN.leakage / (VECTOR_SLACK - MARGIN.relative);
+        V::splat(self.loudest * amplitude * amplitude).reaches(means)
+    }
+
+    /// Counts a site for each bin of a strip.
+    #[inline(always)]
+    pub fn count(&mut self, strip: Strip) {
+        self.receipt.sites += strip.searched.count() as u64;
+    }
+
+    /// Counts a spectrum's spikes or autocorrelations, and flags them if `score` may matter.
+    pub fn peak(&mut self, kind: Kind, spectrum: usize, score: f32) {
+        self.receipt.sites += 1;
+        self.flag_if_high(kind, spectrum, 0, Slack(MARGIN.relative).bound(score));
+    }
+
+    pub fn flag_if_high(&mut self, kind: Kind, index: usize, segment: usize, bound: f32) {
+        self.flag(kind, index, segment, (bound >= self.limits.floor[kind]).then_some(bound));
+    }
+
+    pub fn flag(&mut self, kind: Kind, index: usize, segment: usize, bound: Option<f32>) {
+        let site = Site::new(self.pair, kind, index, segment);
+        self.flags.extend(bound.map(|bound| Flag { site, bound }));
+    }
+}
