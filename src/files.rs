@@ -2,7 +2,7 @@
 
 use std::fs::{self, File};
 use std::io::{self, BufWriter, Read, Write};
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use flate2::read::MultiGzDecoder;
 use tempfile::NamedTempFile;
@@ -100,7 +100,7 @@ pub fn write_with(path: &Path, fill: impl FnOnce(&mut dyn Write) -> io::Result<(
             return sent
                 .or_else(|e| (e.kind() == io::ErrorKind::BrokenPipe).then_some(()).ok_or(e));
         }
-        let target = if path.is_symlink() { fs::canonicalize(path)? } else { path.to_owned() };
+        let target = target_of(path);
         let file = temporary_beside(&target)?;
         fill(file.as_file())?;
         file.as_file().sync_all()?;
@@ -118,7 +118,7 @@ pub fn make_way(path: &Path) -> Result<()> {
         }
         if !is_stream(path) {
             fs::create_dir_all(folder_of(path))?;
-            temporary_beside(path)?;
+            temporary_beside(&target_of(path))?;
         }
         Ok(())
     };
@@ -137,6 +137,11 @@ pub fn keep_apart(output: &Path, inputs: impl IntoIterator<Item: AsRef<Path>>) -
 /// Whether `path` is a device or a pipe, such as `/dev/null`, which a rename would destroy.
 pub fn is_stream(path: &Path) -> bool {
     fs::metadata(path).is_ok_and(|file| !file.is_file() && !file.is_dir())
+}
+
+/// The file that is replaced by writing to `path`: if that is a link, the one that it leads to.
+pub fn target_of(path: &Path) -> PathBuf {
+    path.is_symlink().then(|| fs::canonicalize(path).ok()).flatten().unwrap_or(path.to_owned())
 }
 
 fn folder_of(path: &Path) -> &Path {

@@ -16,6 +16,7 @@ use std::sync::atomic::{AtomicUsize, Ordering};
 use std::sync::mpsc::{self, Receiver, SyncSender};
 use std::sync::{Arc, Mutex};
 use std::thread;
+use std::time::Duration;
 
 use rayon::ThreadPool;
 
@@ -24,16 +25,19 @@ pub use outcome::{Outcome, Standing, Summary};
 pub use tasks::{Paths, Task};
 
 use crate::analyser::{Analyser, BackendKind, Options};
-use crate::error::{ErrorKind, Result};
+use crate::error::{Error, ErrorKind, Result};
 use crate::search::Finding;
 use steps::{Finished, Loaded, Ready};
 
 /// Follows a batch. Tasks go by their index.
 pub trait Watcher: Sync {
+    /// Asked often, from any thread. `false` stops the batch, with a checkpoint for each unit in hand.
+    fn proceed(&self) -> bool;
+
     /// Told from a worker's thread what a unit has reported so far, and what share of it is done.
     fn advanced(&self, task: usize, reported: &[Finding], fraction: f64);
 
-    /// Told once for each task.
+    /// Told once for each task, unless the batch is stopped first.
     fn finished(&self, task: usize, outcome: &Outcome);
 }
 
@@ -45,6 +49,8 @@ pub struct Batch<'a> {
     pub workers: &'a [Options],
     /// Whether a unit is searched again when its finished result is there.
     pub redo: bool,
+    /// The time between checkpoints.
+    pub checkpoint_period: Duration,
     /// Who follows the work.
     pub watcher: &'a dyn Watcher,
 }
@@ -52,7 +58,8 @@ pub struct Batch<'a> {
 type Numbered<T> = (usize, T);
 
 impl Batch<'_> {
-    /// The outcome of each task, in order. Only a backend that cannot be opened fails the whole.
+    /// The outcome of each task, in order. Only a stop, or a backend that cannot be opened, fails
+    /// the whole.
     pub fn run(&self) -> Result<Vec<Outcome>> {
         let pool = &self.workers[0].pool()?;
         let (next_task, working) = (&AtomicUsize::new(0), &AtomicUsize::new(0));
@@ -78,6 +85,9 @@ impl Batch<'_> {
                 (index, outcome)
             };
             let mut outcomes: Vec<_> = finished.into_iter().map(conclude).collect();
+            if outcomes.len() < self.tasks.len() {
+                return Err(Error::stopped());
+            }
             outcomes.sort_by_key(|&(index, _)| index);
             Ok(outcomes.into_iter().map(|(_, outcome)| outcome).collect())
         })
@@ -118,9 +128,12 @@ impl Batch<'_> {
         &self,
         next_task: &AtomicUsize,
         pool: &ThreadPool,
-        (ready, finished): (SyncSender<Numbered<Ready>>, SyncSender<Numbered<Result<Finished>>>),
+        (ready, finished): (
+            SyncSender<Numbered<Box<Ready>>>,
+            SyncSender<Numbered<Result<Finished>>>,
+        ),
     ) {
-        loop {
+        while self.watcher.proceed() {
             let index = next_task.fetch_add(1, Ordering::Relaxed);
             let Some(task) = self.tasks.get(index) else { return };
             let taken = match pool.install(|| Loaded::new(task, self.redo)) {
@@ -138,7 +151,7 @@ impl Batch<'_> {
     fn work(
         &self,
         mut analyser: Analyser,
-        ready: &Mutex<Receiver<Numbered<Ready>>>,
+        ready: &Mutex<Receiver<Numbered<Box<Ready>>>>,
         finished: &SyncSender<Numbered<Result<Finished>>>,
         working: &AtomicUsize,
     ) {
@@ -148,9 +161,13 @@ impl Batch<'_> {
             working.fetch_update(Ordering::Relaxed, Ordering::Relaxed, all_but_one).is_ok()
         };
         while let Some((index, unit)) = next() {
-            let searched = unit.search(&mut analyser, index, self.watcher);
+            let searched = unit.search(&mut analyser, self, index);
+            let failure = searched.as_ref().err().map(Error::kind);
+            if failure == Some(ErrorKind::Stopped) {
+                return;
+            }
             let searched = searched.map_err(|error| error.in_file(&self.tasks[index].unit));
-            let faulty = searched.as_ref().is_err_and(|error| error.kind() == ErrorKind::Fault);
+            let faulty = failure == Some(ErrorKind::Fault);
             if finished.send((index, searched)).is_err() || (faulty && leave()) {
                 return;
             }

@@ -1,11 +1,12 @@
 //! The three steps of one task: load, search and conclude.
 
+use std::sync::Mutex;
 use std::time::{Duration, Instant};
 
-use super::{Outcome, Standing, Summary, Task, Watcher};
+use super::{Batch, Outcome, Standing, Summary, Task};
 use crate::analyser::Analyser;
-use crate::engine::{Observer, Progress, Tally};
-use crate::error::Result;
+use crate::engine::{Checkpoint, Observer, Progress, Tally};
+use crate::error::{ErrorKind, Result};
 use crate::files;
 use crate::result::ResultFile;
 use crate::search::Job;
@@ -14,12 +15,16 @@ use crate::validate::Comparison;
 use crate::workunit::WorkUnit;
 
 pub enum Loaded {
-    Ready(Ready),
+    Ready(Box<Ready>),
     Done(Finished),
 }
 
 /// A unit that waits for a device.
-pub struct Ready(Box<(WorkUnit, Job)>);
+pub struct Ready {
+    unit: WorkUnit,
+    job: Job,
+    checkpoint: Option<Checkpoint>,
+}
 
 /// A unit with its result.
 pub struct Finished {
@@ -48,20 +53,30 @@ impl Loaded {
             }
         }
         let job = Job::new(&unit).map_err(|error| error.in_file(&task.unit))?;
-        Ok(Self::Ready(Ready(Box::new((unit, job)))))
+        let checkpoint = task.checkpoint().map(|path| Checkpoint::new(path, &unit));
+        Ok(Self::Ready(Box::new(Ready { unit, job, checkpoint })))
     }
 }
 
 impl Ready {
-    pub fn search(
-        self,
-        analyser: &mut Analyser,
-        task: usize,
-        watcher: &dyn Watcher,
-    ) -> Result<Finished> {
-        let (start, (unit, job)) = (Instant::now(), &*self.0);
-        let mut progress = Progress::new(Tally::default());
-        analyser.run(job, &mut progress, &Relay { task, watcher })?;
+    /// Searches from the checkpoint, if there is one. A search that is stopped leaves one.
+    pub fn search(&self, analyser: &mut Analyser, batch: &Batch, task: usize) -> Result<Finished> {
+        let (start, Self { unit, job, checkpoint }) = (Instant::now(), self);
+        let checkpoint = checkpoint.as_ref();
+        let mut progress =
+            checkpoint.and_then(Checkpoint::load).unwrap_or(Progress::new(Tally::default()));
+        let (plan, first_pair) = (&job.plan, progress.next_pair.min(job.plan.pairs.len()));
+        let resumed_at = plan.cost_before(first_pair) / plan.cost_before(plan.pairs.len());
+        if first_pair > 0 {
+            tracing::info!("resuming {:?} at {:.1}%", batch.tasks[task].name, 100.0 * resumed_at);
+        }
+        let relay = Relay { batch, task, checkpoint, last_saved: Mutex::new(start), resumed_at };
+        if let Err(error) = analyser.run(job, &mut progress, &relay) {
+            if error.kind() == ErrorKind::Stopped && progress.next_pair > first_pair {
+                relay.save(&progress)?;
+            }
+            return Err(error);
+        }
         let result_text = progress.collector.analysis(job).to_result(unit);
         Ok(Finished {
             angle_range_degrees: job.header.angle_range_degrees,
@@ -82,6 +97,8 @@ impl Finished {
         if let Some(search) = &search {
             files::write(&task.result, search.result_text.as_bytes())?;
         }
+        // Usually there is none, and one that stays does no harm.
+        _ = task.checkpoint().map(std::fs::remove_file);
         let compare =
             |path| Ok(Standing::from(&Comparison::new(&result, &ResultFile::open(path)?)));
         Ok(Summary {
@@ -94,14 +111,35 @@ impl Finished {
     }
 }
 
+/// Passes a search's progress on to the watcher, and to the checkpoint when that is due.
 struct Relay<'a> {
+    batch: &'a Batch<'a>,
     task: usize,
-    watcher: &'a dyn Watcher,
+    checkpoint: Option<&'a Checkpoint>,
+    last_saved: Mutex<Instant>,
+    /// The share of the search that an earlier run did.
+    resumed_at: f64,
+}
+
+impl Relay<'_> {
+    fn save(&self, progress: &Progress<Tally>) -> Result<()> {
+        self.checkpoint.map_or(Ok(()), |checkpoint| checkpoint.save(progress))
+    }
 }
 
 impl Observer<Tally> for Relay<'_> {
+    fn proceed(&self) -> bool {
+        self.batch.watcher.proceed()
+    }
+
     fn advanced(&self, progress: &Progress<Tally>, fraction: f64) -> Result<()> {
-        self.watcher.advanced(self.task, &progress.collector.reported, fraction);
+        let share_of_rest = (fraction - self.resumed_at) / (1.0 - self.resumed_at);
+        self.batch.watcher.advanced(self.task, &progress.collector.reported, share_of_rest);
+        let mut last_saved = self.last_saved.lock().expect("no holder of the lock panics");
+        if fraction < 1.0 && last_saved.elapsed() >= self.batch.checkpoint_period {
+            self.save(progress)?;
+            *last_saved = Instant::now();
+        }
         Ok(())
     }
 }

@@ -21,6 +21,14 @@ pub struct Task {
     pub reference: Option<PathBuf>,
 }
 
+impl Task {
+    /// Where progress is kept until the result is written. A pipe or a device has no such place.
+    pub(super) fn checkpoint(&self) -> Option<PathBuf> {
+        let beside_result = || files::target_of(&self.result).with_added_extension("checkpoint");
+        (!files::is_stream(&self.result)).then(beside_result)
+    }
+}
+
 /// The files and folders of a run.
 #[derive(Clone, Copy, Debug)]
 pub struct Paths<'a> {

@@ -7,6 +7,7 @@ mod boinc;
 mod completions;
 mod devices;
 mod inspect;
+mod interrupt;
 mod output;
 mod report;
 mod run;

@@ -135,6 +135,10 @@ impl Recipe {
             return Err(ErrorKind::Input
                 .because(format_args!("samples is {samples}; the limit is {MAX_SAMPLES}")));
         }
+        if self.sample_rate_hz < 1.0 {
+            let cause = format!("sample_rate_hz is {}, less than 1", self.sample_rate_hz);
+            return Err(ErrorKind::Input.because(cause));
+        }
         let bad_depth = || {
             ErrorKind::Input.because(format_args!("bits_per_sample is {bits}, not 2, 4, 8 or 16"))
         };

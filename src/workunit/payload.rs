@@ -93,7 +93,7 @@ fn decode_text(text: &[u8]) -> Result<Vec<u8>> {
         if !rest.is_empty() || (line.len() != LINE_CHARACTERS && lines.peek().is_some()) {
             return Err(damaged(format!(
                 "has {} characters, where a line has {LINE_CHARACTERS}: blanks at the end of a line \
-                 are data, and an editor may have trimmed them",
+                 are data, and an editor may have trimmed or added some",
                 line.len()
             )));
         }

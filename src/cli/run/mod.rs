@@ -5,10 +5,10 @@ mod summary;
 
 use std::io;
 use std::path::{Path, PathBuf};
-use std::time::Instant;
+use std::time::{Duration, Instant};
 
 use super::backend::WorkerFlags;
-use super::{Status, output};
+use super::{Status, interrupt, output};
 use crate::batch::{Batch, Outcome, Paths, Task};
 use crate::error::Result;
 use crate::files;
@@ -45,6 +45,9 @@ pub struct Run {
     /// Do not list signals as they are found
     #[arg(short, long)]
     quiet: bool,
+    /// The time between checkpoints, from which a run that was killed carries on
+    #[arg(long, value_name = "SECONDS", default_value = "10", value_parser = seconds)]
+    checkpoint_period: Duration,
     #[command(flatten)]
     backend: WorkerFlags,
 }
@@ -56,13 +59,24 @@ impl Run {
         let paths = Paths { inputs: &self.inputs, output, reference };
         let tasks = &paths.tasks()?;
         if let Some(csv) = &self.csv {
-            files::keep_apart(csv, tasks.iter().map(|task| &task.unit))?;
+            let inputs = tasks
+                .iter()
+                .flat_map(|task| task.reference.iter().chain([&task.unit, &task.result]));
+            files::keep_apart(csv, inputs)?;
             files::make_way(csv)?;
         }
 
-        let (workers, redo) = (&self.backend.workers(), self.force || paths.is_lone_unit());
-        let outcomes =
-            &Batch { tasks, workers, redo, watcher: &Progress::new(tasks, self.quiet) }.run()?;
+        interrupt::catch();
+        let outcomes = Batch {
+            tasks,
+            workers: &self.backend.workers(),
+            redo: self.force || paths.is_lone_unit(),
+            checkpoint_period: self.checkpoint_period,
+            watcher: &Progress::new(tasks, self.quiet),
+        }
+        .run();
+        interrupt::obey();
+        let outcomes = &outcomes?;
 
         let summary = Summary::new(tasks, outcomes, reference.is_some(), start.elapsed());
         if self.json {
@@ -75,6 +89,11 @@ impl Run {
         }
         Ok(summary.status())
     }
+}
+
+fn seconds(text: &str) -> std::result::Result<Duration, &'static str> {
+    let period = text.parse().ok().and_then(|seconds| Duration::try_from_secs_f64(seconds).ok());
+    period.ok_or("not a number of seconds")
 }
 
 /// Reads the results back one at a time, so that those of an earlier run are there too.

@@ -6,7 +6,7 @@ use std::sync::Mutex;
 use indicatif::ProgressBar;
 
 use crate::batch::{Outcome, Summary, Task, Watcher};
-use crate::cli::output;
+use crate::cli::{interrupt, output};
 use crate::search::Finding;
 use crate::text::printable;
 
@@ -37,6 +37,10 @@ impl<'a> Progress<'a> {
 }
 
 impl Watcher for Progress<'_> {
+    fn proceed(&self) -> bool {
+        !interrupt::requested()
+    }
+
     fn advanced(&self, task: usize, reported: &[Finding], fraction: f64) {
         let steps = (fraction * STEPS_PER_UNIT as f64) as u64;
         let (signals_shown, steps_shown) = self.replace(task, Some((reported.len(), steps)));

@@ -1,0 +1,10 @@
+#![no_main]
+
+mod seed;
+
+use waterhole::fuzzing;
+
+libfuzzer_sys::fuzz_target!(
+    init: seed::seed("checkpoint", fuzzing::small_checkpoint()),
+    |bytes: &[u8]| _ = fuzzing::checkpoint(bytes)
+);

@@ -1,0 +1,32 @@
+//! Ctrl-C and SIGTERM, as a request to save the work and stop.
+
+use std::io;
+use std::sync::OnceLock;
+
+use crate::boinc::app::{end_by_signal, interrupted};
+
+static CAUGHT: OnceLock<i32> = OnceLock::new();
+
+/// From now on, the first signal sets [`requested`] and the second ends the program. If signals
+/// cannot be caught, they keep their usual effect.
+pub fn catch() {
+    std::thread::spawn(|| -> io::Result<()> {
+        tokio::runtime::Builder::new_current_thread().enable_all().build()?.block_on(async {
+            _ = CAUGHT.set(interrupted()?.await);
+            end_by_signal(interrupted()?.await)
+        })
+    });
+}
+
+/// Whether the user has asked to stop.
+pub fn requested() -> bool {
+    CAUGHT.get().is_some()
+}
+
+/// If a signal was caught, says so and dies of it, so that a shell's loop stops too.
+pub fn obey() {
+    if let Some(&signal) = CAUGHT.get() {
+        super::output::note("interrupted: the same command carries on from here");
+        end_by_signal(signal);
+    }
+}

@@ -1,0 +1,57 @@
+//! The report in headless Chromium.
+
+use std::process::Command;
+
+use serde_json::{Value, json};
+
+use crate::common;
+use crate::desk::{Desk, small_unit, with_field};
+
+/// What `browser.js` saw, or `None` if there is no browser.
+fn probe(desk: &Desk, dark: bool) -> Option<Value> {
+    let mut browser =
+        Command::new(std::env::var_os("WATERHOLE_CHROMIUM").unwrap_or("chromium".into()));
+    browser
+        .args(["--headless", "--disable-gpu", "--no-first-run", "--disable-quic", "--disable-sync"])
+        .args(["--disable-background-networking", "--disable-component-update"])
+        .args(["--dump-dom", "--virtual-time-budget=10000"])
+        .arg(format!("--blink-settings=preferredColorScheme={}", u8::from(!dark)))
+        .arg(format!("--user-data-dir={}", desk.path("profile").display()))
+        .arg(desk.path("frame.html"));
+    #[cfg(unix)]
+    if std::os::unix::fs::MetadataExt::uid(&desk.path(".").metadata().unwrap()) == 0 {
+        browser.arg("--no-sandbox"); // it does not start as root otherwise
+    }
+    let Ok(output) = browser.output() else {
+        common::skip("the report in a browser: install chromium, or set WATERHOLE_CHROMIUM");
+        return None;
+    };
+    let dom = String::from_utf8(output.stdout).unwrap().replace("&lt;", "<").replace("&gt;", ">");
+    let seen = dom.find('{').zip(dom.rfind('}')).map(|(start, end)| &dom[start..=end]);
+    Some(serde_json::from_str(seen.unwrap_or(&dom)).unwrap_or_else(|_| panic!("no probe in {dom}")))
+}
+
+#[test]
+fn the_page_fits_a_phone_sorts_and_follows_the_colour_scheme() {
+    let name = format!("</title><script>document.title=1</script>{}", "long".repeat(20));
+    let desk = Desk::new();
+    desk.put("a.wu", with_field(&small_unit(), "name", &name.replace('<', "&lt;")));
+    desk.ok("run a.wu");
+    desk.ok("report a.result.sah --workunit a.wu");
+    let script = include_str!("browser.js");
+    desk.put("probed.html", format!("{}<script>{script}</script>", desk.read("a.html")));
+    desk.put("frame.html", include_str!("browser.html"));
+
+    for (dark, paper) in [(false, "rgb(246, 247, 249)"), (true, "rgb(15, 19, 25)")] {
+        let Some(seen) = probe(&desk, dark) else { return };
+        assert_eq!([&seen["title"], &seen["paper"]], [&name, paper]);
+        assert_eq!(seen["scrollsSideways"], false);
+        assert_eq!([&seen["textsCutOff"], &seen["deadLinks"]], [0, 0]);
+        assert!(seen["smallestText"].as_f64().unwrap() >= 12.0);
+        assert_eq!(seen["addresses"], json!([]));
+        assert_eq!(seen["images"], json!(vec![true; 1 + 18]));
+        let [up, down]: [Vec<f64>; 2] =
+            ["up", "down"].map(|way| serde_json::from_value(seen[way].clone()).unwrap());
+        assert!(up.len() == 18 && up.is_sorted() && down.iter().rev().eq(&up), "{up:?} {down:?}");
+    }
+}
