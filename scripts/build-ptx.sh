@@ -1,0 +1,28 @@
+#!/usr/bin/env bash
+# Compiles kernels/*.cu to the PTX that the program embeds.
+#
+#   scripts/build-ptx.sh [OUTPUT_FOLDER]      default: kernels/ptx
+#
+# The compiler is pinned at CUDA 12.0 so that every driver since loads the PTX. Unless CUDA_12_0
+# names a folder that has it, micromamba installs it from conda-forge into target/.
+set -euo pipefail
+output=$(realpath -m "${1:-$(dirname "$0")/../kernels/ptx}")
+cd "$(dirname "$0")/../kernels"
+
+toolkit=${CUDA_12_0:-$(realpath -m ../target/cuda-12.0)}
+if [[ ! -x $toolkit/bin/nvcc ]]; then
+    micromamba create --yes --quiet --prefix "$toolkit" --channel conda-forge cuda-version=12.0 \
+        cuda-nvcc-tools=12.0.76 cuda-nvcc-impl=12.0.76 cuda-cudart-dev=12.0 cuda-cccl=12.0
+fi
+
+compile() { # folder, lanes, architecture
+    mkdir -p "$output/$1"
+    printf '%s\n' *.cu | sed 's/\.cu$//' | xargs -P "$(nproc)" -I NAME \
+        "$toolkit/bin/nvcc" --ptx --std=c++17 --use_fast_math --Werror=all-warnings \
+        -I "$toolkit/targets/x86_64-linux/include" -DLANES="$2" -arch="compute_$3" \
+        NAME.cu -o "$output/$1/NAME.ptx"
+}
+
+compile f16-sm80 2 80
+compile f16-sm75 2 75
+compile f32-sm75 1 75
