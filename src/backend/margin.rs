@@ -44,6 +44,11 @@ impl Slack {
         }
     }
 
+    /// A score at or under which no [`bound`](Self::bound) passes `floor`.
+    pub fn least_score(self, floor: f32) -> f32 {
+        (floor / (1.0 + self.0)).min(floor - self.0)
+    }
+
     /// A bound on the triplets of a segment, if it may have any.
     pub fn triplet_bound(self, powers: &[f32], mean: f32, threshold: f32) -> Option<f32> {
         let level = threshold * mean;

@@ -1,33 +1,135 @@
 //! The backend for NVIDIA GPUs.
+//!
+//! ```text
+//! batch -> a round in f16, and one in f32 for the pairs that f16 would blur
+//! round -> chunks, dealt to a few streams;  chunk -> launches over a few groups of one length
+//! ```
 
-use super::Backend;
-use crate::error::{ErrorKind, Result};
+mod answers;
+mod card;
+mod chunk;
+mod gpu;
+mod groups;
+mod kernels;
+mod layout;
+mod memory;
+mod precision;
+mod resources;
+mod round;
+mod route;
+mod stopwatch;
+mod tiling;
+mod unit;
+mod wire;
 
-/// A GPU, as the driver describes it.
-#[derive(Clone, Debug, PartialEq, serde::Serialize)]
-pub struct Card {
-    /// The driver's number for it.
-    pub number: usize,
-    /// The model.
-    pub name: String,
-    /// The compute capability, major and minor.
-    pub capability: (u32, u32),
-    /// The size of its memory.
-    pub memory_bytes: usize,
+use std::fmt;
+use std::ops::Range;
+use std::time::Duration;
+
+pub use card::Card;
+
+use super::{Backend, Limits, Proceed, Screen, Screened};
+use crate::error::Result;
+use crate::search::Job;
+use answers::Outcome;
+use gpu::Gpu;
+use precision::Precision;
+use round::{Round, Rounds};
+use stopwatch::Stopwatch;
+use unit::Unit;
+
+/// After f16 has blurred most pairs of a length, it is not tried for this many batches.
+const BATCHES_WITHOUT_HALF: usize = 3;
+
+pub fn open(number: usize, time_stages: bool) -> Result<Box<dyn Backend>> {
+    let card = Card::find(number)?;
+    tracing::debug!("found {card}");
+    let gpu = Gpu::open(&card, time_stages || resources::knob("PROFILE", 0) == 1)?;
+    tracing::debug!("opened it: {:?}", gpu.resources);
+    Ok(Box::new(Cuda { card, rounds: Rounds::new(&gpu)?, gpu }))
 }
 
-impl Card {
-    /// The machine's cards, or why there is no usable driver.
-    pub fn all() -> Result<Vec<Self>> {
-        Err(ErrorKind::Unavailable.because("no NVIDIA driver is installed"))
-    }
+struct Cuda {
+    card: Card,
+    rounds: Rounds,
+    gpu: Gpu,
+}
 
-    /// Whether the kernels run on it.
-    pub fn is_supported(&self) -> bool {
-        self.capability >= (7, 5)
+impl fmt::Display for Cuda {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        write!(f, "cuda ({})", self.card)
     }
 }
 
-pub fn open(_number: usize, _time_stages: bool) -> Result<Box<dyn Backend>> {
-    Err(ErrorKind::Unavailable.because("no NVIDIA driver is installed"))
+impl Backend for Cuda {
+    fn load<'a>(&'a mut self, job: &'a Job) -> Result<Box<dyn Screen + 'a>> {
+        let unit = Unit::upload(job, &mut self.gpu)?;
+        let never_or_now = |suits_half| if suits_half { 0 } else { usize::MAX };
+        let half_from = unit.lengths.iter().map(|tables| never_or_now(tables.layout.suits_half())).collect();
+        tracing::debug!("loaded the unit");
+        Ok(Box::new(Loaded { cuda: self, unit, batches: 0, half_from }))
+    }
+
+    fn batch_time(&self) -> Duration {
+        Duration::from_millis(resources::knob("BATCH", 60) as u64)
+    }
+}
+
+struct Loaded<'a> {
+    cuda: &'a mut Cuda,
+    unit: Unit<'a>,
+    batches: usize,
+    /// For each length, the next batch in which to try f16.
+    half_from: Vec<usize>,
+}
+
+impl Screen for Loaded<'_> {
+    fn screen(&mut self, pairs: Range<usize>, limits: &Limits, proceed: Proceed) -> Result<Screened> {
+        let plan = &self.unit.job.plan;
+        let length_of = |pair: usize| usize::from(plan.pairs[pair].length);
+        let (half, mut single): (Vec<_>, Vec<_>) =
+            pairs.clone().partition(|&pair| self.half_from[length_of(pair)] <= self.batches);
+        self.batches += 1;
+
+        let mut outcome = Outcome::default();
+        self.run(half, Precision::Half, limits, proceed, &mut outcome)?;
+        let mut blurred_over_sharp = vec![0; plan.lengths.len()];
+        outcome.blurred.iter().for_each(|&pair| blurred_over_sharp[length_of(pair)] += 1);
+        outcome.receipts.iter().for_each(|&(pair, _)| blurred_over_sharp[length_of(pair)] -= 1);
+        for (half_from, _) in self.half_from.iter_mut().zip(blurred_over_sharp).filter(|(_, excess)| *excess > 1) {
+            *half_from = self.batches + BATCHES_WITHOUT_HALF;
+        }
+        single.append(&mut outcome.blurred);
+        single.sort_unstable();
+        let in_single = single.len();
+        self.run(single, Precision::Single, limits, proceed, &mut outcome)?;
+
+        let Outcome { mut flags, mut receipts, .. } = outcome;
+        flags.sort_unstable_by(|a, b| a.site.cmp(&b.site).then(b.bound.total_cmp(&a.bound)));
+        flags.dedup_by_key(|flag| flag.site);
+        receipts.sort_unstable_by_key(|&(pair, _)| pair);
+        tracing::debug!("screened {pairs:?}, {in_single} in f32: {} flags", flags.len());
+        let times = self.cuda.gpu.stopwatch.as_mut().map(Stopwatch::lap).transpose()?;
+        let receipts = receipts.into_iter().map(|(_, receipt)| receipt).collect();
+        Ok(Screened { flags, receipts, times: times.unwrap_or_default() })
+    }
+}
+
+impl Loaded<'_> {
+    fn run(&mut self, pairs: Vec<usize>, precision: Precision, limits: &Limits, proceed: Proceed, outcome: &mut Outcome) -> Result<()> {
+        if pairs.is_empty() {
+            return Ok(());
+        }
+        let Cuda { gpu, rounds, .. } = self.cuda;
+        self.unit.prepare(precision, gpu)?;
+        let groups = &groups::group(&self.unit.job.plan, pairs, precision);
+        let round = Round { unit: &self.unit, groups, precision, limits, proceed };
+        rounds.run(gpu, round, &mut |part, answers| outcome.add(part, &answers))
+    }
+}
+
+impl Drop for Loaded<'_> {
+    fn drop(&mut self) {
+        self.cuda.gpu.stopwatch.iter_mut().for_each(Stopwatch::log_profile);
+    }
 }
