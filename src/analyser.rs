@@ -11,6 +11,7 @@ use crate::engine::{self, Collector, Observer, Progress, Statistics, Tally};
 use crate::error::{ErrorKind, Result};
 use crate::result::Analysis;
 use crate::search::Job;
+use crate::selftest::Scenario;
 use crate::workunit::WorkUnit;
 
 /// What screens a unit. Every backend gives the same result, byte for byte.
@@ -72,7 +73,7 @@ impl Analyser {
         let cpu = || Self::on(Device::Cpu(Tier::chosen()?), pool);
         let cuda = || {
             let device = Device::Cuda { number: options.device, time_stages: options.time_stages };
-            Self::on(device, pool)
+            Self::tested(device, pool)
         };
         match options.backend {
             BackendKind::Auto => cuda().or_else(|cause| {
@@ -87,6 +88,18 @@ impl Analyser {
 
     pub(crate) fn on(device: Device, pool: &Arc<ThreadPool>) -> Result<Self> {
         Ok(Self { backend: device.open(pool)?, pool: Arc::clone(pool) })
+    }
+
+    /// Opens a device that is not trusted until it has found some planted signals.
+    fn tested(device: Device, pool: &Arc<ThreadPool>) -> Result<Self> {
+        let mut scenario = None;
+        let mut analyser = pool.in_place_scope(|scope| {
+            scope.spawn(|_| scenario = Some(Scenario::quick()));
+            Self::on(device, pool)
+        })?;
+        let scenario = scenario.expect("the scope has waited for it")?;
+        scenario.search(&mut analyser).map_err(|error| error.about("the self-test failed"))?;
+        Ok(analyser)
     }
 
     /// Runs all five searches on a unit.

@@ -9,6 +9,8 @@ mod audit;
 mod checkpoint;
 mod collector;
 mod confirm;
+#[cfg(test)]
+mod faults;
 mod screening;
 mod tally;
 

@@ -67,6 +67,11 @@ impl Scenario {
         Self::from_recipe(Recipe { samples: 1 << 17, analysis, ..Recipe::default() }, 0, false)
     }
 
+    #[cfg(test)]
+    pub fn job(&self) -> &Job {
+        &self.job
+    }
+
     /// Plants signals in a recipe's noise, searched to `steps` drift rates each way at each length.
     fn from_recipe(mut recipe: Recipe, steps: u32, has_carrier: bool) -> Result<Self> {
         let random = &mut Random::new(!recipe.seed);

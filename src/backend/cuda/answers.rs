@@ -42,7 +42,8 @@ impl Outcome {
                 Some(pair) => {
                     let length = usize::from(plan.pairs[pair].length);
                     let scale = round.unit.lengths[length].layout.power_scale;
-                    let energy = f64::from(receipt.energy / scale) / plan.lengths[length].fft_len as f64;
+                    let energy =
+                        f64::from(receipt.energy / scale) / plan.lengths[length].fft_len as f64;
                     let sites = u64::from(receipt.sites) + self.judge_lags(round, pair, own_lags);
                     self.receipts.push((pair, Receipt { energy, sites }));
                 }
@@ -52,8 +53,12 @@ impl Outcome {
 
         for flag in &answers.flags {
             let slot = flag.slot as usize;
-            let (Some(receipt), Some(&kind)) = (answers.receipts.get(slot), KINDS.get(flag.kind as usize)) else {
-                return Err(ErrorKind::Fault.because(format_args!("{flag:?} lies outside the batch")));
+            let (Some(receipt), Some(&kind)) =
+                (answers.receipts.get(slot), KINDS.get(flag.kind as usize))
+            else {
+                return Err(
+                    ErrorKind::Fault.because(format_args!("{flag:?} lies outside the batch"))
+                );
             };
             if let Some(pair) = pair_in(slot).filter(|_| receipt.blurred == 0) {
                 self.flags.extend(translate(round, pair, kind, flag));
@@ -70,7 +75,11 @@ impl Outcome {
         for (spectrum, (lags, mean)) in spectra.iter().zip(means).enumerate() {
             // The kernels take off the mean, which is all of lag 0.
             let total = lags.sum + (2.0 * fft_len as f32 * mean).powi(2);
-            let bound = if total.is_finite() { AUTOCORR_SLACK.bound(lags.top / total * fft_len as f32) } else { f32::INFINITY };
+            let bound = if total.is_finite() {
+                AUTOCORR_SLACK.bound(lags.top / total * fft_len as f32)
+            } else {
+                f32::INFINITY
+            };
             if bound >= round.limits.floor[Kind::Autocorr] {
                 self.flags.push(Flag { site: Site::new(pair, Kind::Autocorr, spectrum, 0), bound });
             }
@@ -82,7 +91,10 @@ impl Outcome {
 fn translate(round: Round, pair: usize, kind: Kind, flag: &wire::Flag) -> Option<Flag> {
     let (plan, limits) = (&round.unit.job.plan, round.limits);
     let length = usize::from(plan.pairs[pair].length);
-    let bin = round.unit.lengths[length].layout.route.bin(flag.index as usize, plan.lengths[length].fft_len);
+    let bin = round.unit.lengths[length]
+        .layout
+        .route
+        .bin(flag.index as usize, plan.lengths[length].fft_len);
     let (index, bound) = match (kind, &plan.gaussian) {
         (Kind::Spike, _) => (flag.index as usize, SPIKE_SLACK.bound(flag.bound)),
         (Kind::Gaussian, _) if flag.null_chi == f32::INFINITY => (bin, f32::INFINITY),

@@ -99,7 +99,8 @@ fn start_driver() -> Result<()> {
     // SAFETY: every driver has this function, and it may be called before cuInit.
     unsafe { sys::cuDriverGetVersion(&mut version) }.result().map_err(unavailable)?;
     if version < OLDEST_DRIVER {
-        let [has, needs] = [version, OLDEST_DRIVER].map(|v| format!("{}.{}", v / 1000, v % 1000 / 10));
+        let [has, needs] =
+            [version, OLDEST_DRIVER].map(|v| format!("{}.{}", v / 1000, v % 1000 / 10));
         return Err(ErrorKind::Unavailable.because(format_args!(
             "the NVIDIA driver is too old: it has CUDA {has}, and {needs} or later is needed"
         )));

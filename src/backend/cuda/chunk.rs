@@ -43,7 +43,8 @@ impl Chunk<'_> {
         };
         match self.tables.layout.route {
             Route::Fused => {
-                let launch = Launch::over(Kernel::Fused { fft_len }, points / 32, fft_len / 32, groups);
+                let launch =
+                    Launch::over(Kernel::Fused { fft_len }, points / 32, fft_len / 32, groups);
                 let shared_bytes = fft_len * wire::COMPLEX_BYTES;
                 self.launch(Stage::Spectra, Launch { shared_bytes, ..launch }, &[])
             }
@@ -51,9 +52,17 @@ impl Chunk<'_> {
                 let rows = fft_len / ROW;
                 self.pass(Stage::Spectra, (rows, ROW), true)?;
                 if !autocorrs {
-                    return self.launch(Stage::Spectra, each_spectrum(Kernel::Rows, rows / 2, 256), &[]);
+                    return self.launch(
+                        Stage::Spectra,
+                        each_spectrum(Kernel::Rows, rows / 2, 256),
+                        &[],
+                    );
                 }
-                self.launch(Stage::Spectra, each_spectrum(Kernel::RowsAndCosines, rows / 2, 256), &[])?;
+                self.launch(
+                    Stage::Spectra,
+                    each_spectrum(Kernel::RowsAndCosines, rows / 2, 256),
+                    &[],
+                )?;
                 let blocks = (ROW / 2 + 1).div_ceil(128);
                 self.launch(Stage::Autocorrs, each_spectrum(Kernel::RowLags, blocks, 128), &[])
             }
@@ -64,7 +73,8 @@ impl Chunk<'_> {
                 self.launch(Stage::Spectra, over(Kernel::Powers, points / fft_len.min(16)), &[])?;
                 if autocorrs {
                     self.launch(Stage::Autocorrs, over(Kernel::Interleave, points), &[])?;
-                    route::passes(fft_len).try_for_each(|pass| self.pass(Stage::Autocorrs, pass, false))?;
+                    route::passes(fft_len)
+                        .try_for_each(|pass| self.pass(Stage::Autocorrs, pass, false))?;
                     self.launch(Stage::Autocorrs, over(Kernel::Lags, points / 2), &[])?;
                 }
                 Ok(())
@@ -85,10 +95,17 @@ impl Chunk<'_> {
         };
         let (group_len, spectra_per_point) = (group_len as u32, spectra_per_point as f32);
         let series_bytes = points * WORD_BYTES;
-        let warps = fft_len.div_ceil(WARP).min(self.gpu.resources.shared_bytes / series_bytes).min(knob("GWARPS", 8));
+        let warps = fft_len
+            .div_ceil(WARP)
+            .min(self.gpu.resources.shared_bytes / series_bytes)
+            .min(knob("GWARPS", 8));
         let launch = Launch::over(Kernel::Gaussians, fft_len, warps * WARP, self.groups);
         let launch = Launch { shared_bytes: warps * series_bytes, ..launch };
-        self.launch(Stage::Gaussians, launch, &[&wire::Beam { series, group_len, spectra_per_point, ..beam }])
+        self.launch(
+            Stage::Gaussians,
+            launch,
+            &[&wire::Beam { series, group_len, spectra_per_point, ..beam }],
+        )
     }
 
     /// Screens for triplets and pulses. `counts` is two zeroed words, and folding is cut into
@@ -102,20 +119,37 @@ impl Chunk<'_> {
         };
         let segments = wire::Segments {
             triplets: list(Kind::Triplet, self.scratch.triplets, counts, floors[0]),
-            pulses: list(Kind::Pulse, self.scratch.pulses, counts + WORD_BYTES as Address, floors[1]),
+            pulses: list(
+                Kind::Pulse,
+                self.scratch.pulses,
+                counts + WORD_BYTES as Address,
+                floors[1],
+            ),
             len: cuts.len as u32,
             advance: cuts.advance as u32,
             count: cuts.count as u32,
-            pulse_per_deviation: self.tables.folds.as_ref().map_or(0.0, |folds| folds.per_deviation),
+            pulse_per_deviation: self
+                .tables
+                .folds
+                .as_ref()
+                .map_or(0.0, |folds| folds.per_deviation),
         };
         let sharing = (cuts.len / knob("SHARE", 128)).next_power_of_two().min(32);
         let sites = cuts.count * self.length.fft_len;
         let launch = Launch::over(Kernel::SweepSegments, sites, 256 / sharing, self.groups);
-        self.launch(Stage::Triplets, Launch { block: [256 / sharing, sharing], ..launch }, &[&segments])?;
+        self.launch(
+            Stage::Triplets,
+            Launch { block: [256 / sharing, sharing], ..launch },
+            &[&segments],
+        )?;
 
         if self.searches.has(Kind::Triplet) {
             let warps = (sites * self.groups).min(knob("TWARPS", 16) * multiprocessors);
-            self.launch(Stage::Triplets, Launch::over(Kernel::Triplets, warps * WARP, 128, 1), &[&segments])?;
+            self.launch(
+                Stage::Triplets,
+                Launch::over(Kernel::Triplets, warps * WARP, 128, 1),
+                &[&segments],
+            )?;
         }
         if self.searches.has(Kind::Pulse) { self.folds(&segments, slices) } else { Ok(()) }
     }
@@ -140,13 +174,19 @@ impl Chunk<'_> {
                 block: [tiling.warps * WARP, 1],
                 shared_bytes,
             };
-            let folds = wire::Folds { first_task: first as u32, end_task: end as u32, ..tables.argument };
+            let folds =
+                wire::Folds { first_task: first as u32, end_task: end as u32, ..tables.argument };
             self.launch(Stage::Pulses, launch, &[segments, &folds])?;
         }
         Ok(())
     }
 
-    fn pass(&mut self, stage: Stage, (points, stride): (usize, usize), from_samples: bool) -> Result<()> {
+    fn pass(
+        &mut self,
+        stage: Stage,
+        (points, stride): (usize, usize),
+        from_samples: bool,
+    ) -> Result<()> {
         let threads = self.length.spectra * self.length.fft_len / points;
         let launch = Launch::over(Kernel::Pass { points }, threads, 128, self.groups);
         self.launch(stage, launch, &[&(stride as u32), &u32::from(from_samples)])

@@ -48,7 +48,12 @@ pub struct Launch {
 impl Launch {
     /// At least `threads` threads for each of `groups`, in blocks of `block`.
     pub fn over(kernel: Kernel, threads: usize, block: usize, groups: usize) -> Self {
-        Self { kernel, grid: [threads.div_ceil(block), groups, 1], block: [block, 1], shared_bytes: 0 }
+        Self {
+            kernel,
+            grid: [threads.div_ceil(block), groups, 1],
+            block: [block, 1],
+            shared_bytes: 0,
+        }
     }
 }
 
@@ -74,8 +79,11 @@ impl Gpu {
             let scratch = Buffer::new(&stream, 0)?;
             Ok(Queue { scratch, stream: context.new_stream()?, launches: 0, milestone: None })
         };
-        let queues = (0..if time_stages { 1 } else { knob("QUEUES", QUEUES) }).map(queue).collect::<Result<_>>()?;
-        let (kernels, stopwatch) = (Kernels::new(&context, resources), time_stages.then(Stopwatch::default));
+        let queues = (0..if time_stages { 1 } else { knob("QUEUES", QUEUES) })
+            .map(queue)
+            .collect::<Result<_>>()?;
+        let (kernels, stopwatch) =
+            (Kernels::new(&context, resources), time_stages.then(Stopwatch::default));
         Ok(Self { resources, stream, queues, stopwatch, kernels })
     }
 

@@ -72,7 +72,9 @@ impl fmt::Display for Kernel {
         f.write_str(match self {
             Self::Fused { fft_len } => return write!(f, "fused_{fft_len}"),
             Self::Pass { points } => return write!(f, "pass_{points}"),
-            Self::Fold { segments, depth, run } => return write!(f, "fold_{segments}_{depth}_{run}"),
+            Self::Fold { segments, depth, run } => {
+                return write!(f, "fold_{segments}_{depth}_{run}");
+            }
             Self::Narrow => "narrow",
             Self::Powers => "powers",
             Self::Interleave => "interleave",

@@ -59,7 +59,8 @@ impl Layout {
         let means: Vec<f32> = means.iter().map(|mean| mean * power_scale).collect();
 
         let (points, has) = (length.spectra * length.fft_len, |kind| length.searches.has(kind));
-        let keeps_power = length.searches.follow_bins() || (route == Route::Passes && has(Kind::Autocorr));
+        let keeps_power =
+            length.searches.follow_bins() || (route == Route::Passes && has(Kind::Autocorr));
         let list_bytes = |kind| match length.segments {
             Some(segments) if has(kind) => segments.count * length.fft_len * LISTED_BYTES,
             _ => 0,
@@ -74,7 +75,8 @@ impl Layout {
             },
         ];
         let in_memory = tiling.filter(|tiling| !tiling.is_shared);
-        let full_chunk = (card.multiprocessors * POINTS_PER_MULTIPROCESSOR / points).clamp(1, MOST_GROUPS);
+        let full_chunk =
+            (card.multiprocessors * POINTS_PER_MULTIPROCESSOR / points).clamp(1, MOST_GROUPS);
         let full_chunk = match route {
             Route::Rows => knob("GROWS", full_chunk),
             Route::Fused if keeps_power => knob("GKEPT", full_chunk),

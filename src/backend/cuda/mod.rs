@@ -65,7 +65,8 @@ impl Backend for Cuda {
     fn load<'a>(&'a mut self, job: &'a Job) -> Result<Box<dyn Screen + 'a>> {
         let unit = Unit::upload(job, &mut self.gpu)?;
         let never_or_now = |suits_half| if suits_half { 0 } else { usize::MAX };
-        let half_from = unit.lengths.iter().map(|tables| never_or_now(tables.layout.suits_half())).collect();
+        let half_from =
+            unit.lengths.iter().map(|tables| never_or_now(tables.layout.suits_half())).collect();
         tracing::debug!("loaded the unit");
         Ok(Box::new(Loaded { cuda: self, unit, batches: 0, half_from }))
     }
@@ -84,7 +85,12 @@ struct Loaded<'a> {
 }
 
 impl Screen for Loaded<'_> {
-    fn screen(&mut self, pairs: Range<usize>, limits: &Limits, proceed: Proceed) -> Result<Screened> {
+    fn screen(
+        &mut self,
+        pairs: Range<usize>,
+        limits: &Limits,
+        proceed: Proceed,
+    ) -> Result<Screened> {
         let plan = &self.unit.job.plan;
         let length_of = |pair: usize| usize::from(plan.pairs[pair].length);
         let (half, mut single): (Vec<_>, Vec<_>) =
@@ -96,7 +102,9 @@ impl Screen for Loaded<'_> {
         let mut blurred_over_sharp = vec![0; plan.lengths.len()];
         outcome.blurred.iter().for_each(|&pair| blurred_over_sharp[length_of(pair)] += 1);
         outcome.receipts.iter().for_each(|&(pair, _)| blurred_over_sharp[length_of(pair)] -= 1);
-        for (half_from, _) in self.half_from.iter_mut().zip(blurred_over_sharp).filter(|(_, excess)| *excess > 1) {
+        for (half_from, _) in
+            self.half_from.iter_mut().zip(blurred_over_sharp).filter(|(_, excess)| *excess > 1)
+        {
             *half_from = self.batches + BATCHES_WITHOUT_HALF;
         }
         single.append(&mut outcome.blurred);
@@ -116,7 +124,14 @@ impl Screen for Loaded<'_> {
 }
 
 impl Loaded<'_> {
-    fn run(&mut self, pairs: Vec<usize>, precision: Precision, limits: &Limits, proceed: Proceed, outcome: &mut Outcome) -> Result<()> {
+    fn run(
+        &mut self,
+        pairs: Vec<usize>,
+        precision: Precision,
+        limits: &Limits,
+        proceed: Proceed,
+        outcome: &mut Outcome,
+    ) -> Result<()> {
         if pairs.is_empty() {
             return Ok(());
         }

@@ -29,7 +29,8 @@ impl Resources {
         let (free, _) = context.mem_get_info()?;
         let (major, minor) = card.capability;
         Ok(Self {
-            shared_bytes: capped(shared >> 10, "WATERHOLE_CUDA_SHARED_KIB", LEAST_SHARED_KIB)? << 10,
+            shared_bytes: capped(shared >> 10, "WATERHOLE_CUDA_SHARED_KIB", LEAST_SHARED_KIB)?
+                << 10,
             memory_bytes: capped(free >> 20, "WATERHOLE_CUDA_MEMORY_MIB", 1)? << 20,
             multiprocessors: ask(Attribute::CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT)?,
             architecture: capped((10 * major + minor) as usize, "WATERHOLE_CUDA_ARCH", 75)?,

@@ -47,11 +47,22 @@ impl Rounds {
         let buffer = |bytes| Buffer::new(&gpu.stream, bytes);
         // Small enough that the self-test overfills it.
         let flags = buffer(4096 * size_of::<wire::Flag>())?;
-        Ok(Self { receipts: buffer(1 << 20)?, lags: buffer(1 << 20)?, flags, counts: buffer(1 << 16)?, launch_cost: 0.0 })
+        Ok(Self {
+            receipts: buffer(1 << 20)?,
+            lags: buffer(1 << 20)?,
+            flags,
+            counts: buffer(1 << 16)?,
+            launch_cost: 0.0,
+        })
     }
 
     /// Screens a round, in parts if its output is large, and hands each part's answers to `take`.
-    pub fn run(&mut self, gpu: &mut Gpu, round: Round, take: &mut impl FnMut(Round, Answers) -> Result<()>) -> Result<()> {
+    pub fn run(
+        &mut self,
+        gpu: &mut Gpu,
+        round: Round,
+        take: &mut impl FnMut(Round, Answers) -> Result<()>,
+    ) -> Result<()> {
         let lags: usize = round.groups.iter().map(|&group| round.lags_in(group)).sum();
         let mut output_bytes = lags * size_of::<wire::Lags>();
         while output_bytes <= MOST_OUTPUT_BYTES || round.groups.len() == 1 {
@@ -77,7 +88,8 @@ impl Rounds {
     fn screen(&mut self, gpu: &mut Gpu, round: Round, lags: usize) -> Result<usize> {
         let start = Instant::now();
         let chunks = self.cut(round);
-        self.receipts.clear(round.groups.len() * round.precision.lanes() * size_of::<wire::Receipt>())?;
+        self.receipts
+            .clear(round.groups.len() * round.precision.lanes() * size_of::<wire::Receipt>())?;
         self.lags.clear(lags * size_of::<wire::Lags>())?;
         self.counts.clear((1 + 2 * chunks.len()) * WORD_BYTES)?;
         let beam = round.beam();
@@ -93,9 +105,17 @@ impl Rounds {
                     chunk.gaussians(beam)?;
                 }
                 if chunk.searches.has(Kind::Triplet) || chunk.searches.has(Kind::Pulse) {
-                    let floors = [round.unit.job.plan.report_floor[Kind::Triplet], round.limits.floor[Kind::Pulse]];
-                    let slices = (count as f64 * round.cost(first) / self.launch_cost).ceil() as usize;
-                    chunk.segments(floors, self.counts.address + ((1 + 2 * number) * WORD_BYTES) as Address, slices)?;
+                    let floors = [
+                        round.unit.job.plan.report_floor[Kind::Triplet],
+                        round.limits.floor[Kind::Pulse],
+                    ];
+                    let slices =
+                        (count as f64 * round.cost(first) / self.launch_cost).ceil() as usize;
+                    chunk.segments(
+                        floors,
+                        self.counts.address + ((1 + 2 * number) * WORD_BYTES) as Address,
+                        slices,
+                    )?;
                 }
             }
             Ok(())
@@ -120,7 +140,14 @@ impl Rounds {
         chunks
     }
 
-    fn chunk<'a>(&self, gpu: &'a mut Gpu, round: Round<'a>, number: usize, groups: Range<usize>, lags_before: usize) -> Chunk<'a> {
+    fn chunk<'a>(
+        &self,
+        gpu: &'a mut Gpu,
+        round: Round<'a>,
+        number: usize,
+        groups: Range<usize>,
+        lags_before: usize,
+    ) -> Chunk<'a> {
         let Round { unit, precision, .. } = round;
         let (plan, first_slot) = (&unit.job.plan, groups.start * precision.lanes());
         let groups = &round.groups[groups];

@@ -24,7 +24,9 @@ impl Route {
         match length.fft_len {
             len if len == MOST_ROWS * ROW => Self::Rows,
             _ if length.searches.has(Kind::Autocorr) => Self::Passes,
-            len @ 1024..=16_384 if fits && len <= super::resources::knob("FUSED", 16384) => Self::Fused,
+            len @ 1024..=16_384 if fits && len <= super::resources::knob("FUSED", 16384) => {
+                Self::Fused
+            }
             len if (2 * ROW..MOST_ROWS * ROW).contains(&len) => Self::Rows,
             _ => Self::Passes,
         }
@@ -69,7 +71,8 @@ mod tests {
     #[test]
     fn rows_keep_every_bin_once_and_bin_0_first() {
         let fft_len = 4 * ROW;
-        let mut bins: Vec<_> = (0..fft_len).map(|column| Route::Rows.bin(column, fft_len)).collect();
+        let mut bins: Vec<_> =
+            (0..fft_len).map(|column| Route::Rows.bin(column, fft_len)).collect();
         assert_eq!(bins[..2], [0, 4]);
         bins.sort_unstable();
         assert!(bins.into_iter().eq(0..fft_len));

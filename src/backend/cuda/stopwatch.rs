@@ -50,9 +50,13 @@ impl Stopwatch {
 
     /// Logs and forgets the time of each kernel at each length.
     pub fn log_profile(&mut self) {
-        for ((fft_len, kernel), Total { launches, time, longest }) in std::mem::take(&mut self.by_kernel) {
+        for ((fft_len, kernel), Total { launches, time, longest }) in
+            std::mem::take(&mut self.by_kernel)
+        {
             let (kernel, ms) = (kernel.to_string(), time.as_secs_f64() * 1e3);
-            tracing::debug!("{fft_len:>7} {kernel:<17}{ms:>7.1} ms in {launches:>5} launches, longest {longest:.0?}");
+            tracing::debug!(
+                "{fft_len:>7} {kernel:<17}{ms:>7.1} ms in {launches:>5} launches, longest {longest:.0?}"
+            );
         }
     }
 }

@@ -79,7 +79,8 @@ impl Tiling {
     /// The largest level that a warp keeps has 4 stretches, and 4 words to an element.
     fn buffer_words(self) -> usize {
         let has_upper_levels = self.levels > self.depth + 1;
-        let kept = if has_upper_levels { (self.segment_len / 4 >> self.depth) + self.run } else { 1 };
+        let kept =
+            if has_upper_levels { (self.segment_len / 4 >> self.depth) + self.run } else { 1 };
         4 * kept * self.segments
     }
 }

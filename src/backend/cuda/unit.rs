@@ -69,17 +69,27 @@ impl<'a> Unit<'a> {
         }
         let (roots, samples) = (roots(), &self.job.samples);
         // SAFETY: a Complex32 is two f32, with C's layout.
-        let samples = unsafe { std::slice::from_raw_parts(samples.as_ptr().cast::<f32>(), 2 * samples.len()) };
+        let samples = unsafe {
+            std::slice::from_raw_parts(samples.as_ptr().cast::<f32>(), 2 * samples.len())
+        };
         let exact = [Buffer::holding(&gpu.stream, &roots)?, Buffer::holding(&gpu.stream, samples)?];
         let counts = exact.each_ref().map(|buffer| buffer.len() / COMPLEX_BYTES);
-        let rounded = Buffer::new(&gpu.stream, (counts[0] + counts[1]) * precision.uniform_bytes())?;
+        let rounded =
+            Buffer::new(&gpu.stream, (counts[0] + counts[1]) * precision.uniform_bytes())?;
         gpu.with_queues(|gpu| {
             let mut target = rounded.address;
             for ((exact, count), scale) in exact.iter().zip(counts).zip([1.0, self.sample_scale]) {
                 let label = Label { stage: Stage::Spectra, fft_len: 0 };
                 let launch = Launch::over(Kernel::Narrow, count, 128, 1);
                 // SAFETY: `exact` and the rest of `rounded` both hold `count` values.
-                unsafe { gpu.launch(0, (precision, label), launch, &[&exact.address, &target, &(count as u32), &scale]) }?;
+                unsafe {
+                    gpu.launch(
+                        0,
+                        (precision, label),
+                        launch,
+                        &[&exact.address, &target, &(count as u32), &scale],
+                    )
+                }?;
                 target += (count * precision.uniform_bytes()) as Address;
             }
             Ok(())
@@ -127,12 +137,14 @@ fn reserve_scratch(job: &Job, layouts: &[Layout], gpu: &mut Gpu) -> Result<(usiz
     let others = 4 * COMPLEX_BYTES * job.samples.len() + super::round::MOST_OUTPUT_BYTES;
     let room = gpu.resources.memory_bytes.saturating_sub(others);
     if room < least {
-        let [needs, has] = [least + others, gpu.resources.memory_bytes].map(|bytes| bytes.div_ceil(1 << 20));
+        let [needs, has] =
+            [least + others, gpu.resources.memory_bytes].map(|bytes| bytes.div_ceil(1 << 20));
         return Err(ErrorKind::Unavailable.because(format_args!(
             "this unit needs {needs} MiB of device memory, and {has} MiB may be used"
         )));
     }
-    let room = room.min(super::resources::knob("SCRATCH", MOST_SCRATCH_BYTES >> 20) << 20).max(least);
+    let room =
+        room.min(super::resources::knob("SCRATCH", MOST_SCRATCH_BYTES >> 20) << 20).max(least);
     let queues = gpu.queues.len().min(room / least);
     let bytes = wanted.min(room / queues);
     gpu.queues[..queues].iter_mut().try_for_each(|queue| queue.scratch.reserve(bytes))?;
