@@ -80,7 +80,7 @@ impl Tiling {
     fn buffer_words(self) -> usize {
         let has_upper_levels = self.levels > self.depth + 1;
         let kept =
-            if has_upper_levels { (self.segment_len / 4 >> self.depth) + self.run } else { 1 };
+            if has_upper_levels { (self.segment_len >> (2 + self.depth)) + self.run } else { 1 };
         4 * kept * self.segments
     }
 }
