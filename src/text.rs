@@ -52,6 +52,13 @@ pub fn spreadsheet_text(text: &str) -> String {
     format!("{quote}{}", printable(text))
 }
 
+/// The value of `-12:10:58.8`, in its first unit. A plain number will do too.
+pub fn sexagesimal(text: &str) -> Option<f64> {
+    let add = |sum: f64, part: &str| Some(sum / 60.0 + part.trim().parse::<f64>().ok()?.abs());
+    let size = text.rsplit(':').try_fold(0.0, add)?;
+    Some(if text.trim_start().starts_with('-') { -size } else { size })
+}
+
 /// "1 unit", "2 units".
 pub fn counted(count: usize, noun: &str) -> String {
     format!("{count} {noun}{}", if count == 1 { "" } else { "s" })

@@ -2,3 +2,6 @@
 
 /// Julian dates count days.
 pub const SECONDS_PER_DAY: f64 = 86_400.0;
+
+/// The Julian date of 1970-01-01 00:00 UTC.
+pub const UNIX_EPOCH_JD: f64 = 2_440_587.5;

@@ -9,6 +9,8 @@ mod devices;
 mod inspect;
 mod interrupt;
 mod output;
+mod quantity;
+mod recording;
 mod report;
 mod run;
 mod search;

@@ -36,3 +36,13 @@ pub fn largest(powers: &[f32]) -> f32 {
     }
     lanes.iter().chain(rest).copied().fold(0.0, larger)
 }
+
+/// The middle one of some values, or the higher of two. They are left in any order.
+pub fn median(values: &mut [f32]) -> f32 {
+    *values.select_nth_unstable_by(values.len() / 2, f32::total_cmp).1
+}
+
+/// What is left of `value`, within ±`period`/2, when whole periods are taken away.
+pub fn wrap(value: f64, period: f64) -> f64 {
+    value - period * (value / period).round()
+}

@@ -1,1 +1,240 @@
-//! The recording module.
+//! Recordings, and cutting them into work units.
+//!
+//! ```text
+//! files -> formats -> streams -> filter bank -> scratch file -> the samples of each unit
+//!                         '----> layout: which units there are, and their headers
+//! ```
+
+mod checksum;
+mod encoding;
+mod facts;
+mod filter_bank;
+mod formats;
+mod layout;
+mod scratch;
+mod settings;
+mod silence;
+mod span;
+mod spectrogram;
+mod split;
+mod stream;
+
+use std::fmt::Display;
+use std::path::{Path, PathBuf};
+
+use jiff::Timestamp;
+use serde::Serialize;
+
+pub use formats::BareFormat;
+pub use layout::{Choices, Layout, Slot, Unit};
+pub use span::Span;
+pub use spectrogram::Spectrogram;
+pub use split::{Subbands, write_units};
+pub use stream::Stream;
+
+use crate::error::{Error, ErrorKind, Result};
+
+/// What the user knows of a recording. It overrides what the files say.
+#[derive(Clone, Debug, Default)]
+pub struct Hints {
+    /// The type of the samples in a file with no header.
+    pub format: Option<BareFormat>,
+    /// How to take channels of real numbers.
+    pub samples: Option<Samples>,
+    /// Samples a second, in each stream.
+    pub sample_rate_hz: Option<f64>,
+    /// The sky frequency of the middle of the band.
+    pub center_hz: Option<f64>,
+    /// The time of the first sample.
+    pub start: Option<Timestamp>,
+    /// Where the telescope pointed then.
+    pub position: Option<Position>,
+    /// The beam's half-power width.
+    pub beam_width_degrees: Option<f64>,
+    /// Whether the telescope stood still or followed the sky.
+    pub motion: Option<Motion>,
+    /// Whether the spectrum runs the other way than the format says.
+    pub mirror: bool,
+    /// Whether 2-bit GUPPI fills each byte from the bottom.
+    pub low_bits_first: bool,
+}
+
+/// How to take channels of real numbers.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, clap::ValueEnum)]
+pub enum Samples {
+    /// Each pair of channels is I and Q.
+    Iq,
+    /// Each channel is a real voltage, whose band runs up from the centre frequency.
+    Real,
+}
+
+/// How the telescope moved.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, clap::ValueEnum)]
+#[serde(rename_all = "snake_case")]
+pub enum Motion {
+    /// It followed one point of the sky.
+    Tracking,
+    /// It stood still while the sky passed.
+    DriftScan,
+}
+
+/// A point on the sky.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize)]
+pub struct Position {
+    /// Right ascension.
+    pub ra_hours: f64,
+    /// Declination.
+    pub dec_degrees: f64,
+}
+
+/// Where a fact about a recording comes from.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Origin {
+    /// A flag.
+    Flag,
+    /// The file's own metadata.
+    Header,
+    /// The file's name.
+    Name,
+    /// Nowhere: it is a default.
+    Assumed,
+}
+
+/// A value and its origin.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize)]
+pub struct Fact<T> {
+    /// The value.
+    pub value: T,
+    /// Where it comes from.
+    pub origin: Origin,
+}
+
+impl<T> Fact<T> {
+    /// The first that there is of a flag's value, a header's and a name's.
+    fn first(flag: Option<T>, header: Option<T>, name: Option<T>) -> Option<Self> {
+        let sources = [(flag, Origin::Flag), (header, Origin::Header), (name, Origin::Name)];
+        sources.into_iter().find_map(|(value, origin)| Some(Self { value: value?, origin }))
+    }
+
+    fn assumed(value: T) -> Self {
+        Self { value, origin: Origin::Assumed }
+    }
+}
+
+/// One observation, in one or more files. Opening it reads headers only.
+#[derive(Debug, Serialize)]
+pub struct Recording {
+    /// The file that was named.
+    #[serde(skip)]
+    pub path: PathBuf,
+    /// Its name, less the suffixes of the format.
+    pub name: String,
+    /// Every file that belongs to it.
+    #[serde(skip)]
+    pub files: Vec<PathBuf>,
+    /// The container and the type of its samples.
+    pub format: String,
+    /// The telescope's name, or nothing.
+    pub telescope: String,
+    /// The target's name, or nothing.
+    pub target: String,
+    /// Samples a second, in each stream.
+    pub sample_rate_hz: Option<Fact<f64>>,
+    /// The middle of the band.
+    pub center_frequency_hz: Fact<f64>,
+    /// The time of the first sample.
+    #[serde(serialize_with = "facts::serialize_time")]
+    pub start_time: Fact<Timestamp>,
+    /// Where the telescope pointed then.
+    pub position: Fact<Position>,
+    /// The beam's half-power width in the middle of the band.
+    pub beam_width_degrees: Fact<f64>,
+    /// How the telescope moved.
+    pub motion: Fact<Motion>,
+    /// Each channel and polarisation, through each unbroken stretch of time.
+    #[serde(skip)]
+    pub streams: Vec<Stream>,
+    /// What is wrong with it, but does not keep it from being used.
+    pub warnings: Vec<String>,
+    /// Why it cannot be used without a further flag.
+    pub obstacle: Option<String>,
+}
+
+impl Recording {
+    /// The rates that can be split. The upper limit bounds the filter bank's memory.
+    const RATES_HZ: std::ops::RangeInclusive<f64> = 1.0..=1e9;
+
+    /// Reads the headers of a recording in any format.
+    pub fn open(path: &Path, hints: &Hints) -> Result<Self> {
+        const J2000: Timestamp = Timestamp::constant(946_728_000, 0);
+        let file = formats::read(path, hints).map_err(|error| error.in_file(path))?;
+        let clues = formats::Clues::in_name(path);
+        let mut streams = file.streams;
+        streams.iter_mut().for_each(|stream| stream.mirrored ^= hints.mirror);
+        let rate = Fact::first(hints.sample_rate_hz, file.sample_rate_hz, clues.sample_rate_hz);
+        let rate_obstacle = match rate {
+            None => Some("the sample rate is not recorded: set --sample-rate".into()),
+            Some(Fact { value, .. }) => (!Self::RATES_HZ.contains(&value)).then(|| {
+                format!("the sample rate is {value} Hz, not from 1 Hz to 1 GHz: set --sample-rate")
+            }),
+        };
+        Ok(Self {
+            path: path.to_owned(),
+            name: file.name,
+            files: file.files,
+            format: file.format,
+            telescope: file.telescope,
+            target: file.target,
+            sample_rate_hz: rate,
+            center_frequency_hz: Fact::first(hints.center_hz, file.center_hz, clues.center_hz)
+                .unwrap_or(Fact::assumed(0.0)),
+            start_time: Fact::first(hints.start, file.start, clues.start)
+                .unwrap_or(Fact::assumed(J2000)),
+            position: Fact::first(hints.position, file.position, None)
+                .unwrap_or(Fact::assumed(Position::default())),
+            beam_width_degrees: Fact::first(hints.beam_width_degrees, file.beam_degrees, None)
+                .unwrap_or(Fact::assumed(1.0)),
+            motion: Fact::first(hints.motion, file.motion, None)
+                .unwrap_or(Fact::assumed(Motion::Tracking)),
+            streams,
+            warnings: file.warnings,
+            obstacle: file.obstacle.or(rate_obstacle),
+        })
+    }
+
+    /// Opens each recording once, however many of its files are named.
+    pub fn open_all(paths: &[PathBuf], hints: &Hints) -> Result<Vec<Self>> {
+        let mut recordings: Vec<Self> = Vec::new();
+        for path in paths {
+            if !recordings.iter().any(|known| known.holds(path)) {
+                let recording = Self::open(path, hints)?;
+                recordings.retain(|known| !recording.holds(&known.path));
+                recordings.push(recording);
+            }
+        }
+        Ok(recordings)
+    }
+
+    /// Whether a file is one of this recording's.
+    pub fn holds(&self, path: &Path) -> bool {
+        let Ok(path) = path.canonicalize() else { return false };
+        self.files.iter().any(|file| file.canonicalize().is_ok_and(|file| file == path))
+    }
+
+    /// The sample rate, if nothing stands in the way of using the recording.
+    fn usable_rate_hz(&self) -> Result<f64> {
+        match (&self.obstacle, self.sample_rate_hz) {
+            (None, Some(rate)) => Ok(rate.value),
+            (obstacle, _) => Err(unusable(obstacle.as_deref().unwrap_or_default())),
+        }
+    }
+}
+
+fn unusable(cause: impl Display) -> Error {
+    ErrorKind::Input.because(cause)
+}
+
+fn unreadable(cause: std::io::Error) -> Error {
+    ErrorKind::Read.because(cause)
+}

@@ -3,7 +3,7 @@
 use crate::result::ResultFile;
 use crate::signal::{Detail, Kind, Signal};
 use crate::text::{counted, general};
-use crate::units::SECONDS_PER_DAY;
+use crate::units::{SECONDS_PER_DAY, UNIX_EPOCH_JD};
 use crate::workunit::{Header, Pointing};
 
 /// What a unit recorded, as labels and values.
@@ -44,7 +44,6 @@ pub fn haul(result: &ResultFile) -> String {
 
 /// A Julian date, to the second.
 pub fn date(jd: f64) -> String {
-    const UNIX_EPOCH_JD: f64 = 2_440_587.5;
     match jiff::Timestamp::from_second(((jd - UNIX_EPOCH_JD) * SECONDS_PER_DAY).round() as i64) {
         Ok(time) if jd > 0.0 => time.strftime("%Y-%m-%d %H:%M:%S UTC").to_string(),
         _ => format!("Julian date {jd}"),

@@ -1,5 +1,6 @@
 //! `waterhole inspect`
 
+mod recording;
 mod result;
 mod unit;
 
@@ -8,6 +9,7 @@ use std::path::PathBuf;
 use serde_json::{Value, json};
 
 use super::Status;
+use super::recording::RecordingFlags;
 use super::table::Table;
 use crate::batch::Content;
 use crate::error::{ErrorKind, Result};
@@ -16,14 +18,14 @@ use crate::report::words;
 use crate::result::ResultFile;
 use crate::workunit::{Header, WorkUnit};
 
-/// Describe a work unit and its search, or list a result's signals
+/// Describe a recording or a work unit, or list a result's signals
 #[derive(clap::Args)]
 #[command(after_help = "\
 Examples:
   waterhole inspect drift-scan.wu
   waterhole inspect drift-scan.result.sah --csv > signals.csv")]
 pub struct Inspect {
-    /// A work unit or a result, plain or gzipped
+    /// A recording, or a work unit or a result, which may be gzipped
     file: PathBuf,
     /// Print the description as JSON
     #[arg(long)]
@@ -31,13 +33,26 @@ pub struct Inspect {
     /// Print a result's signals as CSV
     #[arg(long, conflicts_with = "json")]
     csv: bool,
+    #[command(flatten)]
+    recording: RecordingFlags,
 }
 
 impl Inspect {
     pub(super) fn run(self) -> Result<Status> {
+        if self.is_recording() {
+            return recording::show(&self);
+        }
         let bytes = files::read(&self.file, MAX_FILE_BYTES)?;
         self.describe(&bytes).map_err(|error| error.in_file(&self.file))?;
         Ok(Status::Success)
+    }
+
+    /// A pipe can be read only once, and holds no recording.
+    fn is_recording(&self) -> bool {
+        let is_other = |head: Vec<u8>| !head.is_empty() && Content::announced_by(&head).is_none();
+        self.file.is_file()
+            && Content::promised_by(&self.file).is_none()
+            && files::head(&self.file).is_ok_and(is_other)
     }
 
     fn describe(&self, bytes: &[u8]) -> Result<()> {

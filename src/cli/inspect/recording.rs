@@ -1,0 +1,43 @@
+//! What `inspect` says of a recording.
+
+use serde::Serialize;
+
+use super::Inspect;
+use crate::cli::table::Table;
+use crate::cli::{Status, output, recording};
+use crate::error::{ErrorKind, Result};
+use crate::recording::{Choices, Layout, Recording};
+
+#[derive(Serialize)]
+struct Description<'a> {
+    #[serde(rename = "type")]
+    content: &'static str,
+    #[serde(flatten)]
+    recording: &'a Recording,
+    channels: usize,
+    polarisations: usize,
+    samples: u64,
+}
+
+/// A recording that cannot be split is described all the same, with the reason.
+pub fn show(command: &Inspect) -> Result<Status> {
+    if command.csv {
+        return Err(ErrorKind::Input.because("--csv lists the signals of a result"));
+    }
+    let recording = Recording::open(&command.file, &command.recording.hints())?;
+    if command.json {
+        let ([channels, polarisations], samples) = (recording.shape(), recording.sample_count());
+        let (content, recording) = ("recording", &recording);
+        output::json(&Description { content, recording, channels, polarisations, samples });
+        return Ok(Status::Success);
+    }
+    let (facts, warnings) = (recording.facts(), recording.warnings.clone());
+    match Layout::new(recording, &Choices::default()) {
+        Ok(layout) => recording::introduce(&layout),
+        Err(obstacle) => {
+            output::say(Table::of_facts(facts));
+            recording::warn(warnings.iter().chain([&obstacle.to_string()]));
+        }
+    }
+    Ok(Status::Success)
+}

@@ -1,0 +1,45 @@
+//! Telling one recording from another without reading terabytes.
+
+use std::fs::File;
+use std::io::{self, Read, Seek, SeekFrom};
+use std::path::Path;
+
+use crc32fast::Hasher;
+
+use super::{Recording, unreadable};
+use crate::error::Result;
+
+/// A file of up to 16 MiB is read whole.
+const PROBES: u64 = 256;
+const PROBE_BYTES: u64 = 1 << 16;
+
+impl Recording {
+    /// Of its name, of how it is read, and of each file's length and bytes at even steps.
+    pub fn checksum(&self) -> Result<u32> {
+        let mut hasher = Hasher::new();
+        hasher.update(self.name.as_bytes());
+        for stream in &self.streams {
+            let (encoding, lane) = (stream.encoding, stream.lane);
+            let ways = [stream.mirrored, lane.complex, encoding.high_first, encoding.is_unsigned()];
+            hasher.update(&ways.map(u8::from));
+            hasher.update(&encoding.bits().to_le_bytes());
+        }
+        for path in &self.files {
+            probe(path, &mut hasher).map_err(|cause| unreadable(cause).in_file(path))?;
+        }
+        Ok(hasher.finalize())
+    }
+}
+
+fn probe(path: &Path, hasher: &mut Hasher) -> io::Result<()> {
+    let mut file = File::open(path)?;
+    let (len, mut bytes) = (file.metadata()?.len(), Vec::new());
+    hasher.update(&len.to_le_bytes());
+    for offset in (0..len).step_by((len / PROBES).max(PROBE_BYTES) as usize) {
+        bytes.clear();
+        file.seek(SeekFrom::Start(offset))?;
+        (&mut file).take(PROBE_BYTES).read_to_end(&mut bytes)?;
+        hasher.update(&bytes);
+    }
+    Ok(())
+}

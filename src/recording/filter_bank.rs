@@ -1,0 +1,194 @@
+//! An oversampled polyphase filter bank.
+//!
+//! With M sub-bands, and one output for every D inputs,
+//!
+//! ```text
+//! y_k[m] = Σ_n h[n - m·D] · x[n] · exp(+2πi·k·n / M)
+//! ```
+//!
+//! so sub-band k is centred k·R/M above the middle of a band of width R, and is R/D wide. D is at
+//! most 0.85·M, so neighbours overlap: each answers for the middle R/M of its band, where its gain
+//! is flat and no alias falls. M is odd, so those parts tile the band exactly. The filter is centred
+//! and adds no delay.
+
+use std::f64::consts::PI;
+use std::ops::RangeInclusive;
+use std::sync::Arc;
+
+use rustfft::{Fft, FftPlanner};
+
+use crate::math::Complex32;
+
+/// The width of an Arecibo unit, which the usual settings suit.
+const USUAL_WIDTH_HZ: f64 = 9765.625;
+const MOST_OWN_SHARE: f64 = 0.85;
+/// The filter's length in outputs, and its Kaiser window: 70 dB down from 0.58 widths on.
+const TAPS: usize = 32;
+const KAISER_BETA: f64 = 7.0;
+/// Puts half the power at a sub-band's edges, so that noise and its alias add up to a flat band.
+const WIDENING: f64 = 1.026;
+
+/// The sizes of a filter bank.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Division {
+    /// M.
+    pub subbands: usize,
+    /// D.
+    pub decimation: usize,
+}
+
+impl Division {
+    /// The sub-bands nearest the usual width, in a number that transforms quickly.
+    pub fn of(rate_hz: f64) -> Self {
+        let is_smooth = |&count: &usize| {
+            let divide_out = |mut rest: usize, prime| {
+                while rest.is_multiple_of(prime) {
+                    rest /= prime;
+                }
+                rest
+            };
+            [3, 5, 7, 11].into_iter().fold(count, divide_out) == 1
+        };
+        let divide = |subbands| Self {
+            subbands,
+            decimation: ((subbands as f64 * MOST_OWN_SHARE) as usize).max(1),
+        };
+        let misfit = |way: &Self| (rate_hz / way.decimation as f64 / USUAL_WIDTH_HZ).ln().abs();
+        let ways = (3..=(2.0 * rate_hz / USUAL_WIDTH_HZ) as usize).filter(is_smooth).map(divide);
+        ways.fold(divide(1), |best, way| if misfit(&way) < misfit(&best) { way } else { best })
+    }
+
+    /// The values of k, from the lowest frequency up.
+    pub fn numbers(self) -> RangeInclusive<isize> {
+        let highest = self.subbands as isize / 2;
+        -highest..=highest
+    }
+
+    /// A sub-band's place in transform order.
+    pub fn place(self, number: isize) -> usize {
+        number.rem_euclid(self.subbands as isize) as usize
+    }
+}
+
+pub struct FilterBank {
+    division: Division,
+    /// h, in whole rows of M, with each weight twice so that it scales I and Q in one vector step.
+    weights: Vec<Complex32>,
+    transform: Arc<dyn Fft<f32>>,
+}
+
+impl FilterBank {
+    pub fn new(division: Division) -> Self {
+        let Division { subbands, decimation } = division;
+        let len = if subbands == 1 { 1 } else { (TAPS * decimation).next_multiple_of(subbands) };
+        let weight = |n: usize| {
+            let outputs = (n as f64 - (len / 2) as f64) / decimation as f64;
+            let x = PI * WIDENING * outputs;
+            let sinc = if x == 0.0 { 1.0 } else { x.sin() / x };
+            let reach = 2.0 * outputs * decimation as f64 / len as f64;
+            sinc * bessel_i0(KAISER_BETA * (1.0 - reach * reach).sqrt())
+        };
+        let weights = Vec::from_iter((0..len).map(weight));
+        let gain: f64 = weights.iter().sum();
+        let twice = |weight: &f64| Complex32::new(1.0, 1.0) * (weight / gain) as f32;
+        let transform = FftPlanner::new().plan_fft_inverse(subbands);
+        Self { division, weights: weights.iter().map(twice).collect(), transform }
+    }
+
+    /// The index of the first input that `count` outputs from `first` on need, and how many they do.
+    pub fn inputs_for(&self, first: u64, count: usize) -> (i64, usize) {
+        let (decimation, len) = (self.division.decimation, self.weights.len());
+        ((first * decimation as u64) as i64 - (len / 2) as i64, (count - 1) * decimation + len)
+    }
+
+    /// Turns inputs from index `first` on into one row of M for each instant, in transform order.
+    pub fn filter(&self, inputs: &[Complex32], first: i64, outputs: &mut [Complex32]) {
+        let Division { subbands, decimation } = self.division;
+        let windows = inputs.windows(self.weights.len()).step_by(decimation);
+        let starts = (first..).step_by(decimation);
+        for ((sums, window), start) in outputs.chunks_exact_mut(subbands).zip(windows).zip(starts) {
+            self.fold(window, sums);
+            sums.rotate_right(start.rem_euclid(subbands as i64) as usize);
+        }
+        self.transform.process(outputs);
+    }
+
+    /// `sums[j] = Σ h[n]·window[n]` over all n = j mod M, some columns at a time, in registers.
+    fn fold(&self, window: &[Complex32], sums: &mut [Complex32]) {
+        const COLUMNS: usize = 16;
+        let subbands = sums.len();
+        if subbands < COLUMNS {
+            (0..subbands).for_each(|column| self.fold_columns::<1>(window, column, sums));
+        } else {
+            let columns = (0..subbands).step_by(COLUMNS).map(|at| at.min(subbands - COLUMNS));
+            columns.for_each(|column| self.fold_columns::<COLUMNS>(window, column, sums));
+        }
+    }
+
+    fn fold_columns<const N: usize>(
+        &self,
+        window: &[Complex32],
+        at: usize,
+        sums: &mut [Complex32],
+    ) {
+        let mut totals = [Complex32::ZERO; N];
+        let rows = window.chunks_exact(sums.len()).zip(self.weights.chunks_exact(sums.len()));
+        for (inputs, weights) in rows {
+            let (inputs, weights) = (&inputs[at..][..N], &weights[at..][..N]);
+            for ((total, input), weight) in totals.iter_mut().zip(inputs).zip(weights) {
+                total.re += input.re * weight.re;
+                total.im += input.im * weight.im;
+            }
+        }
+        sums[at..][..N].copy_from_slice(&totals);
+    }
+}
+
+/// I₀(x) = Σ ((x/2)^k / k!)².
+fn bessel_i0(x: f64) -> f64 {
+    let terms = (1..25).scan(1.0, |root, k| {
+        *root *= x / 2.0 / f64::from(k);
+        Some(*root * *root)
+    });
+    1.0 + terms.sum::<f64>()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    /// The gain of sub-band 2 for a tone some widths above its centre. The output must be that tone.
+    fn gain(division: Division, widths: f64) -> f32 {
+        let (bank, first, count) = (FilterBank::new(division), 1001, 8);
+        let tone = |turns: f64| Complex32::cis((-2.0 * PI * turns.fract()) as f32);
+        let turns = 2.0 / division.subbands as f64 + widths / division.decimation as f64;
+        let (start, len) = bank.inputs_for(first, count);
+        let inputs = Vec::from_iter((start..).take(len).map(|n| tone(turns * n as f64)));
+        let mut outputs = vec![Complex32::ZERO; count * division.subbands];
+        bank.filter(&inputs, start, &mut outputs);
+        let ratio = |m: usize| {
+            outputs[m * division.subbands + 2] / tone(widths * (first + m as u64) as f64)
+        };
+        assert!((0..count).all(|m| (ratio(m) - ratio(0).re).norm() < 1e-3), "at {widths} widths");
+        ratio(0).norm()
+    }
+
+    #[test]
+    fn a_sub_band_is_flat_and_free_of_aliases_where_it_answers_for_the_band() {
+        for division in [48e3, 250e3, 2.4e6].map(Division::of) {
+            for widths in [-0.425, -0.2, 0.0, 0.31, 0.425] {
+                assert!((gain(division, widths) - 1.0).abs() < 0.002, "{division:?}, {widths}");
+                assert!(gain(division, widths + 1.01) < 5e-4, "{division:?}, {widths}");
+            }
+            assert!((gain(division, 0.5).powi(2) - 0.5).abs() < 0.03, "{division:?}");
+        }
+    }
+
+    #[test]
+    fn any_rate_gives_sub_bands_near_the_usual_width() {
+        for rate_hz in (0..230).map(|step| 9e3 * 1.05f64.powi(step)) {
+            let width_hz = rate_hz / Division::of(rate_hz).decimation as f64;
+            assert!((6.9e3..13.9e3).contains(&width_hz), "{rate_hz} Hz gives {width_hz} Hz");
+        }
+    }
+}

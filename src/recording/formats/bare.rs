@@ -1,0 +1,51 @@
+//! Files of I/Q samples with no header.
+
+use std::path::Path;
+
+use super::{Contents, Interleaving, suffix};
+use crate::error::Result;
+use crate::recording::encoding::{Encoding, Number};
+use crate::recording::{Hints, Samples, unreadable};
+
+/// The type of the samples in a file with no header.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, clap::ValueEnum)]
+pub enum BareFormat {
+    /// Unsigned bytes, as from an RTL-SDR.
+    Cu8,
+    /// Signed bytes, as from a HackRF.
+    Cs8,
+    /// Signed 16-bit integers, little-endian.
+    Cs16,
+    /// 32-bit floats, little-endian, as from GNU Radio and Gqrx.
+    Cf32,
+}
+
+impl BareFormat {
+    pub(super) fn of_name(path: &Path) -> Option<Self> {
+        match suffix(path).as_str() {
+            "cu8" => Some(Self::Cu8),
+            "cs8" | "ci8" | "sc8" => Some(Self::Cs8),
+            "cs16" | "ci16" | "sc16" => Some(Self::Cs16),
+            "cf32" | "fc32" | "cfile" => Some(Self::Cf32),
+            "raw" if path.file_stem()?.to_string_lossy().ends_with("_fc") => Some(Self::Cf32),
+            _ => None,
+        }
+    }
+}
+
+pub fn read(path: &Path, format: BareFormat, hints: &Hints, contents: &mut Contents) -> Result<()> {
+    let (name, number) = match format {
+        BareFormat::Cu8 => ("cu8", Number::U8),
+        BareFormat::Cs8 => ("cs8", Number::I8),
+        BareFormat::Cs16 => ("cs16", Number::I16),
+        BareFormat::Cf32 => ("cf32", Number::F32),
+    };
+    let numbers = if hints.samples == Some(Samples::Real) { 1 } else { 2 };
+    let frames =
+        Interleaving::new(Encoding::little_endian(number), numbers, true, hints, contents)?;
+    let bytes = path.metadata().map_err(unreadable)?.len();
+    frames.warn_of_part_sample(bytes, contents);
+    contents.format = frames.describe(name);
+    contents.streams.extend(frames.streams(path, &[(0, bytes)]));
+    Ok(())
+}

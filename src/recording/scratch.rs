@@ -1,0 +1,89 @@
+//! The corner turn. The filter bank gives every sub-band at one instant, and a unit needs one
+//! sub-band at every instant: gigabytes lie between, so they pass through a temporary file.
+//!
+//! The file holds tiles in order of time. A tile holds one piece of each sub-band: a scale, then
+//! pairs of 16-bit numbers, which keep noise 80 dB below the piece's strongest signal.
+
+use std::fs::File;
+use std::io::{self, Read, Seek, SeekFrom, Write};
+use std::path::Path;
+use std::sync::Mutex;
+
+use crate::math::Complex32;
+
+const SCALE_BYTES: usize = 4;
+const SAMPLE_BYTES: usize = 4;
+
+pub struct Scratch {
+    file: Mutex<File>,
+    subbands: usize,
+    piece_len: usize,
+}
+
+impl Scratch {
+    /// A file that no one else sees, and that goes when the program ends, however it does.
+    pub fn new(folder: &Path, subbands: usize, piece_len: usize) -> io::Result<Self> {
+        Ok(Self { file: Mutex::new(tempfile::tempfile_in(folder)?), subbands, piece_len })
+    }
+
+    fn piece_bytes(&self) -> usize {
+        SCALE_BYTES + self.piece_len * SAMPLE_BYTES
+    }
+
+    fn at<T>(
+        &self,
+        (tile, subband): (usize, usize),
+        act: impl FnOnce(&mut File) -> io::Result<T>,
+    ) -> io::Result<T> {
+        let mut file = self.file.lock().expect("no holder of the lock panics");
+        let piece = (tile * self.subbands + subband) as u64;
+        file.seek(SeekFrom::Start(piece * self.piece_bytes() as u64))?;
+        act(&mut file)
+    }
+
+    /// Stores some `columns` of a tile's rows, which are one instant each.
+    pub fn store(&self, tile: usize, rows: &[Complex32], columns: &[usize]) -> io::Result<()> {
+        let width = rows.len() / self.piece_len;
+        let mut peaks = vec![0.0f32; width];
+        for row in rows.chunks_exact(width) {
+            for (peak, sample) in peaks.iter_mut().zip(row) {
+                *peak = if sample.l1_norm() > *peak { sample.l1_norm() } else { *peak };
+            }
+        }
+        let mut bytes = vec![0; columns.len() * self.piece_bytes()];
+        for (piece, &column) in bytes.chunks_exact_mut(self.piece_bytes()).zip(columns) {
+            let scale = (peaks[column] / f32::from(i16::MAX)).max(f32::MIN_POSITIVE);
+            let (head, codes) = piece.split_at_mut(SCALE_BYTES);
+            head.copy_from_slice(&scale.to_le_bytes());
+            let (samples, steps) = (rows[column..].iter().step_by(width), scale.recip());
+            for (code, sample) in codes.as_chunks_mut().0.iter_mut().zip(samples) {
+                let [[a, b], [c, d]] = [sample.re, sample.im].map(|part| nearest(part * steps));
+                *code = [a, b, c, d];
+            }
+        }
+        self.at((tile, 0), |file| file.write_all(&bytes))
+    }
+
+    /// The first `count` samples of one sub-band, scaled so that no power under- or overflows.
+    pub fn load(&self, subband: usize, count: usize) -> io::Result<Vec<Complex32>> {
+        let mut bytes = vec![0; count / self.piece_len * self.piece_bytes()];
+        for (tile, piece) in bytes.chunks_exact_mut(self.piece_bytes()).enumerate() {
+            self.at((tile, subband), |file| file.read_exact(piece))?;
+        }
+        let pieces = bytes.chunks_exact(self.piece_bytes()).filter_map(<[u8]>::split_first_chunk);
+        let pieces = pieces.map(|(scale, codes)| (f32::from_le_bytes(*scale), codes));
+        let largest = pieces.clone().map(|(scale, _)| scale).fold(0.0, f32::max);
+        let mut samples = Vec::with_capacity(count);
+        for (scale, codes) in pieces {
+            let part = |code| f32::from(i16::from_le_bytes(code)) * (scale / largest);
+            let sample = |&[a, b, c, d]: &[u8; 4]| Complex32::new(part([a, b]), part([c, d]));
+            samples.extend(codes.as_chunks().0.iter().map(sample));
+        }
+        Ok(samples)
+    }
+}
+
+/// The nearest 16-bit integer. Adding 1.5·2²³ rounds it into the low bits, with no call or branch.
+fn nearest(value: f32) -> [u8; 2] {
+    ((value + 12_582_912.0).to_bits() as u16).to_le_bytes()
+}

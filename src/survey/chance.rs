@@ -1,0 +1,128 @@
+//! How often noise alone gives a detection.
+
+use crate::math::gamma::Tail;
+use crate::plan::{Length, Plan};
+use crate::signal::{Detail, Kind, Signal};
+use crate::workunit::Settings;
+
+/// In noise, a lag's power is this times a chi-square with one degree of freedom.
+const LAG_SCALE: f64 = 0.4;
+
+/// The logarithm of how much rarer a signal is in noise than one that just passes its threshold.
+pub fn rarity(signal: &Signal, settings: &Settings) -> f64 {
+    let power = signal.peak_power;
+    let rarity = match signal.detail {
+        Detail::Spike => power - settings.spike_thresh,
+        Detail::Autocorr { .. } => log_lag_chance(settings.autocorr_thresh) - log_lag_chance(power),
+        Detail::Gaussian { null_chisqr, .. } => {
+            log_flat_chance(settings.gauss_null_chi_sq_thresh, settings)
+                - log_flat_chance(null_chisqr, settings)
+        }
+        Detail::Pulse { snr, profile_len, .. } => {
+            let terms = (snr / power).powi(2).round();
+            let log_chance = log_tail(terms, terms * (1.0 + power)) + (profile_len as f64).ln();
+            -settings.pulse_thresh - log_chance
+        }
+        // Only the highest of the three bursts is known.
+        Detail::Triplet { .. } => power - settings.triplet_thresh - 3f64.ln(),
+    };
+    rarity.max(0.0)
+}
+
+/// The candidates that a unit of noise gives, on average.
+pub fn expected(plan: &Plan, settings: &Settings) -> f64 {
+    let of_length = |(index, length): (usize, &Length)| {
+        let pairs = || plan.pairs.iter().filter(|pair| usize::from(pair.length) == index);
+        let of_kind = |kind| match pairs().map(|&pair| plan.sites(pair, kind)).sum::<usize>() {
+            0 => 0.0,
+            sites => sites as f64 * per_site(kind, length, settings) * distinct_share(kind),
+        };
+        Kind::ALL.map(of_kind).iter().sum::<f64>()
+    };
+    plan.lengths.iter().enumerate().map(of_length).sum()
+}
+
+/// The share of passed trials that are separate candidates, since neighbouring drift rates, periods
+/// and positions see the same noise. Measured on noise, with the steps of `search`.
+fn distinct_share(kind: Kind) -> f64 {
+    match kind {
+        Kind::Spike => 0.65,
+        Kind::Autocorr => 1.0,
+        Kind::Gaussian => 0.02,
+        Kind::Pulse => 0.3,
+        Kind::Triplet => 0.3,
+    }
+}
+
+/// The trials at one site, times the chance that each passes.
+fn per_site(kind: Kind, length: &Length, settings: &Settings) -> f64 {
+    let bins = length.fft_len;
+    match kind {
+        Kind::Spike => bins as f64 * sum_chance(1, bins, settings.spike_thresh),
+        Kind::Autocorr => 0.5 * bins as f64 * log_lag_chance(settings.autocorr_thresh).exp(),
+        // Points that sum several spectra hardly ever reach the least peak.
+        Kind::Gaussian if length.spectra > settings.gauss_pot_length => 0.0,
+        Kind::Gaussian => log_flat_chance(settings.gauss_null_chi_sq_thresh, settings).exp(),
+        // Two outer points, with one or two middles. All three are high if, at three times the
+        // threshold, one point would be.
+        Kind::Triplet => {
+            let points = length.segments().len;
+            0.75 * (points as f64).powi(2) * sum_chance(1, points, 3.0 * settings.triplet_thresh)
+        }
+        Kind::Pulse => {
+            let (folds, points) = (length.folds(), length.segments().len);
+            let levels = folds.families().iter().flat_map(|f| (0..folds.levels).map(move |j| (f, j)));
+            let trials = levels.map(|(family, level)| {
+                let len = family.lengths.start().midpoint(*family.lengths.end());
+                let threshold = f64::from(family.threshold(len, level));
+                let elements = family.periods.clone().count() * (len >> level);
+                elements as f64 * sum_chance(family.terms(level), points, threshold)
+            });
+            trials.sum()
+        }
+    }
+}
+
+/// The chance that a sum of `terms` of `points` noise powers passes `level` times the mean of all.
+///
+/// The sum's share of the total follows a beta distribution, whose tail is the chance of fewer than
+/// `terms` successes in `points` - 1 trials.
+fn sum_chance(terms: usize, points: usize, level: f64) -> f64 {
+    let (share, trials) = (level / points as f64, (points - 1) as f64);
+    let log_factorial = |n: f64| libm::lgamma(n + 1.0);
+    let binomial = |k: f64| {
+        let log_ways = log_factorial(trials) - log_factorial(k) - log_factorial(trials - k);
+        (log_ways + k * share.ln() + (trials - k) * (-share).ln_1p()).exp()
+    };
+    if share < 1.0 { (0..terms).map(|k| binomial(k as f64)).sum() } else { 0.0 }
+}
+
+fn log_lag_chance(power: f64) -> f64 {
+    log_tail(0.5, 0.5 * power / LAG_SCALE)
+}
+
+fn log_flat_chance(null_chi: f64, settings: &Settings) -> f64 {
+    let half = 0.5 * settings.gauss_pot_length as f64;
+    log_tail(half, half * null_chi)
+}
+
+fn log_tail(shape: f64, level: f64) -> f64 {
+    f64::from(Tail::new(shape).log_chance(level))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::math::random::Random;
+
+    #[test]
+    fn sums_of_noise_pass_a_level_as_often_as_the_formula_says() {
+        let (mut random, trials) = (Random::new(1), 200_000);
+        let mut passes = || {
+            let powers: [f32; 16] = std::array::from_fn(|_| random.noise().norm_sqr());
+            powers[..3].iter().sum::<f32>() > 7.0 * crate::math::mean(&powers)
+        };
+        let share = (0..trials).filter(|_| passes()).count() as f64 / f64::from(trials);
+        assert!((share / sum_chance(3, 16, 7.0) - 1.0).abs() < 0.06, "{share}");
+    }
+}

@@ -1,0 +1,145 @@
+//! Whether two detections come from one signal.
+//!
+//! A signal shows at neighbouring drift rates, FFT lengths and kinds, and a bright one shows far
+//! from its own track. So the test is physical: could the stronger have put enough power where the
+//! weaker was found?
+
+use std::f64::consts::PI;
+
+use super::detection::Detection;
+use crate::math::wrap;
+use crate::signal::Kind;
+
+/// With this share of a detection's power, a signal makes it thousands of times likelier than noise does.
+const TELLING_SHARE: f64 = 1.0 / 16.0;
+/// How fast a drift rate may change, as an oscillator's does, and for how long that is allowed for.
+const BEND_HZ_PER_S2: f64 = 0.002;
+const LONGEST_BEND_S: f64 = 30.0;
+/// The bins on each side of a notched tone in which its remains may lie.
+const NOTCH_BINS: f64 = 3.0;
+/// A pulse in a bin this wide may fill many sub-bands.
+const WIDE_BIN_HZ: f64 = 30.0;
+
+/// Two detections, the stronger first.
+#[derive(Clone, Copy)]
+pub struct Couple<'a> {
+    pub strong: &'a Detection,
+    pub weak: &'a Detection,
+}
+
+impl Couple<'_> {
+    /// Whether the stronger accounts for the weaker.
+    pub fn is_one_signal(self) -> bool {
+        let Self { strong, weak } = self;
+        match (strong.kind, weak.kind) {
+            (Kind::Autocorr, _) => self.share_a_delay() && self.share_a_band(),
+            _ if strong.notched => {
+                weak.kind == Kind::Spike && self.gap_hz() <= NOTCH_BINS * strong.bin_hz
+            }
+            // A line of power S in a spectrum of L bins gives lags of up to 0.8·S²/L.
+            (_, Kind::Autocorr) => {
+                let lag_power = 0.8 * (strong.power * self.bursts()).powi(2) / weak.fft_len as f64;
+                self.share_a_band() && lag_power >= TELLING_SHARE * weak.power
+            }
+            _ => self.power_lent() >= TELLING_SHARE * weak.power,
+        }
+    }
+
+    /// Whether they are the same train or echo, which may be wider than any sub-band.
+    pub fn share_a_rhythm(self) -> bool {
+        let is_wide = self.strong.bin_hz >= WIDE_BIN_HZ;
+        self.share_a_delay() || (is_wide && self.overlap_in_time() && self.share_a_period())
+    }
+
+    /// Whether the weaker continues the stronger's track, and measures it about as well.
+    pub fn are_in_line(self) -> bool {
+        let Self { strong, weak } = self;
+        let miss_hz = (weak.frequency_hz - strong.line().at(weak.time_s)).abs();
+        strong.kind == weak.kind
+            && weak.bin_hz <= 2.0 * strong.bin_hz
+            && self.skew_hz_per_s() <= BEND_HZ_PER_S2 * self.bend_s()
+            && miss_hz <= self.slack_hz()
+    }
+
+    /// Whether one period is the other's, or twice or three times that.
+    fn share_a_period(self) -> bool {
+        let Some((a, b)) = self.strong.period_s.zip(self.weak.period_s) else { return false };
+        let ratio = a.max(b) / a.min(b);
+        ratio < 3.5 && (ratio / ratio.round() - 1.0).abs() < 0.005
+    }
+
+    /// Whether two delays lie within two samples of each other.
+    pub fn share_a_delay(self) -> bool {
+        let delays = self.strong.delay_s.zip(self.weak.delay_s);
+        delays.is_some_and(|(a, b)| (a - b).abs() * self.band_hz() < 2.5)
+    }
+
+    fn band_hz(self) -> f64 {
+        self.weak.bin_hz * self.weak.fft_len as f64
+    }
+
+    /// Whether the stronger lies within half a sub-band of the weaker.
+    pub fn share_a_band(self) -> bool {
+        (self.strong.frequency_hz - self.weak.frequency_hz).abs() <= 0.5 * self.band_hz()
+    }
+
+    fn overlap_in_time(self) -> bool {
+        self.strong.times_s().gap_to(self.weak.times_s()) <= self.strong.span_s
+    }
+
+    /// The power that the stronger gives one bin of one of the weaker's spectra, at most.
+    fn power_lent(self) -> f64 {
+        let Self { strong, weak } = self;
+        let lengthening = strong.bin_hz / weak.bin_hz;
+        let in_step = match lengthening {
+            ..=1.0 => strong.power * lengthening,
+            // Bursts add in amplitude, and only while they last.
+            _ if self.overlap_in_time() => strong.power * self.bursts().powi(2) / lengthening,
+            _ => 0.0,
+        };
+        let bins_swept = self.skew_hz_per_s() / weak.bin_hz.powi(2);
+        // With no window, power falls off as 1 / (π·bins)².
+        let leakage = (PI * self.gap_hz() / strong.bin_hz.max(weak.bin_hz)).powi(2);
+        in_step / bins_swept.max(1.0) / leakage.max(1.0)
+    }
+
+    /// How many of the stronger's bursts, or spectra of a transit, fall in a spectrum of the weaker.
+    fn bursts(self) -> f64 {
+        let Self { strong, weak } = self;
+        let steady = (strong.kind == Kind::Gaussian).then_some(strong.bin_hz.recip());
+        strong.period_s.or(steady).map_or(1.0, |period_s| (weak.bin_hz * period_s).recip().max(1.0))
+    }
+
+    /// The difference of the drift rates, beyond their errors.
+    fn skew_hz_per_s(self) -> f64 {
+        let Self { strong, weak } = self;
+        let error = strong.drift_error_hz_per_s() + weak.drift_error_hz_per_s();
+        ((strong.drift_hz_per_s - weak.drift_hz_per_s).abs() - error).max(0.0)
+    }
+
+    /// How near the tracks come while the weaker lasts, beyond their errors.
+    fn gap_hz(self) -> f64 {
+        let Self { strong, weak } = self;
+        let mut miss_hz = weak.frequency_hz - strong.line().at(weak.time_s);
+        // Within a unit, what leaves the band on one side comes back on the other.
+        if strong.unit == weak.unit && !weak.notched {
+            miss_hz = wrap(miss_hz, self.band_hz());
+        }
+        let sweep_hz = (strong.drift_hz_per_s - weak.drift_hz_per_s).abs() * 0.5 * weak.span_s;
+        (miss_hz.abs() - sweep_hz - self.slack_hz()).max(0.0)
+    }
+
+    /// How far the weaker may lie from the stronger's line through error alone. A short burst's
+    /// drift error is huge, and is cut down so that it does not claim the whole band a minute later.
+    fn slack_hz(self) -> f64 {
+        let Self { strong, weak } = self;
+        let drift_error = strong.drift_error_hz_per_s().min(0.1 + 0.02 * strong.drift_hz_per_s.abs());
+        strong.bin_hz.max(weak.bin_hz)
+            + drift_error * (weak.time_s - strong.time_s).abs()
+            + 0.5 * BEND_HZ_PER_S2 * self.bend_s().powi(2)
+    }
+
+    fn bend_s(self) -> f64 {
+        (self.weak.time_s - self.strong.time_s).abs().min(LONGEST_BEND_S)
+    }
+}
