@@ -110,6 +110,11 @@ impl Analyser {
         Ok(progress.collector.analysis(&job))
     }
 
+    /// The threads that it computes on.
+    pub(crate) fn pool(&self) -> &Arc<ThreadPool> {
+        &self.pool
+    }
+
     /// Plans and smooths a unit on this analyser's threads.
     pub(crate) fn prepare(&self, unit: &WorkUnit) -> Result<Job> {
         self.pool.install(|| Job::new(unit))

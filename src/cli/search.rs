@@ -74,7 +74,8 @@ struct InjectionFlags {
 
 impl InjectionFlags {
     fn injection(self, max_drift: f64) -> Option<Injection> {
-        let usual = || [0.0, 1.0, 10.0, 100.0].into_iter().filter(|&drift| drift <= max_drift).collect();
+        let usual =
+            || [0.0, 1.0, 10.0, 100.0].into_iter().filter(|&drift| drift <= max_drift).collect();
         let ascending = |mut values: Vec<f64>| {
             values.sort_by(f64::total_cmp);
             values.dedup();

@@ -12,6 +12,7 @@ mod confirm;
 #[cfg(test)]
 mod faults;
 mod screening;
+mod shortlist;
 mod tally;
 
 use std::sync::atomic::{AtomicBool, Ordering};
@@ -22,6 +23,7 @@ use serde::{Deserialize, Serialize};
 
 pub use checkpoint::Checkpoint;
 pub use collector::{Collector, Interest};
+pub use shortlist::Shortlist;
 pub use tally::Tally;
 
 use crate::backend::{Backend, Limits, Screen, Stage, StageTimes};

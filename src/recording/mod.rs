@@ -26,7 +26,7 @@ use jiff::Timestamp;
 use serde::Serialize;
 
 pub use formats::BareFormat;
-pub use layout::{Choices, Layout, Slot, Unit};
+pub use layout::{Choices, Layout, Unit};
 pub use span::Span;
 pub use spectrogram::Spectrogram;
 pub use split::{Subbands, write_units};

@@ -69,7 +69,11 @@ impl Candidate {
             rank: 0,
             recording: layout.recording.name.clone(),
             kind: lead.kind,
-            frequency_hz: if lead.kind == Kind::Autocorr { lead.frequency_hz } else { line.at(0.0) },
+            frequency_hz: if lead.kind == Kind::Autocorr {
+                lead.frequency_hz
+            } else {
+                line.at(0.0)
+            },
             drift_hz_per_s: line.drift_hz_per_s,
             significance: (group.rarity() - expected_by_chance.ln()) / std::f64::consts::LN_10,
             power: lead.power,
@@ -147,7 +151,8 @@ impl<'a> Sighting<'a> {
         if (ours.drift_hz_per_s - theirs.drift_hz_per_s).abs() > drift_slack + drift_error {
             return false;
         }
-        let (apart_s, bins_hz) = (theirs.time_s - ours.time_s, couple.strong.bin_hz + couple.weak.bin_hz);
+        let (apart_s, bins_hz) =
+            (theirs.time_s - ours.time_s, couple.strong.bin_hz + couple.weak.bin_hz);
         let drifted_hz = apart_s * ours.drift_hz_per_s.midpoint(theirs.drift_hz_per_s);
         let miss_hz = (ours.frequency_hz + drifted_hz - theirs.frequency_hz).abs();
         let slack_hz = OFF_SLACK_HZ + bins_hz + apart_s.abs().min(3600.0) * drift_error.min(0.02);

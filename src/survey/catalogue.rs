@@ -54,7 +54,8 @@ pub enum Reason {
 
 impl<'a> Catalogue<'a> {
     pub fn new(survey: &'a Survey) -> Self {
-        let scans = |off| survey.scans.iter().zip(&survey.journals).filter(move |(s, _)| s.off == off);
+        let scans =
+            |off| survey.scans.iter().zip(&survey.journals).filter(move |(s, _)| s.off == off);
         let groups = |off| {
             Vec::from_iter(scans(off).map(|(scan, journal)| {
                 let detections = journal.outcomes.values().flat_map(|unit| &unit.detections);
@@ -65,12 +66,16 @@ impl<'a> Catalogue<'a> {
         let outcomes = || scans(false).flat_map(|(_, journal)| journal.outcomes.values());
         let expected_by_chance = outcomes().map(|outcome| outcome.expected_by_chance).sum();
 
-        let off = off.iter().flat_map(|(scan, groups)| groups.iter().map(|g| Sighting::new(g, &scan.layout)));
+        let off = off
+            .iter()
+            .flat_map(|(scan, groups)| groups.iter().map(|g| Sighting::new(g, &scan.layout)));
         let off = Vec::from_iter(off);
         let mut tones = Vec::new();
         let mut entries = Vec::new();
         for (scan, groups) in on {
-            let came_back = |&tone: &_| (tone, groups.iter().any(|g| Planted::came_back_as(&tone, g, &scan.layout)));
+            let came_back = |&tone: &_| {
+                (tone, groups.iter().any(|g| Planted::came_back_as(&tone, g, &scan.layout)))
+            };
             tones.extend(scan.planted.iter().map(came_back));
             for group in groups {
                 let flags = flags(&group, scan, &survey.request.masks, &off);
@@ -101,7 +106,8 @@ impl<'a> Catalogue<'a> {
     /// The count of candidates beside that of chance.
     pub fn headline(&self) -> String {
         let strong = self.candidates.iter().filter(|candidate| candidate.significance >= 3.0);
-        let (strong, unflagged) = (strong.clone().count(), strong.filter(|c| c.flags.is_empty()).count());
+        let (strong, unflagged) =
+            (strong.clone().count(), strong.filter(|c| c.flags.is_empty()).count());
         format!(
             "{} in {}; noise alone would give about {:.1}. Significance of 3 or more: {strong}, \
              {unflagged} with no flag.",
@@ -114,7 +120,10 @@ impl<'a> Catalogue<'a> {
     /// A sentence for each way in which units were cut short.
     pub fn caveats(&self) -> Vec<String> {
         let reasons = [
-            (Reason::Crowded, "had more detections than are kept, so weaker signals may be missing"),
+            (
+                Reason::Crowded,
+                "had more detections than are kept, so weaker signals may be missing",
+            ),
             (Reason::NoNoise, "held no noise, and could not be searched"),
         ];
         let caveat = |(reason, words)| {
@@ -126,13 +135,17 @@ impl<'a> Catalogue<'a> {
 
     /// The recovery of planted tones: headings, then a row for each strength.
     pub fn recovery_table(&self) -> Option<(Vec<String>, Vec<Vec<String>>)> {
-        let rows = Vec::from_iter(self.injection.as_ref()?.chunk_by(|a, b| a.strength == b.strength));
+        let rows =
+            Vec::from_iter(self.injection.as_ref()?.chunk_by(|a, b| a.strength == b.strength));
         let drifts = rows.first()?.iter().map(|cell| format!("{} Hz/s", cell.drift_hz_per_s));
         let row = |cells: &&[Recovery]| {
             let counts = cells.iter().map(|cell| format!("{}/{}", cell.recovered, cell.planted));
             [cells[0].strength.to_string()].into_iter().chain(counts).collect()
         };
-        Some((["Strength".into()].into_iter().chain(drifts).collect(), rows.iter().map(row).collect()))
+        Some((
+            ["Strength".into()].into_iter().chain(drifts).collect(),
+            rows.iter().map(row).collect(),
+        ))
     }
 
     pub fn write_json(&self, file: &mut dyn Write) -> io::Result<()> {
@@ -191,7 +204,8 @@ fn flags(group: &Group, scan: &Scan, masks: &[Span], off: &[Sighting]) -> Vec<Fl
 
 fn shortfalls(survey: &Survey) -> Vec<Shortfall> {
     let scans = survey.scans.iter().zip(&survey.journals);
-    let outcomes = scans.flat_map(|(scan, journal)| journal.outcomes.values().map(|o| (&scan.layout, o)));
+    let outcomes =
+        scans.flat_map(|(scan, journal)| journal.outcomes.values().map(|o| (&scan.layout, o)));
     let short = outcomes.filter(|(_, outcome)| !outcome.searched || !outcome.cut_short.is_empty());
     let shortfalls = short.map(|(layout, outcome)| Shortfall {
         recording: layout.recording.name.clone(),

@@ -71,7 +71,8 @@ fn per_site(kind: Kind, length: &Length, settings: &Settings) -> f64 {
         }
         Kind::Pulse => {
             let (folds, points) = (length.folds(), length.segments().len);
-            let levels = folds.families().iter().flat_map(|f| (0..folds.levels).map(move |j| (f, j)));
+            let levels =
+                folds.families().iter().flat_map(|f| (0..folds.levels).map(move |j| (f, j)));
             let trials = levels.map(|(family, level)| {
                 let len = family.lengths.start().midpoint(*family.lengths.end());
                 let threshold = f64::from(family.threshold(len, level));

@@ -91,7 +91,8 @@ impl Detection {
             notched: false,
             time_s: layout.times_s(unit).low + offset_s,
             span_s,
-            frequency_hz: layout.base_hz(unit) + if kind == Kind::Autocorr { 0.0 } else { offset_hz },
+            frequency_hz: layout.base_hz(unit)
+                + if kind == Kind::Autocorr { 0.0 } else { offset_hz },
             drift_hz_per_s: signal.drift_hz_per_s,
             fft_len: signal.fft_len,
             bin_hz: spectrum_s.recip(),
@@ -122,7 +123,8 @@ impl Detection {
                 let time_s = layout.times_s(unit).low + peak.frame as f64 * frame_s;
                 Point { time_s, frequency_hz: peak.bin * bin_hz, weight: 1.0, drift: None }
             }));
-            let mean = peaks.iter().map(|peak| f64::from(peak.power)).sum::<f64>() / peaks.len() as f64;
+            let mean =
+                peaks.iter().map(|peak| f64::from(peak.power)).sum::<f64>() / peaks.len() as f64;
             let power = (mean - 1.0) * HANN_WIDTH * fft_len as f64 / ridge.frame_len as f64;
             Self {
                 unit,

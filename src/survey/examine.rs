@@ -69,7 +69,8 @@ impl Prepared {
             job => Some(job?),
         };
         let with_tones = |job: Job| {
-            let tones = ridges.iter().flat_map(|ridge| Detection::of_ridge(ridge, &job, layout, unit));
+            let tones =
+                ridges.iter().flat_map(|ridge| Detection::of_ridge(ridge, &job, layout, unit));
             let tones = tones.collect();
             (job, tones)
         };
@@ -89,7 +90,8 @@ impl Prepared {
     ) -> Result<Outcome> {
         let (unit, searched) = (self.unit, self.ready.is_some());
         let (cut_short, detections) = Default::default();
-        let mut outcome = Outcome { unit, searched, expected_by_chance: 0.0, cut_short, detections };
+        let mut outcome =
+            Outcome { unit, searched, expected_by_chance: 0.0, cut_short, detections };
         let Some((mut job, mut found)) = self.ready else { return Ok(outcome) };
         let own_hz = layout.own_band_hz(unit);
         outcome.expected_by_chance = chance::expected(&job.plan, &job.header.settings)
@@ -150,8 +152,9 @@ fn without_tones(
             // As far from where it was seen as its line stays within a bin.
             let (line, seen_s) = (tone.line(), tone.times_s());
             let reach_s = bin_hz / tone.drift_error_hz_per_s();
-            let [first_frame, last] = [seen_s.low - reach_s, seen_s.high + reach_s]
-                .map(|time_s| (2.0 * bin_hz * (time_s - start_s).min(header.duration_s())) as usize);
+            let [first_frame, last] = [seen_s.low - reach_s, seen_s.high + reach_s].map(|time_s| {
+                (2.0 * bin_hz * (time_s - start_s).min(header.duration_s())) as usize
+            });
             let hz = |frame| line.at(start_s + frame as f64 * 0.5 / bin_hz) - layout.base_hz(unit);
             Track { first_frame, bins: (first_frame..=last + 1).map(|f| hz(f) / bin_hz).collect() }
         };

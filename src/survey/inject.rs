@@ -54,12 +54,15 @@ impl Injection {
         };
         let tone = |(index, &(_, (strength, nominal_hz_per_s))): (usize, &(u64, (f64, f64)))| {
             let units = streams[index % streams.len()];
-            let (band_hz, times_s) = (extent(units, Layout::own_band_hz), extent(units, Layout::times_s));
+            let (band_hz, times_s) =
+                (extent(units, Layout::own_band_hz), extent(units, Layout::times_s));
             let share = (index as f64 + random.between(0.25, 0.75)) / kinds.len() as f64;
             let line = Line {
                 time_s: times_s.low.midpoint(times_s.high),
                 frequency_hz: band_hz.low + share * band_hz.width(),
-                drift_hz_per_s: nominal_hz_per_s * random.between(0.99, 1.0) * random.pick(&[-1.0, 1.0]),
+                drift_hz_per_s: nominal_hz_per_s
+                    * random.between(0.99, 1.0)
+                    * random.pick(&[-1.0, 1.0]),
             };
             Planted { stream: stream_of(&units[0]), line, strength, nominal_hz_per_s }
         };
@@ -68,7 +71,9 @@ impl Injection {
 
     fn rows(&self) -> impl Iterator<Item = (f64, f64)> {
         let drifts = &self.drifts_hz_per_s;
-        self.strengths.iter().flat_map(|&strength| drifts.iter().map(move |&drift| (strength, drift)))
+        self.strengths
+            .iter()
+            .flat_map(|&strength| drifts.iter().map(move |&drift| (strength, drift)))
     }
 
     /// The count for each strength and drift rate, given each tone and whether it came back.
@@ -89,9 +94,13 @@ impl Planted {
     pub fn add_to(&self, layout: &Layout, unit: Unit, floor: &Floor, samples: &mut [Complex32]) {
         const BLOCK: usize = 256;
         let (rate_hz, start_s) = (layout.unit_rate_hz(), layout.times_s(unit).low);
-        let turns = |n: usize| (self.line.at(start_s + n as f64 / rate_hz) - layout.base_hz(unit)) / rate_hz;
+        let turns = |n: usize| {
+            (self.line.at(start_s + n as f64 / rate_hz) - layout.base_hz(unit)) / rate_hz
+        };
         let passed = Span::between(turns(0), turns(samples.len()));
-        if layout.slots[unit.slot].stream != self.stream || passed.gap_to(Span::around(0.0, 0.5)) > 0.0 {
+        if layout.slots[unit.slot].stream != self.stream
+            || passed.gap_to(Span::around(0.0, 0.5)) > 0.0
+        {
             return;
         }
         let sweep = Sweep {
@@ -113,7 +122,8 @@ impl Planted {
         const BINS: f64 = 3.0;
         let lead = &group.lead;
         (lead.frequency_hz - self.line.at(lead.time_s)).abs() <= BINS * lead.bin_hz
-            && (lead.drift_hz_per_s - self.line.drift_hz_per_s).abs() <= BINS * lead.drift_error_hz_per_s()
+            && (lead.drift_hz_per_s - self.line.drift_hz_per_s).abs()
+                <= BINS * lead.drift_error_hz_per_s()
             && lead.period_s.or(lead.delay_s).is_none()
             && layout.slots[lead.unit.slot].stream == self.stream
     }

@@ -66,7 +66,8 @@ impl Journal {
             }
             None => {
                 let restart = File::create(&self.path).map_err(|e| unwritable(e, &self.path));
-                return restart.and_then(|_| self.append(&Stamp { format_version: FORMAT_VERSION }));
+                return restart
+                    .and_then(|_| self.append(&Stamp { format_version: FORMAT_VERSION }));
             }
         }
         let outcomes = lines.filter_map(|line| serde_json::from_slice::<Outcome>(line).ok());

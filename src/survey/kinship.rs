@@ -133,7 +133,8 @@ impl Couple<'_> {
     /// drift error is huge, and is cut down so that it does not claim the whole band a minute later.
     fn slack_hz(self) -> f64 {
         let Self { strong, weak } = self;
-        let drift_error = strong.drift_error_hz_per_s().min(0.1 + 0.02 * strong.drift_hz_per_s.abs());
+        let drift_error =
+            strong.drift_error_hz_per_s().min(0.1 + 0.02 * strong.drift_hz_per_s.abs());
         strong.bin_hz.max(weak.bin_hz)
             + drift_error * (weak.time_s - strong.time_s).abs()
             + 0.5 * BEND_HZ_PER_S2 * self.bend_s().powi(2)

@@ -35,7 +35,8 @@ impl Group {
 
     /// The index of the mark nearest in time.
     fn nearest(&self, time_s: f64) -> usize {
-        let next = self.marks.partition_point(|mark| mark.time_s < time_s).min(self.marks.len() - 1);
+        let next =
+            self.marks.partition_point(|mark| mark.time_s < time_s).min(self.marks.len() - 1);
         let distance = |index: usize| (self.marks[index].time_s - time_s).abs();
         if next > 0 && distance(next - 1) < distance(next) { next - 1 } else { next }
     }
@@ -87,7 +88,10 @@ impl Group {
 
     /// The frequencies at which it was seen.
     pub fn frequencies_hz(&self) -> Span {
-        self.marks.iter().map(Detection::frequencies_hz).fold(self.lead.frequencies_hz(), Span::join)
+        self.marks
+            .iter()
+            .map(Detection::frequencies_hz)
+            .fold(self.lead.frequencies_hz(), Span::join)
     }
 
     /// The rarity of the marks together.
@@ -128,7 +132,8 @@ impl Merger {
         let passes = |number: &usize, test: &dyn Fn(&Group) -> bool| {
             self.groups.get(number).is_some_and(test)
         };
-        let kin = Vec::from_iter(near.into_iter().filter(|n| passes(n, &|g| g.accounts_for(&weak))));
+        let kin =
+            Vec::from_iter(near.into_iter().filter(|n| passes(n, &|g| g.accounts_for(&weak))));
         let in_line = kin.iter().filter(|n| passes(n, &|g| g.couple(&weak).are_in_line()));
         let in_line = Vec::from_iter(in_line.copied());
         let in_rhythm =

@@ -161,7 +161,11 @@ impl Survey {
             });
             for (done, (index, unit)) in units.enumerate() {
                 let relay = Relay(&|fraction| advanced(done as f64 + fraction));
-                self.journals[index].record(unit.examine(&scans[index].layout, analyser, &relay)?)?;
+                self.journals[index].record(unit.examine(
+                    &scans[index].layout,
+                    analyser,
+                    &relay,
+                )?)?;
             }
             preparing.join().expect("preparing does not panic")
         })
@@ -190,7 +194,8 @@ fn prepare(
         let subbands = pool.install(|| Subbands::filter(&scan.layout, units, folder))?;
         let at_once = pool.install(|| Subbands::at_once(scan.layout.slots[units[0].slot].samples));
         for units in units.chunks(at_once) {
-            let batch = units.par_iter().map(|&unit| Prepared::new(scan, unit, subbands.samples(unit)?));
+            let batch =
+                units.par_iter().map(|&unit| Prepared::new(scan, unit, subbands.samples(unit)?));
             let batch = pool.install(|| batch.collect::<Result<_>>())?;
             sender.send((index, batch)).map_err(|_| Error::stopped())?;
         }

@@ -18,8 +18,9 @@ pub fn time_per_unit(scan: &Scan, unit: Unit, analyser: &mut Analyser) -> Result
     let (count, mut random) = (scan.layout.slots[unit.slot].samples, Random::new(0));
     let start = Instant::now();
     let noise = (0..count).map(|_| random.noise()).collect();
-    let (prepared, at_once) =
-        analyser.pool().install(|| (Prepared::new(scan, unit, Some(noise)), Subbands::at_once(count)));
+    let (prepared, at_once) = analyser
+        .pool()
+        .install(|| (Prepared::new(scan, unit, Some(noise)), Subbands::at_once(count)));
     let (prepared, preparing) = (prepared?, start.elapsed() / at_once as u32);
     let Some(job) = prepared.job() else { return Ok(preparing) };
 

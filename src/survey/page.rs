@@ -28,7 +28,8 @@ const PICTURES: usize = 12;
 pub fn page(survey: &Survey, catalogue: &Catalogue) -> Result<String> {
     let listed = &catalogue.candidates[..catalogue.candidates.len().min(MOST_ROWS)];
     let leading = |flagged| {
-        let alike = (0..listed.len()).filter(move |&index| listed[index].flags.is_empty() != flagged);
+        let alike =
+            (0..listed.len()).filter(move |&index| listed[index].flags.is_empty() != flagged);
         alike.take(PICTURES)
     };
     let drawn = Vec::from_iter(leading(false).chain(leading(true)));
@@ -40,7 +41,8 @@ pub fn page(survey: &Survey, catalogue: &Catalogue) -> Result<String> {
     }
 
     let recordings = survey.scans.iter().map(|Scan { layout, off, .. }| {
-        let warnings = layout.all_warnings().map(|text| html::paragraph(&format!("Warning: {text}.")));
+        let warnings =
+            layout.all_warnings().map(|text| html::paragraph(&format!("Warning: {text}.")));
         let heading = if *off { "Off recording" } else { "Recording" };
         html::section(heading, [html::facts(layout.facts())].into_iter().chain(warnings))
     });
@@ -64,13 +66,17 @@ fn overview(candidates: &[Candidate], cards: &Cards) -> Html {
     let origin_hz = (candidates[0].frequency_hz / 1e3).round() * 1e3;
     let plot = |label: &str, height: fn(&Candidate) -> f64| {
         let place = |candidate: &Candidate| [candidate.frequency_hz - origin_hz, height(candidate)];
-        let [across, up] = [0, 1].map(|axis| Vec::from_iter(candidates.iter().map(|c| place(c)[axis])));
+        let [across, up] =
+            [0, 1].map(|axis| Vec::from_iter(candidates.iter().map(|c| place(c)[axis])));
         let markers = candidates.iter().rev().map(|candidate| Marker {
             hollow: !candidate.flags.is_empty(),
-            link: cards.contains_key(&candidate.rank).then(|| (candidate.rank, one_line(candidate))),
+            link: cards
+                .contains_key(&candidate.rank)
+                .then(|| (candidate.rank, one_line(candidate))),
             ..Marker::new(place(candidate), candidate.kind)
         });
-        Plot::new(Axis::around(offset_label(origin_hz), across), Axis::around(label, up)).markers(markers)
+        Plot::new(Axis::around(offset_label(origin_hz), across), Axis::around(label, up))
+            .markers(markers)
     };
     let kinds = Kind::ALL.into_iter().filter(|&kind| candidates.iter().any(|c| c.kind == kind));
     let figures = [
@@ -131,14 +137,20 @@ fn recovery(catalogue: &Catalogue) -> Option<Html> {
 }
 
 fn cut_short(catalogue: &Catalogue) -> Html {
-    let headings = ["Recording", "Polarisation", "From (Hz)", "To (Hz)", "From (s)", "To (s)", "Missing"];
+    let headings =
+        ["Recording", "Polarisation", "From (Hz)", "To (Hz)", "From (s)", "To (s)", "Missing"];
     let row = |unit: &Shortfall| {
         let kinds = Vec::from_iter(unit.kinds.iter().map(|kind| kind.name())).join(", ");
         let (Span { low, high }, times_s) = (unit.frequencies_hz, unit.times_s);
         let numbers = [unit.polarisation as f64, low, high, times_s.low, times_s.high];
-        let missing = if unit.reason == Reason::Crowded { format!("weaker: {kinds}") } else { "all".into() };
+        let missing =
+            if unit.reason == Reason::Crowded { format!("weaker: {kinds}") } else { "all".into() };
         let cells = numbers.map(|number| Cell::Number(number, 0));
-        [Cell::Text(unit.recording.clone())].into_iter().chain(cells).chain([Cell::Text(missing)]).collect()
+        [Cell::Text(unit.recording.clone())]
+            .into_iter()
+            .chain(cells)
+            .chain([Cell::Text(missing)])
+            .collect()
     };
     let notes = catalogue.caveats().into_iter().map(|caveat| html::paragraph(&(caveat + ".")));
     let table = html::table(&headings, catalogue.cut_short.iter().take(MOST_ROWS).map(row));
@@ -156,7 +168,8 @@ fn draw(scan: &Scan, candidates: &[(&Candidate, &Group)], folder: &Path) -> Resu
         for &unit in units {
             let Some(mut samples) = subbands.samples(unit)? else { continue };
             scan.plant(unit, &Floor::of(&samples), &mut samples);
-            for (candidate, group) in candidates.iter().filter(|(_, group)| group.lead.unit == unit) {
+            for (candidate, group) in candidates.iter().filter(|(_, group)| group.lead.unit == unit)
+            {
                 let line = html::paragraph(&one_line(candidate));
                 let figures = waterfalls(group, &scan.layout, unit, &samples);
                 let card = html::card(candidate.rank, candidate.kind.title(), [line, figures]);
@@ -172,7 +185,8 @@ fn waterfalls(group: &Group, layout: &Layout, unit: Unit, samples: &[Complex32])
     const PLAIN_POWER: f64 = 12.0;
     let header = Header { base_hz: layout.base_hz(unit), ..layout.header(unit) };
     let (lead, start_s) = (&group.lead, layout.times_s(unit).low);
-    let line = if group.marks.iter().all(|mark| mark.unit == unit) { group.line() } else { lead.line() };
+    let line =
+        if group.marks.iter().all(|mark| mark.unit == unit) { group.line() } else { lead.line() };
     let fft_len = match lead.kind {
         Kind::Spike => {
             let shorter = lead.fft_len >> ((lead.power / PLAIN_POWER) as usize).max(1).ilog2();
@@ -208,12 +222,16 @@ fn waterfalls(group: &Group, layout: &Layout, unit: Unit, samples: &[Complex32])
 fn particulars(candidate: &Candidate) -> String {
     let seconds = |name, value: Option<f64>| value.map(|s| format!("{name} {} s", general(s, 5)));
     let notched = candidate.notched.then(|| "notched out".into());
-    seconds("period", candidate.period_s).or(seconds("delay", candidate.delay_s)).or(notched).unwrap_or_default()
+    seconds("period", candidate.period_s)
+        .or(seconds("delay", candidate.delay_s))
+        .or(notched)
+        .unwrap_or_default()
 }
 
 fn one_line(candidate: &Candidate) -> String {
     let Candidate { frequency_hz, drift_hz_per_s, significance, .. } = candidate;
-    let line = format!("{frequency_hz:.2} Hz, {drift_hz_per_s:+.4} Hz/s, significance {significance:.1}");
+    let line =
+        format!("{frequency_hz:.2} Hz, {drift_hz_per_s:+.4} Hz/s, significance {significance:.1}");
     let parts = [line, particulars(candidate), candidate.flag_words()];
     Vec::from_iter(parts.into_iter().filter(|part| !part.is_empty())).join(", ")
 }

@@ -31,7 +31,9 @@ impl Track {
         let place = |step: isize| (middle + step).rem_euclid(len) as usize;
         let reach = |side: isize| {
             let beyond = |reach: isize| (1..=3).map(move |n| loudness[place(side * (reach + n))]);
-            (LEAST_REACH..len / 8).find(|&reach| beyond(reach).sum::<f32>() < QUIET).unwrap_or(len / 8)
+            (LEAST_REACH..len / 8)
+                .find(|&reach| beyond(reach).sum::<f32>() < QUIET)
+                .unwrap_or(len / 8)
         };
         let (below, above) = (reach(-1), reach(1));
         let is_end = index.min(self.bins.len() - 1 - index) < Self::END_FRAMES;
@@ -49,14 +51,17 @@ pub fn notch(samples: &mut [Complex32], floor: &Floor, frame_len: usize, tracks:
     let (mut spectrogram, levels) = (Spectrogram::new(frame_len), floor.in_bins(frame_len));
     // Each unit gets other noise, or a chance signal in it would recur from unit to unit.
     let mut random = Random::new(samples[samples.len() / 2].re.to_bits().into());
-    let (original, noise) = (samples.to_vec(), Vec::from_iter(samples.iter().map(|_| random.noise())));
+    let (original, noise) =
+        (samples.to_vec(), Vec::from_iter(samples.iter().map(|_| random.noise())));
     for frame in 0..spectrogram.frames(samples.len()) {
         let mut bins = spectrogram.bins(&original, frame);
-        let loudness = Vec::from_iter(bins.iter().zip(&levels).map(|(z, level)| z.norm_sqr() / level));
+        let loudness =
+            Vec::from_iter(bins.iter().zip(&levels).map(|(z, level)| z.norm_sqr() / level));
         let mut covered = vec![false; frame_len];
         tracks.iter().for_each(|track| track.cover(frame, &loudness, &mut covered));
         for (k, filling) in spectrogram.bins(&noise, frame).into_iter().enumerate() {
-            bins[k] = if covered[k] { filling * levels[k].sqrt() - bins[k] } else { Complex32::ZERO };
+            bins[k] =
+                if covered[k] { filling * levels[k].sqrt() - bins[k] } else { Complex32::ZERO };
         }
         spectrogram.add(bins, frame, samples);
     }
