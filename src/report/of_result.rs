@@ -102,7 +102,7 @@ impl Report<'_> {
             .markers(self.markers(|signal| [hz(signal), signal.drift_hz_per_s]))
             .figure(
                 "Frequency against drift rate. An autocorrelation has no frequency of its own, \
-                 and is placed by the middle of the band.",
+                 and starts from the middle of the band.",
             );
         let waterfall = self.job.map(|job| {
             band.plot(&job.header, &job.samples)

@@ -67,7 +67,7 @@ impl<'a> Portrait<'a> {
         };
         let place = match self.signal.detail {
             Detail::Autocorr { .. } => "An autocorrelation is spread over the whole band.",
-            _ => "The signal lies at 0 Hz.",
+            _ => "0 Hz is the signal's frequency at the first sample.",
         };
         let caption = format!("With a drift of {drift_hz_per_s:+.4} Hz/s taken out. {place}");
         Some(cut.plot(header, &source.job.samples).figure(&caption))
@@ -140,7 +140,7 @@ impl<'a> Portrait<'a> {
         let peak = top.unwrap_or([0.5 * period_s, 1.0 + height]);
         let across = Axis::new("Time within the period (s)", 0.0, period_s);
         let threshold = 1.0 + height * threshold_share;
-        self.peaks(across, series, &[peak], threshold, "The power, folded at the pulse's period.")
+        self.peaks(across, series, &[peak], threshold, "The fold at the pulse's period. A pulse's power counts from the mean.")
     }
 
     fn triplet(&self, period_s: f64) -> Html {
@@ -179,7 +179,7 @@ impl<'a> Portrait<'a> {
             Some(series) => (plot.trace(kind, series), caption),
             None => (
                 peaks.iter().fold(plot, stem),
-                "The result holds only the highest power. The values around it need the work unit.",
+                "The result holds only the highest power. The true values around it need the work unit.",
             ),
         };
         let markers = peaks.iter().map(|&peak| Marker::new(peak, kind));
