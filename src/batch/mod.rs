@@ -70,14 +70,15 @@ impl Batch<'_> {
             for senders in vec![(send_ready, send_finished.clone()); self.workers.len()] {
                 scope.spawn(move || self.read(next_task, pool, senders));
             }
-            let ready = Arc::new(Mutex::new(ready));
-            let analysers = self.open(pool)?;
-            working.store(analysers.len(), Ordering::Relaxed);
-            for (analyser, sender) in analysers.into_iter().zip(std::iter::repeat(send_finished)) {
-                let ready = Arc::clone(&ready);
-                scope.spawn(move || self.work(analyser, &ready, &sender, working));
-            }
-            drop(ready);
+            let opening = scope.spawn(move || {
+                let (analysers, ready) = (self.open(pool)?, Arc::new(Mutex::new(ready)));
+                working.store(analysers.len(), Ordering::Relaxed);
+                for analyser in analysers {
+                    let (ready, finished) = (Arc::clone(&ready), send_finished.clone());
+                    scope.spawn(move || self.work(analyser, &ready, &finished, working));
+                }
+                Ok::<_, Error>(())
+            });
 
             let conclude = |(index, finished): Numbered<Result<Finished>>| {
                 let outcome = finished.and_then(|finished| finished.conclude(&self.tasks[index]));
@@ -85,6 +86,7 @@ impl Batch<'_> {
                 (index, outcome)
             };
             let mut outcomes: Vec<_> = finished.into_iter().map(conclude).collect();
+            opening.join().expect("opening does not panic")?;
             if outcomes.len() < self.tasks.len() {
                 return Err(Error::stopped());
             }
@@ -103,15 +105,17 @@ impl Batch<'_> {
         if self.workers.len() == 1 {
             return Ok(vec![on(first.backend, first)?]);
         }
+        let auto = first.backend == BackendKind::Auto;
+        let backend = if auto { BackendKind::Cuda } else { first.backend };
         let gpus: Vec<_> = thread::scope(|scope| {
-            let open = |options| scope.spawn(move || on(BackendKind::Cuda, options));
+            let open = |options| scope.spawn(move || on(backend, options));
             let opening: Vec<_> = self.workers.iter().map(open).collect();
             opening.into_iter().map(|gpu| gpu.join().expect("opening does not panic")).collect()
         });
         let mut analysers = Vec::new();
         for (gpu, Options { device, .. }) in gpus.into_iter().zip(self.workers) {
             match gpu {
-                Err(cause) if first.backend == BackendKind::Auto => {
+                Err(cause) if auto => {
                     tracing::info!("not using GPU {device}: {cause}");
                 }
                 gpu => analysers.push(gpu?),
@@ -172,5 +176,51 @@ impl Batch<'_> {
                 return;
             }
         }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use std::sync::Barrier;
+
+    use super::*;
+
+    /// Holds up the first two units until both are being searched.
+    struct Meeting {
+        arrived: Mutex<Vec<usize>>,
+        both: Barrier,
+    }
+
+    impl Watcher for Meeting {
+        fn proceed(&self) -> bool {
+            true
+        }
+
+        fn advanced(&self, task: usize, _: &[Finding], _: f64) {
+            let mut arrived = self.arrived.lock().unwrap();
+            if arrived.len() < 2 && !arrived.contains(&task) {
+                arrived.push(task);
+                drop(arrived);
+                self.both.wait();
+            }
+        }
+
+        fn finished(&self, _: usize, _: &Outcome) {}
+    }
+
+    #[test]
+    fn two_workers_search_at_once_and_outcomes_keep_their_order() {
+        let folder = tempfile::tempdir().unwrap();
+        let unit = crate::fuzzing::small_unit();
+        for (name, contents) in [("a", &*unit), ("b", b""), ("c", &unit), ("d", &unit), ("e", b"")] {
+            std::fs::write(folder.path().join(name).with_extension("wu"), contents).unwrap();
+        }
+        let inputs = &[folder.path().to_owned()];
+        let tasks = &Paths { inputs, output: Some(folder.path()), reference: None }.tasks().unwrap();
+        let workers = &vec![Options { backend: BackendKind::Reference, ..Options::default() }; 2];
+        let watcher = &Meeting { arrived: Mutex::default(), both: Barrier::new(2) };
+        let batch = Batch { tasks, workers, redo: false, checkpoint_period: Duration::MAX, watcher };
+        let succeeded = Vec::from_iter(batch.run().unwrap().iter().map(Result::is_ok));
+        assert_eq!(succeeded, [true, false, true, true, false]);
     }
 }
