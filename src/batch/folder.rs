@@ -41,7 +41,7 @@ impl Content {
     /// A damaged file is found by its suffix, and one named as BOINC names them by its first bytes.
     pub fn files_in(self, folder: &Path) -> Result<Vec<PathBuf>> {
         let unreadable = |cause| ErrorKind::Read.because(cause).in_file(folder);
-        let mut paths = Vec::new();
+        let (mut paths, mut others) = (Vec::new(), Vec::new());
         for entry in folder.read_dir().map_err(unreadable)? {
             let entry = entry.map_err(unreadable)?;
             let path = entry.path();
@@ -50,14 +50,23 @@ impl Content {
                 continue;
             }
             let announced = || Self::announced_by(&files::head(&path).ok()?);
-            if Self::promised_by(&path).or_else(announced) == Some(self) {
-                paths.push(path);
+            match Self::promised_by(&path).or_else(announced) {
+                Some(content) if content == self => paths.push(path),
+                Some(_) => {}
+                None => others.push(entry.file_name()),
             }
         }
         if paths.is_empty() {
             let what = if self == Self::Unit { "work units" } else { "results" };
             let cause = format!("the folder holds no {what} (subfolders are not searched)");
             return Err(ErrorKind::Input.because(cause).in_file(folder));
+        }
+        // A failed download with no suffix looks like any other file, and should not vanish.
+        if self == Self::Unit && !others.is_empty() {
+            others.sort();
+            let mut names = Vec::from_iter(others.iter().take(3).map(|name| format!("{name:?}")));
+            names.extend((others.len() > 3).then(|| format!("{} more", others.len() - 3)));
+            tracing::info!("not taken for work units in {folder:?}: {}", names.join(", "));
         }
         paths.sort();
         Ok(paths)

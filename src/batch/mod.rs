@@ -67,8 +67,8 @@ impl Batch<'_> {
             let (send_ready, ready) = mpsc::sync_channel(0);
             let (send_finished, finished) = mpsc::sync_channel(0);
             // The first units are read while the driver starts.
-            for senders in vec![(send_ready, send_finished.clone()); self.workers.len()] {
-                scope.spawn(move || self.read(next_task, pool, senders));
+            for (ready, finished) in vec![(send_ready, send_finished.clone()); self.workers.len()] {
+                scope.spawn(move || self.read(next_task, pool, &ready, &finished));
             }
             let opening = scope.spawn(move || {
                 let (analysers, ready) = (self.open(pool)?, Arc::new(Mutex::new(ready)));
@@ -132,10 +132,8 @@ impl Batch<'_> {
         &self,
         next_task: &AtomicUsize,
         pool: &ThreadPool,
-        (ready, finished): (
-            SyncSender<Numbered<Box<Ready>>>,
-            SyncSender<Numbered<Result<Finished>>>,
-        ),
+        ready: &SyncSender<Numbered<Box<Ready>>>,
+        finished: &SyncSender<Numbered<Result<Finished>>>,
     ) {
         while self.watcher.proceed() {
             let index = next_task.fetch_add(1, Ordering::Relaxed);
@@ -212,14 +210,17 @@ mod tests {
     fn two_workers_search_at_once_and_outcomes_keep_their_order() {
         let folder = tempfile::tempdir().unwrap();
         let unit = crate::fuzzing::small_unit();
-        for (name, contents) in [("a", &*unit), ("b", b""), ("c", &unit), ("d", &unit), ("e", b"")] {
+        for (name, contents) in [("a", &*unit), ("b", b""), ("c", &unit), ("d", &unit), ("e", b"")]
+        {
             std::fs::write(folder.path().join(name).with_extension("wu"), contents).unwrap();
         }
         let inputs = &[folder.path().to_owned()];
-        let tasks = &Paths { inputs, output: Some(folder.path()), reference: None }.tasks().unwrap();
+        let tasks =
+            &Paths { inputs, output: Some(folder.path()), reference: None }.tasks().unwrap();
         let workers = &vec![Options { backend: BackendKind::Reference, ..Options::default() }; 2];
         let watcher = &Meeting { arrived: Mutex::default(), both: Barrier::new(2) };
-        let batch = Batch { tasks, workers, redo: false, checkpoint_period: Duration::MAX, watcher };
+        let batch =
+            Batch { tasks, workers, redo: false, checkpoint_period: Duration::MAX, watcher };
         let succeeded = Vec::from_iter(batch.run().unwrap().iter().map(Result::is_ok));
         assert_eq!(succeeded, [true, false, true, true, false]);
     }

@@ -140,7 +140,13 @@ impl<'a> Portrait<'a> {
         let peak = top.unwrap_or([0.5 * period_s, 1.0 + height]);
         let across = Axis::new("Time within the period (s)", 0.0, period_s);
         let threshold = 1.0 + height * threshold_share;
-        self.peaks(across, series, &[peak], threshold, "The fold at the pulse's period. A pulse's power counts from the mean.")
+        self.peaks(
+            across,
+            series,
+            &[peak],
+            threshold,
+            "The fold at the pulse's period. A pulse's power counts from the mean.",
+        )
     }
 
     fn triplet(&self, period_s: f64) -> Html {

@@ -27,7 +27,7 @@ pub fn third_party(path: &str) -> Option<PathBuf> {
 pub fn skip(reason: &str) {
     use std::io::Write;
     assert!(std::env::var_os("WATERHOLE_NO_SKIP").is_none(), "may not skip {reason}");
-    writeln!(std::io::stderr(), "skipped {reason}").unwrap();
+    _ = writeln!(std::io::stderr(), "skipped {reason}");
 }
 
 /// The program, ready for arguments.
