@@ -38,7 +38,7 @@ pub fn head(path: &Path) -> Result<Vec<u8>> {
     File::open(path)
         .and_then(|file| file.take(LEN).read_to_end(&mut bytes))
         .map_err(|cause| ErrorKind::Read.because(cause).in_file(path))?;
-    if !bytes.starts_with(GZIP_MAGIC) {
+    if !is_gzip(&bytes) {
         return Ok(bytes);
     }
     // The stream is cut short on purpose, and what came before the error is kept.
@@ -47,9 +47,22 @@ pub fn head(path: &Path) -> Result<Vec<u8>> {
     Ok(unpacked)
 }
 
+/// A file's bytes as they are, or `None` if there is no such file.
+pub fn read_if_present(path: &Path) -> Result<Option<Vec<u8>>> {
+    match fs::read(path) {
+        Err(cause) if cause.kind() == io::ErrorKind::NotFound => Ok(None),
+        read => read.map(Some).map_err(|cause| ErrorKind::Read.because(cause).in_file(path)),
+    }
+}
+
+/// Whether bytes start as gzip does.
+pub fn is_gzip(bytes: &[u8]) -> bool {
+    bytes.starts_with(GZIP_MAGIC)
+}
+
 /// The unpacked contents, or `None` if `bytes` is not gzip.
 pub fn gunzip(bytes: &[u8], limit: u64) -> Result<Option<Vec<u8>>> {
-    if !bytes.starts_with(GZIP_MAGIC) {
+    if !is_gzip(bytes) {
         return Ok(None);
     }
     let damaged = |cause| {
@@ -108,6 +121,25 @@ pub fn write_with(path: &Path, fill: impl FnOnce(&mut dyn Write) -> io::Result<(
         Ok(())
     };
     land().map_err(|cause| cannot_write(path, cause))
+}
+
+/// What every user may do with a file. The value is its Unix mode.
+#[derive(Clone, Copy)]
+pub enum Access {
+    /// Read it.
+    Read = 0o644,
+    /// Run it.
+    Run = 0o755,
+}
+
+/// Like [`write()`], for a file that a service must be able to use whatever the umask.
+#[cfg_attr(not(unix), expect(unused_variables))]
+pub fn publish(path: &Path, bytes: &[u8], access: Access) -> Result<()> {
+    write(path, bytes)?;
+    #[cfg(unix)]
+    fs::set_permissions(path, std::os::unix::fs::PermissionsExt::from_mode(access as u32))
+        .map_err(|cause| cannot_write(path, cause))?;
+    Ok(())
 }
 
 /// Makes the folder that `path` lies in and tries it out, so that no long work is done in vain.

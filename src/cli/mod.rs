@@ -64,6 +64,8 @@ enum Status {
     Success = 0,
     CheckFailed = 1,
     BadInput = 2,
+    /// Only for the hooks of a BOINC server.
+    TryLater = 3,
 }
 
 impl Status {

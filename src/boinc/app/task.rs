@@ -1,8 +1,11 @@
 //! One episode of a task: from the last checkpoint to the result, or to the next stop.
 
+use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::path::PathBuf;
-use std::sync::Mutex;
+use std::sync::{Arc, Mutex};
 use std::time::{Duration, Instant};
+
+use rayon::ThreadPool;
 
 use super::{Control, slot};
 use crate::analyser::{Analyser, Options};
@@ -45,10 +48,10 @@ impl Task {
         let (pool, mut job) = (options.pool()?, None);
         let analyser = pool.in_place_scope(|scope| {
             scope.spawn(|_| job = Some(Job::new(&unit)));
-            Analyser::with_pool(options, &pool)
+            open_backend(options, &pool)
         });
         let job = job.expect("the scope has waited for it")?;
-        let analyser = analyser.map_err(|cause| ErrorKind::Unavailable.because(cause))?;
+        let analyser = analyser?;
         let checkpoint = Checkpoint::new(slot::STATE, &unit);
         let resumed = checkpoint.load();
         Ok(Self { job, analyser, unit, result, checkpoint, resumed })
@@ -94,6 +97,14 @@ impl Task {
         let overflow = tally.reported.last().filter(|_| analysis.overflowed);
         let needed = overflow.map_or(usize::MAX, |last| last.site.pair as usize + 1);
         Ok(Finished { flops: plan.stock_flops(needed.min(plan.pairs.len())), analysis, tally })
+    }
+}
+
+/// Any failure may pass. That includes cudarc's panic at a driver library that lacks a function.
+fn open_backend(options: &Options, pool: &Arc<ThreadPool>) -> Result<Analyser> {
+    match catch_unwind(AssertUnwindSafe(|| Analyser::with_pool(options, pool))) {
+        Ok(opened) => opened.map_err(|cause| ErrorKind::Unavailable.because(cause)),
+        Err(_) => Err(ErrorKind::Unavailable.because("it crashed on opening; see stderr.txt")),
     }
 }
 

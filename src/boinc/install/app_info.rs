@@ -1,0 +1,95 @@
+//! Writing `app_info.xml`.
+
+use std::fmt;
+
+use crate::boinc::Version;
+use crate::boinc::build::{API_VERSION, CPUS_BESIDE_GPU};
+use crate::error::{ErrorKind, Result};
+use crate::tags::Element;
+use crate::text::{escape_xml, printable};
+
+/// One way to run the app. The client ties each task to a number, a platform and a class.
+pub struct AppVersion {
+    number: Version,
+    /// Empty for the platform of this build.
+    platform: String,
+    plan_class: String,
+    on_gpu: bool,
+}
+
+impl AppVersion {
+    pub(super) fn new(number: Version, on_gpu: bool) -> Self {
+        let plan_class = if on_gpu { "cuda" } else { "" }.into();
+        Self { number, platform: String::new(), plan_class, on_gpu }
+    }
+
+    /// Takes over an `<app_version>`: on the GPU if it was for NVIDIA and `cuda` allows.
+    pub(super) fn standing_in_for(old: Element, own_platform: &str, cuda: bool) -> Result<Self> {
+        let number = old.child("version_num").count();
+        let number =
+            number.map_err(|cause| ErrorKind::Input.because(cause).about("app_info.xml"))?;
+        let gpu_type = old.child("coproc").child("type").text();
+        Ok(Self {
+            number: Version(number as u32),
+            platform: Some(old.child("platform").text())
+                .filter(|platform| platform != own_platform)
+                .unwrap_or_default(),
+            plan_class: old.child("plan_class").text(),
+            on_gpu: cuda && ["NVIDIA", "CUDA"].contains(&&*gpu_type),
+        })
+    }
+
+    pub(super) fn takes_tasks_of(&self, other: &Self) -> bool {
+        (self.number, &self.platform, &self.plan_class)
+            == (other.number, &other.platform, &other.plan_class)
+    }
+}
+
+impl fmt::Display for AppVersion {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        write!(f, "{}", self.number)?;
+        for label in [&self.plan_class, &self.platform].into_iter().filter(|l| !l.is_empty()) {
+            write!(f, " ({})", printable(label))?;
+        }
+        f.write_str(if self.on_gpu { " on the GPU" } else { " on the CPU" })
+    }
+}
+
+/// The whole file.
+pub struct AppInfo<'a> {
+    pub app: &'a str,
+    pub program: &'a str,
+    pub versions: &'a [AppVersion],
+    /// The elements of other apps.
+    pub others: &'a str,
+}
+
+impl fmt::Display for AppInfo<'_> {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        let Self { app, program, versions, others } = *self;
+        writeln!(f, "<app_info>")?;
+        writeln!(f, "  <app><name>{app}</name></app>")?;
+        writeln!(f, "  <file_info><name>{program}</name><executable/></file_info>")?;
+        for AppVersion { number, platform, plan_class, on_gpu } in versions {
+            writeln!(f, "  <app_version>")?;
+            writeln!(f, "    <app_name>{app}</app_name>")?;
+            writeln!(f, "    <version_num>{}</version_num>", number.0)?;
+            for (tag, text) in [("platform", platform), ("plan_class", plan_class)] {
+                if !text.is_empty() {
+                    writeln!(f, "    <{tag}>{}</{tag}>", escape_xml(text))?;
+                }
+            }
+            writeln!(f, "    <api_version>{API_VERSION}</api_version>")?;
+            if *on_gpu {
+                writeln!(f, "    <avg_ncpus>{CPUS_BESIDE_GPU}</avg_ncpus>")?;
+                writeln!(f, "    <coproc><type>NVIDIA</type><count>1</count></coproc>")?;
+            }
+            writeln!(
+                f,
+                "    <file_ref><file_name>{program}</file_name><main_program/></file_ref>"
+            )?;
+            writeln!(f, "  </app_version>")?;
+        }
+        writeln!(f, "{others}</app_info>")
+    }
+}

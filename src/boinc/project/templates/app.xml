@@ -1,0 +1,4 @@
+<app>
+  <name>{app}</name>
+  <user_friendly_name>MultiBeam search</user_friendly_name>
+</app>

@@ -1,0 +1,11 @@
+<input_template>
+  <file_info>
+    <number>0</number>
+    <gzip/>
+  </file_info>
+  <workunit>
+    <file_ref><file_number>0</file_number><open_name>work_unit.sah</open_name></file_ref>
+    <rsc_memory_bound>{memory_bytes}</rsc_memory_bound>
+    <rsc_disk_bound>{disk_bytes}</rsc_disk_bound>
+  </workunit>
+</input_template>

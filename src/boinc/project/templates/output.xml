@@ -1,0 +1,13 @@
+<output_template>
+  <file_info>
+    <name><OUTFILE_0/></name>
+    <generated_locally/>
+    <upload_when_present/>
+    <gzip_when_done/>
+    <max_nbytes>{result_bytes}</max_nbytes>
+    <url><UPLOAD_URL/></url>
+  </file_info>
+  <result>
+    <file_ref><file_name><OUTFILE_0/></file_name><open_name>result.sah</open_name></file_ref>
+  </result>
+</output_template>
