@@ -1,0 +1,17 @@
+//! The program under BOINC: in a slot, under the real client, and on a project's server.
+#![cfg(target_os = "linux")]
+
+#[path = "../common/mod.rs"]
+mod common;
+
+mod checkpoints;
+mod client;
+mod hooks;
+mod install;
+mod project;
+mod protocol;
+mod real_client;
+mod server;
+mod slot;
+mod standalone;
+mod support;
