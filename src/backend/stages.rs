@@ -50,6 +50,15 @@ impl StageTimes {
         self[stage] += start.elapsed();
         output
     }
+
+    /// Does `work`, and adds to `stage` whatever of its time it does not add to a stage itself.
+    pub fn measure_rest<T>(&mut self, stage: Stage, work: impl FnOnce(&mut Self) -> T) -> T {
+        let mut parts = Self::default();
+        let output = self.measure(stage, || work(&mut parts));
+        self[stage] = self[stage].saturating_sub(parts.0.iter().sum());
+        *self += parts;
+        output
+    }
 }
 
 impl Index<Stage> for StageTimes {

@@ -13,6 +13,7 @@ use std::sync::Arc;
 use rustfft::{Fft, FftPlanner};
 
 use super::fft::{Columns, Complexes, Twist};
+use super::powers::Layout;
 use super::simd::{Vector, transpose, vectorised};
 use crate::math::{self, Complex32, phase};
 use crate::search::autocorr::lag_powers;
@@ -36,17 +37,18 @@ impl<V: Vector> Autocorr<V> {
     }
 
     /// The highest lag's power over the mean, for the spectrum at the start of `powers`.
-    pub fn score(&mut self, powers: &[V], first_bin: impl Fn(usize) -> usize) -> f32 {
+    pub fn score(&mut self, powers: &[V], layout: Layout) -> f32 {
         match self {
             Self::Usual(cosines) => {
-                debug_assert_eq!((first_bin(1), first_bin(HEIGHT / 2)), (2 * WIDTH, V::LANES));
+                assert_eq!(layout.rows, HEIGHT / 2);
                 cosines.sum_over_rows(powers);
                 cosines.sum_over_columns()
             }
             Self::General(transform) => {
                 let mut bins = vec![0.0; transform.len().max(V::LANES)];
                 for (vector, powers) in powers[..bins.len() / V::LANES].iter().enumerate() {
-                    bins[first_bin(vector)..][..V::LANES].copy_from_slice(powers.lanes());
+                    bins[layout.first_bin::<V>(vector)..][..V::LANES]
+                        .copy_from_slice(powers.lanes());
                 }
                 let lags = lag_powers(&bins[..transform.len()], &**transform);
                 math::largest(&lags[1..]) / (math::sum(&lags) / transform.len() as f32)
@@ -95,19 +97,19 @@ impl<V: Vector> Cosines<V> {
                 let (ours, mirror) = (&powers[strip], &powers[Self::STRIPS - 1 - strip]);
                 self.first.transform::<32, 16>(
                     #[inline(always)]
-                    |r, _| {
-                        let row = r.min(HEIGHT - 1 - r);
+                    |j, i, _| {
+                        let row = if j < 16 { j * 16 + i } else { HEIGHT - 1 - (j * 16 + i) };
                         let [evens, odds] = ours[row].unzip(ours[HEIGHT / 2 + row]);
                         let [mirror_evens, mirror_odds] =
                             mirror[row].unzip(mirror[HEIGHT / 2 + row]);
-                        if r < HEIGHT / 2 {
+                        if j < 16 {
                             Complexes { re: evens, im: mirror_evens }
                         } else {
                             Complexes { re: mirror_odds.reverse(), im: odds.reverse() }
                         }
                     },
                     #[inline(always)]
-                    |k, z| halfway[k] = z,
+                    |m, k, z| halfway[m * 32 + k] = z,
                 );
                 halfway[HEIGHT] = halfway[0];
             }
@@ -124,9 +126,9 @@ impl<V: Vector> Cosines<V> {
                     (self.twist.strip(strip, WIDTH), &self.turns, &mut self.lags);
                 self.second.transform::<16, 16>(
                     #[inline(always)]
-                    |c, z| z * factors.at(c),
+                    |j, i, z| z * factors.at(j * 16 + i),
                     #[inline(always)]
-                    |m, z| lags[m] = (z * Complexes::splat(turns[m])).re,
+                    |m, k, z| lags[m * 16 + k] = (z * Complexes::splat(turns[m * 16 + k])).re,
                 );
                 if strip == 0 {
                     // Lag 0 counts in the mean alone, and lag L/2 not at all.

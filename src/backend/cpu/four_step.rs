@@ -13,20 +13,23 @@
 //! Every matrix is stored strip by strip, the powers too.
 
 use super::fft::{Columns, Complexes, Twist};
+use super::powers::{Layout, Summary};
 use super::samples::Samples;
 use super::simd::{Vector, prefetch, transpose, vectorised};
-use super::spectra::Summary;
 use crate::math::phase::Sweep;
 
 pub struct FourStep<V> {
     chirp: u64,
     height: usize,
     width: usize,
-    first: Pass<V, fn(&mut Self, &[Complexes<V>], usize)>,
-    second: Pass<V, fn(&mut Self, &mut [V]) -> Summary>,
+    first: Pass<V, SumOverRows<V>>,
+    second: Pass<V, SumOverColumns<V>>,
     /// The first pass's output.
     halfway: Vec<Complexes<V>>,
 }
+
+type SumOverRows<V> = fn(&mut FourStep<V>, &[Complexes<V>], usize);
+type SumOverColumns<V> = fn(&mut FourStep<V>, &mut [V]) -> Summary;
 
 struct Pass<V, F> {
     twist: Twist<V>,
@@ -84,9 +87,8 @@ impl<V: Vector> FourStep<V> {
         self.first.twist.set_slopes(0, chirp.wrapping_mul(2 * self.width as u64));
     }
 
-    /// The bin in the first lane of a vector of powers.
-    pub fn first_bin(&self, vector: usize) -> usize {
-        vector % self.width * self.height + vector / self.width * V::LANES
+    pub fn layout(&self) -> Layout {
+        Layout { rows: self.width, row_len: self.height }
     }
 
     /// Writes the powers of one spectrum at the start of `powers`.
@@ -116,12 +118,12 @@ impl<V: Vector> FourStep<V> {
                     (twist.strip(strip, A * B), samples.as_ptr().wrapping_add(start(strip + 1)));
                 columns.transform::<A, B>(
                     #[inline(always)]
-                    |r, _| {
-                        prefetch(next.wrapping_add(in_order::<B, A>(r)));
-                        rows[r] * factors.at(r)
+                    |j, i, _| {
+                        prefetch(next.wrapping_add(i * A + j));
+                        rows[j * B + i] * factors.at(j * B + i)
                     },
                     #[inline(always)]
-                    |k, z| halfway[k] = z,
+                    |m, k, z| halfway[m * A + k] = z,
                 );
             }
         })
@@ -141,24 +143,19 @@ impl<V: Vector> FourStep<V> {
                 let next = powers.as_ptr_range().end;
                 columns.transform::<A, B>(
                     #[inline(always)]
-                    |c, z| {
-                        prefetch(next.wrapping_add(in_order::<B, A>(c)));
-                        z * factors.at(c)
+                    |j, i, z| {
+                        prefetch(next.wrapping_add(i * A + j));
+                        z * factors.at(j * B + i)
                     },
                     #[inline(always)]
-                    |m, z| {
-                        powers[m] = z.power();
-                        (highest, total) = (highest.max(powers[m]), total + powers[m]);
+                    |m, k, z| {
+                        let power = z.power();
+                        (powers[m * A + k], highest, total) =
+                            (power, highest.max(power), total + power);
                     },
                 );
             }
             Summary { highest: highest.largest(), total: total.sum() }
         })
     }
-}
-
-/// The turn at which row j·B + i is visited, when j changes fastest.
-#[inline(always)]
-fn in_order<const B: usize, const A: usize>(row: usize) -> usize {
-    row % B * A + row / B
 }

@@ -25,7 +25,7 @@ const LOWER: f32 = 1.0 - VECTOR_SLACK;
 const HIGHER: f32 = 1.0 + VECTOR_SLACK;
 
 /// The least that a fit must show to score `floor`.
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy, Debug, Default)]
 pub struct Demands {
     pub floor: f32,
     null_chi: f32,

@@ -1,21 +1,25 @@
 //! The tuned backend for the host's processor.
 
 mod autocorr;
+mod chores;
 mod fft;
 mod folds;
 mod four_step;
 mod gaussian;
+mod powers;
 mod pulse;
 mod samples;
 mod segment;
+mod series;
 mod simd;
 mod sites;
 mod spectra;
 mod worker;
+mod zoom;
 
 use std::fmt;
 use std::ops::Range;
-use std::sync::{Arc, Mutex, PoisonError};
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::time::Duration;
 
 use rayon::ThreadPool;
@@ -23,15 +27,13 @@ use rayon::prelude::*;
 
 pub use simd::Tier;
 
-use super::{Backend, Limits, Proceed, Screen, Screened};
+use super::{Backend, Limits, Proceed, Receipt, Screen, Screened, StageTimes};
 use crate::error::Result;
 use crate::search::Job;
 use crate::signal::Kind;
 use gaussian::Demands;
-use samples::Samples;
 use simd::{Task, Vector};
-use sites::Sites;
-use worker::Worker;
+use worker::{Shared, Terms, Worker};
 
 pub fn open(tier: Tier, pool: &Arc<ThreadPool>) -> Result<Box<dyn Backend>> {
     Ok(Box::new(Cpu { tier, pool: Arc::clone(pool) }))
@@ -54,8 +56,9 @@ impl Backend for Cpu {
         Ok(self.tier.run(Load { job, pool: &self.pool }))
     }
 
+    /// Long enough to hold whole groups of neighbouring rates.
     fn batch_time(&self) -> Duration {
-        Duration::from_millis(250)
+        Duration::from_secs(1)
     }
 }
 
@@ -69,15 +72,16 @@ impl<'a> Task for Load<'a> {
 
     fn run<V: Vector>(self) -> Self::Output {
         let Self { job, pool } = self;
-        let samples = Samples::<V>::new(&job.samples);
-        Box::new(Loaded { job, pool, samples, demands: None, idle: Mutex::default() })
+        let shared = Shared::<V>::new(job);
+        Box::new(Loaded { job, pool, shared, demands: None, idle: Mutex::default() })
     }
 }
 
 struct Loaded<'a, V: Vector> {
     job: &'a Job,
     pool: &'a ThreadPool,
-    samples: Samples<'a, V>,
+    shared: Shared<'a, V>,
+    /// Those of the last batch, since they take a while to find and seldom change.
     demands: Option<Demands>,
     idle: Mutex<Vec<Worker<'a, V>>>,
 }
@@ -93,29 +97,34 @@ impl<V: Vector> Screen for Loaded<'_, V> {
         if self.demands.is_none_or(|demands| demands.floor != floor) {
             self.demands = job.plan.gaussian.as_ref().map(|model| Demands::new(model, floor));
         }
-        // Short transforms have long segments to fold, and the longest tasks should start first.
-        let mut order: Vec<usize> = pairs.collect();
-        order.sort_by_key(|&index| job.plan.pairs[index].length);
-        let idle = || self.idle.lock().unwrap_or_else(PoisonError::into_inner);
-        let screen_pair = |index| {
-            proceed()?;
-            let mut worker = idle().pop().unwrap_or_else(|| Worker::new(job));
-            let mut sites = Sites::new(index, limits);
-            worker.screen(&self.samples, self.demands, &mut sites, proceed)?;
-            let times = std::mem::take(&mut worker.times);
-            idle().push(worker);
-            Ok((sites, times))
-        };
-        let done: Result<Vec<_>> =
-            self.pool.install(|| order.into_iter().par_bridge().map(screen_pair).collect());
-        let mut done = done?;
-        done.sort_unstable_by_key(|(sites, _)| sites.pair);
-        let mut screened = Screened::default();
-        for (sites, times) in done {
-            screened.flags.extend(sites.flags);
-            screened.receipts.push(sites.receipt);
+        let terms = Terms { limits, demands: self.demands.unwrap_or_default(), proceed };
+        let receipts = vec![Receipt::default(); pairs.len()];
+        let screened = Mutex::new(Screened { receipts, ..Screened::default() });
+
+        // A worker that is stopped part of the way through is dropped.
+        let work = |chore| -> Result<()> {
+            let idle = lock(&self.idle).pop();
+            let (mut worker, mut times) =
+                (idle.unwrap_or_else(|| Worker::new(job)), StageTimes::default());
+            let parts = worker.screen(chore, &self.shared, terms, &mut times)?;
+            lock(&self.idle).push(worker);
+            let mut screened = lock(&screened);
             screened.times += times;
-        }
-        Ok(screened)
+            for part in parts {
+                screened.flags.extend(part.flags);
+                let receipt = &mut screened.receipts[part.pair - pairs.start];
+                receipt.energy += part.receipt.energy;
+                receipt.sites += part.receipt.sites;
+            }
+            Ok(())
+        };
+        let sorted = chores::sorted(&job.plan, pairs.clone());
+        let chores = chores::cut(&job.plan, &sorted);
+        self.pool.install(|| chores.into_iter().par_bridge().try_for_each(work))?;
+        Ok(std::mem::take(&mut lock(&screened)))
     }
+}
+
+fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
+    mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }

@@ -100,11 +100,6 @@ impl<'a, V: Vector> Pulses<'a, V> {
         self.fold_all(&[last], sites, proceed)
     }
 
-    /// Forgets a segment that was left waiting by a stop.
-    pub fn start(&mut self) {
-        self.waiting = None;
-    }
-
     fn fold_all(
         &mut self,
         segments: &[Scaled<V>],

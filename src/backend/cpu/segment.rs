@@ -2,6 +2,7 @@
 
 use super::simd::{Vector, vectorised};
 use super::sites::{Sites, Strip, VECTOR_SLACK};
+use crate::plan::Segments;
 use crate::signal::Kind;
 
 #[derive(Clone, Copy)]
@@ -10,12 +11,34 @@ pub struct Segment<'a, V> {
     pub number: usize,
     pub powers: &'a [V],
     pub mean: V,
-    pub highest: V,
+    highest: V,
 }
 
 impl<'a, V: Vector> Segment<'a, V> {
+    /// Cuts some strips' powers into segments, and screens those for triplets at any `threshold`.
+    pub fn cut(
+        strips: impl Iterator<Item = (Strip, &'a [V])>,
+        cuts: Segments,
+        threshold: Option<f32>,
+        sites: &mut Sites,
+    ) -> Vec<Self> {
+        vectorised!(V, {
+            let mut segments = Vec::with_capacity(strips.size_hint().0 * cuts.count);
+            for (strip, powers) in strips {
+                for number in 0..cuts.count {
+                    let segment = Self::new(strip, number, &powers[cuts.spectra(number)]);
+                    if let Some(threshold) = threshold {
+                        segment.screen_triplets(threshold, sites);
+                    }
+                    segments.push(segment);
+                }
+            }
+            segments
+        })
+    }
+
     #[inline(always)]
-    pub fn new(strip: Strip, number: usize, powers: &'a [V]) -> Self {
+    fn new(strip: Strip, number: usize, powers: &'a [V]) -> Self {
         let (mut total, mut highest) = (V::zero(), V::zero());
         // In blocks, which keeps a long sum accurate.
         for block in powers.chunks(512) {
@@ -34,7 +57,7 @@ impl<'a, V: Vector> Segment<'a, V> {
 
     /// Looks for triplets in the bins that have three powers over `threshold` times their mean.
     #[inline(always)]
-    pub fn screen_triplets(&self, threshold: f32, sites: &mut Sites) {
+    fn screen_triplets(&self, threshold: f32, sites: &mut Sites) {
         let level = self.mean * V::splat(threshold * (1.0 - VECTOR_SLACK));
         let mut suspects = sites.faint(self.mean);
         if self.highest.reaches(level).any() {

@@ -9,6 +9,9 @@ use crate::signal::Kind;
 /// How far the scores of these f32 transforms may lie from the exact ones.
 pub const MARGIN: Margin = Margin { relative: 1e-3, leakage: 1e-6 };
 
+/// The slack of spikes and autocorrelations, which also covers the ripple of a zoom's filter.
+pub const PEAK_SLACK: Slack = Slack(0.005);
+
 /// The one slack of the tests that are made on whole vectors. A site that needs more is *faint*,
 /// and skips them.
 pub const VECTOR_SLACK: f32 = 0.005;
@@ -17,7 +20,7 @@ pub struct Sites<'a> {
     pub pair: usize,
     pub limits: &'a Limits,
     /// The largest total power of any spectrum of the pair.
-    pub loudest: f32,
+    loudest: f32,
     pub receipt: Receipt,
     pub flags: Vec<Flag>,
 }
@@ -42,6 +45,12 @@ impl<'a> Sites<'a> {
         Self { pair, limits, loudest: 0.0, receipt: Receipt::default(), flags: Vec::new() }
     }
 
+    /// Takes note of a spectrum's total power.
+    pub fn hear(&mut self, total: f32, fft_len: usize) {
+        self.receipt.energy += f64::from(total) / fft_len as f64;
+        self.loudest = self.loudest.max(total);
+    }
+
     /// The slack of a site that is judged by its own mean power.
     pub fn slack(&self, mean: f32) -> Slack {
         MARGIN.slack(mean, self.loudest)
@@ -63,7 +72,7 @@ impl<'a> Sites<'a> {
     /// Counts a spectrum's spikes or autocorrelations, and flags them if `score` may matter.
     pub fn peak(&mut self, kind: Kind, spectrum: usize, score: f32) {
         self.receipt.sites += 1;
-        self.flag_if_high(kind, spectrum, 0, Slack(MARGIN.relative).bound(score));
+        self.flag_if_high(kind, spectrum, 0, PEAK_SLACK.bound(score));
     }
 
     pub fn flag_if_high(&mut self, kind: Kind, index: usize, segment: usize, bound: f32) {

@@ -5,17 +5,11 @@ use std::sync::Arc;
 use rustfft::{Fft, FftPlanner};
 
 use super::four_step::FourStep;
+use super::powers::{Layout, Summary};
 use super::samples::Samples;
 use super::simd::{Vector, flat_mut, vectorised};
 use crate::math::phase::Sweep;
 use crate::math::{self, Complex32};
-
-/// What the spike screen and the audit need of some powers.
-#[derive(Clone, Copy, Debug)]
-pub struct Summary {
-    pub highest: f32,
-    pub total: f32,
-}
 
 /// De-chirps and transforms at one FFT length.
 pub enum Spectra<V> {
@@ -52,11 +46,10 @@ impl<V: Vector> Spectra<V> {
         }
     }
 
-    /// The bin in the first lane of one of a spectrum's vectors. The next bins follow it.
-    pub fn first_bin(&self, vector: usize) -> usize {
+    pub fn layout(&self) -> Layout {
         match self {
-            Self::FourStep(four_step) => four_step.first_bin(vector),
-            Self::General(_) => vector * V::LANES,
+            Self::FourStep(four_step) => four_step.layout(),
+            Self::General(general) => Layout { rows: 1, row_len: general.bins.len() },
         }
     }
 

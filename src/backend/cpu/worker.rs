@@ -1,185 +1,166 @@
-//! One thread's tables and buffers, and its screening of a whole pair.
+//! One thread's tables and buffers, and how it does a chore.
 
-use super::super::{Proceed, Stage, StageTimes};
+use std::sync::OnceLock;
+
+use super::super::{Limits, Proceed, Stage, StageTimes};
 use super::autocorr::Autocorr;
-use super::gaussian::{Demands, Gaussians};
-use super::pulse::Pulses;
+use super::chores::{Chore, Group};
+use super::gaussian::Demands;
+use super::powers::{Layout, Summary};
 use super::samples::Samples;
-use super::segment::Segment;
-use super::simd::{Vector, prefetch, vectorised};
-use super::sites::{Sites, Strip};
+use super::series::{Matrix, SeriesScreen};
+use super::simd::Vector;
+use super::sites::Sites;
 use super::spectra::Spectra;
+use super::zoom::{Filter, Zoom};
 use crate::error::Result;
 use crate::search::Job;
 use crate::signal::Kind;
 
-/// About how many vectors of powers are turned into series at a time.
-const BLOCK: usize = 256;
-
-pub struct Worker<'a, V: Vector> {
-    job: &'a Job,
-    /// The tables of the last FFT length. A batch is sorted, so that the length seldom changes.
-    tables: Option<Tables<'a, V>>,
-    gaussians: Option<Gaussians<'a, V>>,
-    /// A row of powers for each spectrum.
-    powers: Vec<V>,
-    /// The columns of a few strips.
-    series: Vec<V>,
-    pub times: StageTimes,
+/// What all threads read.
+pub struct Shared<'a, V> {
+    samples: Samples<'a, V>,
+    /// One for each of the plan's lengths that is zoomed.
+    filters: Vec<OnceLock<Filter<V>>>,
 }
 
-struct Tables<'a, V: Vector> {
-    length: u8,
-    spectra: Spectra<V>,
-    autocorr: Option<Autocorr<V>>,
-    pulses: Option<Pulses<'a, V>>,
+impl<'a, V: Vector> Shared<'a, V> {
+    pub fn new(job: &'a Job) -> Self {
+        Self { samples: Samples::new(&job.samples), filters: for_each_length(job) }
+    }
+}
+
+/// The terms on which a batch is screened.
+#[derive(Clone, Copy)]
+pub struct Terms<'a> {
+    pub limits: &'a Limits,
+    pub demands: Demands,
+    pub proceed: Proceed<'a>,
+}
+
+/// Its tables for each of the plan's lengths are made when they are first needed.
+pub struct Worker<'a, V: Vector> {
+    job: &'a Job,
+    spectra: Vec<Option<Spectra<V>>>,
+    zooms: Vec<Option<Zoom<V>>>,
+    peaks: Peaks<'a, V>,
+    series: SeriesScreen<'a, V>,
+    matrix: Matrix<V>,
 }
 
 impl<'a, V: Vector> Worker<'a, V> {
     pub fn new(job: &'a Job) -> Self {
-        let gaussians = job.plan.gaussian.as_ref().map(Gaussians::new);
         Self {
             job,
-            tables: None,
-            gaussians,
-            powers: Vec::new(),
-            series: Vec::new(),
-            times: StageTimes::default(),
+            spectra: for_each_length(job),
+            zooms: for_each_length(job),
+            peaks: Peaks { job, autocorr: None },
+            series: SeriesScreen::new(&job.plan),
+            matrix: Matrix::default(),
         }
     }
 
-    pub fn screen(
+    /// Screens a chore, and gives its part of each of its pairs' sites.
+    pub fn screen<'t>(
         &mut self,
-        samples: &Samples<V>,
-        demands: Option<Demands>,
-        sites: &mut Sites,
-        proceed: Proceed,
-    ) -> Result<()> {
-        let (job, pair) = (self.job, self.job.plan.pairs[sites.pair]);
-        let (length, runs) = (job.plan.length(pair), |kind| pair.searches.has(kind));
-        self.tables.take_if(|tables| tables.length != pair.length);
-        let tables = self.tables.get_or_insert_with(|| Tables {
-            length: pair.length,
-            spectra: Spectra::new(length.fft_len),
-            autocorr: length.searches.has(Kind::Autocorr).then(|| Autocorr::new(length.fft_len)),
-            pulses: length.folds.as_ref().map(|folds| Pulses::new(folds, length.segments().len)),
+        chore: Chore,
+        shared: &Shared<V>,
+        terms: Terms<'t>,
+        times: &mut StageTimes,
+    ) -> Result<Vec<Sites<'t>>> {
+        match chore {
+            Chore::Pair(index) => Ok(vec![self.pair(index, shared, terms, times)?]),
+            Chore::Zoom(group, spectrum) => self.zoom(group, spectrum, shared, terms, times),
+        }
+    }
+
+    fn pair<'t>(
+        &mut self,
+        index: usize,
+        shared: &Shared<V>,
+        terms: Terms<'t>,
+        times: &mut StageTimes,
+    ) -> Result<Sites<'t>> {
+        (terms.proceed)()?;
+        let (plan, pair) = (&self.job.plan, self.job.plan.pairs[index]);
+        let (length, mut sites) = (plan.length(pair), Sites::new(index, terms.limits));
+        let spectra = self.spectra[usize::from(pair.length)]
+            .get_or_insert_with(|| Spectra::new(length.fft_len));
+        let (layout, follows_bins) = (spectra.layout(), pair.searches.follow_bins());
+        self.matrix.reshape(layout, if follows_bins { length.spectra } else { 1 });
+        times.measure_rest(Stage::Spectra, |times| {
+            spectra.set_chirp(plan.chirp(pair));
+            for spectrum in 0..length.spectra {
+                let powers = self.matrix.row(if follows_bins { spectrum } else { 0 });
+                let summary = spectra.powers(&shared.samples, spectrum, powers);
+                self.peaks.screen(spectrum, summary, (powers, layout), &mut sites, times);
+            }
         });
-
-        let strips = length.fft_len.div_ceil(V::LANES);
-        // A gap between the rows spreads a column over the cache's sets.
-        let gap = if length.fft_len >= 256 { 16 / V::LANES } else { 0 };
-        let pitch = if pair.searches.follow_bins() { strips + gap } else { 0 };
-        grow(&mut self.powers, pitch * length.spectra + strips);
-        let start = std::time::Instant::now();
-        let before = self.times[Stage::Autocorrs];
-        tables.spectra.set_chirp(job.plan.chirp(pair));
-        for (spectrum, mean) in job.spectrum_means[usize::from(pair.length)].iter().enumerate() {
-            let powers = &mut self.powers[spectrum * pitch..];
-            let summary = tables.spectra.powers(samples, spectrum, powers);
-            sites.receipt.energy += f64::from(summary.total) / length.fft_len as f64;
-            sites.loudest = sites.loudest.max(summary.total);
-            if runs(Kind::Spike) {
-                sites.peak(Kind::Spike, spectrum, summary.highest / mean);
-            }
-            if let Some(autocorr) = &mut tables.autocorr {
-                let score = self.times.measure(Stage::Autocorrs, || {
-                    autocorr.score(powers, |strip| tables.spectra.first_bin(strip))
-                });
-                sites.peak(Kind::Autocorr, spectrum, score);
-            }
+        if follows_bins {
+            self.series.screen(&self.matrix, terms.demands, &mut sites, terms.proceed, times)?;
         }
-        let autocorrs = self.times[Stage::Autocorrs] - before;
-        self.times[Stage::Spectra] += start.elapsed() - autocorrs;
-        if !pair.searches.follow_bins() {
-            return Ok(());
-        }
+        Ok(sites)
+    }
 
-        let mut pulses = tables.pulses.as_mut().filter(|_| runs(Kind::Pulse));
-        pulses.iter_mut().for_each(|pulses| pulses.start());
-        let per_block = (BLOCK / length.spectra).clamp(1, strips);
-        grow(&mut self.series, per_block * length.spectra);
-        let mut segments = Vec::new();
-        for first in (0..strips).step_by(per_block) {
-            let series = &mut self.series[..per_block.min(strips - first) * length.spectra];
-            self.times.measure(Stage::Spectra, || {
-                gather(&self.powers[first..], pitch, length.spectra, series)
-            });
-            let columns = || {
-                (first..)
-                    .map(|strip| Strip::new::<V>(tables.spectra.first_bin(strip), length.fft_len))
-                    .zip(series.chunks(length.spectra))
+    fn zoom<'t>(
+        &mut self,
+        group: Group,
+        spectrum: usize,
+        shared: &Shared<V>,
+        terms: Terms<'t>,
+        times: &mut StageTimes,
+    ) -> Result<Vec<Sites<'t>>> {
+        (terms.proceed)()?;
+        let (plan, pair) = (&self.job.plan, self.job.plan.pairs[group.pairs[0]]);
+        let (length, fft_len) = (usize::from(pair.length), plan.length(pair).fft_len);
+        times.measure_rest(Stage::Spectra, |times| {
+            let filter = shared.filters[length].get_or_init(|| Filter::new(fft_len));
+            let zoom = self.zooms[length].get_or_insert_with(|| Zoom::new(fft_len));
+            zoom.aim(&shared.samples, filter, spectrum, group.middle_chirp);
+            self.matrix.reshape(zoom.layout(), 1);
+            let (powers, wanted) = (self.matrix.row(0), pair.searches.has(Kind::Autocorr));
+            let screen = |&index: &usize| {
+                (terms.proceed)()?;
+                let mut sites = Sites::new(index, terms.limits);
+                let summary = zoom.powers(plan.chirp(plan.pairs[index]), wanted.then_some(powers));
+                self.peaks.screen(spectrum, summary, (powers, zoom.layout()), &mut sites, times);
+                Ok(sites)
             };
-            if let (true, Some(gaussians), Some(demands)) =
-                (runs(Kind::Gaussian), &mut self.gaussians, demands)
-            {
-                self.times.measure(Stage::Gaussians, || {
-                    columns()
-                        .for_each(|(strip, powers)| gaussians.screen(strip, powers, demands, sites))
-                });
-            }
-            if !(runs(Kind::Triplet) || runs(Kind::Pulse)) {
-                continue;
-            }
-            segments.clear();
-            self.times.measure(Stage::Triplets, || {
-                let (sites, segments) = (&mut *sites, &mut segments);
-                vectorised!(V, {
-                    for (strip, powers) in columns() {
-                        for number in 0..length.segments().count {
-                            let segment = Segment::new(
-                                strip,
-                                number,
-                                &powers[length.segments().spectra(number)],
-                            );
-                            if runs(Kind::Triplet) {
-                                segment
-                                    .screen_triplets(job.plan.report_floor[Kind::Triplet], sites);
-                            }
-                            segments.push((segment.mean, segment.highest));
-                        }
-                    }
-                })
-            });
-            if let Some(pulses) = &mut pulses {
-                self.times.measure(Stage::Pulses, || {
-                    let mut means = segments.iter();
-                    for (strip, powers) in columns() {
-                        for (number, &(mean, highest)) in
-                            (0..length.segments().count).zip(&mut means)
-                        {
-                            let powers = &powers[length.segments().spectra(number)];
-                            pulses.screen(
-                                &Segment { strip, number, powers, mean, highest },
-                                sites,
-                                proceed,
-                            )?;
-                        }
-                    }
-                    Ok::<_, crate::Error>(())
-                })?;
-            }
-        }
-        pulses.map_or(Ok(()), |pulses| {
-            self.times.measure(Stage::Pulses, || pulses.finish(sites, proceed))
+            group.pairs.iter().map(screen).collect()
         })
     }
 }
 
-fn grow<V: Vector>(buffer: &mut Vec<V>, len: usize) {
-    if buffer.len() < len {
-        *buffer = vec![V::zero(); len];
-    }
+fn for_each_length<T: Default>(job: &Job) -> Vec<T> {
+    job.plan.lengths.iter().map(|_| T::default()).collect()
 }
 
-/// Copies the first columns of a matrix, each to a run of `series`, and asks for the next ones.
-fn gather<V: Vector>(matrix: &[V], pitch: usize, rows: usize, series: &mut [V]) {
-    vectorised!(V, {
-        let ahead = series.len() / rows;
-        for (column, series) in series.chunks_exact_mut(rows).enumerate() {
-            for (row, power) in series.iter_mut().enumerate() {
-                prefetch(matrix.as_ptr().wrapping_add(row * pitch + column + ahead));
-                *power = matrix[row * pitch + column];
-            }
+/// The screens that look at one spectrum.
+struct Peaks<'a, V> {
+    job: &'a Job,
+    autocorr: Option<Autocorr<V>>,
+}
+
+impl<V: Vector> Peaks<'_, V> {
+    fn screen(
+        &mut self,
+        spectrum: usize,
+        summary: Summary,
+        (powers, layout): (&[V], Layout),
+        sites: &mut Sites,
+        times: &mut StageTimes,
+    ) {
+        let pair = self.job.plan.pairs[sites.pair];
+        let fft_len = self.job.plan.length(pair).fft_len;
+        sites.hear(summary.total, fft_len);
+        if pair.searches.has(Kind::Spike) {
+            let mean = self.job.spectrum_means[usize::from(pair.length)][spectrum];
+            sites.peak(Kind::Spike, spectrum, summary.highest / mean);
         }
-    })
+        if pair.searches.has(Kind::Autocorr) {
+            let autocorr = self.autocorr.get_or_insert_with(|| Autocorr::new(fft_len));
+            let score = times.measure(Stage::Autocorrs, || autocorr.score(powers, layout));
+            sites.peak(Kind::Autocorr, spectrum, score);
+        }
+    }
 }

@@ -7,30 +7,34 @@ use crate::math::Complex32;
 /// Transforms `N` = 4, 8, 16, 20 or 32 points. It takes every input before it gives an output.
 ///
 /// With n = i + j·N/4 and k = r + 4·m, it sums over j, turns by exp(2πi·i·r / N), and sums over i.
+/// Since 4 and 5 share no factor, n = 4·i + 5·j and k = 5·r + 16·m modulo 20 need no turns.
 #[inline(always)]
 pub fn butterfly<V: Vector, const N: usize>(
     input: impl Fn(usize) -> Complexes<V>,
     mut output: impl FnMut(usize, Complexes<V>),
 ) {
-    let quarter = N / 4;
     let mut partial = [[Complexes::zero(); 8]; 4];
     unroll!(i in 0..N / 4 => {
-        let points = [input(i), input(i + quarter), input(i + 2 * quarter), input(i + 3 * quarter)];
+        let n = |j: usize| (if N == 20 { 4 * i } else { i } + j * N / 4) % N;
+        let points = [input(n(0)), input(n(1)), input(n(2)), input(n(3))];
         [partial[0][i], partial[1][i], partial[2][i], partial[3][i]] = four(points);
     });
     unroll!(r in 0..4 => {
         let mut x = partial[r];
-        unroll!(i in 0..N / 4 => x[i] = turn(x[i], i * r, N));
-        if const { N == 8 } {
-            [x[0], x[1]] = [x[0] + x[1], x[0] - x[1]];
-        } else if const { N == 16 } {
-            [x[0], x[1], x[2], x[3]] = four([x[0], x[1], x[2], x[3]]);
-        } else if const { N == 20 } {
-            [x[0], x[1], x[2], x[3], x[4]] = five([x[0], x[1], x[2], x[3], x[4]]);
-        } else if const { N == 32 } {
-            x = eight(x);
+        if const { N == 20 } {
+            let x = five([x[0], x[1], x[2], x[3], x[4]]);
+            unroll!(m in 0..5 => output((5 * r + 16 * m) % 20, x[m]));
+        } else {
+            unroll!(i in 0..N / 4 => x[i] = turn(x[i], i * r, N));
+            if const { N == 8 } {
+                [x[0], x[1]] = [x[0] + x[1], x[0] - x[1]];
+            } else if const { N == 16 } {
+                [x[0], x[1], x[2], x[3]] = four([x[0], x[1], x[2], x[3]]);
+            } else if const { N == 32 } {
+                x = eight(x);
+            }
+            unroll!(m in 0..N / 4 => output(r + 4 * m, x[m]));
         }
-        unroll!(m in 0..N / 4 => output(r + 4 * m, x[m]));
     });
 }
 
@@ -63,16 +67,14 @@ fn five<V: Vector>([a, b, c, d, e]: [Complexes<V>; 5]) -> [Complexes<V>; 5] {
     let (outer_gap, inner_gap) = (b - e, c - d);
     let near = a.add_scaled(outer, COS[0]).add_scaled(inner, COS[1]);
     let far = a.add_scaled(outer, COS[1]).add_scaled(inner, COS[0]);
-    let times_i = Complexes { re: V::splat(-0.0) - outer_gap.im, im: outer_gap.re };
-    let inner_i = Complexes { re: V::splat(-0.0) - inner_gap.im, im: inner_gap.re };
-    let near_odd = times_i.add_scaled(inner_i, SIN[1] / SIN[0]);
-    let far_odd = inner_i.add_scaled(times_i, -SIN[1] / SIN[0]);
+    let near_odd = outer_gap.add_scaled(inner_gap, SIN[1] / SIN[0]);
+    let far_odd = inner_gap.add_scaled(outer_gap, -SIN[1] / SIN[0]);
     [
         a + outer + inner,
-        near.add_scaled(near_odd, SIN[0]),
-        far.add_scaled(far_odd, -SIN[0]),
-        far.add_scaled(far_odd, SIN[0]),
-        near.add_scaled(near_odd, -SIN[0]),
+        near.add_turned(near_odd, SIN[0]),
+        far.add_turned(far_odd, -SIN[0]),
+        far.add_turned(far_odd, SIN[0]),
+        near.add_turned(near_odd, -SIN[0]),
     ]
 }
 

@@ -25,12 +25,13 @@ impl<V: Vector> Columns<V> {
         Self { rows: vec![Complexes::zero(); A * B], twiddles: (0..A * B).map(twiddle).collect() }
     }
 
-    /// Transforms `input(row, what rows holds there)`, and gives each result to `output(row, _)`.
+    /// Takes row j·B + i from `input(j, i, what rows holds there)`, with j changing fastest, and
+    /// gives row m·A + k of its transform to `output(m, k, _)`.
     #[inline(always)]
     pub fn transform<const A: usize, const B: usize>(
         &mut self,
-        input: impl Fn(usize, Complexes<V>) -> Complexes<V>,
-        mut output: impl FnMut(usize, Complexes<V>),
+        input: impl Fn(usize, usize, Complexes<V>) -> Complexes<V>,
+        mut output: impl FnMut(usize, usize, Complexes<V>),
     ) {
         assert!(self.rows.len() == A * B);
         let rows = Cell::from_mut(&mut self.rows[..]).as_slice_of_cells();
@@ -38,7 +39,7 @@ impl<V: Vector> Columns<V> {
         for i in 0..B {
             butterfly::<V, A>(
                 #[inline(always)]
-                |j| input(j * B + i, rows[j * B + i].get()),
+                |j| input(j, i, rows[j * B + i].get()),
                 #[inline(always)]
                 |k, z| rows[k * B + i].set(z),
             );
@@ -51,7 +52,7 @@ impl<V: Vector> Columns<V> {
                     (_, z) => z * Complexes::splat(twiddles[k * B + i]),
                 },
                 #[inline(always)]
-                |m, z| output(k + A * m, z),
+                |m, z| output(m, k, z),
             );
         }
     }

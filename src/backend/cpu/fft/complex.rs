@@ -47,6 +47,16 @@ impl<V: Vector> Complexes<V> {
         (self.re * self.re).add_product(self.im, self.im)
     }
 
+    /// `self + factor·i·other`.
+    #[inline(always)]
+    pub fn add_turned(self, other: Self, factor: f32) -> Self {
+        let factor = V::splat(factor);
+        Self {
+            re: self.re.sub_product(other.im, factor),
+            im: self.im.add_product(other.re, factor),
+        }
+    }
+
     /// `self + i·other` and `self - i·other`.
     #[inline(always)]
     pub fn plus_minus_i(self, other: Self) -> [Self; 2] {
@@ -54,6 +64,15 @@ impl<V: Vector> Complexes<V> {
             Self { re: self.re - other.im, im: self.im + other.re },
             Self { re: self.re + other.im, im: self.im - other.re },
         ]
+    }
+
+    /// `self + a·b`.
+    #[inline(always)]
+    pub fn add_product(self, a: Self, b: Self) -> Self {
+        Self {
+            re: self.re.add_product(a.re, b.re).sub_product(a.im, b.im),
+            im: self.im.add_product(a.im, b.re).add_product(a.re, b.im),
+        }
     }
 
     /// `self + factor·other`.
