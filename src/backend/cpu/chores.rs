@@ -34,7 +34,7 @@ pub fn cut<'a>(plan: &Plan, sorted: &'a [usize]) -> Vec<Chore<'a>> {
     let mut chores = Vec::new();
     for mut pairs in sorted.chunk_by(|&a, &b| plan.pairs[a].length == plan.pairs[b].length) {
         let length = plan.length(plan.pairs[pairs[0]]);
-        if length.searches.follow_bins() || !zoom::LENGTHS.contains(&length.fft_len) {
+        if !zoom::suits(length) {
             chores.extend(pairs.iter().copied().map(Chore::Pair));
             continue;
         }

@@ -10,15 +10,16 @@
 //! In a spectrum that starts at sample t, the de-chirp's phase is q·(t + n)². Less a constant, that
 //! is s(r·C) + 2·q·C·r·c + s(c), where s(x) = q·x² + 2·q·t·x. The last term waits for the twiddles.
 //!
-//! Every matrix is stored strip by strip, the powers too.
+//! Every matrix is stored strip by strip, and its rows stay in the order that a transform leaves.
 
-use super::fft::{Columns, Complexes, Twist};
+use super::fft::{Columns, Complexes, Twist, shuffled};
 use super::powers::{Layout, Summary};
 use super::samples::Samples;
 use super::simd::{Vector, prefetch, transpose, vectorised};
 use crate::math::phase::Sweep;
 
 pub struct FourStep<V> {
+    pub layout: Layout,
     chirp: u64,
     height: usize,
     width: usize,
@@ -26,14 +27,16 @@ pub struct FourStep<V> {
     second: Pass<V, SumOverColumns<V>>,
     /// The first pass's output.
     halfway: Vec<Complexes<V>>,
+    /// One strip of the second pass.
+    rows: Vec<Complexes<V>>,
 }
 
-type SumOverRows<V> = fn(&mut FourStep<V>, &[Complexes<V>], usize);
-type SumOverColumns<V> = fn(&mut FourStep<V>, &mut [V]) -> Summary;
+type SumOverRows<V> = fn(&mut FourStep<V>, Sweep, &[Complexes<V>], usize);
+type SumOverColumns<V> = fn(&mut FourStep<V>, Sweep, &mut [V]) -> Summary;
 
 struct Pass<V, F> {
     twist: Twist<V>,
-    columns: Columns<V>,
+    columns: Columns,
     run: F,
 }
 
@@ -62,8 +65,16 @@ impl<V: Vector> FourStep<V> {
     fn with_radices<const A: usize, const B: usize, const X: usize, const Y: usize>() -> Self {
         let (height, width) = (A * B, X * Y);
         let mut twiddles = Twist::new(width, height / V::LANES);
-        twiddles.set_slopes(0, 1 << (64 - (height * width).ilog2()));
+        let bin = 1u64 << (64 - (height * width).ilog2());
+        twiddles.set_slopes(|c, k| {
+            bin.wrapping_mul((shuffled::<Y, X>(c) * shuffled::<A, B>(k)) as u64)
+        });
+        let bin = |place: usize| {
+            let (strip, m) = (place / V::LANES / (X * Y), place / V::LANES % (X * Y));
+            shuffled::<X, Y>(m) * A * B + shuffled::<A, B>(strip * V::LANES + place % V::LANES)
+        };
         Self {
+            layout: Layout { fft_len: height * width, bin },
             chirp: 0,
             height,
             width,
@@ -77,6 +88,7 @@ impl<V: Vector> FourStep<V> {
                 columns: Columns::new::<X, Y>(),
                 run: Self::sum_over_columns::<X, Y>,
             },
+            rows: vec![Complexes::zero(); width],
             halfway: vec![Complexes::zero(); height * width / V::LANES],
         }
     }
@@ -84,78 +96,75 @@ impl<V: Vector> FourStep<V> {
     /// Sets q, in units of 2^-64 turn.
     pub fn set_chirp(&mut self, chirp: u64) {
         self.chirp = chirp;
-        self.first.twist.set_slopes(0, chirp.wrapping_mul(2 * self.width as u64));
-    }
-
-    pub fn layout(&self) -> Layout {
-        Layout { rows: self.width, row_len: self.height }
+        let slope = chirp.wrapping_mul(2 * self.width as u64);
+        self.first.twist.set_slopes(|r, c| slope.wrapping_mul((r * c) as u64));
     }
 
     /// Writes the powers of one spectrum at the start of `powers`.
     pub fn powers(&mut self, samples: &Samples<V>, spectrum: usize, powers: &mut [V]) -> Summary {
         let start = (spectrum * self.height * self.width) as u64;
         let sweep = Sweep { quadratic: self.chirp, linear: self.chirp.wrapping_mul(2 * start) };
-        self.first.twist.set_sweep(sweep, self.width);
-        self.second.twist.set_sweep(sweep, 1);
-        (self.first.run)(self, samples.strips(self.width), spectrum);
-        (self.second.run)(self, &mut powers[..self.halfway.len()])
+        (self.first.run)(self, sweep, samples.strips(self.width), spectrum);
+        (self.second.run)(self, sweep, &mut powers[..self.halfway.len()])
     }
 
     fn sum_over_rows<const A: usize, const B: usize>(
         &mut self,
+        sweep: Sweep,
         samples: &[Complexes<V>],
         spectrum: usize,
     ) {
+        let Pass { twist, columns, .. } = &mut self.first;
+        let (width, halfway) = (self.width, &mut self.halfway);
+        twist.set_sweep(|r| sweep.at(r * width));
         vectorised!(V, {
-            let Pass { twist, columns, .. } = &mut self.first;
-            let strips = self.width / V::LANES;
-            let start = |strip| {
-                strip % strips * (samples.len() / strips) + (spectrum + strip / strips) * A * B
-            };
-            for (strip, halfway) in self.halfway.chunks_exact_mut(A * B).enumerate() {
-                let (rows, halfway) = (&samples[start(strip)..][..A * B], &mut halfway[..A * B]);
-                let (factors, next) =
-                    (twist.strip(strip, A * B), samples.as_ptr().wrapping_add(start(strip + 1)));
-                columns.transform::<A, B>(
-                    #[inline(always)]
-                    |j, i, _| {
-                        prefetch(next.wrapping_add(i * A + j));
-                        rows[j * B + i] * factors.at(j * B + i)
-                    },
-                    #[inline(always)]
-                    |m, k, z| halfway[m * A + k] = z,
-                );
+            let strips = width / V::LANES;
+            let strip_len = samples.len() / strips;
+            for (strip, rows) in halfway.chunks_exact_mut(A * B).enumerate() {
+                let samples = &samples[strip * strip_len + spectrum * A * B..][..A * B];
+                let (factors, rows) = (twist.strip(strip, A * B), &mut rows[..A * B]);
+                for r in 0..A * B {
+                    prefetch(samples.as_ptr_range().end.wrapping_add(r));
+                    rows[r] = samples[r] * factors.at(r);
+                }
+                columns.transform::<V, A, B>(rows);
             }
         })
     }
 
-    fn sum_over_columns<const A: usize, const B: usize>(&mut self, powers: &mut [V]) -> Summary {
+    fn sum_over_columns<const A: usize, const B: usize>(
+        &mut self,
+        sweep: Sweep,
+        powers: &mut [V],
+    ) -> Summary {
+        self.second.twist.set_sweep(|c| sweep.at(shuffled::<B, A>(c)));
         vectorised!(V, {
             let Pass { twist, columns, .. } = &mut self.second;
             let (mut highest, mut total) = (V::zero(), V::zero());
             for (strip, powers) in powers.chunks_exact_mut(A * B).enumerate() {
-                for (i, tile) in columns.rows.chunks_exact_mut(V::LANES).enumerate() {
+                for (i, tile) in self.rows.chunks_exact_mut(V::LANES).enumerate() {
                     let rows = &self.halfway[i * self.height + strip * V::LANES..][..V::LANES];
                     transpose(|k| rows[k].re, |c, re| tile[c].re = re);
                     transpose(|k| rows[k].im, |c, im| tile[c].im = im);
                 }
                 let (factors, powers) = (twist.strip(strip, A * B), &mut powers[..A * B]);
                 let next = powers.as_ptr_range().end;
-                columns.transform::<A, B>(
+                columns.transform_with::<V, A, B>(
+                    &mut self.rows,
                     #[inline(always)]
                     |j, i, z| {
                         prefetch(next.wrapping_add(i * A + j));
-                        z * factors.at(j * B + i)
+                        z * factors.at(i * A + j)
                     },
                     #[inline(always)]
-                    |m, k, z| {
+                    |m, k, z, _| {
                         let power = z.power();
-                        (powers[m * A + k], highest, total) =
+                        (powers[k * B + m], highest, total) =
                             (power, highest.max(power), total + power);
                     },
                 );
             }
-            Summary { highest: highest.largest(), total: total.sum() }
+            Summary::of_lanes(highest, total)
         })
     }
 }

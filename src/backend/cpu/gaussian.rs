@@ -1,21 +1,13 @@
-//! The Gaussian screen: four tests on a strip of bins at once, each rarer than the last. The few
+//! The Gaussian screen: three tests on a strip of bins at once, each rarer than the last. The few
 //! series that pass them all are fitted one by one.
 //!
-//! Write o for the points over a position's baseline, w for the curve, ρ for its peak over the
-//! baseline, and z = 1 + 2√(ρw) ≥ 1 for the noise.
-//!
 //! 1. Some point must pass the power threshold.
-//! 2. ρ must reach the limits' peak.
-//! 3. The flat line must fit badly, and its chi-square is at most (R/G)·Σ(o - 1)².
-//! 4. The curve must fit better than the line by some *lead*. The chi-squares differ by
-//!    (R/G)·Σ g·(2o - 2 - ρw), where g = ρw/z lies between γ·w and γ·√w for γ = ρ/(1 + 2√ρ).
-//!    So the lead is at most (R/G)·γ·Σ(2√w·o - 2w - ρw²).
+//! 2. The peak at some position must be high enough over its baseline.
+//! 3. The chi-squares there must meet the [`Demands`].
 
-use std::ops::Range;
-
-use super::super::Limits;
+use super::demands::Demands;
 use super::segment::lane_of;
-use super::simd::{Mask, Vector, vectorised};
+use super::simd::{Mask, Vector, unroll, vectorised};
 use super::sites::{Sites, Strip, VECTOR_SLACK};
 use crate::plan::GaussianModel;
 use crate::search::gaussian::Series;
@@ -24,177 +16,153 @@ use crate::signal::Kind;
 const LOWER: f32 = 1.0 - VECTOR_SLACK;
 const HIGHER: f32 = 1.0 + VECTOR_SLACK;
 
-/// The least that a fit must show to score `floor`.
-#[derive(Clone, Copy, Debug, Default)]
-pub struct Demands {
-    pub floor: f32,
-    null_chi: f32,
-    lead: f32,
-}
-
-impl Demands {
-    pub fn new(model: &GaussianModel, floor: f32) -> Self {
-        const STEPS: usize = 64;
-        let least_null_chi = |chi: f64| {
-            let (mut low, mut high) = (0.0, 2.0 * model.null_chi_thresh + 2.0);
-            for _ in 0..12 {
-                let middle = 0.5 * (low + high);
-                *if model.score(chi, middle) < floor { &mut low } else { &mut high } = middle;
-            }
-            low as f32 / HIGHER
-        };
-        // Within a step, the line does no better than at its start, or the curve than at its end.
-        let chi = |step: usize| model.chi_thresh * step as f64 / STEPS as f64;
-        let lead = |step| least_null_chi(chi(step)) - chi(step + 1) as f32 / LOWER;
-        let lead = (0..STEPS).map(lead).fold(f32::INFINITY, f32::min);
-        Self { floor, null_chi: least_null_chi(0.0), lead }
-    }
-}
-
-struct Position {
-    centre: usize,
-    /// The points that give the peak.
-    core: Range<usize>,
-    /// The points that the baseline leaves out.
-    near: Range<usize>,
-    /// One over the number of the others.
-    baseline_scale: f32,
-    /// K·Σw over the core.
-    core_weight: f32,
-    /// Σw and Σw² over all points.
-    moments: [f32; 2],
-}
+/// The positions whose peaks are found together.
+const BLOCK: usize = 8;
 
 pub struct Gaussians<'a, V> {
     model: &'a GaussianModel,
-    positions: Vec<Position>,
-    /// K·w and √w, from G - 1 points before the peak to as many after it.
+    /// K·w, for the points within h of a position.
     peak_weights: Vec<f32>,
     root_weights: Vec<f32>,
+    /// For each position, the least Σ K·w·v as a multiple of the sum of its baseline's points.
+    levels: Vec<[f32; BLOCK]>,
+    /// The series, after 2h zeros and before as many and a block more.
     points: Vec<V>,
-    /// The sum of the points before each.
+    /// The sum of all that comes before each of those.
     before: Vec<V>,
-    /// The positions that have passed the first three tests, with their baselines and peaks.
-    bumps: Vec<(usize, Mask, V, V)>,
 }
 
 impl<'a, V: Vector> Gaussians<'a, V> {
     pub fn new(model: &'a GaussianModel) -> Self {
-        let position = |centre: usize| {
-            let weight = |i: usize| model.weights[i.abs_diff(centre)];
-            let core = model.around(centre, model.half_width);
-            Position {
-                centre,
-                core_weight: model.peak_scale * core.clone().map(weight).sum::<f32>(),
-                core,
-                near: model.around(centre, 2 * model.half_width),
-                baseline_scale: 1.0 / model.baseline_points(centre) as f32,
-                moments: [1, 2].map(|n| (0..model.points).map(|i| weight(i).powi(n)).sum()),
-            }
-        };
-        let centres = model.positions.clone().filter(|&centre| model.baseline_points(centre) > 0);
-        let curve = model.weights.iter().rev().chain(&model.weights[1..]);
+        let h = model.half_width;
+        let padded = model.points + 4 * h + BLOCK + 1;
         Self {
             model,
-            positions: centres.map(position).collect(),
-            peak_weights: curve.clone().map(|weight| model.peak_scale * weight).collect(),
-            root_weights: curve.map(|weight| weight.sqrt()).collect(),
-            points: vec![V::zero(); model.points],
-            before: vec![V::zero(); model.points + 1],
-            bumps: vec![(0, Mask::default(), V::zero(), V::zero()); model.points],
+            peak_weights: (0..=2 * h)
+                .map(|i| model.peak_scale * model.weights[i.abs_diff(h)])
+                .collect(),
+            root_weights: model.weights.iter().map(|weight| weight.sqrt()).collect(),
+            levels: vec![[f32::MAX; BLOCK]; model.positions.len().div_ceil(BLOCK)],
+            points: vec![V::zero(); padded],
+            before: vec![V::zero(); padded],
+        }
+    }
+
+    /// Sets the least peak, in baselines, of any fit; and that of one whose points within h all
+    /// lie in the series.
+    pub fn require_peaks(&mut self, least: f32, least_if_whole: f32) {
+        let model = self.model;
+        for (position, level) in model.positions.clone().zip(self.levels.as_flattened_mut()) {
+            let core = model.around(position, model.half_width);
+            let peak = if core.len() == self.peak_weights.len() { least_if_whole } else { least };
+            let weight: f32 =
+                core.map(|i| model.peak_scale * model.weights[i.abs_diff(position)]).sum();
+            *level = match model.baseline_points(position) {
+                0 => f32::MAX,
+                points => ((1.0 + peak) * LOWER - 1.0 + weight) / points as f32,
+            };
         }
     }
 
     /// Screens a strip, given its power in each spectrum.
-    pub fn screen(&mut self, strip: Strip, powers: &[V], demands: Demands, sites: &mut Sites) {
+    pub fn screen(&mut self, strip: Strip, powers: &[V], demands: &Demands, sites: &mut Sites) {
         vectorised!(V, {
             let (model, limits) = (self.model, sites.limits);
             let spectra_per_point = powers.len() / model.points;
-            let (total, highest, squares) = self.sum_points(powers, spectra_per_point);
+            let (total, highest) = self.sum_points(powers, spectra_per_point);
             let mean = total * V::splat(1.0 / (spectra_per_point * model.points) as f32);
             let level = V::splat(model.power_thresh as f32 * LOWER / model.points as f32);
             let mut suspects = highest.reaches(total * level) & strip.searched;
             if suspects.any() && !limits.gate_pending {
-                let scale = model.points as f32 / spectra_per_point as f32;
-                let bumps = self.find_bumps(suspects, squares, limits, scale * demands.null_chi);
-                suspects = self.leading(bumps, scale * demands.lead);
+                suspects = self.fitting(suspects, total, spectra_per_point, demands);
             }
             for lane in (suspects | sites.faint(mean)) & strip.searched {
                 let series = Series::new(model, &lane_of(powers, lane));
                 let bound = sites.slack(mean.lanes()[lane]).gaussian_bound(model, &series, limits);
-                sites.flag(Kind::Gaussian, strip.first_bin + lane, 0, bound);
+                sites.flag(Kind::Gaussian, strip.bin(lane), 0, bound);
             }
             sites.count(strip);
         })
     }
 
-    /// Sets the points, and gives their sum, the highest, and the sum of their squares.
+    /// Sets the points, and gives their sum and the highest.
     #[inline(always)]
-    fn sum_points(&mut self, powers: &[V], spectra_per_point: usize) -> (V, V, V) {
-        let [mut total, mut highest, mut squares] = [V::zero(); 3];
-        let sums = self.points.iter_mut().zip(&mut self.before[1..]);
-        for ((point, so_far), spectra) in sums.zip(powers.chunks_exact(spectra_per_point)) {
-            let mut sum = spectra[0];
-            for &power in &spectra[1..] {
+    fn sum_points(&mut self, powers: &[V], spectra_per_point: usize) -> (V, V) {
+        let (first, count) = (2 * self.model.half_width, self.model.points);
+        let points = &mut self.points[first..][..count];
+        let (so_far, past_end) = self.before[first + 1..].split_at_mut(count);
+        let (mut total, mut highest) = (V::zero(), V::zero());
+        for (i, (point, so_far)) in points.iter_mut().zip(so_far).enumerate() {
+            let mut sum = powers[i * spectra_per_point];
+            for &power in &powers[i * spectra_per_point..][1..spectra_per_point] {
                 sum = sum + power;
             }
-            (total, highest, squares) =
-                (total + sum, highest.max(sum), squares.add_product(sum, sum));
+            (total, highest) = (total + sum, highest.max(sum));
             (*point, *so_far) = (sum, total);
         }
-        (total, highest, squares)
+        past_end.fill(total);
+        (total, highest)
     }
 
-    /// Tests 2 and 3, where Σ(o - 1)² must reach `misfit`. Gives the number of positions that pass.
+    /// The `lanes` that pass tests 2 and 3.
     #[inline(always)]
-    fn find_bumps(&mut self, lanes: Mask, squares: V, limits: &Limits, misfit: f32) -> usize {
-        let points = self.points.len();
-        let total = self.before[points];
-        let least_peak = V::splat((1.0 + limits.gaussian_peak) * LOWER - 1.0);
-        let mut count = 0;
-        for (index, position) in self.positions.iter().enumerate() {
-            let near = self.before[position.near.end] - self.before[position.near.start];
-            let baseline = (total - near) * V::splat(position.baseline_scale);
-            let weights = &self.peak_weights[points - 1 + position.core.start - position.centre..];
-            let mut peak = baseline * V::splat(-position.core_weight);
-            for (&point, &weight) in self.points[position.core.clone()].iter().zip(weights) {
-                peak = peak.add_product(point, V::splat(weight));
+    fn fitting(&self, lanes: Mask, total: V, spectra_per_point: usize, demands: &Demands) -> Mask {
+        let (model, h) = (self.model, self.model.half_width);
+        let mut fitting = Mask::default();
+        for (first, levels) in model.positions.clone().step_by(BLOCK).zip(&self.levels) {
+            let mut weighted = [V::zero(); BLOCK];
+            for (points, &weight) in self.points[first + h..].windows(BLOCK).zip(&self.peak_weights)
+            {
+                unroll!(i in 0..BLOCK => weighted[i] = weighted[i].add_product(points[i], V::splat(weight)));
             }
-            // Σ(v - m)² ≥ misfit·m², multiplied out.
-            let needed = (total + total).add_product(baseline, V::splat(misfit - points as f32));
-            let passed =
-                lanes & peak.reaches(baseline * least_peak) & squares.reaches(baseline * needed);
-            self.bumps[count] = (index, passed, baseline, peak);
-            count += usize::from(passed.any());
-        }
-        count
-    }
-
-    /// Test 4 on the first `bumps` bumps, where G/R times the lead must reach `lead`.
-    #[inline(always)]
-    fn leading(&self, bumps: usize, lead: f32) -> Mask {
-        let mut leading = Mask::default();
-        for &(index, passed, baseline, peak) in &self.bumps[..bumps] {
-            let Position { centre, moments: [weight, square_weight], .. } = self.positions[index];
-            let weights = &self.root_weights[self.points.len() - 1 - centre..];
-            let mut sums = [V::zero(); 4];
-            let (fours, rest) = self.points.as_chunks::<4>();
-            for (points, weights) in fours.iter().zip(weights.as_chunks::<4>().0) {
-                for i in 0..4 {
-                    sums[i] = sums[i].add_product(points[i], V::splat(weights[i]));
+            let (before, after) =
+                (&self.before[first..][..BLOCK], &self.before[first + 4 * h + 1..][..BLOCK]);
+            let (mut far, mut lead) = ([total; BLOCK], V::splat(-1.0));
+            unroll!(i in 0..BLOCK => {
+                far[i] = total - after[i] + before[i];
+                lead = lead.max(weighted[i].sub_product(far[i], V::splat(levels[i])));
+            });
+            if !(lanes & lead.reaches(V::zero())).any() {
+                continue;
+            }
+            for (i, position) in (first..model.positions.end).take(BLOCK).enumerate() {
+                let high = lanes & weighted[i].reaches(far[i] * V::splat(levels[i]));
+                if high.any() && model.baseline_points(position) > 0 {
+                    fitting =
+                        fitting | (high & self.fits(position, far[i], spectra_per_point, demands));
                 }
             }
-            for (&point, &weight) in rest.iter().zip(&weights[4 * fours.len()..]) {
-                sums[0] = sums[0].add_product(point, V::splat(weight));
-            }
-            let scale = V::splat(1.0) / baseline;
-            let (observed, rho) =
-                (((sums[0] + sums[1]) + (sums[2] + sums[3])) * scale, peak * scale);
-            let sum = (observed + observed - V::splat(2.0 * weight))
-                .sub_product(rho, V::splat(square_weight));
-            let noise = V::splat(1.0).add_product(rho.sqrt(), V::splat(2.0));
-            leading = leading | (passed & (rho * sum).reaches(noise * V::splat(lead)));
         }
-        leading
+        fitting
+    }
+
+    /// Test 3, given the sum of the baseline's points. See [`Series::chi_squares`].
+    fn fits(&self, position: usize, far: V, spectra_per_point: usize, demands: &Demands) -> Mask {
+        vectorised!(V, {
+            let (model, one) = (self.model, V::splat(1.0));
+            let points = &self.points[2 * model.half_width..][..model.points];
+            let scale = V::splat(model.baseline_points(position) as f32) / far;
+            let mut peak = V::zero();
+            for i in model.around(position, model.half_width) {
+                let weight = model.peak_scale * model.weights[i.abs_diff(position)];
+                peak = peak.add_product(points[i] * scale - one, V::splat(weight));
+            }
+            let root = peak.max(V::zero()).sqrt() * V::splat(2.0);
+            let (mut chi, mut null_chi) = (V::zero(), V::zero());
+            for (i, &point) in points.iter().enumerate() {
+                let distance = i.abs_diff(position);
+                let weight = one / one.add_product(root, V::splat(self.root_weights[distance]));
+                let flat = point * scale - one;
+                let fitted = flat.sub_product(peak, V::splat(model.weights[distance]));
+                chi = chi.add_product(fitted * fitted, weight);
+                null_chi = null_chi.add_product(flat * flat, weight);
+            }
+            let reduced = spectra_per_point as f32 / model.points as f32;
+            let (chi, null_chi) =
+                (chi * V::splat(reduced * LOWER), null_chi * V::splat(reduced * HIGHER));
+            V::splat(model.chi_thresh as f32).reaches(chi)
+                & null_chi.reaches(V::splat(demands.null_chi))
+                & (null_chi - chi).reaches(V::splat(demands.lead))
+        })
     }
 }

@@ -2,6 +2,8 @@
 
 mod autocorr;
 mod chores;
+mod cosines;
+mod demands;
 mod fft;
 mod folds;
 mod four_step;
@@ -31,7 +33,7 @@ use super::{Backend, Limits, Proceed, Receipt, Screen, Screened, StageTimes};
 use crate::error::Result;
 use crate::search::Job;
 use crate::signal::Kind;
-use gaussian::Demands;
+use demands::Demands;
 use simd::{Task, Vector};
 use worker::{Shared, Terms, Worker};
 
@@ -73,7 +75,7 @@ impl<'a> Task for Load<'a> {
     fn run<V: Vector>(self) -> Self::Output {
         let Self { job, pool } = self;
         let shared = Shared::<V>::new(job);
-        Box::new(Loaded { job, pool, shared, demands: None, idle: Mutex::default() })
+        Box::new(Loaded { job, pool, shared, demands: Demands::default(), idle: Mutex::default() })
     }
 }
 
@@ -82,7 +84,7 @@ struct Loaded<'a, V: Vector> {
     pool: &'a ThreadPool,
     shared: Shared<'a, V>,
     /// Those of the last batch, since they take a while to find and seldom change.
-    demands: Option<Demands>,
+    demands: Demands,
     idle: Mutex<Vec<Worker<'a, V>>>,
 }
 
@@ -94,10 +96,13 @@ impl<V: Vector> Screen for Loaded<'_, V> {
         proceed: Proceed,
     ) -> Result<Screened> {
         let (job, floor) = (self.job, limits.floor[Kind::Gaussian]);
-        if self.demands.is_none_or(|demands| demands.floor != floor) {
-            self.demands = job.plan.gaussian.as_ref().map(|model| Demands::new(model, floor));
+        if let Some(model) = &job.plan.gaussian
+            && (self.demands.peaks.is_empty() || self.demands.floor != floor)
+        {
+            self.demands =
+                Demands::new(model, floor, job.plan.lengths.iter().map(|length| length.spectra));
         }
-        let terms = Terms { limits, demands: self.demands.unwrap_or_default(), proceed };
+        let terms = Terms { limits, demands: &self.demands, proceed };
         let receipts = vec![Receipt::default(); pairs.len()];
         let screened = Mutex::new(Screened { receipts, ..Screened::default() });
 

@@ -9,21 +9,34 @@ pub struct Summary {
     pub total: f32,
 }
 
-/// The order of a spectrum's powers. Its bins are the rows of a matrix, stored strip by strip.
+impl Summary {
+    /// From the highest and the total in each lane.
+    #[inline(always)]
+    pub fn of_lanes<V: Vector>(highest: V, total: V) -> Self {
+        Self { highest: highest.largest(), total: total.sum() }
+    }
+}
+
+/// The order in which a transform leaves a spectrum's powers. Bin 0 is always first.
 #[derive(Clone, Copy, Debug)]
 pub struct Layout {
-    pub rows: usize,
-    pub row_len: usize,
+    pub fft_len: usize,
+    /// The bin at a place, counted in lanes.
+    pub bin: fn(usize) -> usize,
 }
 
 impl Layout {
     /// The vectors in a spectrum.
     pub fn vectors<V: Vector>(self) -> usize {
-        (self.rows * self.row_len).div_ceil(V::LANES)
+        self.fft_len.div_ceil(V::LANES)
     }
 
-    /// The bin in the first lane of a vector. The next bins follow it.
-    pub fn first_bin<V: Vector>(self, vector: usize) -> usize {
-        vector % self.rows * self.row_len + vector / self.rows * V::LANES
+    /// The powers in FFT order.
+    pub fn sorted<V: Vector>(self, powers: &[V]) -> Vec<f32> {
+        let mut sorted = vec![0.0; self.fft_len];
+        for (place, &power) in super::simd::flat(powers)[..self.fft_len].iter().enumerate() {
+            sorted[(self.bin)(place)] = power;
+        }
+        sorted
     }
 }

@@ -136,7 +136,7 @@ impl<'a, V: Vector> Pulses<'a, V> {
                     let is_full = fullest[half].lanes()[lane] >= CEILING.into();
                     let score = if is_full { f32::INFINITY } else { scores[half].lanes()[lane] };
                     let bound = sites.slack(mean.lanes()[lane]).bound(score);
-                    sites.flag_if_high(Kind::Pulse, strip.first_bin + lane, number, bound);
+                    sites.flag_if_high(Kind::Pulse, strip.bin(lane), number, bound);
                 }
                 sites.count(strip);
             }

@@ -66,7 +66,7 @@ impl<'a, V: Vector> Segment<'a, V> {
         for lane in suspects & self.strip.searched {
             let (powers, mean) = (lane_of(self.powers, lane), self.mean.lanes()[lane]);
             let bound = sites.slack(mean).triplet_bound(&powers, mean, threshold);
-            sites.flag(Kind::Triplet, self.strip.first_bin + lane, self.number, bound);
+            sites.flag(Kind::Triplet, self.strip.bin(lane), self.number, bound);
         }
         sites.count(self.strip);
     }

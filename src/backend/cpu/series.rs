@@ -1,7 +1,8 @@
 //! The screens that follow a bin through time, on a few strips of bins at once.
 
 use super::super::{Proceed, Stage, StageTimes};
-use super::gaussian::{Demands, Gaussians};
+use super::demands::Demands;
+use super::gaussian::Gaussians;
 use super::powers::Layout;
 use super::pulse::Pulses;
 use super::segment::Segment;
@@ -25,7 +26,12 @@ pub struct Matrix<V> {
 
 impl<V> Default for Matrix<V> {
     fn default() -> Self {
-        Self { powers: Vec::new(), layout: Layout { rows: 0, row_len: 0 }, rows: 0, pitch: 0 }
+        Self {
+            powers: Vec::new(),
+            layout: Layout { fft_len: 0, bin: |place| place },
+            rows: 0,
+            pitch: 0,
+        }
     }
 }
 
@@ -85,7 +91,7 @@ impl<'a, V: Vector> SeriesScreen<'a, V> {
     pub fn screen(
         &mut self,
         matrix: &Matrix<V>,
-        demands: Demands,
+        demands: &Demands,
         sites: &mut Sites,
         proceed: Proceed,
         times: &mut StageTimes,
@@ -93,6 +99,10 @@ impl<'a, V: Vector> SeriesScreen<'a, V> {
         let (plan, pair) = (self.plan, self.plan.pairs[sites.pair]);
         let (length, runs) = (plan.length(pair), |kind| pair.searches.has(kind));
         let mut gaussians = self.gaussians.as_mut().filter(|_| runs(Kind::Gaussian));
+        if let Some(gaussians) = &mut gaussians {
+            let least = sites.limits.gaussian_peak;
+            gaussians.require_peaks(least, least.max(demands.peaks[usize::from(pair.length)]));
+        }
         let triplet_thresh = runs(Kind::Triplet).then_some(plan.report_floor[Kind::Triplet]);
         let mut pulses = runs(Kind::Pulse).then(|| {
             self.pulses[usize::from(pair.length)]
@@ -106,8 +116,7 @@ impl<'a, V: Vector> SeriesScreen<'a, V> {
         for first in (0..strips).step_by(per_block) {
             let series = &mut self.series[..per_block.min(strips - first) * matrix.rows];
             times.measure(Stage::Spectra, || matrix.gather(first, series));
-            let strip =
-                |vector| Strip::new::<V>(matrix.layout.first_bin::<V>(vector), length.fft_len);
+            let strip = |vector| Strip::new::<V>(vector, matrix.layout);
             let columns = (first..).map(strip).zip(series.chunks(matrix.rows));
             if let Some(gaussians) = &mut gaussians {
                 let screen = |(strip, powers)| gaussians.screen(strip, powers, demands, sites);

@@ -2,8 +2,9 @@
 
 use super::super::margin::{Margin, Slack};
 use super::super::{Flag, Limits, Receipt};
+use super::powers::{Layout, Summary};
 use super::simd::{Mask, Vector};
-use crate::search::Site;
+use crate::search::{Job, Site};
 use crate::signal::Kind;
 
 /// How far the scores of these f32 transforms may lie from the exact ones.
@@ -25,18 +26,23 @@ pub struct Sites<'a> {
     pub flags: Vec<Flag>,
 }
 
-/// Neighbouring bins, one to a lane.
+/// The bins in one of a spectrum's vectors.
 #[derive(Clone, Copy, Debug)]
 pub struct Strip {
-    pub first_bin: usize,
+    first_place: usize,
+    bin: fn(usize) -> usize,
     /// The lanes that hold a bin other than 0.
     pub searched: Mask,
 }
 
 impl Strip {
-    pub fn new<V: Vector>(first_bin: usize, fft_len: usize) -> Self {
-        let searched = Mask::range(usize::from(first_bin == 0), V::LANES.min(fft_len));
-        Self { first_bin, searched }
+    pub fn new<V: Vector>(vector: usize, layout: Layout) -> Self {
+        let searched = Mask::range(usize::from(vector == 0), V::LANES.min(layout.fft_len));
+        Self { first_place: vector * V::LANES, bin: layout.bin, searched }
+    }
+
+    pub fn bin(self, lane: usize) -> usize {
+        (self.bin)(self.first_place + lane)
     }
 }
 
@@ -45,10 +51,15 @@ impl<'a> Sites<'a> {
         Self { pair, limits, loudest: 0.0, receipt: Receipt::default(), flags: Vec::new() }
     }
 
-    /// Takes note of a spectrum's total power.
-    pub fn hear(&mut self, total: f32, fft_len: usize) {
-        self.receipt.energy += f64::from(total) / fft_len as f64;
+    /// Takes note of a spectrum's energy, and screens it for spikes if the pair has that search.
+    pub fn spikes(&mut self, job: &Job, spectrum: usize, Summary { highest, total }: Summary) {
+        let pair = job.plan.pairs[self.pair];
+        self.receipt.energy += f64::from(total) / job.plan.length(pair).fft_len as f64;
         self.loudest = self.loudest.max(total);
+        if pair.searches.has(Kind::Spike) {
+            let mean = job.spectrum_means[usize::from(pair.length)][spectrum];
+            self.peak(Kind::Spike, spectrum, highest / mean);
+        }
     }
 
     /// The slack of a site that is judged by its own mean power.

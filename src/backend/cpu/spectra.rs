@@ -48,8 +48,8 @@ impl<V: Vector> Spectra<V> {
 
     pub fn layout(&self) -> Layout {
         match self {
-            Self::FourStep(four_step) => four_step.layout(),
-            Self::General(general) => Layout { rows: 1, row_len: general.bins.len() },
+            Self::FourStep(four_step) => four_step.layout,
+            Self::General(general) => Layout { fft_len: general.bins.len(), bin: |place| place },
         }
     }
 

@@ -5,8 +5,7 @@ use std::sync::OnceLock;
 use super::super::{Limits, Proceed, Stage, StageTimes};
 use super::autocorr::Autocorr;
 use super::chores::{Chore, Group};
-use super::gaussian::Demands;
-use super::powers::{Layout, Summary};
+use super::demands::Demands;
 use super::samples::Samples;
 use super::series::{Matrix, SeriesScreen};
 use super::simd::Vector;
@@ -34,7 +33,7 @@ impl<'a, V: Vector> Shared<'a, V> {
 #[derive(Clone, Copy)]
 pub struct Terms<'a> {
     pub limits: &'a Limits,
-    pub demands: Demands,
+    pub demands: &'a Demands,
     pub proceed: Proceed<'a>,
 }
 
@@ -43,7 +42,7 @@ pub struct Worker<'a, V: Vector> {
     job: &'a Job,
     spectra: Vec<Option<Spectra<V>>>,
     zooms: Vec<Option<Zoom<V>>>,
-    peaks: Peaks<'a, V>,
+    autocorr: Option<Autocorr<V>>,
     series: SeriesScreen<'a, V>,
     matrix: Matrix<V>,
 }
@@ -54,7 +53,7 @@ impl<'a, V: Vector> Worker<'a, V> {
             job,
             spectra: for_each_length(job),
             zooms: for_each_length(job),
-            peaks: Peaks { job, autocorr: None },
+            autocorr: None,
             series: SeriesScreen::new(&job.plan),
             matrix: Matrix::default(),
         }
@@ -93,7 +92,14 @@ impl<'a, V: Vector> Worker<'a, V> {
             for spectrum in 0..length.spectra {
                 let powers = self.matrix.row(if follows_bins { spectrum } else { 0 });
                 let summary = spectra.powers(&shared.samples, spectrum, powers);
-                self.peaks.screen(spectrum, summary, (powers, layout), &mut sites, times);
+                sites.spikes(self.job, spectrum, summary);
+                if pair.searches.has(Kind::Autocorr) {
+                    let autocorr =
+                        self.autocorr.get_or_insert_with(|| Autocorr::new(length.fft_len));
+                    let score =
+                        times.measure(Stage::Autocorrs, || autocorr.score(&layout.sorted(powers)));
+                    sites.peak(Kind::Autocorr, spectrum, score);
+                }
             }
         });
         if follows_bins {
@@ -117,13 +123,23 @@ impl<'a, V: Vector> Worker<'a, V> {
             let filter = shared.filters[length].get_or_init(|| Filter::new(fft_len));
             let zoom = self.zooms[length].get_or_insert_with(|| Zoom::new(fft_len));
             zoom.aim(&shared.samples, filter, spectrum, group.middle_chirp);
-            self.matrix.reshape(zoom.layout(), 1);
-            let (powers, wanted) = (self.matrix.row(0), pair.searches.has(Kind::Autocorr));
+            let mut cosines = pair
+                .searches
+                .has(Kind::Autocorr)
+                .then(|| self.autocorr.get_or_insert_with(|| Autocorr::new(fft_len)))
+                .and_then(Autocorr::cosines);
             let screen = |&index: &usize| {
                 (terms.proceed)()?;
                 let mut sites = Sites::new(index, terms.limits);
-                let summary = zoom.powers(plan.chirp(plan.pairs[index]), wanted.then_some(powers));
-                self.peaks.screen(spectrum, summary, (powers, zoom.layout()), &mut sites, times);
+                let summary = zoom.powers(plan.chirp(plan.pairs[index]), cosines.as_deref_mut());
+                sites.spikes(self.job, spectrum, summary);
+                if let Some(cosines) = &mut cosines {
+                    sites.peak(
+                        Kind::Autocorr,
+                        spectrum,
+                        times.measure(Stage::Autocorrs, || cosines.score()),
+                    );
+                }
                 Ok(sites)
             };
             group.pairs.iter().map(screen).collect()
@@ -133,34 +149,4 @@ impl<'a, V: Vector> Worker<'a, V> {
 
 fn for_each_length<T: Default>(job: &Job) -> Vec<T> {
     job.plan.lengths.iter().map(|_| T::default()).collect()
-}
-
-/// The screens that look at one spectrum.
-struct Peaks<'a, V> {
-    job: &'a Job,
-    autocorr: Option<Autocorr<V>>,
-}
-
-impl<V: Vector> Peaks<'_, V> {
-    fn screen(
-        &mut self,
-        spectrum: usize,
-        summary: Summary,
-        (powers, layout): (&[V], Layout),
-        sites: &mut Sites,
-        times: &mut StageTimes,
-    ) {
-        let pair = self.job.plan.pairs[sites.pair];
-        let fft_len = self.job.plan.length(pair).fft_len;
-        sites.hear(summary.total, fft_len);
-        if pair.searches.has(Kind::Spike) {
-            let mean = self.job.spectrum_means[usize::from(pair.length)][spectrum];
-            sites.peak(Kind::Spike, spectrum, summary.highest / mean);
-        }
-        if pair.searches.has(Kind::Autocorr) {
-            let autocorr = self.autocorr.get_or_insert_with(|| Autocorr::new(fft_len));
-            let score = times.measure(Stage::Autocorrs, || autocorr.score(powers, layout));
-            sites.peak(Kind::Autocorr, spectrum, score);
-        }
-    }
 }

@@ -9,6 +9,6 @@ mod columns;
 mod complex;
 mod twist;
 
-pub use columns::Columns;
+pub use columns::{Columns, shuffled};
 pub use complex::Complexes;
 pub use twist::Twist;

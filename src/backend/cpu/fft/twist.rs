@@ -5,7 +5,6 @@
 use super::super::simd::{Vector, flat, vectorised};
 use super::Complexes;
 use crate::math::Complex32;
-use crate::math::phase::Sweep;
 
 /// A factor is that of its strip's first column, times that of its lane in the first strip.
 pub struct Twist<V> {
@@ -39,11 +38,10 @@ impl<V: Vector> Twist<V> {
         }
     }
 
-    /// Sets slope(row) = `first` + `step`·row, in units of 2^-64 turn a column.
-    pub fn set_slopes(&mut self, first: u64, step: u64) {
-        let phase = move |row: usize, column: usize| {
-            first.wrapping_add(step.wrapping_mul(row as u64)).wrapping_mul(column as u64)
-        };
+    /// Sets slope(row)·column, in units of 2^-64 turn.
+    ///
+    /// Rows may be in any order, and columns in any in which a strip's number and a lane's add.
+    pub fn set_slopes(&mut self, phase: impl Fn(usize, usize) -> u64) {
         vectorised!(V, {
             for (row, factors) in self.by_lane.iter_mut().enumerate() {
                 *factors = Complexes::cis(|lane| phase(row, lane));
@@ -56,11 +54,11 @@ impl<V: Vector> Twist<V> {
         })
     }
 
-    /// Sets sweep(row) = `sweep`.at(row·`stride`).
-    pub fn set_sweep(&mut self, sweep: Sweep, stride: usize) {
+    /// Sets sweep(row), in the same units.
+    pub fn set_sweep(&mut self, phase: impl Fn(usize) -> u64) {
         vectorised!(V, {
             for (i, factors) in self.sweep.iter_mut().enumerate() {
-                *factors = Complexes::cis(|lane| sweep.at((i * V::LANES + lane) * stride));
+                *factors = Complexes::cis(|lane| phase(i * V::LANES + lane));
             }
         })
     }

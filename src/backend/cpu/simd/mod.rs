@@ -31,10 +31,12 @@ macro_rules! vectorised {
             {
                 #[target_feature(enable = "avx512f,avx512bw,avx512dq,avx512vl")]
                 fn avx512<T>(kernel: impl FnOnce() -> T) -> T {
+                    $crate::backend::cpu::simd::align_stack();
                     kernel()
                 }
                 #[target_feature(enable = "avx2,fma")]
                 fn avx2<T>(kernel: impl FnOnce() -> T) -> T {
+                    $crate::backend::cpu::simd::align_stack();
                     kernel()
                 }
                 if const { V::LANES == 16 } {
@@ -105,6 +107,15 @@ pub use tier::{Task, Tier};
 
 /// The most lanes that any vector has.
 pub const MOST_LANES: usize = 16;
+
+/// Makes the caller align its stack to a cache line. Otherwise each spilled register straddles two.
+#[cfg(target_arch = "x86_64")]
+#[inline(always)]
+pub fn align_stack() {
+    #[repr(align(64))]
+    struct Line(#[expect(dead_code)] u8);
+    std::hint::black_box(&mut Line(0));
+}
 
 /// A register of f32 lanes, in blocks of four.
 ///

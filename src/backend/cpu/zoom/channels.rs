@@ -7,7 +7,7 @@
 //!
 //! The de-chirp is split between rows and columns as in [`super::super::four_step`].
 
-use super::super::fft::{Columns, Complexes, Twist};
+use super::super::fft::{Columns, Complexes, Twist, shuffled};
 use super::super::samples::Samples;
 use super::super::simd::{MOST_LANES, Vector, prefetch, transpose, unroll, vectorised};
 use super::filter::{Filter, PHASES, REACH, ROWS};
@@ -26,7 +26,8 @@ pub struct Channels<V> {
     filtered: Vec<Complexes<V>>,
     /// For each strip of m, a row for each column.
     transposed: Vec<Complexes<V>>,
-    columns: Columns<V>,
+    width: usize,
+    columns: Columns,
     sum_over_columns: fn(&mut Self, Sweep),
     strips: Vec<[Complexes<V>; SPAN]>,
 }
@@ -48,6 +49,7 @@ impl<V: Vector> Channels<V> {
             rows: vec![zero; (STEPS - 1) * ROWS + REACH],
             filtered: vec![zero; PADDED_SPAN],
             transposed: vec![zero; PADDED_SPAN * strips],
+            width: A * B,
             columns: Columns::new::<A, B>(),
             sum_over_columns: Self::sum_over_columns::<A, B>,
             strips: vec![[zero; SPAN]; strips],
@@ -55,7 +57,7 @@ impl<V: Vector> Channels<V> {
     }
 
     pub fn fft_len(&self) -> usize {
-        self.columns.rows.len() * BINS
+        self.width * BINS
     }
 
     /// The strips of channels. Sample 20·j + i is at 19·i + j, the order in which it is read.
@@ -64,10 +66,10 @@ impl<V: Vector> Channels<V> {
     }
 
     pub fn cut(&mut self, samples: &Samples<V>, filter: &Filter<V>, spectrum: usize, chirp: u64) {
-        let (width, start) = (self.columns.rows.len(), spectrum * self.fft_len());
+        let (width, start) = (self.width, spectrum * self.fft_len());
         let sweep = Sweep { quadratic: chirp, linear: chirp.wrapping_mul(2 * start as u64) };
-        self.dechirp.set_slopes(0, chirp.wrapping_mul(2 * width as u64));
-        self.dechirp.set_sweep(sweep, width);
+        self.dechirp.set_slopes(|r, c| chirp.wrapping_mul((2 * width * r * c) as u64));
+        self.dechirp.set_sweep(|r| sweep.at(r * width));
         let (stored, stored_strips) = (samples.strips(STORED_WIDTH), STORED_WIDTH / V::LANES);
         for (strip, weights) in filter.0.iter().enumerate() {
             let first = strip % stored_strips * (stored.len() / stored_strips)
@@ -110,7 +112,7 @@ impl<V: Vector> Channels<V> {
 
     fn transpose(&mut self, strip: usize) {
         vectorised!(V, {
-            let transposed = self.transposed.chunks_exact_mut(self.columns.rows.len());
+            let transposed = self.transposed.chunks_exact_mut(self.width);
             for (rows, transposed) in self.filtered.chunks_exact(V::LANES).zip(transposed) {
                 let tile = &mut transposed[strip * V::LANES..][..V::LANES];
                 transpose(|m| rows[m].re, |column, re| tile[column].re = re);
@@ -123,19 +125,16 @@ impl<V: Vector> Channels<V> {
         let factors: Vec<_> = (0..A * B).map(|c| phase::cis((sweep.at(c) >> 32) as u32)).collect();
         vectorised!(V, {
             let factors = &factors[..A * B];
-            let mut channels = vec![Complexes::zero(); A * B];
-            for (strip, rows) in self.transposed.chunks_exact(A * B).enumerate() {
-                let (rows, channels) = (&rows[..A * B], &mut channels[..A * B]);
-                self.columns.transform::<A, B>(
-                    #[inline(always)]
-                    |j, i, _| rows[j * B + i] * Complexes::splat(factors[j * B + i]),
-                    #[inline(always)]
-                    |m, k, z| channels[m * A + k] = z,
-                );
-                for (rows, samples) in channels.chunks_exact(V::LANES).zip(&mut self.strips) {
+            for (strip, rows) in self.transposed.chunks_exact_mut(A * B).enumerate() {
+                for (row, &factor) in rows.iter_mut().zip(factors) {
+                    *row = *row * Complexes::splat(factor);
+                }
+                self.columns.transform::<V, A, B>(rows);
+                for (first, samples) in (0..).step_by(V::LANES).zip(&mut self.strips) {
                     let mut tile = [Complexes::zero(); MOST_LANES];
-                    transpose(|channel| rows[channel].re, |m, re| tile[m].re = re);
-                    transpose(|channel| rows[channel].im, |m, im| tile[m].im = im);
+                    let channel = |lane| &rows[shuffled::<B, A>(first + lane)];
+                    transpose(|lane| channel(lane).re, |m, re| tile[m].re = re);
+                    transpose(|lane| channel(lane).im, |m, im| tile[m].im = im);
                     for (m, &sample) in (strip * V::LANES..SPAN).zip(&tile[..V::LANES]) {
                         samples[m % 20 * (SPAN / 20) + m / 20] = sample;
                     }

@@ -21,20 +21,18 @@
 mod channels;
 mod filter;
 
-use std::ops::RangeInclusive;
-
 pub use filter::Filter;
 
-use super::fft::{Columns, Complexes};
-use super::powers::{Layout, Summary};
+use super::cosines::{self, Cosines};
+use super::fft::{Columns, Complexes, shuffled};
+use super::powers::Summary;
 use super::samples::Samples;
-use super::simd::{Vector, flat, prefetch, transpose, unroll, vectorised};
+use super::simd::{Vector, flat, transpose, vectorised};
 use crate::math::Complex32;
 use crate::math::phase::Sweep;
+use crate::plan::Length;
+use crate::signal::Kind;
 use channels::Channels;
-
-/// The FFT lengths that can be zoomed.
-pub const LENGTHS: RangeInclusive<usize> = 32_768..=131_072;
 
 /// The bins of a channel.
 const BINS: usize = 256;
@@ -47,8 +45,12 @@ const SPAN: usize = POINTS + TAPS;
 /// φ is true to 3e-5 for 14 bins past a channel's edges. Up to 8 go to f, and these to δ·u².
 const DRIFT_BINS: f64 = 6.0;
 
-/// The rows in which the powers are laid out.
-const ROWS: usize = 256;
+/// Whether a length is long enough to zoom, and wants no more of the powers than a zoom gives.
+pub fn suits(&Length { fft_len, searches, .. }: &Length) -> bool {
+    (32_768..=131_072).contains(&fft_len)
+        && !searches.follow_bins()
+        && (!searches.has(Kind::Autocorr) || fft_len == cosines::FFT_LEN)
+}
 
 /// The largest difference between two [chirps](crate::plan::Plan::chirp) of one group.
 pub fn widest_group(fft_len: usize) -> u64 {
@@ -63,9 +65,9 @@ pub struct Zoom<V> {
     middle_sample: u64,
     /// The real and the imaginary parts of g, for the lowest k.
     factors: [Vec<V>; 2],
-    columns: Columns<V>,
-    /// One strip's powers, a row for each k.
-    tile: Box<[V; BINS]>,
+    columns: Columns,
+    /// One strip's transform, which leaves the powers in the real parts.
+    rows: Box<[Complexes<V>; POINTS]>,
 }
 
 impl<V: Vector> Zoom<V> {
@@ -76,12 +78,8 @@ impl<V: Vector> Zoom<V> {
             middle_sample: 0,
             factors: [(); 2].map(|()| vec![V::zero(); SPAN.div_ceil(V::LANES)]),
             columns: Columns::new::<16, 20>(),
-            tile: Box::new([V::zero(); BINS]),
+            rows: Box::new([Complexes::zero(); POINTS]),
         }
-    }
-
-    pub fn layout(&self) -> Layout {
-        Layout { rows: ROWS, row_len: self.channels.fft_len() / ROWS }
     }
 
     /// Makes ready for one spectrum at the rates around `middle_chirp`.
@@ -98,18 +96,17 @@ impl<V: Vector> Zoom<V> {
         self.channels.cut(samples, filter, spectrum, middle_chirp);
     }
 
-    /// Transforms the spectrum at one rate. Its `powers` are kept only if they are wanted.
-    pub fn powers(&mut self, chirp: u64, mut powers: Option<&mut [V]>) -> Summary {
+    /// Transforms the spectrum at one rate, and hands its powers to `cosines` if they are wanted.
+    pub fn powers(&mut self, chirp: u64, mut cosines: Option<&mut Cosines<V>>) -> Summary {
         let first_bin = self.set_factors(chirp);
-        let (mut highest, mut total) = (0.0f32, 0.0);
+        let mut lanes = (V::zero(), V::zero());
         for strip in 0..self.channels.strips().len() {
-            let summary = self.transform(strip);
-            (highest, total) = (highest.max(summary.highest), total + summary.total);
-            if let Some(powers) = &mut powers {
-                self.place(first_bin + strip * V::LANES * BINS, powers);
+            lanes = self.transform(strip, lanes);
+            if let Some(cosines) = &mut cosines {
+                self.hand_over(first_bin + strip * V::LANES * BINS, cosines);
             }
         }
-        Summary { highest, total }
+        Summary::of_lanes(lanes.0, lanes.1)
     }
 
     /// Sets g, and gives the bin that the lowest k of channel 0 is: a multiple of the lanes.
@@ -132,53 +129,47 @@ impl<V: Vector> Zoom<V> {
         (2 * fft_len - renamed - BINS / 2) % fft_len
     }
 
-    /// Fills the tile. The samples that spill past the transform's length wrap round.
-    fn transform(&mut self, strip: usize) -> Summary {
+    /// Finds one strip's powers, and takes them into the highest and the total of each lane.
+    fn transform(&mut self, strip: usize, (mut highest, mut total): (V, V)) -> (V, V) {
         vectorised!(V, {
-            let strips = self.channels.strips();
-            let (samples, next) = (&strips[strip], strips[(strip + 1) % strips.len()].as_ptr());
+            let samples = &self.channels.strips()[strip];
             let [re, im] = &self.factors;
-            let (re, im, tile) = (&flat(re)[..SPAN], &flat(im)[..SPAN], &mut *self.tile);
-            let (mut highest, mut total) = (V::zero(), V::zero());
-            self.columns.transform::<16, 20>(
+            let (re, im) = (&flat(re)[..SPAN], &flat(im)[..SPAN]);
+            self.columns.transform_with::<V, 16, 20>(
+                &mut *self.rows,
                 #[inline(always)]
                 |j, i, _| {
-                    let mut sum = Complexes::zero();
-                    unroll!(wrap in 0..2 => if j + 16 * wrap < SPAN / 20 {
-                        let j = j + 16 * wrap;
-                        let (m, place) = (j * 20 + i, i * (SPAN / 20) + j);
-                        prefetch(next.wrapping_add(place));
-                        let factor = Complexes::splat(Complex32::new(re[m], im[m]));
-                        sum = if wrap == 0 { samples[place] * factor } else { sum.add_product(samples[place], factor) };
-                    });
-                    sum
+                    let factor = |j: usize| Complex32::new(re[j * 20 + i], im[j * 20 + i]);
+                    let samples = &samples[i * (SPAN / 20)..];
+                    let z = samples[j] * Complexes::splat(factor(j));
+                    // The samples that spill past the transform's length wrap round.
+                    if j < TAPS / 20 {
+                        z.add_product(samples[j + 16], Complexes::splat(factor(j + 16)))
+                    } else {
+                        z
+                    }
                 },
                 #[inline(always)]
-                |m, k, z| {
+                |m, _, z, place| {
                     if m < BINS / 16 {
                         let power = z.power();
-                        (tile[m * 16 + k], highest, total) = (power, highest.max(power), total + power);
+                        place.update(|z| Complexes { re: power, ..z });
+                        (highest, total) = (highest.max(power), total + power);
                     }
                 },
             );
-            Summary { highest: highest.largest(), total: total.sum() }
+            (highest, total)
         })
     }
 
-    /// Transposes the tile, whose first bin is `first_bin` modulo the length, into `powers`.
-    fn place(&self, first_bin: usize, powers: &mut [V]) {
+    /// Transposes the strip, whose first bin is `first_bin` modulo the length, for `cosines`.
+    fn hand_over(&self, first_bin: usize, cosines: &mut Cosines<V>) {
         vectorised!(V, {
-            let row_len = self.layout().row_len;
-            for (i, rows) in self.tile.chunks_exact(V::LANES).enumerate() {
+            for k in (0..BINS).step_by(V::LANES) {
                 transpose(
-                    |k| rows[k],
+                    |lane| self.rows[shuffled::<20, 16>(k) + 20 * lane].re,
                     #[inline(always)]
-                    |channel, column| {
-                        let bin = first_bin + channel * BINS + i * V::LANES;
-                        let (row, strip) =
-                            ((bin >> row_len.ilog2()) % ROWS, (bin & (row_len - 1)) / V::LANES);
-                        powers[strip * ROWS + row] = column;
-                    },
+                    |channel, powers| cosines.set(first_bin + channel * BINS + k, powers),
                 );
             }
         })
