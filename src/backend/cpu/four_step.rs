@@ -121,13 +121,28 @@ impl<V: Vector> FourStep<V> {
             let strips = width / V::LANES;
             let strip_len = samples.len() / strips;
             for (strip, rows) in halfway.chunks_exact_mut(A * B).enumerate() {
-                let samples = &samples[strip * strip_len + spectrum * A * B..][..A * B];
+                let start =
+                    |strip: usize| strip % strips * strip_len + (spectrum + strip / strips) * A * B;
+                let next = samples.as_ptr().wrapping_add(start(strip + 1)).cast::<V>();
+                let samples = &samples[start(strip)..][..A * B];
                 let (factors, rows) = (twist.strip(strip, A * B), &mut rows[..A * B]);
                 for r in 0..A * B {
-                    prefetch(samples.as_ptr_range().end.wrapping_add(r));
                     rows[r] = samples[r] * factors.at(r);
                 }
-                columns.transform::<V, A, B>(rows);
+                // The next strip's samples arrive while this one is transformed.
+                columns.transform_with::<V, A, B>(
+                    rows,
+                    #[inline(always)]
+                    |j, i, z| {
+                        prefetch(next.wrapping_add(i * A + j));
+                        z
+                    },
+                    #[inline(always)]
+                    |m, k, z, place| {
+                        prefetch(next.wrapping_add((A + k) * B + m));
+                        place.set(z);
+                    },
+                );
             }
         })
     }

@@ -76,17 +76,23 @@ pub fn flat_mut<V: Vector>(vectors: &mut [V]) -> &mut [f32] {
 #[inline(always)]
 pub fn transpose<V: Vector>(row: impl Fn(usize) -> V, mut column: impl FnMut(usize, V)) {
     let mut tile = [V::zero(); MOST_LANES];
-    unroll!(block in 0..V::LANES / 4 => {
+    unroll!(block in 0..4 => if 4 * block < V::LANES {
         let first = 4 * block;
         let ([a, b], [c, d]) = (row(first).unzip(row(first + 1)), row(first + 2).unzip(row(first + 3)));
         ([tile[first], tile[first + 2]], [tile[first + 1], tile[first + 3]]) = (a.unzip(c), b.unzip(d));
     });
-    unroll!(round in 0..V::LANES.ilog2() - 2 => unroll!(pair in 0..V::LANES / 2 => {
-        let apart = 4 << round;
-        let i = pair + pair / apart * apart;
-        [tile[i], tile[i + apart]] = tile[i].unzip_blocks(tile[i + apart]);
-    }));
-    unroll!(i in 0..V::LANES => column(i, tile[i]));
+    unroll!(i in 0..4 => {
+        let [mut a, mut b, mut c, mut d] = [tile[i], tile[i + 4], tile[i + 8], tile[i + 12]];
+        if const { V::LANES == 8 } {
+            [a, b] = a.unzip_blocks(b);
+        } else if const { V::LANES == 16 } {
+            ([a, b], [c, d]) = (a.unzip_blocks(b), c.unzip_blocks(d));
+            ([a, c], [b, d]) = (a.unzip_blocks(c), b.unzip_blocks(d));
+        }
+        unroll!(block in 0..4 => if 4 * block < V::LANES {
+            column(4 * block + i, [a, b, c, d][block]);
+        });
+    });
 }
 
 /// Asks for the value at an address to be brought into the second-level cache, if there is one.

@@ -6,11 +6,14 @@
 //! Those instructions are enabled inside [`vectorised!`] alone, so all that it calls on vectors,
 //! closures included, is marked `#[inline(always)]`. A call that is not inlined is right but slow.
 
-/// Repeats a block for `$index` from 0 to a constant of at most 16. The compiler would leave a
+/// Repeats a block for `$index` from 0 to a constant of at most 8. The compiler would leave a
 /// long loop rolled, and its arrays in memory.
 macro_rules! unroll {
+    ($index:ident in 0..4 => $body:expr) => {
+        unroll!(@ $index, 4, $body, 0 1 2 3)
+    };
     ($index:ident in 0..$count:expr => $body:expr) => {
-        unroll!(@ $index, $count, $body, 0 1 2 3 4 5 6 7 8 9 10 11 12 13 14 15)
+        unroll!(@ $index, $count, $body, 0 1 2 3 4 5 6 7)
     };
     (@ $index:ident, $count:expr, $body:expr, $($value:literal)*) => {{
         $(if const { $value < $count } {

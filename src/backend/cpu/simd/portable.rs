@@ -14,7 +14,9 @@ pub(super) struct U16x8([u16; 8]);
 
 #[inline(always)]
 fn lanewise<T: Copy, const N: usize>(mut a: [T; N], b: [T; N], f: impl Fn(T, T) -> T) -> [T; N] {
-    unroll!(i in 0..N => a[i] = f(a[i], b[i]));
+    for i in 0..N {
+        a[i] = f(a[i], b[i]);
+    }
     a
 }
 
