@@ -66,7 +66,7 @@ impl Paths<'_> {
     }
 
     /// Each file once, however often it is given.
-    fn units(self) -> Result<Vec<PathBuf>> {
+    pub fn units(self) -> Result<Vec<PathBuf>> {
         let mut units = Vec::new();
         for input in self.inputs {
             if input.is_dir() {
@@ -95,7 +95,8 @@ impl Paths<'_> {
         }
     }
 
-    fn references(self, units: &[PathBuf]) -> Result<Vec<Option<PathBuf>>> {
+    /// The result to compare each unit's with, if there is one.
+    pub fn references(self, units: &[PathBuf]) -> Result<Vec<Option<PathBuf>>> {
         match self.reference {
             None => Ok(vec![None; units.len()]),
             Some(file) if file.is_file() && units.len() == 1 => Ok(vec![Some(file.to_owned())]),

@@ -3,6 +3,7 @@
 mod plant;
 mod scenario;
 
+pub use plant::signal as signal_to_plant;
 pub use scenario::Scenario;
 
 use crate::analyser::Analyser;
