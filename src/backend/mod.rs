@@ -17,7 +17,7 @@ use std::time::Duration;
 
 use rayon::ThreadPool;
 
-pub use cpu::Tier;
+pub use cpu::{Kernel, Tier};
 pub use cuda::Card;
 pub use limits::Limits;
 pub use stages::{Stage, StageTimes};

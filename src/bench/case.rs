@@ -49,14 +49,18 @@ pub enum Check {
 
 impl Case {
     /// The units that are generated: a name and an angle range for each kind of observation.
-    pub const GENERATED: [(&str, f64); 3] = [("drift-scan", 0.42), ("tracking", 0.008), ("fast-slew", 1.3)];
+    pub const GENERATED: [(&str, f64); 3] =
+        [("drift-scan", 0.42), ("tracking", 0.008), ("fast-slew", 1.3)];
 
     /// A unit from a file, with any result to compare with.
     pub fn open(path: &Path, reference: Option<&Path>) -> Result<Self> {
         Ok(Self {
             name: name_of(path).to_string_lossy().into(),
             unit: WorkUnit::open(path)?,
-            expected: reference.map(ResultFile::open).transpose()?.map_or(Expected::Nothing, Expected::Result),
+            expected: reference
+                .map(ResultFile::open)
+                .transpose()?
+                .map_or(Expected::Nothing, Expected::Result),
         })
     }
 
@@ -79,7 +83,8 @@ impl Case {
         Ok(match &self.expected {
             Expected::Nothing => Check::NoReference,
             Expected::Result(reference) => {
-                let result = ResultFile::parse(tally.analysis(job).to_result(&self.unit).as_bytes())?;
+                let result =
+                    ResultFile::parse(tally.analysis(job).to_result(&self.unit).as_bytes())?;
                 let comparison = Comparison::new(&result, reference);
                 Check::Compared { verdict: comparison.verdict(), q: comparison.q() }
             }

@@ -57,7 +57,12 @@ impl Bench {
     }
 
     /// Times the baseline and the analysis in turn, since a machine's speed drifts.
-    pub fn measure(&mut self, case: &Case, repeats: NonZeroUsize, observer: &dyn Observer<Tally>) -> Result<Measurement> {
+    pub fn measure(
+        &mut self,
+        case: &Case,
+        repeats: NonZeroUsize,
+        observer: &dyn Observer<Tally>,
+    ) -> Result<Measurement> {
         let mut best = Run::new(&mut self.analyser, case, observer)?;
         let (mut baseline, mut repeatable) = (Baseline::new(&best.job), true);
         baseline.improve(&best.job);

@@ -47,7 +47,10 @@ pub struct Bench {
 }
 
 fn share(text: &str) -> std::result::Result<f64, &'static str> {
-    text.parse().ok().filter(|share| (0.0..=10.0).contains(share)).ok_or("not a number from 0 to 10")
+    text.parse()
+        .ok()
+        .filter(|share| (0.0..=10.0).contains(share))
+        .ok_or("not a number from 0 to 10")
 }
 
 #[derive(Serialize)]
@@ -72,17 +75,23 @@ struct Unit {
 
 impl Bench {
     pub(super) fn run(self) -> Result<Status> {
-        let paths = Paths { inputs: &self.inputs, output: None, reference: self.reference.as_deref() };
+        let paths =
+            Paths { inputs: &self.inputs, output: None, reference: self.reference.as_deref() };
         let files = paths.units()?;
         let references = paths.references(&files)?;
-        let given = files.iter().zip(&references).map(|(unit, reference)| Case::open(unit, reference.as_deref()));
+        let given = files
+            .iter()
+            .zip(&references)
+            .map(|(unit, reference)| Case::open(unit, reference.as_deref()));
         let generated = Case::GENERATED.into_iter().filter(|_| files.is_empty());
         let cases = given.chain(generated.map(|kind| Case::generate(kind, self.size)));
 
         let mut bench = bench::Bench::new(self.backend.options())?;
         let measure = |case: Result<Case>| {
             let case = case?;
-            let bar = Bar(output::progress_bar(Bar::STEPS).with_message(crate::text::printable(&case.name)));
+            let bar =
+                Bar(output::progress_bar(Bar::STEPS)
+                    .with_message(crate::text::printable(&case.name)));
             let measurement = bench.measure(&case, self.repeat, &bar);
             bar.0.finish_and_clear();
             Ok(Unit::new(&case.name, &measurement.map_err(|error| error.about(&case.name))?))
@@ -95,7 +104,11 @@ impl Bench {
             units_per_hour: units.len() as f64 / hours,
             units,
         };
-        if self.json { output::json(&answer) } else { answer.print() }
+        if self.json {
+            output::json(&answer)
+        } else {
+            answer.print()
+        }
         Ok(Status::of_check(answer.units.iter().all(|unit| unit.check.passed())))
     }
 }
@@ -109,7 +122,9 @@ impl Unit {
             seconds: time.as_secs_f64(),
             rustfft_alone_seconds: baseline.as_secs_f64(),
             ratio: time.div_duration_f64(baseline),
-            stage_seconds: Stage::ALL.map(|stage| (stage.name(), stages[stage].as_secs_f64())).into(),
+            stage_seconds: Stage::ALL
+                .map(|stage| (stage.name(), stages[stage].as_secs_f64()))
+                .into(),
             confirmed_sites: confirmed,
             check,
         }
@@ -122,12 +137,23 @@ impl Answer {
         let totals = self.units.iter().map(|unit| {
             let [time, baseline] = [unit.seconds, unit.rustfft_alone_seconds].map(seconds);
             let ratio = format!("{:.3}", unit.ratio);
-            vec![unit.name.clone(), unit.pairs.to_string(), time, baseline, ratio, unit.check.to_string()]
+            vec![
+                unit.name.clone(),
+                unit.pairs.to_string(),
+                time,
+                baseline,
+                ratio,
+                unit.check.to_string(),
+            ]
         });
-        output::say(Table::new(&["Unit", ">Pairs", ">Time", ">rustfft alone", ">Ratio", "Check"], totals));
+        output::say(Table::new(
+            &["Unit", ">Pairs", ">Time", ">rustfft alone", ">Ratio", "Check"],
+            totals,
+        ));
 
         let stages = Stage::ALL.map(|stage| format!(">{}", stage.name()));
-        let headings: Vec<_> = std::iter::once("By stage").chain(stages.iter().map(String::as_str)).collect();
+        let headings: Vec<_> =
+            std::iter::once("By stage").chain(stages.iter().map(String::as_str)).collect();
         let by_stage = self.units.iter().map(|unit| {
             let times = Stage::ALL.map(|stage| seconds(unit.stage_seconds[stage.name()]));
             std::iter::once(unit.name.clone()).chain(times).collect()

@@ -1,6 +1,8 @@
 //! What a Gaussian fit must show to reach a score, in terms that are cheap to test.
 
-use crate::plan::GaussianModel;
+use super::super::Limits;
+use crate::plan::{GaussianModel, Length, Plan};
+use crate::signal::Kind;
 
 /// No fit that fails one of these scores `floor`.
 #[derive(Clone, Debug, Default)]
@@ -15,16 +17,17 @@ pub struct Demands {
 }
 
 impl Demands {
-    /// The demands on series of these numbers of spectra.
-    pub fn new(model: &GaussianModel, floor: f32, spectra: impl Iterator<Item = usize>) -> Self {
+    pub fn new(plan: &Plan, limits: &Limits) -> Self {
         const STEPS: u8 = 64;
+        let floor = limits.floor[Kind::Gaussian];
+        let Some(model) = &plan.gaussian else { return Self { floor, ..Self::default() } };
         // Within a step, the line needs no less than at its start, and the curve has no more than
         // at its end.
         let chi = |step: u8| model.chi_thresh * f64::from(step) / f64::from(STEPS);
         let lead = |step| least_null_chi(model, chi(step), floor) - chi(step + 1);
         let lead = (0..STEPS).map(lead).fold(f64::INFINITY, f64::min);
-        let least_peak = |spectra: usize| {
-            let spectra_per_point = (spectra / model.points).max(1) as f64;
+        let least_peak = |length: &Length| {
+            let spectra_per_point = (length.spectra / model.points).max(1) as f64;
             let peaks = (1..100).map(|tenths| 0.1 * f64::from(tenths));
             let too_low = |&peak: &f64| greatest_lead(model, peak, spectra_per_point) < lead;
             peaks.take_while(too_low).last().map_or(f32::NEG_INFINITY, |peak| peak as f32)
@@ -33,7 +36,7 @@ impl Demands {
             floor,
             null_chi: model.least_null_chi(floor),
             lead: lead as f32,
-            peaks: spectra.map(least_peak).collect(),
+            peaks: plan.lengths.iter().map(least_peak).collect(),
         }
     }
 }
@@ -72,4 +75,41 @@ fn greatest_lead(model: &GaussianModel, peak: f64, spectra_per_point: f64) -> f6
     }
     let reduced = spectra_per_point / model.points as f64;
     reduced * (certain + 2.0 * (model.chi_thresh / reduced * remainder).sqrt())
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::math::random::Random;
+    use crate::search::gaussian::Series;
+    use crate::synth::Recipe;
+
+    /// Climbs from noise toward the series with the greatest lead for its peak.
+    #[test]
+    fn no_fit_leads_by_more_than_its_peak_allows() {
+        let random = &mut Random::new(7);
+        for angle_range_deg in [0.23, 0.42, 1.1] {
+            let plan =
+                Plan::new(&Recipe { angle_range_deg, ..Recipe::default() }.header().unwrap())
+                    .unwrap();
+            let model = plan.gaussian();
+            let share = |powers: &[f32]| {
+                let series = Series::new(model, powers);
+                let bump = series.bumps().find(|bump| bump.position == 30).unwrap();
+                let ((chi, null_chi), peak) = (series.chi_squares(bump), bump.peak / bump.baseline);
+                let counts = chi <= model.chi_thresh && peak > 1.0;
+                if counts { (null_chi - chi) / greatest_lead(model, peak.into(), 1.0) } else { 0.0 }
+            };
+            let curve = |i: usize| 1.0 + 3.0 * model.weights[i.abs_diff(30)];
+            let (mut powers, mut best) = ((0..model.points).map(curve).collect::<Vec<_>>(), 0.0);
+            for _ in 0..10_000 {
+                let mut trial = powers.clone();
+                trial[random.bits() as usize % model.points] *= random.between(0.7, 1.4) as f32;
+                if share(&trial) > best {
+                    (best, powers) = (share(&trial), trial);
+                }
+            }
+            assert!((0.7..=1.0).contains(&best), "angle range {angle_range_deg}: {best}");
+        }
+    }
 }

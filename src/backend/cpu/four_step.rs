@@ -18,6 +18,9 @@ use super::samples::Samples;
 use super::simd::{Vector, prefetch, transpose, vectorised};
 use crate::math::phase::Sweep;
 
+/// How far ahead the samples are asked for: enough to cover the wait for main memory.
+const ROWS_AHEAD: usize = 256;
+
 pub struct FourStep<V> {
     pub layout: Layout,
     chirp: u64,
@@ -119,17 +122,19 @@ impl<V: Vector> FourStep<V> {
         twist.set_sweep(|r| sweep.at(r * width));
         vectorised!(V, {
             let strips = width / V::LANES;
-            let strip_len = samples.len() / strips;
+            let (strip_len, ahead) = (samples.len() / strips, (ROWS_AHEAD / (A * B)).max(1));
+            // Strips past the last are those of the next spectra.
+            let start = |strip: usize| {
+                (strip & (strips - 1)) * strip_len + (spectrum + (strip >> strips.ilog2())) * A * B
+            };
             for (strip, rows) in halfway.chunks_exact_mut(A * B).enumerate() {
-                let start =
-                    |strip: usize| strip % strips * strip_len + (spectrum + strip / strips) * A * B;
-                let next = samples.as_ptr().wrapping_add(start(strip + 1)).cast::<V>();
+                let next = samples.as_ptr().wrapping_add(start(strip + ahead)).cast::<V>();
                 let samples = &samples[start(strip)..][..A * B];
                 let (factors, rows) = (twist.strip(strip, A * B), &mut rows[..A * B]);
                 for r in 0..A * B {
                     rows[r] = samples[r] * factors.at(r);
                 }
-                // The next strip's samples arrive while this one is transformed.
+                // A later strip's samples arrive while this one is transformed.
                 columns.transform_with::<V, A, B>(
                     rows,
                     #[inline(always)]

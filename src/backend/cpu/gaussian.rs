@@ -6,9 +6,9 @@
 //! 3. The chi-squares there must meet the [`Demands`].
 
 use super::demands::Demands;
-use super::segment::lane_of;
+use super::matrix::Column;
 use super::simd::{Mask, Vector, unroll, vectorised};
-use super::sites::{Sites, Strip, VECTOR_SLACK};
+use super::sites::{Sites, VECTOR_SLACK};
 use crate::plan::GaussianModel;
 use crate::search::gaussian::Series;
 use crate::signal::Kind;
@@ -64,12 +64,12 @@ impl<'a, V: Vector> Gaussians<'a, V> {
         }
     }
 
-    /// Screens a strip, given its power in each spectrum.
-    pub fn screen(&mut self, strip: Strip, powers: &[V], demands: &Demands, sites: &mut Sites) {
+    /// Screens a strip of bins.
+    pub fn screen(&mut self, column: Column<V>, demands: &Demands, sites: &mut Sites) {
         vectorised!(V, {
-            let (model, limits) = (self.model, sites.limits);
-            let spectra_per_point = powers.len() / model.points;
-            let (total, highest) = self.sum_points(powers, spectra_per_point);
+            let (model, limits, strip) = (self.model, sites.limits, column.strip);
+            let spectra_per_point = column.spectra / model.points;
+            let (total, highest) = self.sum_points(column, spectra_per_point);
             let mean = total * V::splat(1.0 / (spectra_per_point * model.points) as f32);
             let level = V::splat(model.power_thresh as f32 * LOWER / model.points as f32);
             let mut suspects = highest.reaches(total * level) & strip.searched;
@@ -77,7 +77,7 @@ impl<'a, V: Vector> Gaussians<'a, V> {
                 suspects = self.fitting(suspects, total, spectra_per_point, demands);
             }
             for lane in (suspects | sites.faint(mean)) & strip.searched {
-                let series = Series::new(model, &lane_of(powers, lane));
+                let series = Series::new(model, &column.lane(lane));
                 let bound = sites.slack(mean.lanes()[lane]).gaussian_bound(model, &series, limits);
                 sites.flag(Kind::Gaussian, strip.bin(lane), 0, bound);
             }
@@ -87,15 +87,15 @@ impl<'a, V: Vector> Gaussians<'a, V> {
 
     /// Sets the points, and gives their sum and the highest.
     #[inline(always)]
-    fn sum_points(&mut self, powers: &[V], spectra_per_point: usize) -> (V, V) {
+    fn sum_points(&mut self, column: Column<V>, spectra_per_point: usize) -> (V, V) {
         let (first, count) = (2 * self.model.half_width, self.model.points);
         let points = &mut self.points[first..][..count];
         let (so_far, past_end) = self.before[first + 1..].split_at_mut(count);
         let (mut total, mut highest) = (V::zero(), V::zero());
         for (i, (point, so_far)) in points.iter_mut().zip(so_far).enumerate() {
-            let mut sum = powers[i * spectra_per_point];
-            for &power in &powers[i * spectra_per_point..][1..spectra_per_point] {
-                sum = sum + power;
+            let mut sum = column.at(i * spectra_per_point);
+            for spectrum in 1..spectra_per_point {
+                sum = sum + column.at(i * spectra_per_point + spectrum);
             }
             (total, highest) = (total + sum, highest.max(sum));
             (*point, *so_far) = (sum, total);

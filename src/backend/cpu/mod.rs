@@ -8,6 +8,8 @@ mod fft;
 mod folds;
 mod four_step;
 mod gaussian;
+mod kernels;
+mod matrix;
 mod powers;
 mod pulse;
 mod samples;
@@ -16,6 +18,8 @@ mod series;
 mod simd;
 mod sites;
 mod spectra;
+#[cfg(test)]
+mod tests;
 mod worker;
 mod zoom;
 
@@ -27,6 +31,7 @@ use std::time::Duration;
 use rayon::ThreadPool;
 use rayon::prelude::*;
 
+pub use kernels::Kernel;
 pub use simd::Tier;
 
 use super::{Backend, Limits, Proceed, Receipt, Screen, Screened, StageTimes};
@@ -75,7 +80,7 @@ impl<'a> Task for Load<'a> {
     fn run<V: Vector>(self) -> Self::Output {
         let Self { job, pool } = self;
         let shared = Shared::<V>::new(job);
-        Box::new(Loaded { job, pool, shared, demands: Demands::default(), idle: Mutex::default() })
+        Box::new(Loaded { job, pool, shared, demands: None, idle: Mutex::default() })
     }
 }
 
@@ -84,7 +89,7 @@ struct Loaded<'a, V: Vector> {
     pool: &'a ThreadPool,
     shared: Shared<'a, V>,
     /// Those of the last batch, since they take a while to find and seldom change.
-    demands: Demands,
+    demands: Option<Demands>,
     idle: Mutex<Vec<Worker<'a, V>>>,
 }
 
@@ -95,14 +100,10 @@ impl<V: Vector> Screen for Loaded<'_, V> {
         limits: &Limits,
         proceed: Proceed,
     ) -> Result<Screened> {
-        let (job, floor) = (self.job, limits.floor[Kind::Gaussian]);
-        if let Some(model) = &job.plan.gaussian
-            && (self.demands.peaks.is_empty() || self.demands.floor != floor)
-        {
-            self.demands =
-                Demands::new(model, floor, job.plan.lengths.iter().map(|length| length.spectra));
-        }
-        let terms = Terms { limits, demands: &self.demands, proceed };
+        let job = self.job;
+        self.demands.take_if(|demands| demands.floor != limits.floor[Kind::Gaussian]);
+        let demands = self.demands.get_or_insert_with(|| Demands::new(&job.plan, limits));
+        let terms = Terms { limits, demands, proceed };
         let receipts = vec![Receipt::default(); pairs.len()];
         let screened = Mutex::new(Screened { receipts, ..Screened::default() });
 

@@ -26,6 +26,10 @@ pub struct Layout {
 }
 
 impl Layout {
+    pub fn in_order(fft_len: usize) -> Self {
+        Self { fft_len, bin: |place| place }
+    }
+
     /// The vectors in a spectrum.
     pub fn vectors<V: Vector>(self) -> usize {
         self.fft_len.div_ceil(V::LANES)

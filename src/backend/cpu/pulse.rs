@@ -1,7 +1,8 @@
 //! The pulse screen: bounds on the scores of every fold, from powers rounded up to 16 bits.
 
 use super::super::Proceed;
-use super::folds::{CEILING, LAST_SUMMED_LEVEL, PADDING, fold};
+use super::super::margin::Slack;
+use super::folds::{CEILING, LAST_SUMMED_LEVEL, LENGTHS_AT_ONCE, PADDING, fold, sums_len};
 use super::segment::Segment;
 use super::simd::{Vector, vectorised};
 use super::sites::{Sites, Strip, VECTOR_SLACK};
@@ -23,7 +24,7 @@ pub struct Pulses<'a, V: Vector> {
     waiting: Option<Scaled<V>>,
     waiting_powers: Vec<V>,
     words: Vec<V::Words>,
-    sums: Vec<[V::Words; 4]>,
+    sums: Vec<V::Words>,
     highest: Vec<V::Words>,
 }
 
@@ -59,7 +60,7 @@ impl<'a, V: Vector> Pulses<'a, V> {
             waiting: None,
             waiting_powers: vec![V::zero(); segment_len],
             words: vec![zero; segment_len + PADDING],
-            sums: vec![[zero; 4]; segment_len / 12 + 1],
+            sums: vec![zero; sums_len(segment_len)],
             highest: vec![zero; folds.levels.max(LAST_SUMMED_LEVEL + 1)],
         }
     }
@@ -111,11 +112,13 @@ impl<'a, V: Vector> Pulses<'a, V> {
             for (family, scoring) in self.families.iter().zip(&self.scoring) {
                 let fold = [fold::<V, 3>, fold::<V, 4>, fold::<V, 5>][family.stretches - 3];
                 self.highest.fill(V::pack([V::zero(); 2]));
-                for len in family.lengths.clone() {
-                    if len.is_multiple_of(256) {
+                let (first, end) = (*family.lengths.start(), family.lengths.end() + 1);
+                for len in (first..end).step_by(LENGTHS_AT_ONCE) {
+                    if len % 256 < LENGTHS_AT_ONCE && len >= 256 {
                         proceed()?;
                     }
-                    fold(&self.words, len, &mut self.sums, &mut self.highest);
+                    let lens = len..end.min(len + LENGTHS_AT_ONCE);
+                    fold(&self.words, lens, &mut self.sums, &mut self.highest);
                 }
                 for half in 0..2 {
                     fullest[half] = fullest[half].max(V::unpack(self.highest[0])[half]);
@@ -126,8 +129,7 @@ impl<'a, V: Vector> Pulses<'a, V> {
                     }
                 }
             }
-            let floor = sites.limits.floor[Kind::Pulse];
-            let least = V::splat(floor - VECTOR_SLACK * floor.max(1.0));
+            let least = V::splat(Slack(VECTOR_SLACK).least_score(sites.limits.floor[Kind::Pulse]));
             for (half, &Scaled { strip, number, mean }) in segments.iter().enumerate() {
                 let full = fullest[half].reaches(V::splat(CEILING.into()));
                 for lane in
@@ -142,5 +144,63 @@ impl<'a, V: Vector> Pulses<'a, V> {
             }
             Ok(())
         })
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::super::super::Limits;
+    use super::super::powers::Layout;
+    use super::super::simd::{Task, Tier};
+    use super::*;
+    use crate::math::{self, random::Random};
+    use crate::search::pulse::for_each_fold;
+    use crate::signal::PerKind;
+    use crate::workunit::Settings;
+
+    /// Folds a strip of this length. Each lane has a pulse train of its own, or one lone burst.
+    struct Check(usize);
+
+    impl Task for Check {
+        type Output = ();
+
+        fn run<V: Vector>(self) {
+            let (len, random) = (self.0, &mut Random::new(self.0 as u64));
+            let mut powers = vec![V::zero(); len];
+            for lane in 0..V::LANES {
+                let period = random.between(2.0, if lane == 0 { 4.0 } else { 0.4 } * len as f64);
+                let (start, height) =
+                    (random.between(0.0, period), 4.0 * (period / len as f64).sqrt());
+                for (i, powers) in powers.iter_mut().enumerate() {
+                    let on = (i as f64 + start) % period < 1.0;
+                    powers.lanes_mut()[lane] =
+                        random.noise().norm_sqr() + if on { 4.0 * height as f32 } else { 0.0 };
+                }
+            }
+            let folds = Folds::new(len, &Settings::default()).unwrap();
+            let limits =
+                Limits { floor: PerKind([0.0; 5]), gaussian_peak: 0.0, gate_pending: false };
+            let (mut pulses, mut sites) = (Pulses::new(&folds, len), Sites::new(0, &limits));
+            let segment = Segment::new(Strip::new::<V>(1, Layout::in_order(64)), 0, &powers);
+            pulses.screen(&segment, &mut sites, &|| Ok(())).unwrap();
+            pulses.finish(&mut sites, &|| Ok(())).unwrap();
+
+            assert_eq!(sites.flags.len(), V::LANES);
+            for (lane, flag) in sites.flags.iter().enumerate() {
+                let (powers, mut best) = (segment.lane(lane), 0.0f32);
+                let mean = math::mean(&powers);
+                for_each_fold(&powers, &folds, |fold| best = best.max(fold.rough_score(mean)));
+                assert!(flag.bound >= best, "length {len}, lane {lane}: {best} is over {flag:?}");
+            }
+        }
+    }
+
+    #[test]
+    fn no_fold_of_any_length_scores_more_than_its_bound() {
+        for tier in Tier::available() {
+            (Folds::SHORTEST_SEGMENT..300)
+                .chain([1023, 2075, 4096])
+                .for_each(|len| tier.run(Check(len)));
+        }
     }
 }

@@ -1,5 +1,6 @@
 //! One segment of a strip of bins, and its triplet screen.
 
+use super::matrix::Column;
 use super::simd::{Vector, vectorised};
 use super::sites::{Sites, Strip, VECTOR_SLACK};
 use crate::plan::Segments;
@@ -15,18 +16,23 @@ pub struct Segment<'a, V> {
 }
 
 impl<'a, V: Vector> Segment<'a, V> {
-    /// Cuts some strips' powers into segments, and screens those for triplets at any `threshold`.
-    pub fn cut(
-        strips: impl Iterator<Item = (Strip, &'a [V])>,
+    /// Copies columns to their places, cuts them into segments, and screens those for triplets if
+    /// there is a `threshold`.
+    pub fn cut<'m>(
+        columns: impl Iterator<Item = (&'a mut [V], Column<'m, V>)>,
         cuts: Segments,
         threshold: Option<f32>,
         sites: &mut Sites,
     ) -> Vec<Self> {
         vectorised!(V, {
-            let mut segments = Vec::with_capacity(strips.size_hint().0 * cuts.count);
-            for (strip, powers) in strips {
+            let mut segments = Vec::with_capacity(columns.size_hint().0 * cuts.count);
+            for (powers, column) in columns {
+                for (spectrum, power) in powers.iter_mut().enumerate() {
+                    *power = column.at(spectrum);
+                }
+                let powers: &'a [V] = powers;
                 for number in 0..cuts.count {
-                    let segment = Self::new(strip, number, &powers[cuts.spectra(number)]);
+                    let segment = Self::new(column.strip, number, &powers[cuts.spectra(number)]);
                     if let Some(threshold) = threshold {
                         segment.screen_triplets(threshold, sites);
                     }
@@ -38,7 +44,7 @@ impl<'a, V: Vector> Segment<'a, V> {
     }
 
     #[inline(always)]
-    fn new(strip: Strip, number: usize, powers: &'a [V]) -> Self {
+    pub fn new(strip: Strip, number: usize, powers: &'a [V]) -> Self {
         let (mut total, mut highest) = (V::zero(), V::zero());
         // In blocks, which keeps a long sum accurate.
         for block in powers.chunks(512) {
@@ -64,7 +70,7 @@ impl<'a, V: Vector> Segment<'a, V> {
             suspects = suspects | self.third_highest().reaches(level);
         }
         for lane in suspects & self.strip.searched {
-            let (powers, mean) = (lane_of(self.powers, lane), self.mean.lanes()[lane]);
+            let (powers, mean) = (self.lane(lane), self.mean.lanes()[lane]);
             let bound = sites.slack(mean).triplet_bound(&powers, mean, threshold);
             sites.flag(Kind::Triplet, self.strip.bin(lane), self.number, bound);
         }
@@ -82,9 +88,9 @@ impl<'a, V: Vector> Segment<'a, V> {
             third
         })
     }
-}
 
-/// One bin's powers, out of those of its strip.
-pub fn lane_of<V: Vector>(powers: &[V], lane: usize) -> Vec<f32> {
-    powers.iter().map(|powers| powers.lanes()[lane]).collect()
+    /// One bin's powers.
+    pub fn lane(&self, lane: usize) -> Vec<f32> {
+        self.powers.iter().map(|powers| powers.lanes()[lane]).collect()
+    }
 }

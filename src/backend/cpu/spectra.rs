@@ -49,7 +49,7 @@ impl<V: Vector> Spectra<V> {
     pub fn layout(&self) -> Layout {
         match self {
             Self::FourStep(four_step) => four_step.layout,
-            Self::General(general) => Layout { fft_len: general.bins.len(), bin: |place| place },
+            Self::General(general) => Layout::in_order(general.bins.len()),
         }
     }
 

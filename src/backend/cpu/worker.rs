@@ -6,8 +6,9 @@ use super::super::{Limits, Proceed, Stage, StageTimes};
 use super::autocorr::Autocorr;
 use super::chores::{Chore, Group};
 use super::demands::Demands;
+use super::matrix::Matrix;
 use super::samples::Samples;
-use super::series::{Matrix, SeriesScreen};
+use super::series::SeriesScreen;
 use super::simd::Vector;
 use super::sites::Sites;
 use super::spectra::Spectra;
@@ -55,7 +56,7 @@ impl<'a, V: Vector> Worker<'a, V> {
             zooms: for_each_length(job),
             autocorr: None,
             series: SeriesScreen::new(&job.plan),
-            matrix: Matrix::default(),
+            matrix: Matrix::new(),
         }
     }
 
