@@ -61,7 +61,7 @@ fn bad_uploads_are_invalid_for_good_and_match_not_even_themselves() {
         (padded.as_bytes(), "longer than the limit"),
         (&gzip(&padded), "longer than the limit"),
         (&gzip(gzip(&padded)), "gzipped twice"),
-        (&gzip(&stock)[..999], "cannot unpack"),
+        (&gzip(&stock)[..999], "gzip data is damaged"),
         (&("<spike></spike>".repeat(60_000) + "</result>").into_bytes(), "more than"),
     ];
     for (upload, cause) in cases {
