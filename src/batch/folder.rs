@@ -53,6 +53,7 @@ impl Content {
             match Self::promised_by(&path).or_else(announced) {
                 Some(content) if content == self => paths.push(path),
                 Some(_) => {}
+                None if is_companion(&path) => {}
                 None => others.push(entry.file_name()),
             }
         }
@@ -71,6 +72,12 @@ impl Content {
         paths.sort();
         Ok(paths)
     }
+}
+
+/// Whether the suffix is that of a note, a recipe or one of our outputs, which often lie by units.
+fn is_companion(path: &Path) -> bool {
+    let suffixes = ["md", "txt", "json", "csv", "checkpoint"];
+    path.extension().is_some_and(|suffix| suffixes.iter().any(|known| suffix == *known))
 }
 
 /// A file's name less our suffixes. Any other dots are part of it, as in `16dc18ab.471.25016`.

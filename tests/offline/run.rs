@@ -12,6 +12,7 @@ fn desk() -> Desk {
     desk.put("in/a.wu", small_unit());
     desk.put("in/b.1.2", gzip(with_field(&small_unit(), "max_signals", "4")));
     desk.put("in/notes.txt", "from the spring");
+    desk.put("in/c.3.4", "404 Not Found");
     desk.put("in/._a.wu", "what a Mac leaves behind");
     desk
 }
@@ -26,7 +27,7 @@ fn a_folder_gives_a_result_for_each_unit_and_one_table() {
     assert_eq!(lines[1][..7], ["a", "0.4200°", "6", "3", "3", "2", "4"]);
     assert_eq!(lines[2].last(), Some(&"overflow"));
     assert_has(&run.stdout, &["Searched 2 units in", "on reference"]);
-    assert_has(&run.stderr, &["not taken for work units in \"in\": \"notes.txt\"\n"]);
+    assert_has(&run.stderr, &["not taken for work units in \"in\": \"c.3.4\"\n"]);
     assert_eq!(run.stderr.lines().filter(|line| line.starts_with("a: ")).count(), 18);
 }
 
