@@ -65,8 +65,7 @@ impl Ready {
         let checkpoint = checkpoint.as_ref();
         let mut progress =
             checkpoint.and_then(Checkpoint::load).unwrap_or(Progress::new(Tally::default()));
-        let (plan, first_pair) = (&job.plan, progress.next_pair.min(job.plan.pairs.len()));
-        let resumed_at = plan.cost_before(first_pair) / plan.cost_before(plan.pairs.len());
+        let (first_pair, resumed_at) = (progress.next_pair, progress.fraction(job));
         if first_pair > 0 {
             tracing::info!("resuming {:?} at {:.1}%", batch.tasks[task].name, 100.0 * resumed_at);
         }

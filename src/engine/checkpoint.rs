@@ -5,7 +5,7 @@
 //! {"unit":FINGERPRINT,"progress":{...}}
 //! ```
 
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
@@ -41,11 +41,6 @@ impl Checkpoint {
         }
         let header = crc32fast::hash(unit.echo().as_bytes());
         Self { path: path.into(), unit: format!("{header:08x}{:08x}", samples.finalize()) }
-    }
-
-    /// The file.
-    pub fn path(&self) -> &Path {
-        &self.path
     }
 
     /// Replaces the file by rename, so that a failure leaves the last checkpoint whole.

@@ -54,6 +54,12 @@ impl<C: Collector> Progress<C> {
         self.next_pair >= job.plan.pairs.len() || self.collector.is_full(job)
     }
 
+    /// The share of the search's time that is behind it.
+    pub fn fraction(&self, job: &Job) -> f64 {
+        let all = job.plan.pairs.len();
+        job.plan.cost_before(self.next_pair.min(all)) / job.plan.cost_before(all)
+    }
+
     fn limits(&self, job: &Job) -> Limits {
         let gate = job.plan.gaussian.as_ref().map_or(0.0, |model| model.gate());
         let reportable_peak = job.header.settings.gauss_peak_power_thresh as f32;

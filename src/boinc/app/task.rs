@@ -59,9 +59,7 @@ impl Task {
 
     /// The share of the work that the checkpoint holds, if there is one.
     pub fn resumed_at(&self) -> Option<f64> {
-        let plan = &self.job.plan;
-        let done = self.resumed.as_ref()?.next_pair.min(plan.pairs.len());
-        Some(plan.cost_before(done) / plan.cost_before(plan.pairs.len()))
+        self.resumed.as_ref().map(|progress| progress.fraction(&self.job))
     }
 
     /// Searches to the end and writes the result. Any other ending leaves a checkpoint.

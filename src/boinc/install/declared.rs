@@ -5,7 +5,7 @@ use std::path::Path;
 
 use crate::error::{ErrorKind, Result};
 use crate::files;
-use crate::tags::Element;
+use crate::tags::{Element, without_comments};
 
 /// Part of a file, without its comments.
 #[derive(Default)]
@@ -75,12 +75,6 @@ fn app_of(version: &Element) -> String {
 fn folder_for(url: &str) -> String {
     let address = url.split_once("://").map_or(url, |(_, address)| address).trim_end_matches('/');
     address.replace(|c: char| !c.is_ascii_alphanumeric() && !".-_".contains(c), "_")
-}
-
-fn without_comments(text: &str) -> String {
-    let mut pieces = text.split("<!--");
-    let first = pieces.next();
-    first.into_iter().chain(pieces.filter_map(|piece| Some(piece.split_once("-->")?.1))).collect()
 }
 
 #[cfg(test)]
