@@ -6,5 +6,5 @@ use waterhole::fuzzing;
 
 libfuzzer_sys::fuzz_target!(
     init: seed::seed("checkpoint", fuzzing::small_checkpoint()),
-    |bytes: &[u8]| _ = fuzzing::checkpoint(bytes)
+    |bytes: &[u8]| { fuzzing::checkpoint(bytes); }
 );

@@ -6,5 +6,5 @@ use waterhole::fuzzing;
 
 libfuzzer_sys::fuzz_target!(
     init: seed::seed("recipe", fuzzing::SMALL_RECIPE),
-    |bytes: &[u8]| _ = fuzzing::recipe(bytes)
+    |bytes: &[u8]| { fuzzing::recipe(bytes); }
 );

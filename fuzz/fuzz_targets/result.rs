@@ -6,5 +6,5 @@ use waterhole::fuzzing;
 
 libfuzzer_sys::fuzz_target!(
     init: seed::seed("result", fuzzing::small_result()),
-    |bytes: &[u8]| _ = fuzzing::result(bytes)
+    |bytes: &[u8]| { fuzzing::result(bytes); }
 );

@@ -6,5 +6,5 @@ use waterhole::fuzzing;
 
 libfuzzer_sys::fuzz_target!(
     init: seed::seed("work_unit", fuzzing::small_unit()),
-    |bytes: &[u8]| _ = fuzzing::work_unit(bytes)
+    |bytes: &[u8]| { fuzzing::work_unit(bytes); }
 );
