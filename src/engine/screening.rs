@@ -14,7 +14,9 @@ const MOST_WAITING: usize = 8;
 const CROWD: usize = 2000;
 /// A batch is sized to give no more flags than this, which bounds memory under interference.
 const MOST_FLAGS: f64 = 200_000.0;
-const FASTEST_GROWTH: f64 = 4.0;
+/// From one batch to the next, in cost and in pairs. The first pairs are costly and flag little,
+/// so cost alone would let hundreds through under limits that flag everything.
+const FASTEST_GROWTH: usize = 4;
 
 pub struct Batch {
     pub pairs: Range<usize>,
@@ -35,10 +37,10 @@ pub struct Ahead<'a> {
 impl Ahead<'_> {
     /// Screens to the end of the plan, the first error, or until no one listens.
     pub fn run(self, mut next_pair: usize, mut limits: Limits) -> Option<()> {
-        let (mut budget, mut waiting) = (0.0, 0);
+        let (mut budget, mut most_pairs, mut waiting) = (0.0, 1, 0);
         while next_pair < self.job.plan.pairs.len() {
-            let (pairs, cost) = self.cut(next_pair, budget);
-            next_pair = pairs.end;
+            let (pairs, cost) = self.cut(next_pair, budget, most_pairs);
+            (next_pair, most_pairs) = (pairs.end, FASTEST_GROWTH * pairs.len());
             let start = Instant::now();
             let screened = (self.proceed)()
                 .and_then(|()| self.screen.screen(pairs.clone(), &limits, self.proceed));
@@ -46,7 +48,8 @@ impl Ahead<'_> {
             let by_time = self.batch_time.div_duration_f64(start.elapsed());
             self.send_batch.send(Batch { pairs, limits, screened }).ok()?;
             let flags = flags?;
-            budget = cost.max(budget) * by_time.min(MOST_FLAGS / flags as f64).min(FASTEST_GROWTH);
+            let growth = by_time.min(MOST_FLAGS / flags as f64).min(FASTEST_GROWTH as f64);
+            budget = growth * cost;
 
             waiting += 1;
             let may_wait = if flags > CROWD { 0 } else { MOST_WAITING };
@@ -61,11 +64,11 @@ impl Ahead<'_> {
         Some(())
     }
 
-    /// The fewest pairs from `first` that cost `budget`, and their cost.
-    fn cut(&self, first: usize, budget: f64) -> (Range<usize>, f64) {
+    /// The fewest pairs from `first` that cost `budget`, but at most `most`; and their cost.
+    fn cut(&self, first: usize, budget: f64, most: usize) -> (Range<usize>, f64) {
         let plan = &self.job.plan;
         let (mut end, mut cost) = (first, 0.0);
-        while end < plan.pairs.len() && cost <= budget {
+        while end < plan.pairs.len().min(first + most) && cost <= budget {
             cost += plan.cost(plan.pairs[end]);
             end += 1;
         }
