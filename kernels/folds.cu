@@ -110,15 +110,19 @@ DEVICE Lanes fold_family(const Folds& folds, const Lanes* tile, Lanes* buffer, i
 
 // Thread x fills segment x % B, which is `entry`.
 template <int B> DEVICE void fill_tile(const Chunk& chunk, const Segments& segments, const Listed& entry, Lanes* tile) {
-    const Lanes* powers = segments.powers(chunk, entry.group, entry.segment, entry.column);
+    const int first = threadIdx.x / B, step = blockDim.x / B, len = segments.len;
+    const Lanes* column = segments.powers(chunk, entry.group, entry.segment, entry.column);
     float per_mean[LANES];
     UNROLL for (int i = 0; i < LANES; i++) per_mean[i] = 1 / entry.mean[i];
-#pragma unroll 8
-    for (unsigned x = threadIdx.x; x < (segments.len + PAD) * B; x += blockDim.x) {
-        const Lanes power = x < segments.len * B ? powers[x / B * chunk.fft_len] : splat(0);
-        float centred[LANES];
-        UNROLL for (int i = 0; i < LANES; i++) centred[i] = fmaf(lane(power, i), per_mean[i], -1);
-        tile[x] = pack(centred);
+    Lanes powers[16];
+    for (int row = first, left = (len - first + step - 1) / step; row < len + PAD; left -= 16) {
+        fetch(column + row * chunk.fft_len, step * chunk.fft_len, left, powers);
+        UNROLL for (Lanes power : powers) {
+            float centred[LANES];
+            UNROLL for (int i = 0; i < LANES; i++) centred[i] = fmaf(lane(power, i), per_mean[i], -1);
+            if (row < len + PAD) tile[row * B + threadIdx.x % B] = pack(centred);
+            row += step;
+        }
     }
 }
 
@@ -172,10 +176,8 @@ template <int B, int K, int W> DEVICE void fold(const Chunk& chunk, const Segmen
         extern __shared__ __align__(16) Lanes tile[]; \
         fold<B, K, W>(chunk, segments, folds, tile); \
     }
-FOLD(32, 0, 3) FOLD(32, 2, 2) FOLD(32, 3, 2) FOLD(16, 4, 3) FOLD(8, 4, 3) FOLD(4, 4, 3) FOLD(2, 4, 3) FOLD(1, 4, 3)
-#ifdef TUNE
-FOLD(32, 3, 3) FOLD(32, 4, 2) FOLD(32, 4, 3) FOLD(16, 3, 3) FOLD(8, 3, 3) FOLD(4, 3, 3) FOLD(2, 3, 3) FOLD(1, 3, 3)
-#endif
+FOLD(32, 0, 3) FOLD(32, 2, 2) FOLD(32, 3, 2) FOLD(32, 4, 2)
+FOLD(16, 4, 3) FOLD(8, 4, 3) FOLD(4, 4, 3) FOLD(2, 4, 3) FOLD(1, 4, 3)
 
 KERNEL __launch_bounds__(512) fold_in_memory(CHUNK, SEGMENTS, FOLDS) {
     const size_t words = folds.tile_words + blockDim.x / WARP * folds.buffer_words;

@@ -77,6 +77,13 @@ DEVICE Complex operator*(Complex a, Complex b) {
 DEVICE Complex operator*(Complex a, Uniform b) { return a * Complex{real(b), imaginary(b)}; }
 DEVICE Lanes power_of(Complex z) { return mad(z.re, z.re, z.im * z.im); }
 
+// The first `count` of N words `pitch` apart, and then zeros. The loads wait for memory together,
+// whereas those of an unrolled loop each wait their turn.
+template <int N> DEVICE void fetch(const Lanes* first, unsigned pitch, int count, Lanes (&words)[N]) {
+    if (count >= N) UNROLL for (int k = 0; k < N; k++, first += pitch) words[k] = *first;
+    else UNROLL for (int k = 0; k < N; k++, first += pitch) words[k] = k < count ? *first : splat(0);
+}
+
 // The sum over each run of `width` neighbouring threads, a power of two up to a warp.
 DEVICE float warp_sum(float a, unsigned width = WARP) {
     for (unsigned mask = 1; mask < width; mask *= 2) a += __shfl_xor_sync(WHOLE_WARP, a, mask);
@@ -84,6 +91,15 @@ DEVICE float warp_sum(float a, unsigned width = WARP) {
 }
 DEVICE float warp_max(float a, unsigned width = WARP) {
     for (unsigned mask = 1; mask < width; mask *= 2) a = fmaxf(a, __shfl_xor_sync(WHOLE_WARP, a, mask));
+    return a;
+}
+
+// The sum over this thread and those before it in its warp.
+DEVICE float warp_scan(float a) {
+    UNROLL for (unsigned reach = 1; reach < WARP; reach *= 2) {
+        const float earlier = __shfl_up_sync(WHOLE_WARP, a, reach);
+        if (threadIdx.x % WARP >= reach) a += earlier;
+    }
     return a;
 }
 

@@ -87,8 +87,9 @@ KERNEL __launch_bounds__(256, 2) rows(CHUNK) { two_rows<false>(chunk); }
 KERNEL __launch_bounds__(256, 2) rows_and_cosines(CHUNK) { two_rows<true>(chunk); }
 
 // Threads: grid (17, spectra, groups), in blocks of 128. Thread c <= 2048 owns the lags c + 4096k
-// and their mirrors, 4096 - c + 4096k, for k < 16.
-KERNEL __launch_bounds__(128) lags(CHUNK) {
+// and their mirrors, 4096 - c + 4096k, for k < 16. The launch bounds offer the registers that let
+// all its loads wait for memory together.
+KERNEL __launch_bounds__(128, 4) lags(CHUNK) {
     const unsigned c = blockIdx.x * 128 + threadIdx.x, spectrum = blockIdx.y, group = blockIdx.z;
     if (c / WARP * WARP > ROW / 2) return;
     const Complex* work = chunk.work + chunk.start(group) + spectrum * 32 * ROW;

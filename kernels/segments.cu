@@ -38,7 +38,7 @@ DEVICE void append(const List& list, bool wanted, const Listed& entry, unsigned 
     if (wanted) list.entries[first + __popc(wanting & ((1u << t) - 1))] = entry;
 }
 
-KERNEL __launch_bounds__(256) sweep_segments(CHUNK, SEGMENTS) {
+KERNEL __launch_bounds__(256, 4) sweep_segments(CHUNK, SEGMENTS) {
     __shared__ Sweep shares[256];
     const unsigned thread = threadIdx.y * blockDim.x + threadIdx.x, site = blockIdx.x * blockDim.x + threadIdx.x;
     const unsigned group = blockIdx.y, segment = site / chunk.fft_len, column = site % chunk.fft_len;
@@ -48,8 +48,11 @@ KERNEL __launch_bounds__(256) sweep_segments(CHUNK, SEGMENTS) {
     if (inside) {
         const Lanes* power = segments.powers(chunk, group, segment, column) + threadIdx.y * chunk.fft_len;
         const unsigned pitch = blockDim.y * chunk.fft_len, share = (segments.len - threadIdx.y + blockDim.y - 1) / blockDim.y;
-#pragma unroll 8
-        for (unsigned i = 0; i < share; i++, power += pitch) sweep.add(*power);
+        Lanes powers[16];
+        for (int left = share; left > 0; left -= 16, power += 16 * pitch) {
+            fetch(power, pitch, left, powers);
+            UNROLL for (Lanes each : powers) sweep.add(each);
+        }
     }
     if (blockDim.y > 1) {
         shares[thread] = sweep;

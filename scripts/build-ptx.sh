@@ -19,7 +19,7 @@ compile() { # folder, lanes, architecture
     mkdir -p "$output/$1"
     printf '%s\n' *.cu | sed 's/\.cu$//' | xargs -P "$(nproc)" -I NAME \
         "$toolkit/bin/nvcc" --ptx --std=c++17 --use_fast_math --Werror=all-warnings \
-        -I "$toolkit/targets/x86_64-linux/include" ${EXTRA:-} -DLANES="$2" -arch="compute_$3" \
+        -I "$toolkit/targets/x86_64-linux/include" -DLANES="$2" -arch="compute_$3" \
         NAME.cu -o "$output/$1/NAME.ptx"
     # Comments and blank lines are a third of the text.
     sed -i -E '/^\s*(\/\/.*)?$/d' "$output/$1"/*.ptx

@@ -5,6 +5,7 @@
 
 mod cpu;
 mod cuda;
+mod demands;
 mod limits;
 mod margin;
 mod reference;

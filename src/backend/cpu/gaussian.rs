@@ -5,10 +5,10 @@
 //! 2. The peak at some position must be high enough over its baseline.
 //! 3. The chi-squares there must meet the [`Demands`].
 
-use super::demands::Demands;
 use super::matrix::Column;
 use super::simd::{Mask, Vector, unroll, vectorised};
 use super::sites::{Sites, VECTOR_SLACK};
+use crate::backend::demands::Demands;
 use crate::plan::GaussianModel;
 use crate::search::gaussian::Series;
 use crate::signal::Kind;

@@ -4,7 +4,6 @@ use std::hint::black_box;
 
 use super::super::{Limits, StageTimes};
 use super::cosines::Cosines;
-use super::demands::Demands;
 use super::matrix::Matrix;
 use super::samples::Samples;
 use super::series::SeriesScreen;
@@ -12,6 +11,7 @@ use super::simd::{Task, Tier, Vector};
 use super::sites::Sites;
 use super::spectra::Spectra;
 use super::zoom::{Filter, Zoom};
+use crate::backend::demands::Demands;
 use crate::search::Job;
 
 /// A part of the work on a plan's last pair.

@@ -3,7 +3,6 @@
 mod autocorr;
 mod chores;
 mod cosines;
-mod demands;
 mod fft;
 mod folds;
 mod four_step;
@@ -34,11 +33,10 @@ use rayon::prelude::*;
 pub use kernels::Kernel;
 pub use simd::Tier;
 
+use super::demands::Demands;
 use super::{Backend, Limits, Proceed, Receipt, Screen, Screened, StageTimes};
 use crate::error::Result;
 use crate::search::Job;
-use crate::signal::Kind;
-use demands::Demands;
 use simd::{Task, Vector};
 use worker::{Shared, Terms, Worker};
 
@@ -101,8 +99,7 @@ impl<V: Vector> Screen for Loaded<'_, V> {
         proceed: Proceed,
     ) -> Result<Screened> {
         let job = self.job;
-        self.demands.take_if(|demands| demands.floor != limits.floor[Kind::Gaussian]);
-        let demands = self.demands.get_or_insert_with(|| Demands::new(&job.plan, limits));
+        let demands = Demands::kept_in(&mut self.demands, &job.plan, limits);
         let terms = Terms { limits, demands, proceed };
         let receipts = vec![Receipt::default(); pairs.len()];
         let screened = Mutex::new(Screened { receipts, ..Screened::default() });

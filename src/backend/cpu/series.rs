@@ -1,13 +1,13 @@
 //! The screens that follow a bin through time.
 
 use super::super::{Proceed, Stage, StageTimes};
-use super::demands::Demands;
 use super::gaussian::Gaussians;
 use super::matrix::Matrix;
 use super::pulse::Pulses;
 use super::segment::Segment;
 use super::simd::Vector;
 use super::sites::Sites;
+use crate::backend::demands::Demands;
 use crate::error::Result;
 use crate::plan::Plan;
 use crate::signal::Kind;

@@ -15,6 +15,8 @@ use crate::plan::{Length, Searches};
 use crate::signal::Kind;
 
 const WARP: usize = 32;
+/// The Gaussian kernel sums up to this many spectra into a point by itself.
+const MOST_TERMS: usize = 4;
 
 /// Some groups of one length and the same searches, with all that their kernels are given.
 pub struct Chunk<'a> {
@@ -86,25 +88,25 @@ impl Chunk<'_> {
     pub fn gaussians(&mut self, beam: wire::Beam) -> Result<()> {
         let (&Length { fft_len, spectra, .. }, points) = (self.length, beam.points as usize);
         let spectra_per_point = spectra / points;
-        let (series, group_len) = if spectra_per_point == 1 {
-            (self.scratch.power, spectra * fft_len)
+        let (series, group_len, terms) = if spectra_per_point <= knob("TERMS", MOST_TERMS) {
+            (self.scratch.power, spectra * fft_len, spectra_per_point as u32)
         } else {
             let launch = Launch::over(Kernel::SumPoints, points * fft_len, 256, self.groups);
             self.launch(Stage::Gaussians, launch, &[&beam.points, &(spectra_per_point as u32)])?;
-            (self.scratch.work, points * fft_len)
+            (self.scratch.work, points * fft_len, 1)
         };
         let (group_len, spectra_per_point) = (group_len as u32, spectra_per_point as f32);
-        let series_bytes = points * WORD_BYTES;
+        let series_bytes = (2 * points + 1) * WORD_BYTES;
         let warps = fft_len
             .div_ceil(WARP)
             .min(self.gpu.resources.shared_bytes / series_bytes)
-            .min(knob("GWARPS", 8));
+            .min(knob("GWARPS", 4));
         let launch = Launch::over(Kernel::Gaussians, fft_len, warps * WARP, self.groups);
         let launch = Launch { shared_bytes: warps * series_bytes, ..launch };
         self.launch(
             Stage::Gaussians,
             launch,
-            &[&wire::Beam { series, group_len, spectra_per_point, ..beam }],
+            &[&wire::Beam { series, group_len, terms, spectra_per_point, ..beam }],
         )
     }
 

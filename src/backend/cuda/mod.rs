@@ -28,6 +28,7 @@ use std::time::Duration;
 
 pub use card::Card;
 
+use super::demands::Demands;
 use super::{Backend, Limits, Proceed, Screen, Screened};
 use crate::error::Result;
 use crate::search::Job;
@@ -68,7 +69,7 @@ impl Backend for Cuda {
         let half_from =
             unit.lengths.iter().map(|tables| never_or_now(tables.layout.suits_half())).collect();
         tracing::debug!("loaded the unit");
-        Ok(Box::new(Loaded { cuda: self, unit, batches: 0, half_from }))
+        Ok(Box::new(Loaded { cuda: self, unit, demands: None, batches: 0, half_from }))
     }
 
     fn batch_time(&self) -> Duration {
@@ -79,6 +80,7 @@ impl Backend for Cuda {
 struct Loaded<'a> {
     cuda: &'a mut Cuda,
     unit: Unit<'a>,
+    demands: Option<Demands>,
     batches: usize,
     /// For each length, the next batch in which to try f16.
     half_from: Vec<usize>,
@@ -138,7 +140,8 @@ impl Loaded<'_> {
         let Cuda { gpu, rounds, .. } = self.cuda;
         self.unit.prepare(precision, gpu)?;
         let groups = &groups::group(&self.unit.job.plan, pairs, precision);
-        let round = Round { unit: &self.unit, groups, precision, limits, proceed };
+        let demands = Demands::kept_in(&mut self.demands, &self.unit.job.plan, limits);
+        let round = Round { unit: &self.unit, groups, precision, limits, demands, proceed };
         rounds.run(gpu, round, &mut |part, answers| outcome.add(part, &answers))
     }
 }

@@ -11,6 +11,7 @@ use super::memory::Buffer;
 use super::precision::{Precision, SPIKE_SLACK};
 use super::unit::Unit;
 use super::wire::{self, Address, WORD_BYTES};
+use crate::backend::demands::Demands;
 use crate::backend::{Limits, Proceed};
 use crate::error::Result;
 use crate::signal::Kind;
@@ -39,6 +40,7 @@ pub struct Round<'a> {
     pub groups: &'a [Group],
     pub precision: Precision,
     pub limits: &'a Limits,
+    pub demands: &'a Demands,
     pub proceed: Proceed<'a>,
 }
 
@@ -92,7 +94,6 @@ impl Rounds {
             .clear(round.groups.len() * round.precision.lanes() * size_of::<wire::Receipt>())?;
         self.lags.clear(lags * size_of::<wire::Lags>())?;
         self.counts.clear((1 + 2 * chunks.len()) * WORD_BYTES)?;
-        let beam = round.beam();
         gpu.with_queues(|gpu| {
             let mut lags_before = 0;
             for (number, groups) in chunks.into_iter().enumerate() {
@@ -102,7 +103,7 @@ impl Rounds {
                 lags_before += count * round.lags_in(first);
                 chunk.transform()?;
                 if chunk.searches.has(Kind::Gaussian) {
-                    chunk.gaussians(beam)?;
+                    chunk.gaussians(round.beam(first))?;
                 }
                 if chunk.searches.has(Kind::Triplet) || chunk.searches.has(Kind::Pulse) {
                     let floors = [
@@ -122,6 +123,9 @@ impl Rounds {
         })?;
         let cost: f64 = round.groups.iter().map(|&group| round.cost(group)).sum();
         self.launch_cost = cost * LAUNCH_TIME.div_duration_f64(start.elapsed());
+        if super::resources::knob("FIXED", 0) == 1 {
+            self.launch_cost = 1e10;
+        }
         Ok(self.counts.read::<u32>(1)?[0] as usize)
     }
 
@@ -196,8 +200,9 @@ impl Round<'_> {
         plan.cost(plan.pairs[group.pair])
     }
 
-    fn beam(&self) -> wire::Beam {
-        let Some(model) = &self.unit.job.plan.gaussian else { return wire::Beam::default() };
+    fn beam(&self, group: Group) -> wire::Beam {
+        let (plan, least_peak) = (&self.unit.job.plan, self.limits.gaussian_peak);
+        let (model, length) = (plan.gaussian(), usize::from(plan.pairs[group.pair].length));
         wire::Beam {
             weights: self.unit.beam_weights.address,
             points: model.points as u32,
@@ -206,9 +211,10 @@ impl Round<'_> {
             end_position: model.positions.end as u32,
             peak_scale: model.peak_scale,
             power_thresh: model.power_thresh as f32,
-            least_crest: 1.0 + self.limits.gaussian_peak,
             chi_thresh: model.chi_thresh as f32,
-            least_null_chi: model.least_null_chi(self.limits.floor[Kind::Gaussian]),
+            least_null_chi: self.demands.null_chi,
+            least_crest: 1.0 + least_peak,
+            least_whole_crest: 1.0 + least_peak.max(self.demands.peaks[length]),
             gate_pending: self.limits.gate_pending.into(),
             ..wire::Beam::default()
         }

@@ -38,17 +38,16 @@ impl Tiling {
             segment_len,
             levels,
         };
-        let deep = knob("DEPTH", 4);
         let widest = match levels {
             ..=2 => (32, 0, 3),
             3 => (32, 2, 2),
-            4 => (32, 3, 2),
-            _ => (32, knob("K32", 3), knob("W32", 2)),
+            4 | 5 => (32, 3, 2),
+            _ => (32, 4, 2),
         };
-        let narrower = [16, 8, 4, 2, 1].map(|segments| (segments, deep, 3));
+        let narrower = [16, 8, 4, 2, 1].map(|segments| (segments, 4, 3));
         let warps = (segment_len / knob("PERWARP", 32)).clamp(1, knob("WARPS", 8));
         let mut paired = std::iter::once(widest).chain(narrower).map(|shape| tiling(shape, warps));
-        let mut alone = (4..=16).rev().map(|warps| tiling((1, deep, 3), warps));
+        let mut alone = (4..=16).rev().map(|warps| tiling((1, 4, 3), warps));
         // Each block costs the multiprocessor another KiB.
         let blocks = knob("BLOCKS", 2);
         (paired.find(|tiling| blocks * (tiling.bytes() + 1024) <= shared_bytes + 1024))

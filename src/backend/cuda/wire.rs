@@ -45,8 +45,9 @@ shared! {
     }
     struct Beam {
         series, weights: Address;
-        group_len, points, half_width, first_position, end_position: u32;
-        spectra_per_point, peak_scale, power_thresh, least_crest, chi_thresh, least_null_chi: f32;
+        group_len, terms, points, half_width, first_position, end_position: u32;
+        spectra_per_point, peak_scale, power_thresh, chi_thresh, least_null_chi: f32;
+        least_crest, least_whole_crest: f32;
         gate_pending: u32;
     }
     struct List {

@@ -1,6 +1,6 @@
 //! What a Gaussian fit must show to reach a score, in terms that are cheap to test.
 
-use super::super::Limits;
+use super::Limits;
 use crate::plan::{GaussianModel, Length, Plan};
 use crate::signal::Kind;
 
@@ -17,6 +17,12 @@ pub struct Demands {
 }
 
 impl Demands {
+    /// The demands of `limits`, worked out again only if the floor has moved.
+    pub fn kept_in<'a>(cache: &'a mut Option<Self>, plan: &Plan, limits: &Limits) -> &'a Self {
+        cache.take_if(|demands| demands.floor != limits.floor[Kind::Gaussian]);
+        cache.get_or_insert_with(|| Self::new(plan, limits))
+    }
+
     pub fn new(plan: &Plan, limits: &Limits) -> Self {
         const STEPS: u8 = 64;
         let floor = limits.floor[Kind::Gaussian];
