@@ -101,7 +101,11 @@ impl Confirming<'_> {
         let search = |flag: &Flag| {
             proceed()?;
             let mut level = if Some(flag.site) == gate.set_by { 0.0 } else { gate.level };
-            Ok(job.search(flag.site, &mut level))
+            let findings = job.search(flag.site, &mut level);
+            let fft_len = job.plan.length(job.pair(flag.site)).fft_len;
+            let score = findings.first().map(|finding| finding.score);
+            tracing::trace!("{flag:?} at length {fft_len} scores {score:?}");
+            Ok(findings)
         };
         let found: Vec<Vec<Finding>> = flags.par_iter().map(search).collect::<Result<_>>()?;
         self.statistics.confirmed += flags.len();

@@ -1,10 +1,15 @@
 //! Pulses: one segment folded at every period.
 
+use rayon::prelude::*;
+
 use super::locate::Measurement;
 use super::{Finding, Job, Site};
 use crate::math;
 use crate::plan::{Family, Folds};
 use crate::signal::Detail;
+
+/// The powers that one thread folds at a time. The longest usual segment has 5e8 in all.
+const POWERS_PER_SHARE: usize = 1 << 22;
 
 /// A segment gives the fold with the best score, then the one to report, which may be another.
 pub(super) fn search(job: &Job, site: Site) -> Vec<Finding> {
@@ -35,19 +40,44 @@ pub(super) fn search(job: &Job, site: Site) -> Vec<Finding> {
         job.locate(site, measured)
     };
 
-    let (mut best, mut best_score) = (None, 0.0);
-    let (mut reported, mut widest_lead) = (None, 0.0);
-    for_each_fold(&powers, length.folds(), |fold| {
-        let Some(peak) = fold.peak(mean, settings.pulse_display_thresh as f32) else { return };
-        if peak.score() > best_score {
-            (best, best_score) = (Some(finding(fold, &peak, false)), peak.score());
-        }
-        if peak.top - peak.level > widest_lead {
-            (reported, widest_lead) = (Some(finding(fold, &peak, true)), peak.top - peak.level);
-        }
-    });
-    best.into_iter().chain(reported).collect()
+    let (folds, display) = (length.folds(), settings.pulse_display_thresh as f32);
+    let leaders_of = |periods: &[Period]| {
+        let [mut best, mut reported] = <[Leader; 2]>::default();
+        fold_at(periods, &powers, folds.levels, |fold| {
+            if let Some(peak) = fold.peak(mean, display) {
+                best.challenge(peak.score(), || finding(fold, &peak, false));
+                reported.challenge(peak.top - peak.level, || finding(fold, &peak, true));
+            }
+        });
+        [best, reported]
+    };
+    let periods = periods(folds);
+    let shares = periods.par_chunks(POWERS_PER_SHARE.div_ceil(powers.len())).map(leaders_of);
+    let leaders = shares.reduce(Default::default, |[a, b], [c, d]| [a.or_later(c), b.or_later(d)]);
+    leaders.into_iter().filter_map(|leader| leader.finding).collect()
 }
+
+/// The first fold with the highest merit, if that is above 0.
+#[derive(Default)]
+struct Leader {
+    merit: f32,
+    finding: Option<Finding>,
+}
+
+impl Leader {
+    fn challenge(&mut self, merit: f32, finding: impl FnOnce() -> Finding) {
+        if merit > self.merit {
+            *self = Self { merit, finding: Some(finding()) };
+        }
+    }
+
+    fn or_later(self, later: Self) -> Self {
+        if later.merit > self.merit { later } else { self }
+    }
+}
+
+/// A family, and one of its values of p.
+type Period<'a> = (&'a Family, usize);
 
 /// One level of one period.
 pub struct Fold<'a> {
@@ -73,26 +103,34 @@ impl Peak {
 }
 
 /// Visits every fold in the stock order: by family, then by falling period, then by level.
-pub fn for_each_fold(powers: &[f32], folds: &Folds, mut visit: impl FnMut(&Fold)) {
+pub fn for_each_fold(powers: &[f32], folds: &Folds, visit: impl FnMut(&Fold)) {
+    fold_at(&periods(folds), powers, folds.levels, visit);
+}
+
+fn periods(folds: &Folds) -> Vec<Period<'_>> {
+    let families = folds.families().iter();
+    families.flat_map(|family| family.periods.clone().rev().map(move |p| (family, p))).collect()
+}
+
+fn fold_at(periods: &[Period], powers: &[f32], levels: usize, mut visit: impl FnMut(&Fold)) {
     let add = |sums: &mut [f32], terms: &[f32]| {
         sums.iter_mut().zip(terms).for_each(|(sum, term)| *sum += term)
     };
     let mut sums = Vec::new();
-    for family in folds.families() {
-        for period in family.periods.clone().rev() {
-            sums.clear();
-            sums.extend_from_slice(&powers[..period / (family.stretches - 1)]);
-            for stretch in 1..family.stretches {
-                add(&mut sums, &powers[family.start(stretch, period)..]);
-            }
-            for level in 0..folds.levels {
-                visit(&Fold { family, period, level, sums: &sums });
-                // An odd length loses its middle element.
-                let half = sums.len() / 2;
-                let (front, back) = sums.split_at_mut(half);
-                add(front, &back[back.len() - half..]);
-                sums.truncate(half);
-            }
+    for &(family, period) in periods {
+        let stretch = |number| &powers[family.start(number, period)..];
+        let first = &powers[..period / (family.stretches - 1)];
+        let first_three = first.iter().zip(stretch(1)).zip(stretch(2));
+        sums.clear();
+        sums.extend(first_three.map(|((a, b), c)| a + b + c));
+        (3..family.stretches).for_each(|number| add(&mut sums, stretch(number)));
+        for level in 0..levels {
+            visit(&Fold { family, period, level, sums: &sums });
+            // An odd length loses its middle element.
+            let half = sums.len() / 2;
+            let (front, back) = sums.split_at_mut(half);
+            add(front, &back[back.len() - half..]);
+            sums.truncate(half);
         }
     }
 }

@@ -4,7 +4,6 @@ use super::gpu::{Argument, Gpu, Launch};
 use super::kernels::Kernel;
 use super::layout::Scratch;
 use super::precision::Precision;
-use super::resources::knob;
 use super::route::{self, ROW, Route};
 use super::stopwatch::Label;
 use super::unit::LengthTables;
@@ -15,8 +14,13 @@ use crate::plan::{Length, Searches};
 use crate::signal::Kind;
 
 const WARP: usize = 32;
-/// The Gaussian kernel sums up to this many spectra into a point by itself.
-const MOST_TERMS: usize = 4;
+/// In a block of the Gaussian kernel, if shared memory allows.
+const GAUSSIAN_WARPS: usize = 4;
+/// The spectra of a segment that one thread sweeps. Longer segments are shared out.
+const SWEPT_BY_A_THREAD: usize = 128;
+/// For each multiprocessor, in the kernels that stride over a list.
+const TRIPLET_WARPS: usize = 16;
+const FOLD_BLOCKS: usize = 32;
 
 /// Some groups of one length and the same searches, with all that their kernels are given.
 pub struct Chunk<'a> {
@@ -88,19 +92,19 @@ impl Chunk<'_> {
     pub fn gaussians(&mut self, beam: wire::Beam) -> Result<()> {
         let (&Length { fft_len, spectra, .. }, points) = (self.length, beam.points as usize);
         let spectra_per_point = spectra / points;
-        let (series, group_len, terms) = if spectra_per_point <= knob("TERMS", MOST_TERMS) {
-            (self.scratch.power, spectra * fft_len, spectra_per_point as u32)
-        } else {
+        let (series, group_len, terms) = if self.tables.layout.sums_points {
             let launch = Launch::over(Kernel::SumPoints, points * fft_len, 256, self.groups);
             self.launch(Stage::Gaussians, launch, &[&beam.points, &(spectra_per_point as u32)])?;
             (self.scratch.work, points * fft_len, 1)
+        } else {
+            (self.scratch.power, spectra * fft_len, spectra_per_point as u32)
         };
         let (group_len, spectra_per_point) = (group_len as u32, spectra_per_point as f32);
         let series_bytes = (2 * points + 1) * WORD_BYTES;
         let warps = fft_len
             .div_ceil(WARP)
             .min(self.gpu.resources.shared_bytes / series_bytes)
-            .min(knob("GWARPS", 4));
+            .min(GAUSSIAN_WARPS);
         let launch = Launch::over(Kernel::Gaussians, fft_len, warps * WARP, self.groups);
         let launch = Launch { shared_bytes: warps * series_bytes, ..launch };
         self.launch(
@@ -136,7 +140,7 @@ impl Chunk<'_> {
                 .as_ref()
                 .map_or(0.0, |folds| folds.per_deviation),
         };
-        let sharing = (cuts.len / knob("SHARE", 128)).next_power_of_two().min(32);
+        let sharing = (cuts.len / SWEPT_BY_A_THREAD).next_power_of_two().min(32);
         let sites = cuts.count * self.length.fft_len;
         let launch = Launch::over(Kernel::SweepSegments, sites, 256 / sharing, self.groups);
         self.launch(
@@ -146,7 +150,7 @@ impl Chunk<'_> {
         )?;
 
         if self.searches.has(Kind::Triplet) {
-            let warps = (sites * self.groups).min(knob("TWARPS", 16) * multiprocessors);
+            let warps = (sites * self.groups).min(TRIPLET_WARPS * multiprocessors);
             self.launch(
                 Stage::Triplets,
                 Launch::over(Kernel::Triplets, warps * WARP, 128, 1),
@@ -163,7 +167,7 @@ impl Chunk<'_> {
         let sites = self.groups * segments.count as usize * (self.length.fft_len - 1);
         let tasks = sites.div_ceil(tiling.segments) * tiling.parts();
         let (most_blocks, shared_bytes) = if tiling.is_shared {
-            (knob("FBLOCKS", 32) * multiprocessors, tiling.bytes())
+            (FOLD_BLOCKS * multiprocessors, tiling.bytes())
         } else {
             ((self.scratch.work_bytes / tiling.bytes()).min(multiprocessors), 0)
         };

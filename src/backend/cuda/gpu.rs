@@ -9,7 +9,7 @@ use super::Card;
 use super::kernels::{Kernel, Kernels};
 use super::memory::Buffer;
 use super::precision::Precision;
-use super::resources::{Resources, knob};
+use super::resources::Resources;
 use super::stopwatch::{Label, Stopwatch};
 use crate::error::Result;
 
@@ -79,9 +79,7 @@ impl Gpu {
             let scratch = Buffer::new(&stream, 0)?;
             Ok(Queue { scratch, stream: context.new_stream()?, launches: 0, milestone: None })
         };
-        let queues = (0..if time_stages { 1 } else { knob("QUEUES", QUEUES) })
-            .map(queue)
-            .collect::<Result<_>>()?;
+        let queues = (0..if time_stages { 1 } else { QUEUES }).map(queue).collect::<Result<_>>()?;
         let (kernels, stopwatch) =
             (Kernels::new(&context, resources), time_stages.then(Stopwatch::default));
         Ok(Self { resources, stream, queues, stopwatch, kernels })

@@ -118,11 +118,6 @@ impl Kernels {
                     Precision::Half => old_half,
                     Precision::Single => single,
                 };
-                let other = std::env::var("K_PTX")
-                    .ok()
-                    .filter(|_| precision == Precision::Half)
-                    .and_then(|dir| std::fs::read_to_string(format!("{dir}/{name}.ptx")).ok());
-                let ptx = other.as_deref().unwrap_or(ptx);
                 let module = self.context.load_module(Ptx::from_src(ptx))?;
                 tracing::debug!("loaded {name} in {precision:?} precision");
                 vacancy.insert(module)

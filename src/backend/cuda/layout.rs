@@ -1,11 +1,11 @@
 //! How one FFT length is screened on a given card, as plain data.
 
-use super::resources::{Resources, knob};
+use super::resources::Resources;
 use super::route::Route;
 use super::tiling::Tiling;
 use super::wire::{Address, COMPLEX_BYTES, LISTED_BYTES, MOST_GROUPS, WORD_BYTES};
 use crate::math;
-use crate::plan::Length;
+use crate::plan::{Length, Plan};
 use crate::signal::Kind;
 
 /// The loudest spectrum's total power. No power or sum of powers then overflows f16.
@@ -15,12 +15,16 @@ const MOST_GAIN: f32 = 256.0;
 /// Under this mean power, too many of a spectrum's bins are subnormal in f16.
 const FAINTEST_MEAN: f32 = 1.0 / 128.0;
 /// The points in a chunk for each multiprocessor: enough to hide the cost of launching.
-const POINTS_PER_MULTIPROCESSOR: usize = 1 << 16;
+const POINTS_PER_MULTIPROCESSOR: usize = 1 << 17;
+/// The Gaussian kernel sums up to this many spectra into a point by itself.
+const MOST_TERMS: usize = 4;
 
 #[derive(Clone, Debug)]
 pub struct Layout {
     pub route: Route,
     pub tiling: Option<Tiling>,
+    /// Whether a kernel of its own sums the spectra into the points of Gaussians' series.
+    pub sums_points: bool,
     /// The factor on amplitudes in the first pass.
     pub gain: f32,
     /// A kernel's powers over the exact ones.
@@ -48,7 +52,13 @@ pub struct Scratch {
 
 impl Layout {
     /// `means` are the spectra's exact mean powers, and the samples are scaled by `sample_scale`.
-    pub fn new(length: &Length, means: &[f32], sample_scale: f32, card: &Resources) -> Self {
+    pub fn new(
+        plan: &Plan,
+        length: &Length,
+        means: &[f32],
+        sample_scale: f32,
+        card: &Resources,
+    ) -> Self {
         let route = Route::choose(length, card.shared_bytes);
         let tiling = (length.folds.as_ref())
             .map(|folds| Tiling::choose(length.segments().len, folds.levels, card.shared_bytes));
@@ -65,27 +75,25 @@ impl Layout {
             Some(segments) if has(kind) => segments.count * length.fft_len * LISTED_BYTES,
             _ => 0,
         };
+        let sums_points =
+            has(Kind::Gaussian) && length.spectra / plan.gaussian().points > MOST_TERMS;
         let group_bytes = [
             usize::from(keeps_power) * points * WORD_BYTES,
             list_bytes(Kind::Triplet),
             list_bytes(Kind::Pulse),
             match route {
-                Route::Fused => usize::from(has(Kind::Gaussian)) * points / 2 * WORD_BYTES,
+                Route::Fused if sums_points => plan.gaussian().points * length.fft_len * WORD_BYTES,
+                Route::Fused => 0,
                 Route::Rows | Route::Passes => points * COMPLEX_BYTES,
             },
         ];
         let in_memory = tiling.filter(|tiling| !tiling.is_shared);
         let full_chunk =
             (card.multiprocessors * POINTS_PER_MULTIPROCESSOR / points).clamp(1, MOST_GROUPS);
-        let full_chunk = match route {
-            Route::Rows => knob("GROWS", full_chunk),
-            Route::Fused if keeps_power => knob("GKEPT", full_chunk),
-            Route::Fused => knob("GFUSED", full_chunk),
-            Route::Passes => knob("GPASSES", full_chunk),
-        };
         Self {
             route,
             tiling,
+            sums_points,
             gain,
             power_scale,
             largest_mean: math::largest(&means),

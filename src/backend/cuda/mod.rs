@@ -45,7 +45,7 @@ const BATCHES_WITHOUT_HALF: usize = 3;
 pub fn open(number: usize, time_stages: bool) -> Result<Box<dyn Backend>> {
     let card = Card::find(number)?;
     tracing::debug!("found {card}");
-    let gpu = Gpu::open(&card, time_stages || resources::knob("PROFILE", 0) == 1)?;
+    let gpu = Gpu::open(&card, time_stages)?;
     tracing::debug!("opened it: {:?}", gpu.resources);
     Ok(Box::new(Cuda { card, rounds: Rounds::new(&gpu)?, gpu }))
 }
@@ -73,7 +73,7 @@ impl Backend for Cuda {
     }
 
     fn batch_time(&self) -> Duration {
-        Duration::from_millis(resources::knob("BATCH", 60) as u64)
+        Duration::from_millis(60)
     }
 }
 

@@ -47,7 +47,3 @@ fn capped(offered: usize, variable: &str, least: usize) -> Result<usize> {
         ))),
     }
 }
-
-pub fn knob(name: &str, default: usize) -> usize {
-    env::var(format!("K_{name}")).ok().and_then(|text| text.parse().ok()).unwrap_or(default)
-}

@@ -123,9 +123,6 @@ impl Rounds {
         })?;
         let cost: f64 = round.groups.iter().map(|&group| round.cost(group)).sum();
         self.launch_cost = cost * LAUNCH_TIME.div_duration_f64(start.elapsed());
-        if super::resources::knob("FIXED", 0) == 1 {
-            self.launch_cost = 1e10;
-        }
         Ok(self.counts.read::<u32>(1)?[0] as usize)
     }
 

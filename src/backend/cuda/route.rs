@@ -24,9 +24,7 @@ impl Route {
         match length.fft_len {
             len if len == MOST_ROWS * ROW => Self::Rows,
             _ if length.searches.has(Kind::Autocorr) => Self::Passes,
-            len @ 1024..=16_384 if fits && len <= super::resources::knob("FUSED", 16384) => {
-                Self::Fused
-            }
+            1024..=16_384 if fits => Self::Fused,
             len if (2 * ROW..MOST_ROWS * ROW).contains(&len) => Self::Rows,
             _ => Self::Passes,
         }

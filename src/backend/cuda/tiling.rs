@@ -1,7 +1,6 @@
 //! How `folds.cu` lays out segments of one length, and the weights that it scores them by.
 
 use super::kernels::Kernel;
-use super::resources::knob;
 use super::wire::{self, WORD_BYTES};
 use crate::plan::Folds;
 
@@ -45,12 +44,11 @@ impl Tiling {
             _ => (32, 4, 2),
         };
         let narrower = [16, 8, 4, 2, 1].map(|segments| (segments, 4, 3));
-        let warps = (segment_len / knob("PERWARP", 32)).clamp(1, knob("WARPS", 8));
+        let warps = (segment_len / 32).clamp(1, 8);
         let mut paired = std::iter::once(widest).chain(narrower).map(|shape| tiling(shape, warps));
         let mut alone = (4..=16).rev().map(|warps| tiling((1, 4, 3), warps));
         // Each block costs the multiprocessor another KiB.
-        let blocks = knob("BLOCKS", 2);
-        (paired.find(|tiling| blocks * (tiling.bytes() + 1024) <= shared_bytes + 1024))
+        (paired.find(|tiling| 2 * (tiling.bytes() + 1024) <= shared_bytes + 1024))
             .or_else(|| alone.find(|tiling| tiling.bytes() <= shared_bytes))
             .unwrap_or(Self { is_shared: false, ..tiling((1, 4, 3), 16) })
     }
@@ -67,8 +65,7 @@ impl Tiling {
 
     /// The tasks that a tile's folds are shared among.
     pub fn parts(self) -> usize {
-        let size = 1 << knob("TASK", TASK_SIZE.ilog2() as usize);
-        (self.segment_len.pow(2) * self.segments).div_ceil(size)
+        (self.segment_len.pow(2) * self.segments).div_ceil(TASK_SIZE)
     }
 
     fn tile_words(self) -> usize {

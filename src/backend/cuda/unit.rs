@@ -18,7 +18,7 @@ use crate::search::Job;
 /// The columns of each table of roots, which has 16 rows.
 const ROOT_COLUMNS: [usize; 6] = [2, 4, 8, 16, 32, 256];
 /// Larger chunks than this allows gain nothing, and other programs want the memory.
-const MOST_SCRATCH_BYTES: usize = 384 << 20;
+const MOST_SCRATCH_BYTES: usize = 216 << 20;
 
 pub struct Unit<'a> {
     pub job: &'a Job,
@@ -51,7 +51,9 @@ impl<'a> Unit<'a> {
         let largest = job.samples.iter().map(|z| z.norm_sqr()).fold(0.0, f32::max);
         let sample_scale = 1.0 / largest.sqrt();
         let layouts: Vec<Layout> = (job.plan.lengths.iter().zip(&job.spectrum_means))
-            .map(|(length, means)| Layout::new(length, means, sample_scale, &gpu.resources))
+            .map(|(length, means)| {
+                Layout::new(&job.plan, length, means, sample_scale, &gpu.resources)
+            })
             .collect();
         let (queues, scratch_bytes) = reserve_scratch(job, &layouts, gpu)?;
         let lengths = (job.plan.lengths.iter().zip(layouts))
@@ -143,8 +145,7 @@ fn reserve_scratch(job: &Job, layouts: &[Layout], gpu: &mut Gpu) -> Result<(usiz
             "this unit needs {needs} MiB of device memory, and {has} MiB may be used"
         )));
     }
-    let room =
-        room.min(super::resources::knob("SCRATCH", MOST_SCRATCH_BYTES >> 20) << 20).max(least);
+    let room = room.min(MOST_SCRATCH_BYTES).max(least);
     let queues = gpu.queues.len().min(room / least);
     let bytes = wanted.min(room / queues);
     gpu.queues[..queues].iter_mut().try_for_each(|queue| queue.scratch.reserve(bytes))?;
