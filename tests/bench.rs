@@ -17,6 +17,7 @@ fn generated_units_are_timed_and_their_planted_signals_found() {
         let number = |value: &Value| value.as_f64().unwrap();
         assert!(number(&unit["check"]["found"]) >= 2.0, "{unit}");
         assert!(number(&unit["stage_seconds"]["spectra"]) > 0.0, "{unit}");
+        assert!(number(&unit["cpu_seconds"]) > 0.0, "{unit}");
         let ratio = number(&unit["seconds"]) / number(&unit["rustfft_alone_seconds"]);
         assert!((ratio / number(&unit["ratio"]) - 1.0).abs() < 1e-6, "{unit}");
     }

@@ -12,6 +12,7 @@ pub use processor::processor_name;
 
 use crate::analyser::{Analyser, Options};
 use crate::backend::{Stage, StageTimes};
+use crate::boinc::app::cpu_time;
 use crate::engine::{Observer, Progress, Statistics, Tally};
 use crate::error::Result;
 use crate::search::Job;
@@ -33,6 +34,8 @@ pub struct Measurement {
     pub pairs: usize,
     /// From the unit's samples to its signals.
     pub time: Duration,
+    /// The processor time of all the host's threads, which other programs disturb far less.
+    pub cpu_time: Duration,
     /// What rustfft alone takes for the forward transforms of those pairs, on one thread.
     pub baseline: Duration,
     /// The time by stage, summed over threads.
@@ -48,6 +51,7 @@ struct Run {
     progress: Progress<Tally>,
     statistics: Statistics,
     time: Duration,
+    cpu_time: Duration,
 }
 
 impl Bench {
@@ -65,14 +69,16 @@ impl Bench {
     ) -> Result<Measurement> {
         let mut best = Run::new(&mut self.analyser, case, observer)?;
         let (mut baseline, mut repeatable) = (Baseline::new(&best.job), true);
+        let mut cpu_time = best.cpu_time;
         baseline.improve(&best.job);
         for _ in 1..repeats.get() {
             let run = Run::new(&mut self.analyser, case, observer)?;
             baseline.improve(&run.job);
             repeatable &= run.progress.collector == best.progress.collector;
+            cpu_time = cpu_time.min(run.cpu_time);
             best = std::cmp::min_by_key(best, run, |run| run.time);
         }
-        let Run { job, progress, mut statistics, time } = best;
+        let Run { job, progress, mut statistics, time, .. } = best;
         if statistics.times[Stage::Spectra].is_zero() {
             statistics.times = Run::new(self.timing_stages()?, case, observer)?.statistics.times;
         }
@@ -82,6 +88,7 @@ impl Bench {
         Ok(Measurement {
             pairs,
             time,
+            cpu_time,
             baseline: baseline.time(&job.plan.pairs[..pairs]),
             stages: statistics.times,
             confirmed: statistics.confirmed,
@@ -98,10 +105,11 @@ impl Bench {
 
 impl Run {
     fn new(analyser: &mut Analyser, case: &Case, observer: &dyn Observer<Tally>) -> Result<Self> {
-        let start = Instant::now();
+        let (start, cpu_start) = (Instant::now(), cpu_time());
         let job = analyser.prepare(&case.unit)?;
         let mut progress = Progress::new(Tally::default());
         let statistics = analyser.run(&job, &mut progress, observer)?;
-        Ok(Self { job, progress, statistics, time: start.elapsed() })
+        let (time, cpu_time) = (start.elapsed(), cpu_time() - cpu_start);
+        Ok(Self { job, progress, statistics, time, cpu_time })
     }
 }

@@ -20,7 +20,7 @@ use crate::error::Result;
 #[derive(clap::Args)]
 #[command(after_help = "\
 The ratio is the time over that of \"rustfft alone\": the plan's forward transforms and nothing else,
-on one thread. The time by stage is summed over threads.
+on one thread. The CPU time and the time by stage are summed over threads.
 
 Examples:
   waterhole bench
@@ -66,6 +66,7 @@ struct Unit {
     name: String,
     pairs: usize,
     seconds: f64,
+    cpu_seconds: f64,
     rustfft_alone_seconds: f64,
     ratio: f64,
     stage_seconds: BTreeMap<&'static str, f64>,
@@ -115,11 +116,13 @@ impl Bench {
 
 impl Unit {
     fn new(name: &str, measurement: &Measurement) -> Self {
-        let Measurement { pairs, time, baseline, stages, confirmed, check } = *measurement;
+        let Measurement { pairs, time, cpu_time, baseline, stages, confirmed, check } =
+            *measurement;
         Self {
             name: name.into(),
             pairs,
             seconds: time.as_secs_f64(),
+            cpu_seconds: cpu_time.as_secs_f64(),
             rustfft_alone_seconds: baseline.as_secs_f64(),
             ratio: time.div_duration_f64(baseline),
             stage_seconds: Stage::ALL
@@ -135,19 +138,21 @@ impl Answer {
     fn print(&self) {
         let seconds = |seconds: f64| format!("{seconds:.3} s");
         let totals = self.units.iter().map(|unit| {
-            let [time, baseline] = [unit.seconds, unit.rustfft_alone_seconds].map(seconds);
+            let [time, cpu_time, baseline] =
+                [unit.seconds, unit.cpu_seconds, unit.rustfft_alone_seconds].map(seconds);
             let ratio = format!("{:.3}", unit.ratio);
             vec![
                 unit.name.clone(),
                 unit.pairs.to_string(),
                 time,
+                cpu_time,
                 baseline,
                 ratio,
                 unit.check.to_string(),
             ]
         });
         output::say(Table::new(
-            &["Unit", ">Pairs", ">Time", ">rustfft alone", ">Ratio", "Check"],
+            &["Unit", ">Pairs", ">Time", ">CPU time", ">rustfft alone", ">Ratio", "Check"],
             totals,
         ));
 

@@ -16,6 +16,6 @@ mod watch;
 
 pub use control::{Control, Stop};
 pub use init_data::{Assignment, InitData};
-pub use os::{end_by_signal, exit_at_once, interrupted};
+pub use os::{cpu_time, end_by_signal, exit_at_once, interrupted};
 pub use task::{Finished, Task};
 pub use watch::watch;
