@@ -1,0 +1,2 @@
+# NEON gives the same bytes as this machine.
+scripts/check-aarch64.sh
