@@ -1,5 +1,6 @@
 //! A pair's powers, which are written a spectrum at a time and read a strip of bins at a time.
 
+use super::pages::Pages;
 use super::powers::Layout;
 use super::simd::{Vector, prefetch};
 use super::sites::Strip;
@@ -7,7 +8,7 @@ use super::sites::Strip;
 const CACHE_LINE: usize = 64;
 
 pub struct Matrix<V> {
-    powers: Vec<V>,
+    powers: Pages<V>,
     layout: Layout,
     spectra: usize,
     pitch: usize,
@@ -24,7 +25,8 @@ pub struct Column<'a, V> {
 
 impl<V: Vector> Matrix<V> {
     pub fn new() -> Self {
-        Self { powers: Vec::new(), layout: Layout::in_order(0), spectra: 0, pitch: 0 }
+        let powers = Pages::from_fn(0, |_| V::zero());
+        Self { powers, layout: Layout::in_order(0), spectra: 0, pitch: 0 }
     }
 
     pub fn reshape(&mut self, layout: Layout, spectra: usize) {
@@ -33,7 +35,7 @@ impl<V: Vector> Matrix<V> {
         let gap = if vectors >= 16 { CACHE_LINE / size_of::<V>() } else { 0 };
         (self.layout, self.spectra, self.pitch) = (layout, spectra, vectors + gap);
         if self.powers.len() < spectra * self.pitch {
-            self.powers = vec![V::zero(); spectra * self.pitch];
+            self.powers = Pages::from_fn(spectra * self.pitch, |_| V::zero());
         }
     }
 

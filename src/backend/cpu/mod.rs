@@ -9,6 +9,7 @@ mod four_step;
 mod gaussian;
 mod kernels;
 mod matrix;
+mod pages;
 mod powers;
 mod pulse;
 mod samples;

@@ -3,13 +3,14 @@
 use std::sync::OnceLock;
 
 use super::fft::Complexes;
+use super::pages::Pages;
 use super::simd::Vector;
 use crate::math::Complex32;
 
 pub struct Samples<'a, V> {
     pub plain: &'a [Complex32],
     /// A copy for each width in use, at its logarithm.
-    strips: [OnceLock<Vec<Complexes<V>>>; 9],
+    strips: [OnceLock<Pages<Complexes<V>>>; 9],
 }
 
 impl<'a, V: Vector> Samples<'a, V> {
@@ -20,12 +21,11 @@ impl<'a, V: Vector> Samples<'a, V> {
     /// The whole unit as a matrix of `width` columns: the first strip's rows, then the second's.
     pub fn strips(&self, width: usize) -> &[Complexes<V>] {
         self.strips[width.ilog2() as usize].get_or_init(|| {
-            let mut strips = Vec::with_capacity(self.plain.len() / V::LANES);
-            for first in (0..width).step_by(V::LANES) {
-                let rows = self.plain.chunks_exact(width);
-                strips.extend(rows.map(|row| Complexes::from_fn(|lane| row[first + lane])));
-            }
-            strips
+            let height = self.plain.len() / width;
+            Pages::from_fn(height * width / V::LANES, |index| {
+                let first = index % height * width + index / height * V::LANES;
+                Complexes::from_fn(|lane| self.plain[first + lane])
+            })
         })
     }
 }

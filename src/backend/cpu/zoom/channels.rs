@@ -8,6 +8,7 @@
 //! The de-chirp is split between rows and columns as in [`super::super::four_step`].
 
 use super::super::fft::{Columns, Complexes, Twist, shuffled};
+use super::super::pages::Pages;
 use super::super::samples::Samples;
 use super::super::simd::{MOST_LANES, Vector, prefetch, transpose, unroll, vectorised};
 use super::filter::{Filter, PHASES, REACH, ROWS};
@@ -29,7 +30,7 @@ pub struct Channels<V> {
     width: usize,
     columns: Columns,
     sum_over_columns: fn(&mut Self, Sweep),
-    strips: Vec<[Complexes<V>; SPAN]>,
+    strips: Pages<[Complexes<V>; SPAN]>,
 }
 
 impl<V: Vector> Channels<V> {
@@ -52,7 +53,7 @@ impl<V: Vector> Channels<V> {
             width: A * B,
             columns: Columns::new::<A, B>(),
             sum_over_columns: Self::sum_over_columns::<A, B>,
-            strips: vec![[zero; SPAN]; strips],
+            strips: Pages::from_fn(strips, |_| [zero; SPAN]),
         }
     }
 
@@ -130,7 +131,7 @@ impl<V: Vector> Channels<V> {
                     *row = *row * Complexes::splat(factor);
                 }
                 self.columns.transform::<V, A, B>(rows);
-                for (first, samples) in (0..).step_by(V::LANES).zip(&mut self.strips) {
+                for (first, samples) in (0..).step_by(V::LANES).zip(&mut *self.strips) {
                     let mut tile = [Complexes::zero(); MOST_LANES];
                     let channel = |lane| &rows[shuffled::<B, A>(first + lane)];
                     transpose(|lane| channel(lane).re, |m, re| tile[m].re = re);
