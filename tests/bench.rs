@@ -39,7 +39,11 @@ fn a_tier_can_be_forced_and_an_unknown_one_is_refused() {
         command.args(["bench", "--backend=cpu"]).arg(repo("wu-samples/fast-slew.wu"));
         command.env("WATERHOLE_SIMD", tier).output().unwrap().into()
     };
-    let (forced, unknown) = (on("portable"), on("mmx"));
-    assert!(forced.code == Some(0) && forced.stdout.contains("cpu (portable"), "{forced:?}");
+    let lowest = if cfg!(target_arch = "aarch64") { "neon" } else { "portable" };
+    let (forced, unknown) = (on(lowest), on("mmx"));
+    assert!(
+        forced.code == Some(0) && forced.stdout.contains(&format!("cpu ({lowest}")),
+        "{forced:?}"
+    );
     assert!(unknown.code == Some(2) && unknown.stderr.contains("WATERHOLE_SIMD"), "{unknown:?}");
 }

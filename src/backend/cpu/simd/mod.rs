@@ -78,6 +78,7 @@ macro_rules! instructions {
 }
 
 /// Implements `+`, `-`, `*` and `/` with one intrinsic each.
+#[cfg(any(target_arch = "x86_64", target_arch = "aarch64"))]
 macro_rules! arithmetic {
     ($vector:ty: $add:path, $sub:path, $mul:path, $div:path) => {
         arithmetic!($vector, Add, add, $add);
@@ -93,6 +94,8 @@ macro_rules! arithmetic {
     };
 }
 
+#[cfg(any(test, not(any(target_arch = "x86_64", target_arch = "aarch64"))))]
+mod arrays;
 #[cfg(target_arch = "x86_64")]
 mod avx2;
 #[cfg(target_arch = "x86_64")]
@@ -100,7 +103,10 @@ mod avx512;
 mod lanes;
 #[cfg(target_arch = "aarch64")]
 mod neon;
-mod portable;
+#[cfg(target_arch = "x86_64")]
+mod sse2;
+#[cfg(test)]
+mod tests;
 mod tier;
 
 use std::ops::{Add, Div, Mul, Sub};

@@ -20,6 +20,8 @@ enum Instructions {
     Avx2,
     #[cfg(target_arch = "aarch64")]
     Neon,
+    /// What every processor of the architecture has. On aarch64 that is NEON.
+    #[cfg(not(target_arch = "aarch64"))]
     Portable,
 }
 
@@ -42,6 +44,7 @@ impl Tier {
             super::avx2::is_available().then_some(Instructions::Avx2),
             #[cfg(target_arch = "aarch64")]
             Some(Instructions::Neon),
+            #[cfg(not(target_arch = "aarch64"))]
             Some(Instructions::Portable),
         ];
         tiers.into_iter().flatten().map(Self).collect()
@@ -71,6 +74,7 @@ impl Tier {
             Instructions::Avx2 => "avx2",
             #[cfg(target_arch = "aarch64")]
             Instructions::Neon => "neon",
+            #[cfg(not(target_arch = "aarch64"))]
             Instructions::Portable => "portable",
         }
     }
@@ -83,7 +87,10 @@ impl Tier {
             Instructions::Avx2 => task.run::<super::avx2::F32x8>(),
             #[cfg(target_arch = "aarch64")]
             Instructions::Neon => task.run::<super::neon::F32x4>(),
-            Instructions::Portable => task.run::<super::portable::F32x4>(),
+            #[cfg(target_arch = "x86_64")]
+            Instructions::Portable => task.run::<super::sse2::F32x4>(),
+            #[cfg(not(any(target_arch = "x86_64", target_arch = "aarch64")))]
+            Instructions::Portable => task.run::<super::arrays::F32x4>(),
         }
     }
 }

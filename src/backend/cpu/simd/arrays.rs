@@ -1,4 +1,4 @@
-//! Plain arrays of 4 lanes, which the compiler vectorises as far as its default target allows.
+//! Plain arrays of 4 lanes, for the architectures that have no file here.
 
 use std::array::from_fn;
 
