@@ -1,9 +1,13 @@
 #!/usr/bin/env bash
-# Builds for aarch64 Linux, and shows under qemu-user that NEON gives this machine's results, byte
-# for byte, on the sample units.
+# Builds for aarch64 Linux, and shows under qemu-user that NEON gives this machine's result, byte
+# for byte, on the sample that has all five kinds of signal.
+#
+#   scripts/check-aarch64.sh [PROGRAM]      this machine's build; default: cargo makes one
 #
 # It needs root if Debian's cross compiler or qemu-user is missing.
 set -euo pipefail
+host=(cargo run --locked --quiet --)
+[[ $# = 0 ]] || host=("$(realpath "$1")")
 cd "$(dirname "$0")/.."
 
 if ! dpkg --status gcc-aarch64-linux-gnu libc6-dev-arm64-cross qemu-user &>/dev/null; then
@@ -20,8 +24,8 @@ PATH=$toolchain/bin:$PATH CARGO_TARGET_AARCH64_UNKNOWN_LINUX_GNU_LINKER=aarch64-
 
 results=$(mktemp -d)
 trap 'rm -r "$results"' EXIT
-search=(run wu-samples --backend cpu --reference validation --quiet)
-cargo run --locked --quiet -- "${search[@]}" -o "$results/host"
+search=(run wu-samples/drift-scan.wu --backend cpu --reference validation --quiet)
+"${host[@]}" "${search[@]}" -o "$results/host.sah"
 WATERHOLE_SIMD=neon qemu-aarch64 -L /usr/aarch64-linux-gnu \
-    target/aarch64/aarch64-unknown-linux-gnu/debug/waterhole "${search[@]}" -o "$results/aarch64"
-diff --recursive --report-identical-files "$results/host" "$results/aarch64"
+    target/aarch64/aarch64-unknown-linux-gnu/debug/waterhole "${search[@]}" -o "$results/aarch64.sah"
+diff --report-identical-files "$results/host.sah" "$results/aarch64.sah"

@@ -1,2 +1,2 @@
-# NEON gives the same bytes as this machine.
-scripts/check-aarch64.sh
+# NEON gives the same bytes as the program that the tests built.
+scripts/check-aarch64.sh target/debug/waterhole

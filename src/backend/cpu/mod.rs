@@ -62,9 +62,9 @@ impl Backend for Cpu {
         Ok(self.tier.run(Load { job, pool: &self.pool }))
     }
 
-    /// Long enough to hold whole groups of neighbouring rates.
+    /// Long enough to hold whole groups of neighbouring rates, also on a slow processor.
     fn batch_time(&self) -> Duration {
-        Duration::from_secs(1)
+        Duration::from_secs(3)
     }
 }
 
