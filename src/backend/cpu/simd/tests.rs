@@ -19,23 +19,21 @@ impl Task for Check {
         let b = |lane: usize| (lane * 40_503 % 65_536) as f32;
         let (x, y, two) = (vector::<V>(a), vector::<V>(b), V::splat(2.0));
         let [words, swapped] = [[x, y], [y, x]].map(V::pack);
-        let cases: [(&str, V, &dyn Fn(usize) -> f32); 12] = [
-            ("arithmetic", (x + y) * two - y / x, &|i| (a(i) + b(i)) * 2.0 - b(i) / a(i)),
-            ("add_product", x.add_product(y, two), &|i| a(i) + 2.0 * b(i)),
-            ("sub_product", x.sub_product(y, two), &|i| a(i) - 2.0 * b(i)),
-            ("min", x.min(y), &|i| a(i).min(b(i))),
-            ("max", x.max(y), &|i| a(i).max(b(i))),
-            ("sqrt", x.sqrt(), &|i| a(i).sqrt()),
-            ("reverse", x.reverse(), &|i| a(V::LANES - 1 - i)),
-            ("unzip", x.unzip(y)[1], &|i| [a, b][i / 2 % 2](i / 4 * 4 + i % 2 * 2 + 1)),
-            ("pack", V::unpack(V::pack([x, y + V::splat(0.75)]))[1], &b),
-            ("plus", V::unpack(words.plus(swapped))[0], &|i| (a(i) + b(i)) % 65_536.0),
-            ("average", V::unpack(words.average(swapped))[1], &|i| ((a(i) + b(i)) / 2.0).ceil()),
-            ("max of words", V::unpack(words.max(swapped))[0], &|i| a(i).max(b(i))),
-        ];
-        for (name, found, expected) in cases {
+        let check = |name: &str, found: V, expected: &dyn Fn(usize) -> f32| {
             assert_eq!(found.lanes(), vector::<V>(expected).lanes(), "{name}, {} lanes", V::LANES);
-        }
+        };
+        check("arithmetic", (x + y) * two - y / x, &|i| (a(i) + b(i)) * 2.0 - b(i) / a(i));
+        check("add_product", x.add_product(y, two), &|i| a(i) + 2.0 * b(i));
+        check("sub_product", x.sub_product(y, two), &|i| a(i) - 2.0 * b(i));
+        check("min", x.min(y), &|i| a(i).min(b(i)));
+        check("max", x.max(y), &|i| a(i).max(b(i)));
+        check("sqrt", x.sqrt(), &|i| a(i).sqrt());
+        check("reverse", x.reverse(), &|i| a(V::LANES - 1 - i));
+        check("unzip", x.unzip(y)[1], &|i| [a, b][i / 2 % 2](i / 4 * 4 + i % 2 * 2 + 1));
+        check("pack", V::unpack(V::pack([x, y + V::splat(0.75)]))[1], &b);
+        check("plus", V::unpack(words.plus(swapped))[0], &|i| (a(i) + b(i)) % 65_536.0);
+        check("average", V::unpack(words.average(swapped))[1], &|i| ((a(i) + b(i)) / 2.0).ceil());
+        check("max of words", V::unpack(words.max(swapped))[0], &|i| a(i).max(b(i)));
 
         assert!(x.reaches(y).eq((0..V::LANES).filter(|&i| a(i) >= b(i))));
         assert_eq!([x, V::splat(f32::NAN)].map(|z| z.reaches(x).count()), [V::LANES; 2]);
