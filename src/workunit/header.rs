@@ -62,12 +62,10 @@ pub struct Header {
 impl Header {
     /// Reads and checks a `<workunit_header>`, from a unit or from a result.
     pub fn read(header: Element) -> Result<Self> {
-        let part = |name| {
-            let missing = || ErrorKind::Header.because(format_args!("the header has no <{name}>"));
-            header.find(name).ok_or_else(missing)
-        };
-        let (data, receiver) = (part("data_desc")?, part("receiver_cfg")?);
-        let (splitter, subband) = (part("splitter_cfg")?, part("subband_desc")?);
+        // Each part comes from where a result's echo takes it.
+        let (group, subband) = (part(header, "group_info")?, part(header, "subband_desc")?);
+        let (data, receiver) = (part(group, "data_desc")?, part(group, "receiver_cfg")?);
+        let splitter = part(group, "splitter_cfg")?;
         let data_type = splitter.child("data_type");
         if !["encoded", "sun_binary"].contains(&data_type.text().as_str()) {
             return Err(data_type.is_not("\"encoded\" or \"sun_binary\"").into());
@@ -75,7 +73,7 @@ impl Header {
         let bits = splitter.child("wu_bits_per_sample");
         let header = Self {
             name: header.child("name").text(),
-            tape: header.child("tape_info").child("name").text(),
+            tape: group.child("tape_info").child("name").text(),
             receiver: receiver.child("name").text(),
             recorded: data.child("time_recorded").text(),
             start_jd: Number::read_within(data.child("time_recorded_jd"), 0.0..=1e8)?,
@@ -93,7 +91,7 @@ impl Header {
             center_hz: Number::read_within(subband.child("center"), 1.0..=1e15)?,
             base_hz: Number::read_within(subband.child("base"), 0.0..=1e15)?,
             sample_rate_hz: Number::read_within(subband.child("sample_rate"), 1.0..=1e10)?,
-            settings: Settings::read(part("analysis_cfg")?)?,
+            settings: Settings::read(part(group, "analysis_cfg")?)?,
         };
         header.check_agreement().map_err(|cause| ErrorKind::Header.because(cause))?;
         Ok(header)
@@ -151,6 +149,11 @@ impl Header {
         }
         Ok(())
     }
+}
+
+fn part<'a>(parent: Element<'a>, name: &'a str) -> Result<Element<'a>> {
+    let cause = || format!("the header's <{name}> is missing or out of place");
+    parent.find(name).ok_or_else(|| ErrorKind::Header.because(cause()))
 }
 
 fn read_track(list: Element) -> std::result::Result<Vec<Pointing>, BadField> {

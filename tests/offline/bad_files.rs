@@ -62,6 +62,14 @@ fn a_bad_field_is_named_with_its_value() {
     }
 }
 
+/// A result would repeat such a header with its settings all 0.
+#[test]
+fn a_part_outside_its_group_is_refused() {
+    assert_refused(small_unit().replace("<group_info>", ""), &["<group_info> is missing"]);
+    let early_end = small_unit().replace("<analysis_cfg>", "</group_info><analysis_cfg>");
+    assert_refused(early_end, &["<analysis_cfg> is missing or out of place"]);
+}
+
 #[test]
 fn what_passes_a_limit_is_refused() {
     assert_refused(with_field(&small_unit(), "chirp_limit", "1e6"), &["<chirp_limit>", "limits"]);
