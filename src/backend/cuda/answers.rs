@@ -1,6 +1,8 @@
 //! Turning what the kernels wrote into flags and receipts.
 
-use super::precision::{AUTOCORR_SLACK, SPIKE_SLACK};
+use std::collections::BTreeSet;
+
+use super::precision::Precision;
 use super::round::Round;
 use super::wire;
 use crate::backend::{Flag, Receipt};
@@ -10,6 +12,9 @@ use crate::signal::Kind;
 
 /// `Kind` in `kernels/chunk.cuh`.
 const KINDS: [Kind; 5] = [Kind::Spike, Kind::Autocorr, Kind::Gaussian, Kind::Pulse, Kind::Triplet];
+
+/// Confirming more autocorrelations than this in vain costs more than screening their pairs again.
+const MOST_DOUBTFUL: usize = 8;
 
 /// The output of a round.
 pub struct Answers {
@@ -67,6 +72,23 @@ impl Outcome {
         Ok(())
     }
 
+    /// Leaves to f32 a crowd of autocorrelations that f16 cannot tell from the highest, or from
+    /// `report_floor`. An echo with a short delay scores alike at thousands of drift rates.
+    pub fn give_up_close_calls(&mut self, report_floor: f32) {
+        let autocorrs = self.flags.iter().filter(|flag| flag.site.kind == Kind::Autocorr);
+        let top = autocorrs.clone().map(|flag| flag.bound).fold(0.0, f32::max);
+        let slack = Precision::Half.autocorr_slack();
+        let doubtful =
+            slack.least_score(top).min(report_floor)..=top.min(slack.bound(report_floor));
+        let close_calls = autocorrs.filter(|flag| doubtful.contains(&flag.bound));
+        let pairs: BTreeSet<usize> = close_calls.map(|flag| flag.site.pair as usize).collect();
+        if pairs.len() > MOST_DOUBTFUL {
+            self.flags.retain(|flag| !pairs.contains(&(flag.site.pair as usize)));
+            self.receipts.retain(|(pair, _)| !pairs.contains(pair));
+            self.blurred.extend(pairs);
+        }
+    }
+
     /// Flags the autocorrelations of a pair. Returns the number of spectra with all their lags.
     fn judge_lags(&mut self, round: Round, pair: usize, spectra: &[wire::Lags]) -> u64 {
         let length = usize::from(round.unit.job.plan.pairs[pair].length);
@@ -76,7 +98,7 @@ impl Outcome {
             // The kernels take off the mean, which is all of lag 0.
             let total = lags.sum + (2.0 * fft_len as f32 * mean).powi(2);
             let bound = if total.is_finite() {
-                AUTOCORR_SLACK.bound(lags.top / total * fft_len as f32)
+                round.precision.autocorr_slack().bound(lags.top / total * fft_len as f32)
             } else {
                 f32::INFINITY
             };
@@ -96,7 +118,7 @@ fn translate(round: Round, pair: usize, kind: Kind, flag: &wire::Flag) -> Option
         .route
         .bin(flag.index as usize, plan.lengths[length].fft_len);
     let (index, bound) = match (kind, &plan.gaussian) {
-        (Kind::Spike, _) => (flag.index as usize, SPIKE_SLACK.bound(flag.bound)),
+        (Kind::Spike, _) => (flag.index as usize, round.precision.spike_slack().bound(flag.bound)),
         (Kind::Gaussian, _) if flag.null_chi == f32::INFINITY => (bin, f32::INFINITY),
         (Kind::Gaussian, _) if flag.bound == f32::INFINITY => (bin, f32::NEG_INFINITY),
         (Kind::Gaussian, Some(model)) if !(flag.bound + flag.null_chi).is_nan() => {
@@ -108,4 +130,31 @@ fn translate(round: Round, pair: usize, kind: Kind, flag: &wire::Flag) -> Option
     let bound = if bound.is_nan() { f32::INFINITY } else { bound };
     let matters = kind != Kind::Gaussian || limits.gate_pending || bound >= limits.floor[kind];
     matters.then(|| Flag { site: Site::new(pair, kind, index, flag.segment as usize), bound })
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    /// The pairs left to f32 when each has an autocorrelation with one of these bounds.
+    fn given_up(bounds: &[f32]) -> Vec<usize> {
+        let flag = |(pair, &bound)| Flag { site: Site::new(pair, Kind::Autocorr, 0, 0), bound };
+        let flags = bounds.iter().enumerate().map(flag).collect();
+        let receipts = (0..bounds.len()).map(|pair| (pair, Receipt::default())).collect();
+        let mut outcome = Outcome { flags, receipts, blurred: Vec::new() };
+        outcome.give_up_close_calls(17.8);
+        let kept = bounds.len() - outcome.blurred.len();
+        assert_eq!((outcome.flags.len(), outcome.receipts.len()), (kept, kept));
+        outcome.blurred
+    }
+
+    #[test]
+    fn only_a_crowd_of_close_calls_is_screened_again() {
+        let crowd = |bound, others: &[f32]| given_up(&[&[bound; 9], others].concat());
+        assert_eq!(crowd(12.6, &[11.0]), Vec::from_iter(0..9));
+        assert_eq!(crowd(17.9, &[30.0]), Vec::from_iter(0..9));
+        assert!(crowd(12.6, &[14.0]).is_empty());
+        assert!(crowd(30.0, &[]).is_empty());
+        assert!(given_up(&[12.6; 8]).is_empty());
+    }
 }

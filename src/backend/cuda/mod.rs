@@ -32,6 +32,7 @@ use super::demands::Demands;
 use super::{Backend, Limits, Proceed, Screen, Screened};
 use crate::error::Result;
 use crate::search::Job;
+use crate::signal::Kind;
 use answers::Outcome;
 use gpu::Gpu;
 use precision::Precision;
@@ -109,6 +110,7 @@ impl Screen for Loaded<'_> {
         {
             *half_from = self.batches + BATCHES_WITHOUT_HALF;
         }
+        outcome.give_up_close_calls(plan.report_floor[Kind::Autocorr]);
         single.append(&mut outcome.blurred);
         single.sort_unstable();
         let in_single = single.len();

@@ -2,11 +2,6 @@
 
 use crate::backend::margin::{Margin, Slack};
 
-/// Of a spike's score.
-pub const SPIKE_SLACK: Slack = Slack(0.01);
-/// Of an autocorrelation's score, which has been through two transforms.
-pub const AUTOCORR_SLACK: Slack = Slack(0.02);
-
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Precision {
     /// Two f16 in a word: a drift rate and its mirror.
@@ -27,6 +22,19 @@ impl Precision {
     /// The size of a sample or a root of unity.
     pub fn uniform_bytes(self) -> usize {
         8 / self.lanes()
+    }
+
+    /// The slack of a spike's score.
+    pub fn spike_slack(self) -> Slack {
+        match self {
+            Self::Half => Slack(0.01),
+            Self::Single => Slack(0.0002),
+        }
+    }
+
+    /// The slack of an autocorrelation's score, which has been through two transforms.
+    pub fn autocorr_slack(self) -> Slack {
+        Slack(2.0 * self.spike_slack().0)
     }
 
     /// The margin of a series or a segment.

@@ -8,7 +8,7 @@ use super::chunk::Chunk;
 use super::gpu::Gpu;
 use super::groups::{Group, sort_of};
 use super::memory::Buffer;
-use super::precision::{Precision, SPIKE_SLACK};
+use super::precision::Precision;
 use super::unit::Unit;
 use super::wire::{self, Address, WORD_BYTES};
 use crate::backend::demands::Demands;
@@ -158,7 +158,8 @@ impl Rounds {
         let space = &gpu.queues[queue].scratch;
         let scratch = layout.scratch(groups.len(), space.address, space.len());
         let chirp = |group: &Group| plan.chirp(plan.pairs[group.pair]);
-        let spike_floor = SPIKE_SLACK.least_score(round.limits.floor[Kind::Spike]).min(f32::MAX);
+        let spike_floor =
+            precision.spike_slack().least_score(round.limits.floor[Kind::Spike]).min(f32::MAX);
         let argument = wire::Chunk {
             chirps: std::array::from_fn(|i| groups.get(i).map_or(0, chirp)),
             samples: unit.samples(precision),
