@@ -76,6 +76,7 @@ pub struct PartFlags {
     channels: Vec<RangeInclusive<usize>>,
     /// Polarisations: 0, 1 or 0,1
     #[arg(long, value_name = "LIST", value_delimiter = ',', value_parser = quantity::indices)]
+    #[arg(alias = "polarizations")]
     polarisations: Vec<RangeInclusive<usize>>,
     /// Sky frequencies, such as 1420.3M:1420.5M
     #[arg(long, value_name = "LOW:HIGH", allow_hyphen_values = true)]
@@ -98,6 +99,7 @@ impl PartFlags {
             times_s: self.time_span.unwrap_or(Span::ALL),
             unit_samples: self.unit_samples,
             max_drift_hz_per_s,
+            ..Choices::default()
         }
     }
 }

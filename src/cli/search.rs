@@ -9,7 +9,7 @@ use super::table::Table;
 use super::{Status, output, quantity};
 use crate::analyser::Analyser;
 use crate::error::Result;
-use crate::recording::Span;
+use crate::recording::{Choices, Span};
 use crate::survey::{Candidate, Catalogue, Injection, Request, Survey};
 use crate::text::{counted, printable};
 
@@ -96,7 +96,7 @@ impl Search {
             on: self.inputs,
             off: self.off,
             hints: self.recording.hints(),
-            choices: self.part.choices(self.max_drift),
+            choices: Choices { short_last_unit: true, ..self.part.choices(self.max_drift) },
             masks: self.mask,
             injection: self.injection.injection(self.max_drift),
             folder: self.output.clone(),

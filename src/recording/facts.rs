@@ -44,7 +44,7 @@ impl Recording {
             streams += ", mirrored spectrum";
         }
         let (rate, center) = (self.sample_rate_hz, self.center_frequency_hz);
-        let mhz = |hz: f64| general(hz / 1e6, 13);
+        let mhz = |hz: f64| general((hz * 1e3).round() / 1e9, 15);
         let band = rate.and_then(|rate| {
             let bands = self.streams.iter().map(|stream| stream.band_hz(center.value, rate.value));
             bands.reduce(Span::join)
@@ -82,9 +82,11 @@ impl Recording {
 impl Layout {
     /// The recording's facts, and those of its units.
     pub fn facts(&self) -> Vec<(&'static str, String)> {
-        let (samples, width_hz) = (self.slots[0].samples, self.unit_rate_hz());
+        let lengths = || self.slots.iter().map(|slot| slot.samples);
+        let (samples, width_hz) = (lengths().max().unwrap_or(0), self.unit_rate_hz());
+        let up_to = if lengths().any(|other| other < samples) { "up to " } else { "" };
         let units = format!(
-            "{}, of {samples} samples: {:.1} s by {width_hz:.1} Hz",
+            "{}, of {up_to}{samples} samples: {:.1} s by {width_hz:.1} Hz",
             self.units().count(),
             samples as f64 / width_hz
         );

@@ -1,6 +1,6 @@
 //! Which units a recording gives, and the header of each.
 
-use std::ops::RangeInclusive;
+use std::ops::{Range, RangeInclusive};
 
 use serde::{Deserialize, Serialize};
 
@@ -10,7 +10,7 @@ use super::{Motion, Origin, Recording, Span, Stream, unusable};
 use crate::error::Result;
 use crate::text::{counted, general};
 use crate::units::{SECONDS_PER_DAY, UNIX_EPOCH_JD};
-use crate::workunit::{Depth, Header, Pointing};
+use crate::workunit::{Depth, Header, Pointing, Settings};
 
 const USUAL_SAMPLES: usize = 1 << 20;
 /// A narrow band gets fewer samples, so that its units last no longer than this.
@@ -34,6 +34,8 @@ pub struct Choices {
     pub unit_samples: Option<usize>,
     /// The fastest drift to search.
     pub max_drift_hz_per_s: f64,
+    /// Whether a stream's last unit may be shorter, in place of repeating most of the one before.
+    pub short_last_unit: bool,
 }
 
 impl Default for Choices {
@@ -46,6 +48,7 @@ impl Default for Choices {
             times_s: Span::ALL,
             unit_samples: None,
             max_drift_hz_per_s: 100.0,
+            short_last_unit: false,
         }
     }
 }
@@ -65,11 +68,18 @@ pub struct Slot {
     /// An index into the recording's streams.
     pub stream: usize,
     /// The filter bank's first output.
-    pub(super) first: u64,
+    first: u64,
     /// The samples in each unit.
     pub samples: usize,
     /// The sub-bands that are wanted.
     pub subbands: RangeInclusive<isize>,
+}
+
+impl Slot {
+    /// The filter bank's outputs that make up each unit.
+    pub(super) fn outputs(&self) -> Range<u64> {
+        self.first..self.first + self.samples as u64
+    }
 }
 
 /// A recording, and the units to make of it.
@@ -121,15 +131,13 @@ impl Layout {
                 too_short += usize::from(outputs > 0);
                 continue;
             }
-            let samples = self.preferred_samples().min(1 << outputs.ilog2());
-            let spare = outputs - samples as u64;
-            let steps = (spare as f64 / (LONGEST_ADVANCE * samples as f64)).ceil() as u64;
-            self.slots.extend((0..=steps).map(|step| Slot {
+            let slot = |(start, samples)| Slot {
                 stream: index,
-                first: first + (u128::from(spare) * u128::from(step) / steps.max(1) as u128) as u64,
+                first: first + start,
                 samples,
                 subbands: subbands.clone(),
-            }));
+            };
+            self.slots.extend(self.cover(outputs).into_iter().map(slot));
         }
         let least = format!("a unit needs {:.2} s", shortest as f64 / self.unit_rate_hz());
         if self.slots.is_empty() {
@@ -142,6 +150,24 @@ impl Layout {
             self.warnings.push(format!("left out {}: {least}", counted(too_short, "short stream")));
         }
         Ok(())
+    }
+
+    /// The start and the length of each unit that it takes to cover so many outputs.
+    fn cover(&self, outputs: u64) -> Vec<(u64, usize)> {
+        let samples = self.preferred_samples().min(1 << outputs.ilog2());
+        let (spare, advance) = (outputs - samples as u64, LONGEST_ADVANCE * samples as f64);
+        let steps = (spare as f64 / advance).ceil() as u64;
+        // A last unit keeps the usual overlap and the longest spectrum. A transit needs a whole one.
+        let rest = spare.saturating_sub((steps.saturating_sub(1) as f64 * advance) as u64);
+        let last = ((rest as f64 / LONGEST_ADVANCE) as usize).next_power_of_two();
+        let last = last.max(Settings::default().autocorr_fftlen);
+        let may_shorten = self.choices.short_last_unit && self.crossing_share(samples) > 1.0;
+        if may_shorten && steps > 0 && last < samples {
+            let whole = (0..steps).map(|step| ((step as f64 * advance) as u64, samples));
+            return whole.chain([(outputs - last as u64, last)]).collect();
+        }
+        let start = |step| u128::from(spare) * u128::from(step) / u128::from(steps.max(1));
+        (0..=steps).map(|step| (start(step) as u64, samples)).collect()
     }
 
     fn chosen_streams(&self) -> Result<Vec<usize>> {
@@ -266,9 +292,9 @@ impl Layout {
 
     /// The time that a unit covers, from the recording's first sample.
     pub fn times_s(&self, unit: Unit) -> Span {
-        let Slot { first, samples, .. } = self.slots[unit.slot];
+        let outputs = self.slots[unit.slot].outputs();
         let time_s = |output: u64| self.stream(unit).start_s + output as f64 / self.unit_rate_hz();
-        Span { low: time_s(first), high: time_s(first + samples as u64) }
+        Span { low: time_s(outputs.start), high: time_s(outputs.end) }
     }
 
     /// Where the telescope pointed, some time after the first sample.

@@ -1,11 +1,12 @@
 //! The corner turn. The filter bank gives every sub-band at one instant, and a unit needs one
 //! sub-band at every instant: gigabytes lie between, so they pass through a temporary file.
 //!
-//! The file holds tiles in order of time. A tile holds one piece of each sub-band: a scale, then
-//! pairs of 16-bit numbers, which keep noise 80 dB below the piece's strongest signal.
+//! The file is a ring of tiles, in order of time. A tile holds one piece of each sub-band: a scale,
+//! then pairs of 16-bit numbers, which keep noise 80 dB below the piece's strongest signal.
 
 use std::fs::File;
 use std::io::{self, Read, Seek, SeekFrom, Write};
+use std::ops::Range;
 use std::path::Path;
 use std::sync::Mutex;
 
@@ -18,12 +19,26 @@ pub struct Scratch {
     file: Mutex<File>,
     subbands: usize,
     piece_len: usize,
+    /// The latest so many tiles are kept.
+    ring_len: usize,
 }
 
 impl Scratch {
     /// A file that no one else sees, and that goes when the program ends, however it does.
-    pub fn new(folder: &Path, subbands: usize, piece_len: usize) -> io::Result<Self> {
-        Ok(Self { file: Mutex::new(tempfile::tempfile_in(folder)?), subbands, piece_len })
+    pub fn new(
+        folder: &Path,
+        subbands: usize,
+        piece_len: usize,
+        ring_len: usize,
+    ) -> io::Result<Self> {
+        let file = Mutex::new(tempfile::tempfile_in(folder)?);
+        Ok(Self { file, subbands, piece_len, ring_len })
+    }
+
+    /// The tiles that hold some outputs of the filter bank.
+    pub fn tiles(&self, outputs: &Range<u64>) -> Range<usize> {
+        let piece_len = self.piece_len as u64;
+        (outputs.start / piece_len) as usize..outputs.end.div_ceil(piece_len) as usize
     }
 
     fn piece_bytes(&self) -> usize {
@@ -36,7 +51,7 @@ impl Scratch {
         act: impl FnOnce(&mut File) -> io::Result<T>,
     ) -> io::Result<T> {
         let mut file = self.file.lock().expect("no holder of the lock panics");
-        let piece = (tile * self.subbands + subband) as u64;
+        let piece = (tile % self.ring_len * self.subbands + subband) as u64;
         file.seek(SeekFrom::Start(piece * self.piece_bytes() as u64))?;
         act(&mut file)
     }
@@ -64,21 +79,25 @@ impl Scratch {
         self.at((tile, 0), |file| file.write_all(&bytes))
     }
 
-    /// The first `count` samples of one sub-band, scaled so that no power under- or overflows.
-    pub fn load(&self, subband: usize, count: usize) -> io::Result<Vec<Complex32>> {
-        let mut bytes = vec![0; count / self.piece_len * self.piece_bytes()];
-        for (tile, piece) in bytes.chunks_exact_mut(self.piece_bytes()).enumerate() {
+    /// Some outputs of one sub-band, scaled so that no power under- or overflows.
+    pub fn load(&self, subband: usize, outputs: Range<u64>) -> io::Result<Vec<Complex32>> {
+        let tiles = self.tiles(&outputs);
+        let mut bytes = vec![0; tiles.len() * self.piece_bytes()];
+        for (tile, piece) in tiles.zip(bytes.chunks_exact_mut(self.piece_bytes())) {
             self.at((tile, subband), |file| file.read_exact(piece))?;
         }
         let pieces = bytes.chunks_exact(self.piece_bytes()).filter_map(<[u8]>::split_first_chunk);
         let pieces = pieces.map(|(scale, codes)| (f32::from_le_bytes(*scale), codes));
         let largest = pieces.clone().map(|(scale, _)| scale).fold(0.0, f32::max);
-        let mut samples = Vec::with_capacity(count);
+        let count = (outputs.end - outputs.start) as usize;
+        let mut early = (outputs.start % self.piece_len as u64) as usize;
+        let mut samples = Vec::with_capacity(count + self.piece_len);
         for (scale, codes) in pieces {
             let part = |code| f32::from(i16::from_le_bytes(code)) * (scale / largest);
             let sample = |&[a, b, c, d]: &[u8; 4]| Complex32::new(part([a, b]), part([c, d]));
-            samples.extend(codes.as_chunks().0.iter().map(sample));
+            samples.extend(codes.as_chunks().0[std::mem::take(&mut early)..].iter().map(sample));
         }
+        samples.truncate(count);
         Ok(samples)
     }
 }

@@ -1,5 +1,6 @@
 //! Running the filter bank over a recording, to get the samples of its units.
 
+use std::ops::Range;
 use std::path::Path;
 use std::sync::atomic::{AtomicUsize, Ordering};
 
@@ -18,44 +19,76 @@ const SAMPLES_IN_HAND: usize = 1 << 23;
 /// The outputs of all sub-bands in a tile: about what a core's cache holds.
 const TILE_SAMPLES: usize = 1 << 17;
 
-/// Some sub-bands of one slot, filtered and ready to be read in any order.
+/// Some sub-bands of one slot at a time, filtered and ready to be read in any order.
 pub struct Subbands<'a> {
     layout: &'a Layout,
-    units: &'a [Unit],
     folder: &'a Path,
+    bank: FilterBank,
+    piece_len: usize,
+    held: Option<Held>,
+}
+
+/// What the temporary file holds.
+struct Held {
     scratch: Scratch,
+    stream: usize,
+    /// From the lowest up.
+    subbands: Vec<isize>,
+    tiles: Range<usize>,
 }
 
 impl<'a> Subbands<'a> {
-    /// Filters `units`, which are in order and of one slot, on the current thread pool. Their
-    /// samples wait in a temporary file in `folder`.
-    pub fn filter(layout: &'a Layout, units: &'a [Unit], folder: &'a Path) -> Result<Self> {
-        let (slot, stream) = (&layout.slots[units[0].slot], layout.stream(units[0]));
-        let (bank, width) = (FilterBank::new(layout.division), layout.division.subbands);
-        let columns = Vec::from_iter(units.iter().map(|unit| layout.division.place(unit.subband)));
+    /// Samples will wait in a temporary file in `folder`.
+    pub fn new(layout: &'a Layout, folder: &'a Path) -> Self {
         // A wide band's tiles outgrow the cache sooner than its pieces get too small to read quickly.
-        let piece_len = (TILE_SAMPLES / width).max(256).min(SAMPLES_IN_HAND / width);
-        let piece_len = piece_len.next_power_of_two().min(slot.samples);
-        let no_room = |cause| no_room(cause, folder);
-        let scratch = Scratch::new(folder, units.len(), piece_len).map_err(no_room)?;
+        let width = layout.division.subbands;
+        let piece_len = (TILE_SAMPLES / width).clamp(256, 8192).min(SAMPLES_IN_HAND / width);
+        let (bank, piece_len) = (FilterBank::new(layout.division), piece_len.next_power_of_two());
+        Self { layout, folder, bank, piece_len, held: None }
+    }
 
-        let tiles = Vec::from_iter(0..slot.samples / piece_len);
-        let filter_tiles = |tiles: &[usize]| {
-            let mut inputs = vec![Complex32::ZERO; bank.inputs_for(0, piece_len).1];
-            let mut rows = vec![Complex32::ZERO; piece_len * width];
-            tiles.iter().try_for_each(|&tile| {
-                let (first, _) = bank.inputs_for(slot.first + (tile * piece_len) as u64, piece_len);
-                stream.read(first, &mut inputs).map_err(|e| e.in_file(&layout.recording.path))?;
-                if !stream.mirrored {
-                    inputs.iter_mut().for_each(|sample| *sample = sample.conj());
-                }
-                bank.filter(&inputs, first, &mut rows);
-                scratch.store(tile, &rows, &columns).map_err(no_room)
-            })
+    /// Filters `units`, which are in order and of one slot, on the current thread pool. Slots must
+    /// come in order too: what one shares with the last is not filtered again.
+    pub fn filter(&mut self, units: &[Unit]) -> Result<()> {
+        let slot = &self.layout.slots[units[0].slot];
+        let (stream, subbands) = (slot.stream, Vec::from_iter(units.iter().map(|u| u.subband)));
+        let alike =
+            self.held.take().filter(|held| held.stream == stream && held.subbands == subbands);
+        let mut held = match alike {
+            Some(held) => held,
+            None => {
+                // No later slot of a stream is longer.
+                let ring_len = slot.samples / self.piece_len + 1;
+                let scratch = Scratch::new(self.folder, units.len(), self.piece_len, ring_len);
+                let scratch = scratch.map_err(|cause| no_room(cause, self.folder))?;
+                Held { scratch, stream, subbands, tiles: 0..0 }
+            }
         };
-        let share = tiles.len().div_ceil(Self::at_once(piece_len * width));
-        tiles.par_chunks(share).try_for_each(filter_tiles)?;
-        Ok(Self { layout, units, folder, scratch })
+        let wanted = held.scratch.tiles(&slot.outputs());
+        let fresh = Vec::from_iter(wanted.clone().filter(|tile| !held.tiles.contains(tile)));
+        let at_once = Self::at_once(self.piece_len * self.layout.division.subbands);
+        let shares = fresh.par_chunks(fresh.len().div_ceil(at_once).max(1));
+        shares.try_for_each(|tiles| self.filter_tiles(&held, tiles))?;
+        held.tiles = wanted;
+        self.held = Some(held);
+        Ok(())
+    }
+
+    fn filter_tiles(&self, held: &Held, tiles: &[usize]) -> Result<()> {
+        let Self { layout, bank, piece_len, .. } = self;
+        let stream = &layout.recording.streams[held.stream];
+        let columns = Vec::from_iter(held.subbands.iter().map(|&k| layout.division.place(k)));
+        let mut inputs = vec![Complex32::ZERO; bank.inputs_for(0, *piece_len).1];
+        let mut rows = vec![Complex32::ZERO; piece_len * layout.division.subbands];
+        tiles.iter().try_for_each(|&tile| {
+            let (first, _) = bank.inputs_for((tile * piece_len) as u64, *piece_len);
+            stream.read(first, &mut inputs).map_err(|e| e.in_file(&layout.recording.path))?;
+            if !stream.mirrored {
+                inputs.iter_mut().for_each(|sample| *sample = sample.conj());
+            }
+            bank.filter(&inputs, first, &mut rows);
+            held.scratch.store(tile, &rows, &columns).map_err(|cause| no_room(cause, self.folder))
+        })
     }
 
     /// How many pieces of work of this many samples may run side by side.
@@ -65,8 +98,10 @@ impl<'a> Subbands<'a> {
 
     /// One unit's samples in a work unit's sense, with noise in any gaps. `None` if it is silent.
     pub fn samples(&self, unit: Unit) -> Result<Option<Vec<Complex32>>> {
-        let index = self.units.binary_search(&unit).expect("only filtered units are asked for");
-        let samples = self.scratch.load(index, self.layout.slots[unit.slot].samples);
+        let (held, index) = (self.held.as_ref())
+            .and_then(|held| Some((held, held.subbands.binary_search(&unit.subband).ok()?)))
+            .expect("only filtered units are asked for");
+        let samples = held.scratch.load(index, self.layout.slots[unit.slot].outputs());
         let seed = crc32fast::hash(self.layout.name(unit).as_bytes());
         Ok(silence::fill(samples.map_err(|cause| no_room(cause, self.folder))?, seed.into()))
     }
@@ -89,9 +124,9 @@ pub fn write_units(
     check_frequencies(layout, &units).map_err(|error| error.in_file(&layout.recording.path))?;
     let path = |unit| folder.join(layout.name(unit) + ".wu");
     files::make_way(&path(units[0]))?;
-    let silent = AtomicUsize::new(0);
+    let (mut subbands, silent) = (Subbands::new(layout, folder), AtomicUsize::new(0));
     for units in units.chunk_by(|a, b| a.slot == b.slot) {
-        let subbands = Subbands::filter(layout, units, folder)?;
+        subbands.filter(units)?;
         let write = |&unit: &Unit| {
             match subbands.samples(unit)? {
                 Some(mut samples) => {

@@ -173,6 +173,12 @@ impl Survey {
 
     /// Ranks what has been found, and writes the files. Pictures are made on `pool`.
     pub fn publish(&self, pool: &ThreadPool) -> Result<Catalogue<'_>> {
+        for (scan, journal) in self.scans.iter().zip(&self.journals) {
+            if !journal.outcomes.values().any(|outcome| outcome.searched) {
+                let cause = "it holds no noise to search: every sample is zero, or the same";
+                return Err(ErrorKind::Input.because(cause).in_file(&scan.layout.recording.path));
+            }
+        }
         let catalogue = Catalogue::new(self);
         let [json, csv, html] = Self::FILES.map(|name| self.request.folder.join(name));
         files::write_with(&json, |file| catalogue.write_json(file))?;
@@ -190,8 +196,9 @@ fn prepare(
     pool: &ThreadPool,
     (index, sender): (usize, &SyncSender<(usize, Vec<Prepared>)>),
 ) -> Result<()> {
+    let mut subbands = Subbands::new(&scan.layout, folder);
     for units in units.chunk_by(|a, b| a.slot == b.slot) {
-        let subbands = pool.install(|| Subbands::filter(&scan.layout, units, folder))?;
+        pool.install(|| subbands.filter(units))?;
         let at_once = pool.install(|| Subbands::at_once(scan.layout.slots[units[0].slot].samples));
         for units in units.chunks(at_once) {
             let batch =

@@ -162,9 +162,9 @@ fn draw(scan: &Scan, candidates: &[(&Candidate, &Group)], folder: &Path) -> Resu
     let mut units = Vec::from_iter(candidates.iter().map(|(_, group)| group.lead.unit));
     units.sort();
     units.dedup();
-    let mut cards = Cards::new();
+    let (mut cards, mut subbands) = (Cards::new(), Subbands::new(&scan.layout, folder));
     for units in units.chunk_by(|a, b| a.slot == b.slot) {
-        let subbands = Subbands::filter(&scan.layout, units, folder)?;
+        subbands.filter(units)?;
         for &unit in units {
             let Some(mut samples) = subbands.samples(unit)? else { continue };
             scan.plant(unit, &Floor::of(&samples), &mut samples);

@@ -85,15 +85,28 @@ pub fn unpack(bytes: &[u8], depth: Depth, count: usize) -> Vec<Complex32> {
 
 /// Quantises `samples` in steps set by their own root mean square.
 pub fn pack(samples: &[Complex32], depth: Depth) -> Vec<u8> {
-    let (bits, (re, im)) = (depth.bits(), depth.shifts());
     let energy: f64 = samples.iter().map(|sample| f64::from(sample.norm_sqr())).sum();
     let per_sigma = (2.0 * samples.len() as f64 / energy).sqrt() as f32;
-    let field =
-        |z: &Complex32| depth.code(z.re * per_sigma) << re | depth.code(z.im * per_sigma) << im;
-    let word = |samples: &[Complex32]| -> u16 {
-        samples.iter().enumerate().map(|(i, sample)| field(sample) << (i * bits)).sum()
-    };
-    samples.chunks(16 / bits).flat_map(|samples| word(samples).to_be_bytes()).collect()
+    match depth {
+        // A copy with the usual depth as a constant is several times faster.
+        Depth::Four => pack_scaled(samples, Depth::Four, per_sigma),
+        _ => pack_scaled(samples, depth, per_sigma),
+    }
+}
+
+#[inline(always)]
+fn pack_scaled(samples: &[Complex32], depth: Depth, per_sigma: f32) -> Vec<u8> {
+    let (bits, (re, im)) = (depth.bits(), depth.shifts());
+    let mut fields = vec![0; depth.bytes_for(samples.len()) * 8 / bits];
+    for (field, z) in fields.iter_mut().zip(samples) {
+        *field = depth.code(z.re * per_sigma) << re | depth.code(z.im * per_sigma) << im;
+    }
+    let mut words = vec![[0; 2]; fields.len() * bits / 16];
+    for (word, fields) in words.iter_mut().zip(fields.chunks_exact(16 / bits)) {
+        let shifted = fields.iter().enumerate().map(|(i, field)| field << (i * bits));
+        *word = shifted.sum::<u16>().to_be_bytes();
+    }
+    words.into_flattened()
 }
 
 #[cfg(test)]

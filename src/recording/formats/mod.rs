@@ -64,6 +64,8 @@ impl Container {
         let suffix = suffix(path);
         if head.is_empty() {
             Err(unusable("the file is empty"))
+        } else if ["gz", "bz2", "xz", "zst", "zip", "7z"].contains(&&*suffix) {
+            Err(unusable("the file is compressed: unpack it first"))
         } else if wav::begins(&head) {
             Ok(Self::Wav)
         } else if cards::is_card(&head) {

@@ -6,7 +6,8 @@ use std::ops::Range;
 use std::path::{Path, PathBuf};
 
 use jiff::Timestamp;
-use serde::Deserialize;
+use serde::de::Error as _;
+use serde::{Deserialize, Deserializer};
 
 use super::{Contents, Interleaving, suffix};
 use crate::error::Result;
@@ -30,13 +31,13 @@ struct Global {
     datatype: String,
     #[serde(rename = "core:sample_rate")]
     sample_rate_hz: Option<f64>,
-    #[serde(rename = "core:num_channels")]
-    channels: Option<u32>,
-    #[serde(rename = "core:offset", default)]
+    #[serde(rename = "core:num_channels", default, deserialize_with = "whole")]
+    channels: Option<u64>,
+    #[serde(rename = "core:offset", default, deserialize_with = "whole")]
     first_index: u64,
     #[serde(rename = "core:dataset")]
     dataset: Option<PathBuf>,
-    #[serde(rename = "core:trailing_bytes", default)]
+    #[serde(rename = "core:trailing_bytes", default, deserialize_with = "whole")]
     trailing_bytes: u64,
     #[serde(rename = "core:hw")]
     hardware: Option<String>,
@@ -44,16 +45,28 @@ struct Global {
 
 #[derive(Default, Deserialize)]
 struct Capture {
-    #[serde(rename = "core:sample_start", default)]
+    #[serde(rename = "core:sample_start", default, deserialize_with = "whole")]
     index: u64,
-    #[serde(rename = "core:global_index")]
+    #[serde(rename = "core:global_index", default, deserialize_with = "whole")]
     global_index: Option<u64>,
-    #[serde(rename = "core:header_bytes", default)]
+    #[serde(rename = "core:header_bytes", default, deserialize_with = "whole")]
     header_bytes: u64,
     #[serde(rename = "core:frequency")]
     frequency_hz: Option<f64>,
     #[serde(rename = "core:datetime")]
     datetime: Option<String>,
+}
+
+/// JSON has one type of number, so a count may be written as `1e6` or `2.0`.
+fn whole<'de, D: Deserializer<'de>, T: From<u64> + Default>(
+    json: D,
+) -> std::result::Result<T, D::Error> {
+    let Some(number) = Option::<serde_json::Number>::deserialize(json)? else {
+        return Ok(T::default());
+    };
+    let real = number.as_f64().filter(|&real| real as u64 as f64 == real);
+    let count = number.as_u64().or(real.map(|real| real as u64));
+    count.map(T::from).ok_or_else(|| D::Error::custom(format_args!("{number} is not a count")))
 }
 
 /// Captures that follow each other with no retuning and no lost samples.
@@ -76,7 +89,7 @@ pub fn read(path: &Path, hints: &Hints, contents: &mut Contents) -> Result<()> {
         let datatype = &global.datatype;
         unusable(format_args!("core:datatype is {datatype:?}, not a type such as ci16_le or cu8"))
     })?;
-    let numbers = u64::from(global.channels.unwrap_or(1)) * (1 + u64::from(complex));
+    let numbers = global.channels.unwrap_or(1).saturating_mul(1 + u64::from(complex));
     let frames = Interleaving::new(encoding, numbers, complex, hints, contents)?;
     contents.format = frames.describe("SigMF");
     contents.telescope = global.hardware.clone().unwrap_or_default();
@@ -92,9 +105,10 @@ pub fn read(path: &Path, hints: &Hints, contents: &mut Contents) -> Result<()> {
         let offset_hz = match (frequency_hz, contents.center_hz) {
             (Some(hz), Some(center_hz)) => hz - center_hz,
             (_, None) => 0.0,
+            (None, Some(_)) if hints.center_hz.is_some() => 0.0,
             (None, Some(_)) => {
                 let warning = format!("the capture at {start_s:.3} s has no core:frequency");
-                contents.warnings.push(warning + ", and is left out");
+                contents.warnings.push(warning + ", and is left out: set --center-frequency");
                 continue;
             }
         };
