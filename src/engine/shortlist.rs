@@ -60,14 +60,18 @@ impl Shortlist {
     /// The sites in a cell of spikes.
     pub const SPIKE_SITES: usize = 32;
 
-    /// All that was kept.
-    pub fn findings(&self) -> impl Iterator<Item = &Finding> {
-        self.cells.values().flatten().flat_map(|entry| entry.iter())
+    /// The findings of each site that was kept.
+    pub fn sites(&self) -> impl Iterator<Item = &[Finding]> {
+        self.cells.values().flatten().map(|entry| &entry[..])
     }
 
-    /// The kind and the fastest drift of each cell that is full, and so may have lost findings.
-    pub fn full_cells(&self) -> impl Iterator<Item = (Kind, f64)> {
-        let full = self.cells.iter().filter(|(cell, sites)| sites.len() == cell.capacity());
+    /// The kind and the fastest drift of each cell that may have lost findings: it is full, or one
+    /// of its spectra gave as many spikes as any may.
+    pub fn full_cells(&self, job: &Job) -> impl Iterator<Item = (Kind, f64)> {
+        let most_spikes = job.header.settings.spikes_per_spectrum;
+        let full = self.cells.iter().filter(move |(cell, sites)| {
+            sites.len() == cell.capacity() || sites.iter().any(|site| site.len() == most_spikes)
+        });
         full.map(|(cell, _)| (cell.kind, cell.fastest_drift_hz_per_s()))
     }
 }

@@ -20,7 +20,10 @@ pub(super) fn search(job: &Job, site: Site) -> Vec<Finding> {
         };
         job.locate(site, measured)
     };
-    peaks(&powers, powers.len()).take(settings.spikes_per_spectrum).map(finding).collect()
+    let mut findings = peaks(&powers, powers.len()).take(settings.spikes_per_spectrum).map(finding);
+    // Below the threshold, only the highest can matter: as a best spike.
+    let highest = findings.next();
+    highest.into_iter().chain(findings.take_while(|finding| finding.reportable)).collect()
 }
 
 /// The index and height of each distinct value, highest first, with ties to the lowest index.

@@ -105,16 +105,21 @@ fn track(group: &Group) -> Line {
     if group.lead.kind == Kind::Autocorr { group.lead.line() } else { group.line() }
 }
 
-/// Whether it moves by less than a bin while it is seen.
+/// Whether it moves, while it is seen, by no more than its scatter and two bins. A steady tone
+/// between bins is strongest in one spectrum at a drift of that much.
 pub fn is_steady(group: &Group) -> bool {
-    track(group).drift_hz_per_s.abs() <= group.drift_error_hz_per_s()
+    let line = track(group);
+    let misses = group.marks.iter().map(|mark| mark.frequency_hz - line.at(mark.time_s));
+    let scatter_hz =
+        misses.map(|hz| Span::around(hz, 0.0)).reduce(Span::join).map_or(0.0, Span::width);
+    line.drift_hz_per_s.abs() * group.times_s().width() <= 2.0 * group.lead.bin_hz + scatter_hz
 }
 
 /// Whether it stays where the receiver's own offset lies.
 pub fn is_dc(group: &Group, layout: &Layout) -> bool {
     let lead = &group.lead;
     let offset_hz = lead.frequency_hz - layout.center_hz(layout.stream(lead.unit));
-    lead.kind != Kind::Autocorr && is_steady(group) && offset_hz.abs() <= 2.0 * lead.bin_hz
+    lead.kind == Kind::Spike && is_steady(group) && offset_hz.abs() <= 2.0 * lead.bin_hz
 }
 
 /// A group with what it takes to compare it with those of another recording.

@@ -11,7 +11,7 @@ use super::merge::{Group, merge};
 use super::{Scan, Survey};
 use crate::recording::{Recording, Span};
 use crate::signal::Kind;
-use crate::text::{counted, spreadsheet_text};
+use crate::text::{counted, general, spreadsheet_text};
 
 const FORMAT_VERSION: u32 = 1;
 
@@ -108,12 +108,16 @@ impl<'a> Catalogue<'a> {
         let strong = self.candidates.iter().filter(|candidate| candidate.significance >= 3.0);
         let (strong, unflagged) =
             (strong.clone().count(), strong.filter(|c| c.flags.is_empty()).count());
+        let chance = match self.expected_by_chance {
+            few @ ..10.0 => general(few, 2),
+            many => format!("{many:.0}"),
+        };
         format!(
-            "{} in {}; noise alone would give about {:.1}. Significance of 3 or more: {strong}, \
+            "{} in {}; noise alone would give about {}. Significance of 3 or more: {strong}, \
              {unflagged} with no flag.",
             counted(self.candidates.len(), "candidate"),
             counted(self.units, "unit"),
-            self.expected_by_chance,
+            chance,
         )
     }
 

@@ -40,6 +40,8 @@ pub struct Detection {
     pub rarity: f64,
     pub period_s: Option<f64>,
     pub delay_s: Option<f64>,
+    /// How far from a spike the nearest of a like height lies, in the same spectrum.
+    pub peer_gap_hz: Option<f64>,
     pub merged: Merged,
 }
 
@@ -64,7 +66,19 @@ impl Merged {
 }
 
 impl Detection {
-    pub fn of_finding(finding: &Finding, job: &Job, layout: &Layout, unit: Unit) -> Self {
+    /// The findings of one site.
+    pub fn of_site(findings: &[Finding], job: &Job, layout: &Layout, unit: Unit) -> Vec<Self> {
+        let all = Vec::from_iter(findings.iter().map(|f| Self::of_finding(f, job, layout, unit)));
+        let with_peer = |one: &Self| {
+            let peers = all.iter().filter(|other| other.power >= 0.25 * one.power);
+            let gaps_hz = peers.map(|other| (other.frequency_hz - one.frequency_hz).abs());
+            let peer_gap_hz = gaps_hz.filter(|&hz| hz > 2.5 * one.bin_hz).reduce(f64::min);
+            Self { peer_gap_hz, ..one.clone() }
+        };
+        all.iter().map(with_peer).collect()
+    }
+
+    fn of_finding(finding: &Finding, job: &Job, layout: &Layout, unit: Unit) -> Self {
         let Finding { site, offset_s, signal, .. } = finding;
         let (kind, pair) = (site.kind, job.pair(*site));
         let length = job.plan.length(pair);
@@ -74,7 +88,8 @@ impl Detection {
         let (peak, mean) = (signal.peak_power, signal.mean_power);
         let (power, span_s, period_s, delay_s) = match signal.detail {
             Detail::Spike => (peak, spectrum_s, None, None),
-            Detail::Autocorr { delay_s } => (peak, spectrum_s, None, Some(delay_s)),
+            // The stock app reports twice the true delay.
+            Detail::Autocorr { delay_s } => (peak, spectrum_s, None, Some(0.5 * delay_s)),
             Detail::Gaussian { .. } => (peak / mean, layout.crossing_s(), None, None),
             Detail::Pulse { period_s, .. } => {
                 let span_s = length.segments().len as f64 * spectrum_s;
@@ -100,6 +115,7 @@ impl Detection {
             rarity: chance::rarity(signal, &job.header.settings),
             period_s,
             delay_s,
+            peer_gap_hz: None,
             merged: Merged::one(kind, layout.stream(unit).polarisation),
         };
         // A short burst is as strong at any drift rate, and the one that found it means nothing.
@@ -119,9 +135,12 @@ impl Detection {
         let piece = |index: usize| {
             let [from, to] = [index, index + 1].map(|index| index * ridge.peaks.len() / pieces);
             let peaks = &ridge.peaks[from..to];
-            let line = Line::through(peaks.iter().map(|peak| {
-                let time_s = layout.times_s(unit).low + peak.frame as f64 * frame_s;
-                Point { time_s, frequency_hz: peak.bin * bin_hz, weight: 1.0, drift: None }
+            let time_s = |frame: f64| layout.times_s(unit).low + frame * frame_s;
+            let line = Line::through(peaks.array_windows().map(|&[peak, next]| {
+                let (bin, by_phase) = peak.bin_towards(next);
+                let time_s = time_s(0.5 * (peak.frame + next.frame) as f64);
+                let weight = if by_phase { 1.0 } else { 0.05 };
+                Point { time_s, frequency_hz: bin * bin_hz, weight, drift: None }
             }));
             let mean =
                 peaks.iter().map(|peak| f64::from(peak.power)).sum::<f64>() / peaks.len() as f64;
@@ -140,6 +159,7 @@ impl Detection {
                 rarity: (power - header.settings.spike_thresh).max(0.0),
                 period_s: None,
                 delay_s: None,
+                peer_gap_hz: None,
                 merged: Merged::one(Kind::Spike, layout.stream(unit).polarisation),
             }
         };

@@ -47,7 +47,7 @@ pub struct Prepared {
 pub fn header(layout: &Layout, unit: Unit) -> Header {
     let mut header = layout.header(unit);
     header.settings.chirp_resolution *= 2.0;
-    header.settings.spikes_per_spectrum = 8;
+    header.settings.spikes_per_spectrum = 32;
     header
 }
 
@@ -101,10 +101,11 @@ impl Prepared {
             let mut progress = Progress::new(Shortlist::default());
             analyser.run(&job, &mut progress, std::mem::replace(&mut observer, &()))?;
             let shortlist = progress.collector;
-            let fresh = shortlist.findings().map(|f| Detection::of_finding(f, &job, layout, unit));
+            let fresh =
+                shortlist.sites().flat_map(|site| Detection::of_site(site, &job, layout, unit));
             let fresh = Vec::from_iter(fresh);
-            outcome.cut_short = shortlist.full_cells().map(|(kind, _)| kind).collect();
-            let fastest = shortlist.full_cells().map(|(_, drift)| drift).reduce(f64::max);
+            outcome.cut_short = shortlist.full_cells(&job).map(|(kind, _)| kind).collect();
+            let fastest = shortlist.full_cells(&job).map(|(_, drift)| drift).reduce(f64::max);
             let again = fastest.filter(|_| pass < MOST_PASSES).and_then(|fastest| {
                 without_tones(&job, &merge(fresh.clone()), layout, unit, fastest)
             });

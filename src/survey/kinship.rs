@@ -19,6 +19,8 @@ const LONGEST_BEND_S: f64 = 30.0;
 const NOTCH_BINS: f64 = 3.0;
 /// A pulse in a bin this wide may fill many sub-bands.
 const WIDE_BIN_HZ: f64 = 30.0;
+/// A spectrum that holds no more bursts of a train does not resolve its comb.
+const FEWEST_BURSTS: f64 = 3.0;
 
 /// Two detections, the stronger first.
 #[derive(Clone, Copy)]
@@ -28,8 +30,9 @@ pub struct Couple<'a> {
 }
 
 impl Couple<'_> {
-    /// Whether the stronger accounts for the weaker.
-    pub fn is_one_signal(self) -> bool {
+    /// Whether the stronger accounts for the weaker. `comb_line` is the strongest line that the
+    /// stronger is known to make, if it is a train of bursts.
+    pub fn is_one_signal(self, comb_line: Option<&Detection>) -> bool {
         let Self { strong, weak } = self;
         match (strong.kind, weak.kind) {
             (Kind::Autocorr, _) => self.share_a_delay() && self.share_a_band(),
@@ -41,7 +44,7 @@ impl Couple<'_> {
                 let lag_power = 0.8 * (strong.power * self.bursts()).powi(2) / weak.fft_len as f64;
                 self.share_a_band() && lag_power >= TELLING_SHARE * weak.power
             }
-            _ => self.power_lent() >= TELLING_SHARE * weak.power,
+            _ => self.power_lent(comb_line) >= TELLING_SHARE * weak.power,
         }
     }
 
@@ -61,11 +64,24 @@ impl Couple<'_> {
             && miss_hz <= self.slack_hz()
     }
 
-    /// Whether one period is the other's, or twice or three times that.
+    /// Whether the weaker and its peer are lines of the comb that the stronger's bursts make if they
+    /// keep their phase: those lie at multiples of one over the period from each other.
+    pub fn fits_a_comb(self) -> bool {
+        let Self { strong, weak } = self;
+        strong.period_s.zip(weak.peer_gap_hz).is_some_and(|(period_s, gap_hz)| {
+            let (lines, period_error) =
+                (gap_hz * period_s, (strong.bin_hz * strong.span_s).recip());
+            let error = weak.bin_hz * period_s + (lines * period_error.max(0.002)).min(0.1);
+            self.bursts() > FEWEST_BURSTS && lines > 0.5 && wrap(lines, 1.0).abs() <= error
+        })
+    }
+
+    /// Whether one period is a multiple of the other: to half a spectrum, if that says enough.
     fn share_a_period(self) -> bool {
         let Some((a, b)) = self.strong.period_s.zip(self.weak.period_s) else { return false };
-        let ratio = a.max(b) / a.min(b);
-        ratio < 3.5 && (ratio / ratio.round() - 1.0).abs() < 0.005
+        let (short, long) = (a.min(b), a.max(b));
+        let error_s = (0.5 / self.weak.bin_hz).max(0.005 * long).min(0.1 * short);
+        wrap(long, short).abs() <= error_s
     }
 
     /// Whether two delays lie within two samples of each other.
@@ -88,19 +104,36 @@ impl Couple<'_> {
     }
 
     /// The power that the stronger gives one bin of one of the weaker's spectra, at most.
-    fn power_lent(self) -> f64 {
+    fn power_lent(self, comb_line: Option<&Detection>) -> f64 {
         let Self { strong, weak } = self;
         let lengthening = strong.bin_hz / weak.bin_hz;
         let in_step = match lengthening {
             ..=1.0 => strong.power * lengthening,
-            // Bursts add in amplitude, and only while they last.
-            _ if self.overlap_in_time() => strong.power * self.bursts().powi(2) / lengthening,
+            _ if self.overlap_in_time() => {
+                strong.power * self.bursts() * self.bursts_in_phase(comb_line) / lengthening
+            }
             _ => 0.0,
         };
-        let bins_swept = self.skew_hz_per_s() / weak.bin_hz.powi(2);
         // With no window, power falls off as 1 / (π·bins)².
         let leakage = (PI * self.gap_hz() / strong.bin_hz.max(weak.bin_hz)).powi(2);
-        in_step / bins_swept.max(1.0) / leakage.max(1.0)
+        in_step / self.bins_swept() / leakage.max(1.0)
+    }
+
+    /// How many bursts add in amplitude. Those of sparks and radars add only in power, and must not
+    /// claim a tone, so a train has to show its comb first.
+    fn bursts_in_phase(self, comb_line: Option<&Detection>) -> f64 {
+        let (Self { strong, weak }, bursts) = (self, self.bursts());
+        let is_resolved =
+            strong.period_s.is_some() && weak.kind == Kind::Spike && bursts > FEWEST_BURSTS;
+        if !is_resolved || self.fits_a_comb() {
+            return bursts;
+        }
+        comb_line.map_or(1.0, |strong| (bursts / Couple { strong, weak }.bins_swept()).max(1.0))
+    }
+
+    /// The weaker's bins over which the stronger's power is spread.
+    fn bins_swept(self) -> f64 {
+        (self.skew_hz_per_s() / self.weak.bin_hz.powi(2)).max(1.0)
     }
 
     /// How many of the stronger's bursts, or spectra of a transit, fall in a spectrum of the weaker.

@@ -26,11 +26,18 @@ pub struct Group {
     pub marks: Vec<Detection>,
     /// The strongest of each other kind, which may account for what the marks do not.
     aspects: PerKind<Option<Detection>>,
+    /// The strongest spike that is a line in the comb of its own train of bursts.
+    comb_line: Option<Detection>,
 }
 
 impl Group {
     fn new(lead: Detection) -> Self {
-        Self { marks: vec![lead.clone()], lead, aspects: PerKind::from_fn(|_| None) }
+        Self {
+            marks: vec![lead.clone()],
+            lead,
+            aspects: PerKind::from_fn(|_| None),
+            comb_line: None,
+        }
     }
 
     /// The index of the mark nearest in time.
@@ -46,15 +53,29 @@ impl Group {
     }
 
     fn accounts_for(&self, weak: &Detection) -> bool {
-        let mut aspects = self.aspects.0.iter().flatten();
-        self.couple(weak).is_one_signal()
-            || aspects.any(|strong| Couple { strong, weak }.is_one_signal())
+        let (comb_line, mut aspects) = (self.comb_line.as_ref(), self.aspects.0.iter().flatten());
+        self.couple(weak).is_one_signal(comb_line)
+            || aspects.any(|strong| Couple { strong, weak }.is_one_signal(comb_line))
+    }
+
+    /// Looks for a line and a train among a newcomer and the strongest of each kind.
+    fn find_comb_line(&self, newcomer: &Detection) -> Option<Detection> {
+        let known =
+            || [&self.lead].into_iter().chain(self.aspects.0.iter().flatten()).chain([newcomer]);
+        known().find(|&weak| known().any(|strong| Couple { strong, weak }.fits_a_comb())).cloned()
     }
 
     fn take(&mut self, weak: Detection) {
+        if self.comb_line.is_none() {
+            self.comb_line = self.find_comb_line(&weak);
+        }
         let (couple, nearest) = (self.couple(&weak), self.nearest(weak.time_s));
         let shared_s = couple.strong.times_s().within(weak.times_s()).width();
-        if couple.are_in_line() && shared_s < 0.25 * weak.span_s.min(couple.strong.span_s) {
+        let is_remnant = couple.strong.notched && !weak.notched && shared_s > 0.0;
+        if couple.are_in_line()
+            && !is_remnant
+            && shared_s < 0.5 * weak.span_s.min(couple.strong.span_s)
+        {
             let place = self.marks.partition_point(|mark| mark.time_s < weak.time_s);
             self.marks.insert(place, weak);
         } else {

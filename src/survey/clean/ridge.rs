@@ -1,5 +1,7 @@
 //! Following bright tones from frame to frame, however they drift or wander.
 
+use std::f64::consts::PI;
+
 use super::{Floor, Track};
 use crate::math::{Complex32, wrap};
 use crate::recording::Spectrogram;
@@ -23,6 +25,22 @@ pub struct Peak {
     pub bin: f64,
     /// Over the noise.
     pub power: f32,
+    /// At the frame's middle, in half turns. A half-empty frame has none.
+    phase: Option<f64>,
+}
+
+impl Peak {
+    /// The tone's bin halfway to a later peak, and whether their phases gave it.
+    ///
+    /// From one frame to the next, bin b loses b half turns. Along a ridge the errors of such steps
+    /// cancel, so they place a faint tone ten times better than amplitudes do.
+    pub fn bin_towards(self, later: Self) -> (f64, bool) {
+        let rough = self.bin.midpoint(later.bin);
+        match self.phase.zip(later.phase).filter(|_| later.frame == self.frame + 1) {
+            Some((from, to)) => (rough + wrap(from - to - rough, 2.0), true),
+            None => (rough, false),
+        }
+    }
 }
 
 /// The peaks of one tone, in order of time.
@@ -74,10 +92,13 @@ pub fn find(samples: &[Complex32], floor: &Floor, len: usize, least_samples: usi
     let (mut spectrogram, noise) = (Spectrogram::new(len), floor.in_bins(len));
     let least_frames = (2 * least_samples / len).max(FEWEST_FRAMES);
     let (mut growing, mut found) = (Vec::<Ridge>::new(), Vec::new());
-    for frame in 0..spectrogram.frames(samples.len()) {
-        let mut powers = spectrogram.powers(samples, frame);
-        powers.iter_mut().zip(&noise).for_each(|(power, noise)| *power /= noise);
-        let mut peaks = peaks(&powers, frame);
+    let frames = spectrogram.frames(samples.len());
+    for frame in 0..frames {
+        let bins = spectrogram.bins(samples, frame);
+        let powers = Vec::from_iter(bins.iter().zip(&noise).map(|(z, noise)| z.norm_sqr() / noise));
+        let is_whole = (1..frames - 1).contains(&frame);
+        let phase = |bin: usize| is_whole.then(|| f64::from(bins[bin].arg()) / PI + bin as f64);
+        let mut peaks = peaks(&powers, frame, phase);
         // The oldest ridges choose first.
         for ridge in &mut growing {
             let heading = ridge.heading(frame);
@@ -95,7 +116,7 @@ pub fn find(samples: &[Complex32], floor: &Floor, len: usize, least_samples: usi
     found
 }
 
-fn peaks(powers: &[f32], frame: usize) -> Vec<Peak> {
+fn peaks(powers: &[f32], frame: usize, phase: impl Fn(usize) -> Option<f64>) -> Vec<Peak> {
     let peak = |(bin, &power): (usize, &f32)| {
         let near = |step: isize| powers[bin.wrapping_add_signed(step) % powers.len()];
         let is_sharp = power > near(-1)
@@ -104,7 +125,12 @@ fn peaks(powers: &[f32], frame: usize) -> Vec<Peak> {
         // Under a Hann window, three amplitudes give a tone's place exactly.
         let [below, at, above] = [near(-1), power, near(1)].map(f32::sqrt);
         let shift = 2.0 * (above - below) / (below + 2.0 * at + above);
-        is_sharp.then_some(Peak { frame, bin: bin as f64 + f64::from(shift), power })
+        is_sharp.then(|| Peak {
+            frame,
+            bin: bin as f64 + f64::from(shift),
+            power,
+            phase: phase(bin),
+        })
     };
     powers.iter().enumerate().filter(|&(_, &power)| power > LEAST_POWER).filter_map(peak).collect()
 }
