@@ -1,6 +1,8 @@
-//! Kernels, for the benchmarks in `benches/`. Not part of the API.
+//! What the benchmarks and tests reach into. Not part of the API.
 
 pub use crate::backend::Kernel;
+pub use crate::math::random::Random;
+pub use crate::recording::{Hints, Recording};
 
 use crate::backend::{Limits, Tier};
 use crate::error::Result;

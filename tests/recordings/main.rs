@@ -1,0 +1,17 @@
+//! `split` and `search`, on recordings with known contents.
+
+#[path = "../common/mod.rs"]
+mod common;
+#[path = "../offline/desk.rs"]
+#[allow(dead_code, reason = "these tests use a part")]
+mod desk;
+
+mod bad_files;
+mod candidates;
+mod folders;
+mod formats;
+mod found;
+mod recorders;
+mod sky;
+mod split;
+mod third_party;
