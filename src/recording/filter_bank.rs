@@ -82,10 +82,11 @@ impl FilterBank {
         let Division { subbands, decimation } = division;
         let len = if subbands == 1 { 1 } else { (TAPS * decimation).next_multiple_of(subbands) };
         let weight = |n: usize| {
-            let outputs = (n as f64 - (len / 2) as f64) / decimation as f64;
-            let x = PI * WIDENING * outputs;
+            let from_middle = n as f64 - (len / 2) as f64;
+            let x = PI * WIDENING * from_middle / decimation as f64;
             let sinc = if x == 0.0 { 1.0 } else { x.sin() / x };
-            let reach = 2.0 * outputs * decimation as f64 / len as f64;
+            // One division, so that rounding cannot carry it past ±1.
+            let reach = 2.0 * from_middle / len as f64;
             sinc * bessel_i0(KAISER_BETA * (1.0 - reach * reach).sqrt())
         };
         let weights = Vec::from_iter((0..len).map(weight));
@@ -181,6 +182,16 @@ mod tests {
                 assert!(gain(division, widths + 1.01) < 5e-4, "{division:?}, {widths}");
             }
             assert!((gain(division, 0.5).powi(2) - 0.5).abs() < 0.03, "{division:?}");
+        }
+    }
+
+    #[test]
+    fn the_filter_passes_a_tone_at_every_size() {
+        let rates_hz = (0..200).map(|step| 9e3 * 1.04f64.powi(step)).chain([150e6]);
+        let mut divisions = Vec::from_iter(rates_hz.map(Division::of));
+        divisions.dedup();
+        for division in divisions.into_iter().filter(|division| division.subbands > 1) {
+            assert!((gain(division, 0.1) - 1.0).abs() < 0.002, "{division:?}");
         }
     }
 

@@ -174,6 +174,13 @@ fn guppi_in_each_arrangement() {
 }
 
 #[test]
+fn each_antenna_of_a_guppi_array_has_the_whole_band() {
+    let cards = vec![("NANTS", "2".into()), ("OBSBW", (RATE_HZ / 1e6).to_string())];
+    let blocks = Guppi { cards, ..Guppi::of_bits(8) }.blocks(&[vec![noise(2)], vec![sky()]]);
+    tones_come_back_from("scan.raw", blocks.concat(), "--channels 1");
+}
+
+#[test]
 fn a_guppi_scan_in_several_files_with_lost_blocks_and_a_ragged_end() {
     let (desk, blocks) = (Desk::new(), guppi_blocks(Guppi::of_bits(8)));
     desk.put("scan.0000.raw", [&blocks[..4], &blocks[6..10]].concat().concat());
