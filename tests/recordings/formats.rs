@@ -65,6 +65,16 @@ fn bare_samples() {
 }
 
 #[test]
+fn an_rtl_sdr_at_its_usual_rate() {
+    let tones = [tone(-654_321.0, 3.0, 100.0)];
+    let (desk, sky) = (Desk::new(), Sky::noise(1, 2.048e6, 3_600_000).with(&tones));
+    desk.put("sky.cu8", sky.cu8());
+    let part = "--frequency-span 1419.33M:1419.36M";
+    // One bin of a spectrum of 1.7 s, and the drift that moves a tone by two.
+    Found::by(&desk, &format!("sky.cu8 {} {part}", sky.flags())).has_just(&tones, 0.6, 0.72);
+}
+
+#[test]
 fn wav_of_each_type_of_sample() {
     let sky = sky();
     let format = |tag, bits| wav::format(tag, 2, bits, RATE_HZ);
