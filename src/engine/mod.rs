@@ -82,6 +82,10 @@ pub trait Observer<C>: Sync {
         true
     }
 
+    /// Told from the screening thread what share of the work is screened. On the CPU that is a whole
+    /// batch ahead of [`advanced`](Self::advanced).
+    fn screened(&self, _fraction: f64) {}
+
     /// Told after each batch, with the share of the run's time that has passed. An error ends it.
     fn advanced(&self, _progress: &Progress<C>, _fraction: f64) -> Result<()> {
         Ok(())
@@ -158,12 +162,24 @@ impl<C: Collector> Run<'_, C> {
         let (first_pair, first_limits) = (progress.next_pair, progress.limits(job));
         let total_cost = job.plan.cost_before(job.plan.pairs.len());
         let mut cost = job.plan.cost_before(first_pair);
+        let mut screened_cost = cost;
+        let tell_cost = &mut |batch_cost| {
+            screened_cost += batch_cost;
+            observer.screened(screened_cost / total_cost);
+        };
 
         std::thread::scope(|scope| {
             let (send_batch, batches) = mpsc::channel();
             let (send_limits, limits) = mpsc::channel();
-            let ahead =
-                screening::Ahead { job, screen, batch_time, send_batch, limits, proceed: &proceed };
+            let ahead = screening::Ahead {
+                job,
+                screen,
+                batch_time,
+                send_batch,
+                limits,
+                proceed: &proceed,
+                tell_cost,
+            };
             scope.spawn(move || ahead.run(first_pair, first_limits));
 
             let settle_all = || {

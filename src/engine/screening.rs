@@ -32,6 +32,8 @@ pub struct Ahead<'a> {
     /// Gives the new limits after each batch is confirmed.
     pub limits: Receiver<Limits>,
     pub proceed: Proceed<'a>,
+    /// Told the cost of each batch as soon as it is screened.
+    pub tell_cost: &'a mut (dyn FnMut(f64) + Send),
 }
 
 impl Ahead<'_> {
@@ -48,6 +50,7 @@ impl Ahead<'_> {
             let by_time = self.batch_time.div_duration_f64(start.elapsed());
             self.send_batch.send(Batch { pairs, limits, screened }).ok()?;
             let flags = flags?;
+            (self.tell_cost)(cost);
             let growth = by_time.min(MOST_FLAGS / flags as f64).min(FASTEST_GROWTH as f64);
             budget = growth * cost;
 

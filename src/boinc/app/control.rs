@@ -4,6 +4,7 @@ use std::ops::Range;
 use std::sync::{Condvar, Mutex, MutexGuard, PoisonError};
 
 use super::channels::Channels;
+use super::gauge::Gauge;
 use super::{InitData, os};
 
 /// Why a task stops before its end.
@@ -33,7 +34,7 @@ pub struct Control {
 struct State {
     suspended: bool,
     stop: Option<Stop>,
-    fraction: f64,
+    gauge: Gauge,
     /// This process's time at its last checkpoint.
     checkpoint_cpu_s: f64,
 }
@@ -73,15 +74,17 @@ impl Control {
     pub fn report(&self) {
         let Some(channels) = self.channels else { return };
         // The lock is held while sending, since both threads report.
-        let state = self.state();
+        let mut state = self.state();
+        let cpu_s = os::cpu_time().as_secs_f64();
+        let fraction = state.gauge.read(cpu_s);
         let Range { start, end } = self.fractions;
         channels.status.send(&format!(
             "<current_cpu_time>{:.6}</current_cpu_time>\n\
              <checkpoint_cpu_time>{:.6}</checkpoint_cpu_time>\n\
              <fraction_done>{:.6}</fraction_done>\n",
-            self.earlier_cpu_s + os::cpu_time().as_secs_f64(),
+            self.earlier_cpu_s + cpu_s,
             self.earlier_cpu_s + state.checkpoint_cpu_s,
-            start + state.fraction * (end - start)
+            start + fraction * (end - start)
         ));
     }
 
@@ -107,7 +110,7 @@ impl Control {
     }
 
     pub(super) fn set_fraction(&self, fraction: f64) {
-        self.state().fraction = fraction;
+        self.state().gauge.set(os::cpu_time().as_secs_f64(), fraction);
     }
 
     /// The client learns of a checkpoint from the change in its time.

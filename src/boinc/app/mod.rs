@@ -6,6 +6,7 @@
 
 mod channels;
 mod control;
+mod gauge;
 mod init_data;
 #[cfg_attr(unix, path = "os/unix.rs")]
 #[cfg_attr(windows, path = "os/windows.rs")]

@@ -7,6 +7,7 @@ use std::time::{Duration, Instant};
 
 use rayon::ThreadPool;
 
+use super::gauge::NEARLY_DONE;
 use super::{Control, slot};
 use crate::analyser::{Analyser, Options};
 use crate::engine::{Checkpoint, Observer, Progress, Tally};
@@ -128,8 +129,11 @@ impl Observer<Tally> for Keeper<'_> {
         self.control.proceed()
     }
 
-    fn advanced(&self, progress: &Progress<Tally>, fraction: f64) -> Result<()> {
-        self.control.set_fraction(fraction);
+    fn screened(&self, fraction: f64) {
+        self.control.set_fraction(fraction.min(NEARLY_DONE));
+    }
+
+    fn advanced(&self, progress: &Progress<Tally>, _: f64) -> Result<()> {
         let mut last = self.last.lock().expect("no holder of the lock panics");
         if last.elapsed() >= self.period {
             self.save(progress)?;
