@@ -24,6 +24,10 @@ mkdir -p "$staging/$name" "$output"
 git ls-files -z README.md 'LICENSE-*' docs wu-samples validation |
     xargs -0 cp --parents --target-directory "$staging/$name"
 cp "$program" "$staging/$name"
+# That linker has the program look for its libraries in the toolchain's folder first.
+micromamba create --yes --quiet --prefix "$staging/tools" --override-channels --channel conda-forge \
+    patchelf >&2
+"$staging/tools/bin/patchelf" --remove-rpath "$staging/$name/waterhole"
 echo "Linux on $machine with glibc $glibc or later." >"$staging/$name/REQUIRES.txt"
 
 # Fixed times, owners and order make the archive depend only on its files.
