@@ -2,6 +2,7 @@
 
 use super::super::{Device, Limits};
 use super::cosines::{self, Cosines};
+use super::matrix::Matrix;
 use super::samples::Samples;
 use super::simd::{Task, Tier, Vector};
 use super::sites::{MARGIN, PEAK_SLACK};
@@ -9,6 +10,9 @@ use super::spectra::Spectra;
 use super::zoom::{self, Filter, Zoom};
 use crate::analyser::Options;
 use crate::math::{self, random::Random};
+use crate::plan::Length;
+use crate::search::gaussian::Series;
+use crate::search::pulse::for_each_fold;
 use crate::search::{Job, Site};
 use crate::signal::{Kind, PerKind};
 use crate::synth::{Planted, Recipe};
@@ -59,6 +63,62 @@ fn transforms_of_every_length_leak_less_than_the_margin() {
             let leakage = tier.run(Leakage(&job));
             println!("{tier}, tone of power {power}: leakage {leakage:.1e}");
             assert!(leakage < MARGIN.leakage, "{tier}, tone of power {power}: {leakage}");
+        }
+    }
+}
+
+/// The worst errors in what the searches through time make of some bins, at the plan's last pair.
+struct SeriesErrors<'a>(&'a Job);
+
+impl SeriesErrors<'_> {
+    /// A triplet's peak, the best fold's score, and every position's crest and chi-squares.
+    fn measures(&self, length: &Length, powers: &[f32]) -> Vec<f32> {
+        let segment = &powers[length.segments().spectra(0)];
+        let (mean, mut best_fold) = (math::mean(segment), 0.0f32);
+        for_each_fold(segment, length.folds(), |fold| {
+            best_fold = best_fold.max(fold.rough_score(mean))
+        });
+        let mut measures = vec![math::largest(segment) / mean, best_fold];
+        let series = Series::new(self.0.plan.gaussian(), powers);
+        for bump in series.bumps().filter(|bump| bump.peak > 0.5 * bump.baseline) {
+            let (chi, null_chi) = series.chi_squares(bump);
+            measures.extend([1.0 + bump.peak / bump.baseline, chi as f32, null_chi as f32]);
+        }
+        measures
+    }
+}
+
+impl Task for SeriesErrors<'_> {
+    type Output = f32;
+
+    fn run<V: Vector>(self) -> f32 {
+        let (job, pair) = (self.0, *self.0.plan.pairs.last().unwrap());
+        let (length, samples) = (job.plan.length(pair), Samples::<V>::new(&job.samples));
+        let (mut spectra, mut matrix) = (Spectra::new(length.fft_len), Matrix::new());
+        spectra.set_chirp(job.plan.chirp(pair));
+        matrix.reshape(spectra.layout(), length.spectra);
+        (0..length.spectra).for_each(|i| _ = spectra.powers(&samples, i, matrix.row(i)));
+        let errors = matrix.columns().take(32).flat_map(|column| {
+            let exact = job.series(pair, column.strip.bin(1), 0..length.spectra);
+            let [ours, exact] =
+                [column.lane(1), exact].map(|powers| self.measures(length, &powers));
+            assert_eq!(ours.len(), exact.len());
+            ours.into_iter().zip(exact).map(|(ours, exact)| (ours / exact - 1.0).abs())
+        });
+        errors.fold(0.0, f32::max)
+    }
+}
+
+#[test]
+fn series_in_noise_err_by_a_small_part_of_the_relative_margin() {
+    for fft_len in [128, 1024, 4096] {
+        let mut recipe = Recipe::default();
+        recipe.analysis.analysis_fft_lengths = fft_len;
+        let job = Job::new(&recipe.to_unquantised_unit().unwrap()).unwrap();
+        for tier in Tier::available() {
+            let error = tier.run(SeriesErrors(&job));
+            println!("{tier}, series at {fft_len}: {error:.1e}");
+            assert!(error < MARGIN.relative / 5.0, "{tier}, {fft_len}: {error}");
         }
     }
 }
