@@ -184,7 +184,7 @@ fn every_finding_in_noise_that_passes_low_limits_is_flagged() {
         recipe.chirps = Some(vec![(3.0, (1 << 12) - 8), (0.01, 1 << 15 | 1 << 17)]);
         let job = Job::new(&recipe.to_unquantised_unit().unwrap()).unwrap();
         let model = job.plan.gaussian();
-        let floor = PerKind([13.0, 12.0, -9.0, 0.95, 5.5]);
+        let floor = PerKind([13.0, 8.0, -9.0, 0.95, 5.5]);
         let limits = Limits { floor, gaussian_peak: model.gate(), gate_pending: false };
         let flags = |device: Device| {
             let mut backend = device.open(&pool).unwrap();
