@@ -131,7 +131,7 @@ impl<V: Vector> Cosines<V> {
     }
 
     /// Parts the pairs of strips in the rows from `first_row`, and transposes them for the second
-    /// pass: Z[k] + conj Z[R - k] is twice the real strip's transform, and their difference 2i
+    /// pass: `Z[k] + conj Z[R - k]` is twice the real strip's transform, and their difference 2i
     /// times the imaginary strip's.
     #[inline(always)]
     fn part(&mut self, first_row: usize) {

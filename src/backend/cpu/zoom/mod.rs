@@ -15,8 +15,8 @@
 //! ```
 //!
 //! g turns slowly, so its values at every D = L/320 samples give it: g(n) = Σ g(m·D)·φ(n/D - m),
-//! for a windowed sinc φ. Exchanging the two sums leaves Σ y[c][m]·g(m·D), in which the channels
-//! y[c][m] = Σ z[n]·exp(2πi·c·n·256/L)·φ(n/D - m) depend on neither δ nor k.
+//! for a windowed sinc φ. Exchanging the two sums leaves `Σ y[c][m]·g(m·D)`, in which the channels
+//! `y[c][m] = Σ z[n]·exp(2πi·c·n·256/L)·φ(n/D - m)` depend on neither δ nor k.
 
 mod channels;
 mod filter;
