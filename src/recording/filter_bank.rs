@@ -54,7 +54,8 @@ impl Division {
             decimation: ((subbands as f64 * MOST_OWN_SHARE) as usize).max(1),
         };
         let misfit = |way: &Self| (rate_hz / way.decimation as f64 / USUAL_WIDTH_HZ).ln().abs();
-        let ways = (3..=(2.0 * rate_hz / USUAL_WIDTH_HZ) as usize).filter(is_smooth).map(divide);
+        let most = (2.0 * rate_hz / USUAL_WIDTH_HZ).ceil() as usize;
+        let ways = (3..=most).filter(is_smooth).map(divide);
         ways.fold(divide(1), |best, way| if misfit(&way) < misfit(&best) { way } else { best })
     }
 

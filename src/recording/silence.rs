@@ -7,7 +7,8 @@ use crate::math::{self, Complex32};
 
 /// Fewer zeros in a row are quiet samples, not a gap.
 const SHORTEST_GAP: usize = 32;
-const FRAME_LEN: usize = 256;
+/// Long enough that a bright carrier fills few of the bins.
+const FRAME_LEN: usize = 1024;
 
 /// Fills each run of zeros with noise as strong as the rest. `None` if there is little else.
 pub fn fill(mut samples: Vec<Complex32>, seed: u64) -> Option<Vec<Complex32>> {
@@ -27,7 +28,7 @@ fn noise_power(samples: &[Complex32]) -> Option<f32> {
     let frames = 0..spectrogram.frames(samples.len());
     let levels = frames.map(|frame| math::median(&mut spectrogram.powers(samples, frame)));
     let mut levels = Vec::from_iter(levels.filter(|&level| level > 0.0));
-    (levels.len() >= 8).then(|| math::median(&mut levels) / std::f32::consts::LN_2)
+    (levels.len() >= 4).then(|| math::median(&mut levels) / std::f32::consts::LN_2)
 }
 
 #[cfg(test)]
