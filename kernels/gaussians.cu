@@ -37,18 +37,22 @@ KERNEL __launch_bounds__(256) sum_points(CHUNK, unsigned points, unsigned spectr
     reinterpret_cast<Lanes*>(chunk.work)[size_t(blockIdx.y) * points * chunk.fft_len + i] = pack(sum);
 }
 
+// A point's noise is 1 / sqrt(R) of its mean, so its rounding weighs sqrt(R) times in a chi-square.
+constexpr float POINT_ROUNDING = LANES == 2 ? 1e-3f : 1e-5f;
+
 struct Moments {
+    // The share of `squares` that covers the errors of both sums, whose terms nearly cancel if R is large.
+    static constexpr float ERROR = 0.005f;
     float sum, squares;
 
     // The bound on a flat line's chi-square. It is convex in `per_baseline`.
     DEVICE float most_null_chi(const Beam& beam, float per_baseline) const {
-        return beam.spectra_per_point * ((squares * per_baseline - 2 * sum) * per_baseline / beam.points + 1);
+        return beam.spectra_per_point * (((1 + ERROR) * squares * per_baseline - 2 * sum) * per_baseline / beam.points + 1);
     }
 };
 
 // One series as a thread sweeps it. The window holds the points that a baseline leaves out.
 struct Sweep {
-    static constexpr float ERROR = 0.01f;  // of its sums in f16, which have 8 terms
     Moments moments = {};
     float window = 0, first_window = 0, fullest_window = 0;
 
@@ -56,7 +60,7 @@ struct Sweep {
         // Near an end the window is cut short, so it holds less and the baseline has more points.
         const int fewest = beam.points - width, most = beam.points - min(beam.first_position + width / 2 + 1, width);
         const float inside = fewest / (moments.sum - fullest_window), at_ends = most / (moments.sum - fmaxf(first_window, window));
-        const float least = beam.least_null_chi * (1 - slack - ERROR);
+        const float least = beam.least_null_chi * (1 - slack);
         return !(moments.most_null_chi(beam, fmaxf(inside, at_ends)) < least && moments.most_null_chi(beam, fewest / moments.sum) < least);
     }
 };
@@ -188,7 +192,7 @@ KERNEL __launch_bounds__(128, 8) gaussians(CHUNK, const __grid_constant__ Beam b
         if (searched) {
             const Slack judged(chunk, slot, own.moments.sum / (lane(scale, 0) * beam.terms * beam.points));
             if (judged.must_flag()) chunk.flag(slot, GAUSSIAN, column, 0, 0, INFINITY);
-            slack = judged.relative;
+            slack = fminf(judged.relative + POINT_ROUNDING * sqrtf(beam.spectra_per_point), 1);
             wanted = !judged.blind && (beam.gate_pending || own.may_matter(beam, width, slack));
         }
         for (unsigned left = __ballot_sync(WHOLE_WARP, wanted); left; left &= left - 1) {

@@ -76,10 +76,13 @@ impl Analyser {
             Self::tested(device, pool)
         };
         match options.backend {
-            BackendKind::Auto => cuda().or_else(|cause| {
-                tracing::info!("using the CPU: {cause}");
-                cpu()
-            }),
+            BackendKind::Auto => match cuda() {
+                Err(cause) if cause.kind() != ErrorKind::Input => {
+                    tracing::info!("using the CPU: {cause}");
+                    cpu()
+                }
+                gpu => gpu,
+            },
             BackendKind::Cuda => cuda(),
             BackendKind::Cpu => cpu(),
             BackendKind::Reference => Self::on(Device::Reference, pool),

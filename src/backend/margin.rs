@@ -10,8 +10,8 @@ use crate::search::triplet::triplets;
 pub struct Margin {
     /// The relative error among bins of like power.
     pub relative: f32,
-    /// The error in any bin's amplitude, as a share of the amplitude that the whole spectrum's
-    /// power would have in one bin.
+    /// The error in any bin's amplitude, as a share of the loudest amplitude. The host's backends
+    /// take for that the whole spectrum's power in one bin, and the GPU its largest bin.
     pub leakage: f32,
 }
 

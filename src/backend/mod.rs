@@ -95,9 +95,10 @@ pub enum Device {
 }
 
 impl Device {
-    /// Every tuned backend that this machine seems to have: each SIMD tier, and each card.
+    /// Every tuned backend that this machine seems to have: each SIMD tier, and each card
+    /// that is new enough.
     pub fn all_tuned() -> Vec<Self> {
-        let cards = Card::all().unwrap_or_default().into_iter();
+        let cards = Card::all().unwrap_or_default().into_iter().filter(Card::is_supported);
         let cards = cards.map(|card| Self::Cuda { number: card.number, time_stages: false });
         Tier::available().into_iter().map(Self::Cpu).chain(cards).collect()
     }

@@ -115,7 +115,7 @@ impl Batch<'_> {
         let mut analysers = Vec::new();
         for (gpu, Options { device, .. }) in gpus.into_iter().zip(self.workers) {
             match gpu {
-                Err(cause) if auto => {
+                Err(cause) if auto && cause.kind() != ErrorKind::Input => {
                     tracing::info!("not using GPU {device}: {cause}");
                 }
                 gpu => analysers.push(gpu?),

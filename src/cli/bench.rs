@@ -167,7 +167,7 @@ impl Answer {
         output::say(Table::of_facts([
             ("Backend", self.backend.clone()),
             ("Processor", self.processor.clone()),
-            ("Units an hour", format!("{:.1}", self.units_per_hour)),
+            ("Units an hour", format!("{:.1}, of this size", self.units_per_hour)),
         ]));
     }
 }

@@ -2,7 +2,7 @@
 
 use super::{Status, output};
 use crate::analyser::{Analyser, Options};
-use crate::backend::Device;
+use crate::backend::{Card, Device};
 use crate::error::Result;
 use crate::selftest::Scenario;
 
@@ -21,13 +21,9 @@ impl Selftest {
     pub(super) fn run(self) -> Result<Status> {
         let pool = Options::default().pool()?;
         let mut reference = Analyser::on(Device::Reference, &pool)?;
-        let mut analysers = Vec::new();
-        for device in Device::all_tuned() {
-            match Analyser::on(device, &pool) {
-                Ok(analyser) => analysers.push((analyser, 0)),
-                Err(cause) => output::say(format_args!("not tested: {cause}")),
-            }
-        }
+        let open = |device| Ok((Analyser::on(device, &pool)?, 0));
+        let mut analysers: Vec<_> =
+            Device::all_tuned().into_iter().map(open).collect::<Result<_>>()?;
         for seed in (u64::from(self.seed)..).take(self.scenarios as usize) {
             let scenario = Scenario::new(seed)?;
             let (expected, _) = scenario.search(&mut reference)?;
@@ -49,6 +45,11 @@ impl Selftest {
                 self.scenarios - failures,
                 self.scenarios
             ));
+        }
+        match Card::all() {
+            Ok(cards) => (cards.iter().filter(|card| !card.is_supported()))
+                .for_each(|card| output::say(format_args!("Not tested: {card} is too old"))),
+            Err(cause) => output::say(format_args!("No GPU was tested: {cause}")),
         }
         Ok(Status::of_check(analysers.iter().all(|(_, failures)| *failures == 0)))
     }

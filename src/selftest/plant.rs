@@ -32,10 +32,11 @@ pub fn signal(
         // Beside a carrier, the highest spike is the carrier's own at the longest length.
         Kind::Spike if carrier_turns.is_some() => length.fft_len >= 1 << 17,
         Kind::Spike | Kind::Autocorr => length.fft_len >= 1024,
-        Kind::Gaussian => length.spectra / plan.gaussian().points <= 4,
-        Kind::Pulse | Kind::Triplet => {
-            length.fft_len >= 64 && (100..=4096).contains(&length.segments().len)
-        }
+        // A site must lie some bins from the carrier.
+        _ if carrier_turns.is_some() && length.fft_len < 64 => false,
+        Kind::Gaussian => length.fft_len >= 8,
+        Kind::Pulse => length.fft_len >= 8 && length.segments().len >= 30,
+        Kind::Triplet => length.fft_len >= 8 && length.segments().len >= 100,
     };
     let pairs = plan.pairs.iter().copied().enumerate().filter(|&(_, pair)| {
         pair.searches.has(kind)
@@ -51,7 +52,7 @@ pub fn signal(
         Some(carrier) => carrier + random.pick(&[-1.0, 1.0]) * random.between(0.03, 0.09),
         None => random.between(0.04, 0.96),
     };
-    let bin = (turns * fft_len).round().max(1.0);
+    let bin = (turns * fft_len).round().clamp(1.0, fft_len - 1.0);
     // The power that doubles the bin's mean. Beside a carrier, most of that mean leaks in from
     // beyond the edges of the quietened stretch: 1 / (2π²·distance in bins) of the level there.
     let leaked = carrier_turns.map_or(0.0, |carrier| {
@@ -97,8 +98,12 @@ pub fn signal(
         Kind::Pulse | Kind::Triplet => {
             let segment = random.between(0.0, length.segments().count as f64) as usize;
             let spectra = length.segments().spectra(segment);
-            let count: usize = if kind == Kind::Triplet { 3 } else { random.pick(&[10, 12, 16]) };
-            let snr = if kind == Kind::Triplet { 30.0 } else { 6.0 };
+            let (count, snr): (usize, f64) = match kind {
+                Kind::Triplet => (3, 30.0),
+                // More bursts would raise a short segment's mean as much as its folds.
+                _ if spectra.len() < 100 => (4, 40.0),
+                _ => (random.pick(&[10, 12, 16]), 6.0),
+            };
             let bursts = Planted::Bursts {
                 freq_hz,
                 drift_hz_per_s,

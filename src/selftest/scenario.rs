@@ -34,7 +34,7 @@ impl Scenario {
         let analysis = Settings {
             spikes_per_spectrum: random.pick(&[1, 2]),
             autocorr_fftlen: random.pick(&[1 << 17, 1 << 17, 1 << 15, 1 << 12]),
-            gauss_pot_length: random.pick(&[64, 64, 32, 100]),
+            gauss_pot_length: random.pick(&[64, 64, 16, 32, 100, 1024]),
             pulse_max: random.pick(&[2048, 8192, 20_000]),
             pot_overlap_factor: random.pick(&[0.5, 0.5, 0.25]),
             pot_t_offset: random.pick(&[1.0, 1.0, 1.5]),
@@ -57,14 +57,15 @@ impl Scenario {
         Self::from_recipe(recipe, 2, seed % 3 == 2)
     }
 
-    /// A drift scan with all five kinds that takes a few milliseconds.
+    /// A drift scan with all five kinds, drifting both ways, that takes a few milliseconds.
     pub fn quick() -> Result<Self> {
         let analysis = Settings {
             analysis_fft_lengths: 1 << 7 | 1 << 11 | 1 << 17,
             pot_max_slew: 1.0,
+            chirp_resolution: 20.0,
             ..Settings::default()
         };
-        Self::from_recipe(Recipe { samples: 1 << 17, analysis, ..Recipe::default() }, 0, false)
+        Self::from_recipe(Recipe { samples: 1 << 17, analysis, ..Recipe::default() }, 1, false)
     }
 
     #[cfg(test)]
@@ -122,5 +123,21 @@ impl fmt::Display for Scenario {
             self.job.plan.sample_count,
             kinds.join(", ")
         )
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_quick_scenario_needs_every_search_and_both_signs_of_drift() {
+        let Scenario { job, planted, .. } = Scenario::quick().unwrap();
+        assert!(planted.iter().map(|site| site.kind).eq(Kind::ALL));
+        let steps = Vec::from_iter(planted.iter().map(|&site| job.pair(site).steps));
+        assert!(
+            steps.iter().any(|&step| step > 0) && steps.iter().any(|&step| step < 0),
+            "{steps:?}"
+        );
     }
 }

@@ -96,3 +96,9 @@ fn devices_lists_the_cards_as_the_driver_numbers_them() {
     });
     assert_eq!(listed["gpus"], serde_json::json!([card]));
 }
+
+#[test]
+fn selftest_does_not_pass_a_card_that_it_cannot_open() {
+    let tested: Outcome = with_driver(12_000, 0, 8)().arg("selftest").output().unwrap().into();
+    assert!(tested.code == Some(2) && tested.stderr.contains("out of memory"), "{tested:?}");
+}

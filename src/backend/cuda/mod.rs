@@ -70,7 +70,14 @@ impl Backend for Cuda {
         let half_from =
             unit.lengths.iter().map(|tables| never_or_now(tables.layout.suits_half())).collect();
         tracing::debug!("loaded the unit");
-        Ok(Box::new(Loaded { cuda: self, unit, demands: None, batches: 0, half_from }))
+        Ok(Box::new(Loaded {
+            cuda: self,
+            unit,
+            demands: None,
+            batches: 0,
+            screened_up_to: 0,
+            half_from,
+        }))
     }
 
     fn batch_time(&self) -> Duration {
@@ -83,6 +90,7 @@ struct Loaded<'a> {
     unit: Unit<'a>,
     demands: Option<Demands>,
     batches: usize,
+    screened_up_to: usize,
     /// For each length, the next batch in which to try f16.
     half_from: Vec<usize>,
 }
@@ -96,8 +104,12 @@ impl Screen for Loaded<'_> {
     ) -> Result<Screened> {
         let plan = &self.unit.job.plan;
         let length_of = |pair: usize| usize::from(plan.pairs[pair].length);
-        let (half, mut single): (Vec<_>, Vec<_>) =
-            pairs.clone().partition(|&pair| self.half_from[length_of(pair)] <= self.batches);
+        // A pair comes again only after a fault, which a failure of f16's margin would repeat.
+        let suits_half = |&pair: &usize| {
+            pair >= self.screened_up_to && self.half_from[length_of(pair)] <= self.batches
+        };
+        let (half, mut single): (Vec<_>, Vec<_>) = pairs.clone().partition(suits_half);
+        self.screened_up_to = self.screened_up_to.max(pairs.end);
         self.batches += 1;
 
         let mut outcome = Outcome::default();

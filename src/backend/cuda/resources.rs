@@ -10,6 +10,8 @@ use crate::error::{ErrorKind, Result};
 
 /// Every card lets a block have this much shared memory, and some kernels count on it.
 const LEAST_SHARED_KIB: usize = 48;
+/// Enough for a usual unit. With less, `auto` had better take the CPU than fail on each.
+const LEAST_MEMORY_MIB: usize = 192;
 
 #[derive(Clone, Copy, Debug)]
 pub struct Resources {
@@ -27,11 +29,17 @@ impl Resources {
         let ask = |attribute| context.attribute(attribute).map(|value| value as usize);
         let shared = ask(Attribute::CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_BLOCK_OPTIN)?;
         let (free, _) = context.mem_get_info()?;
+        if free >> 20 < LEAST_MEMORY_MIB {
+            return Err(ErrorKind::Unavailable.because(format_args!(
+                "{card} has {} MiB of memory free, and {LEAST_MEMORY_MIB} MiB are needed",
+                free >> 20
+            )));
+        }
         let (major, minor) = card.capability;
         Ok(Self {
             shared_bytes: capped(shared >> 10, "WATERHOLE_CUDA_SHARED_KIB", LEAST_SHARED_KIB)?
                 << 10,
-            memory_bytes: capped(free >> 20, "WATERHOLE_CUDA_MEMORY_MIB", 1)? << 20,
+            memory_bytes: capped(free >> 20, "WATERHOLE_CUDA_MEMORY_MIB", LEAST_MEMORY_MIB)? << 20,
             multiprocessors: ask(Attribute::CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT)?,
             architecture: capped((10 * major + minor) as usize, "WATERHOLE_CUDA_ARCH", 75)?,
         })

@@ -135,8 +135,8 @@ fn reserve_scratch(job: &Job, layouts: &[Layout], gpu: &mut Gpu) -> Result<(usiz
     let most = |bytes: fn(&Layout) -> usize| layouts.iter().map(bytes).max().unwrap_or(0).max(1);
     let least = most(|layout| layout.scratch_bytes(1));
     let wanted = most(|layout| layout.scratch_bytes(layout.full_chunk));
-    // The samples in three forms, their tables, and the most that a round writes.
-    let others = 4 * COMPLEX_BYTES * job.samples.len() + super::round::MOST_OUTPUT_BYTES;
+    // The samples in three forms, their tables, and the most lags and flags that a round writes.
+    let others = 4 * COMPLEX_BYTES * job.samples.len() + 2 * super::round::MOST_OUTPUT_BYTES;
     let room = gpu.resources.memory_bytes.saturating_sub(others);
     if room < least {
         let [needs, has] =
