@@ -64,22 +64,30 @@ impl Screen for Faulty<Box<dyn Screen + '_>> {
     }
 }
 
-/// Searches with a fault in the second pair. Returns the outcome, and how far the run got.
-fn search(job: &Job, corruption: Corruption, times: usize) -> (Result<()>, Progress<Tally>) {
+/// Searches with a fault in the pair of the planted spike. Returns the outcome, and how far the run got.
+fn search(
+    scenario: &Scenario,
+    corruption: Corruption,
+    times: usize,
+) -> (Result<()>, Progress<Tally>) {
     let pool = Options::default().pool().unwrap();
     let inner = Device::Reference.open(&pool).unwrap();
-    let mut backend = Faulty { inner, corruption, pair: 1, times };
+    let mut backend = Faulty { inner, corruption, pair: spike_pair(scenario), times };
     let mut progress = Progress::new(Tally::default());
-    (super::run(job, &mut backend, &pool, &mut progress, &()).map(drop), progress)
+    (super::run(scenario.job(), &mut backend, &pool, &mut progress, &()).map(drop), progress)
+}
+
+fn spike_pair(scenario: &Scenario) -> usize {
+    scenario.planted[0].pair as usize
 }
 
 #[test]
 fn a_batch_that_is_corrupted_once_is_redone_and_nothing_is_lost() {
     let scenario = Scenario::quick().unwrap();
-    let (_, sound) = search(scenario.job(), |_| {}, 0);
+    let (_, sound) = search(&scenario, |_| {}, 0);
     assert!(sound.collector.reported.len() >= 5);
     for (symptom, corruption) in CORRUPTIONS {
-        let (outcome, progress) = search(scenario.job(), corruption, 1);
+        let (outcome, progress) = search(&scenario, corruption, 1);
         assert!(outcome.is_ok() && progress == sound, "{symptom}: {outcome:?}");
     }
 }
@@ -88,9 +96,13 @@ fn a_batch_that_is_corrupted_once_is_redone_and_nothing_is_lost() {
 fn a_batch_that_is_corrupted_twice_stops_the_run_and_names_the_card() {
     let scenario = Scenario::quick().unwrap();
     for (symptom, corruption) in CORRUPTIONS {
-        let (outcome, progress) = search(scenario.job(), corruption, 2);
+        let (outcome, progress) = search(&scenario, corruption, 2);
         let error = outcome.expect_err(symptom);
-        assert_eq!((error.kind(), progress.next_pair), (ErrorKind::Fault, 1), "{error}");
+        assert_eq!(
+            (error.kind(), progress.next_pair),
+            (ErrorKind::Fault, spike_pair(&scenario)),
+            "{error}"
+        );
         let message = error.to_string();
         assert!(
             message.starts_with("the hot card failed twice") && message.contains(symptom),

@@ -14,7 +14,8 @@ use crate::workunit::{ChirpRange, Settings};
 /// A unit of unquantised samples, with a signal just over the threshold of each search that runs.
 pub struct Scenario {
     pub(super) job: Job,
-    pub(super) planted: Vec<Site>,
+    /// The site of each signal, in the order of the kinds.
+    pub planted: Vec<Site>,
     seed: u64,
     has_carrier: bool,
 }
@@ -65,7 +66,11 @@ impl Scenario {
             chirp_resolution: 20.0,
             ..Settings::default()
         };
-        Self::from_recipe(Recipe { samples: 1 << 17, analysis, ..Recipe::default() }, 1, false)
+        Self::from_recipe(
+            Recipe { seed: 2, samples: 1 << 17, analysis, ..Recipe::default() },
+            1,
+            false,
+        )
     }
 
     #[cfg(test)]

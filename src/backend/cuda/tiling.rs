@@ -48,7 +48,9 @@ impl Tiling {
         let mut paired = std::iter::once(widest).chain(narrower).map(|shape| tiling(shape, warps));
         let mut alone = (4..=16).rev().map(|warps| tiling((1, 4, 3), warps));
         // Each block costs the multiprocessor another KiB.
-        (paired.find(|tiling| 2 * (tiling.bytes() + 1024) <= shared_bytes + 1024))
+        let fits_twice = |tiling: &Self| 2 * (tiling.bytes() + 1024) <= shared_bytes + 1024;
+        // The narrower tiles build five levels, and a segment with fewer fits any card once.
+        (paired.find(|tiling| levels < 5 || fits_twice(tiling)))
             .or_else(|| alone.find(|tiling| tiling.bytes() <= shared_bytes))
             .unwrap_or(Self { is_shared: false, ..tiling((1, 4, 3), 16) })
     }
