@@ -4,6 +4,7 @@ mod autocorr;
 mod chores;
 mod cosines;
 mod fft;
+mod folding;
 mod folds;
 mod four_step;
 mod gaussian;

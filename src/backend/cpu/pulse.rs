@@ -2,7 +2,8 @@
 
 use super::super::Proceed;
 use super::super::margin::Slack;
-use super::folds::{CEILING, LAST_SUMMED_LEVEL, LENGTHS_AT_ONCE, PADDING, fold, sums_len};
+use super::folding::Folding;
+use super::folds::{CEILING, LAST_SUMMED_LEVEL, PADDING, sums_len};
 use super::segment::Segment;
 use super::simd::{Vector, vectorised};
 use super::sites::{Sites, Strip, VECTOR_SLACK};
@@ -110,16 +111,11 @@ impl<'a, V: Vector> Pulses<'a, V> {
         vectorised!(V, {
             let (mut scores, mut fullest) = ([V::zero(); 2], [V::zero(); 2]);
             for (family, scoring) in self.families.iter().zip(&self.scoring) {
-                let fold = [fold::<V, 3>, fold::<V, 4>, fold::<V, 5>][family.stretches - 3];
                 self.highest.fill(V::pack([V::zero(); 2]));
-                let (first, end) = (*family.lengths.start(), family.lengths.end() + 1);
-                for len in (first..end).step_by(LENGTHS_AT_ONCE) {
-                    if len % 256 < LENGTHS_AT_ONCE && len >= 256 {
-                        proceed()?;
-                    }
-                    let lens = len..end.min(len + LENGTHS_AT_ONCE);
-                    fold(&self.words, lens, &mut self.sums, &mut self.highest);
-                }
+                let lens = *family.lengths.start()..family.lengths.end() + 1;
+                let folding =
+                    Folding::<V> { words: &self.words, stretches: family.stretches, proceed };
+                folding.run(lens, &mut self.sums, &mut self.highest)?;
                 for half in 0..2 {
                     fullest[half] = fullest[half].max(V::unpack(self.highest[0])[half]);
                     for (&highest, &(slope, offset)) in self.highest.iter().zip(scoring) {
@@ -199,7 +195,7 @@ mod tests {
     fn no_fold_of_any_length_scores_more_than_its_bound() {
         for tier in Tier::available() {
             (Folds::SHORTEST_SEGMENT..300)
-                .chain([1023, 2075, 4096])
+                .chain([1023, 2075, 4096, 8302])
                 .for_each(|len| tier.run(Check(len)));
         }
     }
