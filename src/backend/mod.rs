@@ -36,6 +36,12 @@ pub trait Backend: Display + Send {
 
     /// How long a batch should take: enough to fill the device, and little to lose at a stop.
     fn batch_time(&self) -> Duration;
+
+    /// How many screened batches may wait to be confirmed. With a backend that computes on the
+    /// host's threads none may, or confirming would queue behind the next batch.
+    fn most_waiting(&self) -> usize {
+        0
+    }
 }
 
 /// A backend with a unit loaded.

@@ -82,10 +82,6 @@ pub trait Observer<C>: Sync {
         true
     }
 
-    /// Told from the screening thread what share of the work is screened. On the CPU that is a whole
-    /// batch ahead of [`advanced`](Self::advanced).
-    fn screened(&self, _fraction: f64) {}
-
     /// Told after each batch, with the share of the run's time that has passed. An error ends it.
     fn advanced(&self, _progress: &Progress<C>, _fraction: f64) -> Result<()> {
         Ok(())
@@ -118,12 +114,14 @@ pub fn run<C: Collector>(
     progress: &mut Progress<C>,
     observer: &dyn Observer<C>,
 ) -> Result<Statistics> {
-    let (name, batch_time) = (backend.to_string(), backend.batch_time());
+    let name = backend.to_string();
+    let (batch_time, most_waiting) = (backend.batch_time(), backend.most_waiting());
     let mut screen = backend.load(job).map_err(|error| error.about(&name))?;
     let headroom = PerKind([f32::INFINITY; 5]);
     let statistics =
         Statistics { times: StageTimes::default(), flagged: 0, confirmed: 0, headroom };
-    let mut run = Run { job, pool, observer, batch_time, statistics, settling_up_to: 0 };
+    let mut run =
+        Run { job, pool, observer, batch_time, most_waiting, statistics, settling_up_to: 0 };
     let mut redoing_up_to = 0;
     while !progress.is_finished(job) {
         match run.pipeline(&mut *screen, progress) {
@@ -145,6 +143,7 @@ struct Run<'a, C> {
     pool: &'a ThreadPool,
     observer: &'a dyn Observer<C>,
     batch_time: std::time::Duration,
+    most_waiting: usize,
     statistics: Statistics,
     /// The end of the batch in hand.
     settling_up_to: usize,
@@ -152,7 +151,7 @@ struct Run<'a, C> {
 
 impl<C: Collector> Run<'_, C> {
     fn pipeline(&mut self, screen: &mut dyn Screen, progress: &mut Progress<C>) -> Result<()> {
-        let (job, observer, batch_time) = (self.job, self.observer, self.batch_time);
+        let Self { job, observer, batch_time, most_waiting, .. } = *self;
         let over = AtomicBool::new(false);
         let proceed = || {
             (observer.proceed() && !over.load(Ordering::Relaxed))
@@ -162,11 +161,6 @@ impl<C: Collector> Run<'_, C> {
         let (first_pair, first_limits) = (progress.next_pair, progress.limits(job));
         let total_cost = job.plan.cost_before(job.plan.pairs.len());
         let mut cost = job.plan.cost_before(first_pair);
-        let mut screened_cost = cost;
-        let tell_cost = &mut |batch_cost| {
-            screened_cost += batch_cost;
-            observer.screened(screened_cost / total_cost);
-        };
 
         std::thread::scope(|scope| {
             let (send_batch, batches) = mpsc::channel();
@@ -175,10 +169,10 @@ impl<C: Collector> Run<'_, C> {
                 job,
                 screen,
                 batch_time,
+                most_waiting,
                 send_batch,
                 limits,
                 proceed: &proceed,
-                tell_cost,
             };
             scope.spawn(move || ahead.run(first_pair, first_limits));
 

@@ -8,8 +8,6 @@ use crate::backend::{Limits, Proceed, Screen, Screened};
 use crate::error::Result;
 use crate::search::Job;
 
-/// How many batches may wait to be confirmed. One long refold then does not idle a GPU.
-const MOST_WAITING: usize = 8;
 /// With more flags than this the limits are about to rise, so the next batch waits for them.
 const CROWD: usize = 2000;
 /// A batch is sized to give no more flags than this, which bounds memory under interference.
@@ -28,12 +26,11 @@ pub struct Ahead<'a> {
     pub job: &'a Job,
     pub screen: &'a mut dyn Screen,
     pub batch_time: Duration,
+    pub most_waiting: usize,
     pub send_batch: Sender<Batch>,
     /// Gives the new limits after each batch is confirmed.
     pub limits: Receiver<Limits>,
     pub proceed: Proceed<'a>,
-    /// Told the cost of each batch as soon as it is screened.
-    pub tell_cost: &'a mut (dyn FnMut(f64) + Send),
 }
 
 impl Ahead<'_> {
@@ -50,12 +47,11 @@ impl Ahead<'_> {
             let by_time = self.batch_time.div_duration_f64(start.elapsed());
             self.send_batch.send(Batch { pairs, limits, screened }).ok()?;
             let flags = flags?;
-            (self.tell_cost)(cost);
             let growth = by_time.min(MOST_FLAGS / flags as f64).min(FASTEST_GROWTH as f64);
             budget = growth * cost;
 
             waiting += 1;
-            let may_wait = if flags > CROWD { 0 } else { MOST_WAITING };
+            let may_wait = if flags > CROWD { 0 } else { self.most_waiting };
             while let Some(newer) = if waiting > may_wait {
                 Some(self.limits.recv().ok()?)
             } else {

@@ -83,6 +83,11 @@ impl Backend for Cuda {
     fn batch_time(&self) -> Duration {
         Duration::from_millis(60)
     }
+
+    /// A few slow confirmations then do not idle the card.
+    fn most_waiting(&self) -> usize {
+        8
+    }
 }
 
 struct Loaded<'a> {

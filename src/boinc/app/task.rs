@@ -129,11 +129,8 @@ impl Observer<Tally> for Keeper<'_> {
         self.control.proceed()
     }
 
-    fn screened(&self, fraction: f64) {
+    fn advanced(&self, progress: &Progress<Tally>, fraction: f64) -> Result<()> {
         self.control.set_fraction(fraction.min(NEARLY_DONE));
-    }
-
-    fn advanced(&self, progress: &Progress<Tally>, _: f64) -> Result<()> {
         let mut last = self.last.lock().expect("no holder of the lock panics");
         if last.elapsed() >= self.period {
             self.save(progress)?;
