@@ -14,6 +14,7 @@ import subprocess
 import sys
 import tempfile
 import time
+from collections.abc import Callable, Sequence
 from pathlib import Path
 
 PATIENCE_S = 300
@@ -21,7 +22,7 @@ ORDERS, STATUS = 0, 5120
 failures = 0
 
 
-def check(holds, claim):
+def check(holds: object, claim: str) -> None:
     global failures
     failures += not holds
     print("PASS" if holds else "FAIL", claim, flush=True)
@@ -30,7 +31,7 @@ def check(holds, claim):
 class Task:
     """A slot and its output, laid out as the client does."""
 
-    def __init__(self, project, name, unit):
+    def __init__(self, project: Path, name: str, unit: str) -> None:
         self.project, self.output = project, project / f"{name}_0_0"
         self.slot = project.parent.parent / "slots" / name
         self.slot.mkdir(parents=True)
@@ -39,7 +40,7 @@ class Task:
             link = f"<soft_link>../../projects/{project.name}/{physical}</soft_link>\n"
             (self.slot / logical).write_text(link)
 
-    def start(self, gpu=None, cpus=0.1, flags=()):
+    def start(self, gpu: int | None = None, cpus: float = 0.1, flags: Sequence[str] = ()) -> "Task":
         """Starts an episode with the home folder hidden, as Debian's service does."""
         (self.slot / "init_data.xml").write_text(f"""<app_init_data>
 <authenticator>secret</authenticator>
@@ -67,7 +68,7 @@ class Task:
             )
         return self
 
-    def until(self, holds):
+    def until(self, holds: Callable[[], bool]) -> float:
         """Waits until something holds or the episode ends, and gives the episode's age."""
         while not holds() and self.process.poll() is None:
             if time.monotonic() - self.started > PATIENCE_S:
@@ -78,35 +79,39 @@ class Task:
             time.sleep(0.002)
         return time.monotonic() - self.started
 
-    def wait(self):
+    def wait(self) -> float:
         return self.until(lambda: False)
 
-    def quit(self):
+    def until_past(self, pairs: float) -> float:
+        return self.until(lambda: self.pairs_done() > pairs)
+
+    def quit(self) -> float:
         asked = time.monotonic() - self.started
         self.memory[ORDERS + 1 : ORDERS + 9] = b"<quit/>\0"
         self.memory[ORDERS] = 1
         return self.wait() - asked
 
-    def read(self, name):
+    def read(self, name: str) -> str:
         path = self.slot / name
         return path.read_text() if path.exists() else ""
 
-    def status(self, field):
+    def status(self, field: str) -> float:
         found = re.search(f"<{field}>(.*?)<".encode(), self.memory[STATUS : STATUS + 1024])
         self.memory[STATUS] = 0
         return float(found[1]) if found else 0
 
-    def pairs_done(self):
+    def pairs_done(self) -> int:
         found = re.search(r'"next_pair":(\d+)', self.read("state.sah"))
         return int(found[1]) if found else 0
 
-    def result(self):
+    def result(self) -> bytes | None:
         """The output's bytes, if the task has succeeded."""
         if self.process.returncode == 0 and self.read("boinc_finish_called") == "0\n":
             return self.output.read_bytes()
         print(self.read("stderr.txt"))
+        return None
 
-    def check_moved(self, backends, expected):
+    def check_moved(self, backends: list[str], expected: bytes | None) -> None:
         log = self.read("stderr.txt")
         restart = re.search(r"Restarted at ([\d.]+)", log)
         percent = float(restart[1]) if restart else 0
@@ -115,13 +120,13 @@ class Task:
         check(moved and same, f"{' to '.join(backends)} at {percent}% gives the same bytes")
 
 
-def main(data, program, full_unit, short_unit):
+def main(data: Path, program: str, full_unit: str, short_unit: str) -> None:
     project = data / "projects" / "example.org"
     project.mkdir(parents=True)
     shutil.copy(program, project / "app")
     cores = len(os.sched_getaffinity(0))
 
-    def cached():
+    def cached() -> dict[Path, int]:
         files = (project / "waterhole_kernel_cache").rglob("*")
         return {f: f.stat().st_size for f in files if f.is_file() and f.name != "index"}
 
@@ -141,6 +146,7 @@ def main(data, program, full_unit, short_unit):
 
     query = "nvidia-smi --id=0 --query-gpu=memory.used --format=csv,noheader,nounits -lms 50"
     with subprocess.Popen(["stdbuf", "-oL", *query.split()], stdout=subprocess.PIPE) as meter:
+        assert meter.stdout
         idle_mib = int(meter.stdout.readline())
         warm = Task(project, "warm", full_unit).start(gpu=0)
         warm_s = warm.wait()
@@ -161,7 +167,7 @@ def main(data, program, full_unit, short_unit):
     for share in [0.6, 0.4, 0.1]:
         to_cpu = Task(project, f"to_cpu_{share}", full_unit)
         to_cpu.start(gpu=0, flags=["--checkpoint-period", "0"])
-        to_cpu.until(lambda: to_cpu.pairs_done() > share * warm.pairs_done())
+        to_cpu.until_past(share * warm.pairs_done())
         quit_s = to_cpu.quit()
         if not to_cpu.output.exists():
             break

@@ -1,3 +1,13 @@
 cargo fmt --check
 cargo clippy --locked --all-targets -- -D warnings
 RUSTDOCFLAGS='-D warnings' cargo doc --locked --no-deps --lib --document-private-items
+
+# The fuzzers are a package of their own, held to the same versions.
+cp Cargo.lock fuzz/
+cargo fmt --check --manifest-path fuzz/Cargo.toml
+cargo clippy --manifest-path fuzz/Cargo.toml --target-dir target -- -D warnings
+
+python3 -m venv target/python
+target/python/bin/pip install --quiet ruff==0.17.8 mypy==2.5.0
+target/python/bin/ruff check --no-cache scripts
+target/python/bin/mypy --strict --cache-dir target/mypy scripts/*.py
