@@ -66,6 +66,31 @@ fn sigmf_metadata_as_other_tools_save_it_gives_the_same_description() {
 }
 
 #[test]
+fn an_empty_recording_is_not_taken_for_a_work_unit() {
+    let desk = Desk::new();
+    for (name, words) in [
+        ("sky.sigmf-meta", "sky.sigmf-meta: the SigMF metadata is empty"),
+        ("sky.cu8", "sky.cu8: the file is empty"),
+    ] {
+        desk.put(name, "");
+        assert_has(&desk.exits(2, &format!("inspect {name}")).stderr, &[words]);
+        refused(&desk, name, &[words]);
+    }
+}
+
+#[test]
+fn a_wav_chunk_of_odd_size_may_lack_its_padding() {
+    let (desk, format) = (Desk::new(), wav::format(wav::INTEGERS, 2, 16, 1e4));
+    let samples = wav::chunk("data", &noise().cs16());
+    let [padded, unpadded] =
+        [wav::chunk("LIST", b"odd"), wav::sized("LIST", 3, b"odd")].map(|odd| {
+            desk.put("sky.wav", wav::riff(&[odd.clone(), format.clone(), odd, samples.clone()]));
+            desk.json(0, "inspect sky.wav")
+        });
+    assert_eq!(unpadded, padded);
+}
+
+#[test]
 fn damage_is_named() {
     let desk = Desk::new();
     let mut with_nan = noise();
@@ -82,6 +107,7 @@ fn damage_is_named() {
         ("size.raw", guppi_with("BLOCSIZE", "-1"), "BLOCSIZE is -1"),
         ("overlap.raw", guppi_with("OVERLAP", "8192"), "OVERLAP is 8192"),
         ("no-format.wav", wav::riff(&[wav::chunk("data", &noise().cs16())]), "`fmt `"),
+        ("no-data.wav", wav::riff(&[wav::format(wav::INTEGERS, 2, 16, 1e4)]), "`data`"),
         ("odd.sigmf-meta", odd_type.to_string().into(), "complex64"),
         ("alone.sigmf-meta", recorders::sigmf("cu8", 1e4).to_string().into(), "alone.sigmf-data"),
     ] {

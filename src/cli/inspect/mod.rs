@@ -50,9 +50,10 @@ impl Inspect {
     /// A pipe can be read only once, and holds no recording.
     fn is_recording(&self) -> bool {
         let is_other = |head: Vec<u8>| !head.is_empty() && Content::announced_by(&head).is_none();
+        let is_empty = self.file.metadata().is_ok_and(|file| file.len() == 0);
         self.file.is_file()
             && Content::promised_by(&self.file).is_none()
-            && files::head(&self.file).is_ok_and(is_other)
+            && (is_empty || files::head(&self.file).is_ok_and(is_other))
     }
 
     fn describe(&self, bytes: &[u8]) -> Result<()> {

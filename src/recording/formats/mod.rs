@@ -62,7 +62,7 @@ impl Container {
             .and_then(|file| file.take(cards::CARD_BYTES).read_to_end(&mut head))
             .map_err(unreadable)?;
         let suffix = suffix(path);
-        if head.is_empty() {
+        if head.is_empty() && suffix != "sigmf-meta" {
             Err(unusable("the file is empty"))
         } else if ["gz", "bz2", "xz", "zst", "zip", "7z"].contains(&&*suffix) {
             Err(unusable("the file is compressed: unpack it first"))

@@ -122,6 +122,9 @@ pub fn read(path: &Path, hints: &Hints, contents: &mut Contents) -> Result<()> {
 
 impl Metadata {
     fn parse(json: &[u8]) -> Result<Self> {
+        if json.trim_ascii().is_empty() {
+            return Err(unusable("the SigMF metadata is empty"));
+        }
         serde_json::from_slice(json.strip_prefix("\u{feff}".as_bytes()).unwrap_or(json))
             .map_err(|cause| unusable(format_args!("the SigMF metadata is not valid: {cause}")))
     }

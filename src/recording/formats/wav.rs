@@ -23,6 +23,9 @@ pub fn begins(head: &[u8]) -> bool {
 pub fn read(path: &Path, hints: &Hints, contents: &mut Contents) -> Result<()> {
     let chunks = Chunks::walk(path, &mut contents.warnings).map_err(unreadable)?;
     let format = chunks.format.ok_or_else(|| unusable("the WAV file has no `fmt ` chunk"))?;
+    if chunks.data.is_empty() {
+        return Err(unusable("the WAV file has no `data` chunk: it is cut off or damaged"));
+    }
     let (channels, rate) = (format.number(2, 2), format.number(4, 4) as f64);
     let frames = Interleaving::new(encoding(&format)?, channels, channels > 1, hints, contents)?;
     contents.format = frames.describe(if chunks.stamps.is_empty() { "WAV" } else { "KiwiSDR WAV" });
@@ -148,10 +151,19 @@ impl Chunks {
                 }
                 _ => {}
             }
-            offset = body + size.next_multiple_of(2);
+            offset = next_offset(&file, body, size, end)?;
         }
         Ok(chunks)
     }
+}
+
+/// Where the next chunk starts. One of odd size should be padded with a byte, but not every writer
+/// does that, and then a chunk follows at once.
+fn next_offset(file: &File, body: u64, size: u64, end: u64) -> io::Result<u64> {
+    let body_end = body + size;
+    let is_padded = !size.is_multiple_of(2)
+        && !Chunk::at(file, body_end)?.is_some_and(|next| next.is_plausible(end - body_end - 8));
+    Ok(body_end + u64::from(is_padded))
 }
 
 /// Why a `data` chunk must be taken to run to the end of the file, if it must.
@@ -159,7 +171,7 @@ fn fault_in_size(file: &File, size: u64, body: u64, end: u64) -> io::Result<Opti
     if size > end - body {
         return Ok(Some("the file ends inside its samples, and is used up to there"));
     }
-    let next = body + size.next_multiple_of(2);
+    let next = next_offset(file, body, size, end)?;
     let runs_on = Chunk::at(file, next)?.is_some_and(|chunk| !chunk.is_plausible(end - next - 8));
     Ok(runs_on.then_some("the samples run past their stated size, and are used to the file's end"))
 }
