@@ -58,6 +58,11 @@ impl Group {
             || aspects.any(|strong| Couple { strong, weak }.is_one_signal(comb_line))
     }
 
+    /// Each unit may fold a train at another multiple of its period, so every mark is asked.
+    fn keeps_time_with(&self, weak: &Detection) -> bool {
+        self.marks.iter().any(|strong| Couple { strong, weak }.share_a_rhythm())
+    }
+
     /// Looks for a line and a train among a newcomer and the strongest of each kind.
     fn find_comb_line(&self, newcomer: &Detection) -> Option<Detection> {
         let known =
@@ -157,8 +162,7 @@ impl Merger {
             Vec::from_iter(near.into_iter().filter(|n| passes(n, &|g| g.accounts_for(&weak))));
         let in_line = kin.iter().filter(|n| passes(n, &|g| g.couple(&weak).are_in_line()));
         let in_line = Vec::from_iter(in_line.copied());
-        let in_rhythm =
-            || self.rhythmic.iter().find(|n| passes(n, &|g| g.couple(&weak).share_a_rhythm()));
+        let in_rhythm = || self.rhythmic.iter().find(|n| passes(n, &|g| g.keeps_time_with(&weak)));
 
         match in_line.first().or(kin.first()).or_else(in_rhythm).copied() {
             None => self.found(weak),
@@ -202,4 +206,39 @@ impl Merger {
 fn cells(frequencies_hz: Span) -> std::ops::RangeInclusive<i64> {
     let cell = |hz: f64| (hz / CELL_HZ).floor() as i64;
     cell(frequencies_hz.low)..=cell(frequencies_hz.high)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::recording::Unit;
+
+    fn fold(slot: usize, frequency_hz: f64, period_s: f64, rarity: f64) -> Detection {
+        Detection {
+            unit: Unit { slot, subband: 0 },
+            kind: Kind::Pulse,
+            notched: false,
+            time_s: 5.0 + 5.0 * slot as f64,
+            span_s: 10.0,
+            frequency_hz,
+            drift_hz_per_s: 0.0,
+            fft_len: 8,
+            bin_hz: 1250.0,
+            power: 10.0,
+            rarity,
+            period_s: Some(period_s),
+            delay_s: None,
+            peer_gap_hz: None,
+            merged: Merged::default(),
+        }
+    }
+
+    #[test]
+    fn a_wide_train_folded_at_several_multiples_of_its_period_is_one_group() {
+        let groups_with = |period_s| {
+            let known = [fold(1, 2500.0, 4.0 * 0.7, 40.0), fold(0, 2500.0, 5.0 * 0.7, 20.0)];
+            merge([&known[..], &[fold(0, -3750.0, period_s, 10.0)]].concat()).len()
+        };
+        assert_eq!([2.0 * 0.7, 1.03].map(groups_with), [1, 2]);
+    }
 }
