@@ -101,18 +101,30 @@ impl Candidate {
 }
 
 /// An autocorrelation has a drift rate, but no frequency to fit.
-fn track(group: &Group) -> Line {
+fn fit(group: &Group) -> Line {
     if group.lead.kind == Kind::Autocorr { group.lead.line() } else { group.line() }
+}
+
+/// The fitted line, but level for bursts in wide bins: their slope is chance, and would carry them
+/// far from their frequency by the first sample.
+fn track(group: &Group) -> Line {
+    let is_chance = !group.lead.notched && group.drift_error_hz_per_s() > 1.0 && is_steady(group);
+    let line = fit(group);
+    if is_chance { Line { drift_hz_per_s: 0.0, ..line } } else { line }
 }
 
 /// Whether it moves, while it is seen, by no more than its scatter and two bins. A steady tone
 /// between bins is strongest in one spectrum at a drift of that much.
 pub fn is_steady(group: &Group) -> bool {
-    let line = track(group);
+    let (lead, line) = (&group.lead, fit(group));
     let misses = group.marks.iter().map(|mark| mark.frequency_hz - line.at(mark.time_s));
     let scatter_hz =
         misses.map(|hz| Span::around(hz, 0.0)).reduce(Span::join).map_or(0.0, Span::width);
-    line.drift_hz_per_s.abs() * group.times_s().width() <= 2.0 * group.lead.bin_hz + scatter_hz
+    // Phases place a piece of a notched tone as well as one spectrum of its length would, and it
+    // takes three pieces for the scatter to show where they fail.
+    let is_by_phase = lead.notched && group.marks.len() >= 3;
+    let bin_hz = if is_by_phase { lead.span_s.recip() } else { lead.bin_hz };
+    line.drift_hz_per_s.abs() * group.times_s().width() <= 2.0 * bin_hz + scatter_hz
 }
 
 /// Whether it stays where the receiver's own offset lies.

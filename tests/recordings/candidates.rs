@@ -183,6 +183,33 @@ fn what_looks_local_is_flagged_and_kept() {
 }
 
 #[test]
+fn a_bright_tone_that_drifts_by_a_few_hertz_is_not_flagged_as_steady() {
+    let [drifting, steady] = [tone(-2000.0, 0.5, 1000.0), tone(3000.3, 0.0, 1000.0)];
+    let keyed = |time_s: f64| f64::from(time_s % 2.5 < 1.0);
+    let found = Found::in_sky(&noise(1).with(&[drifting, steady]), "");
+    assert_eq!(flags(&found, drifting), &json!([]));
+    assert_eq!(flags(&found, steady), &json!(["zero_drift"]));
+
+    let drifting = Tone { drift_hz_per_s: 2.0, ..drifting };
+    let found =
+        Found::in_sky(&noise(2).with_shaped(drifting, keyed).with_shaped(steady, keyed), "");
+    assert_eq!(found.only(drifting, 0.6, 0.1)["flags"], json!([]));
+    assert_eq!(found.only(steady, 0.6, 0.1)["flags"], json!(["zero_drift"]));
+}
+
+#[test]
+fn bursts_in_wide_bins_are_listed_where_they_were_seen() {
+    // Each fills one bin of one spectrum. The line through them climbs at hundreds of Hz/s.
+    let bin_hz = RATE_HZ / 256.0;
+    let burst = |sky: Sky, (spectrum, bin): (f64, f64)| {
+        let gain = move |time_s: f64| f64::from((time_s * bin_hz).floor() == spectrum);
+        sky.with_shaped(tone(bin * bin_hz, 0.0, 4000.0), gain)
+    };
+    let sky = [(41.0, 52.0), (44.0, 53.0)].into_iter().fold(noise(1), burst);
+    Found::in_sky(&sky, "").has_just(&[tone(52.5 * bin_hz, 0.0, 0.0)], 10.0, 0.0);
+}
+
+#[test]
 fn noise_gives_nothing_convincing() {
     let found = Found::in_sky(&noise(1), "");
     assert!(found.convincing().is_empty(), "{}", found.printed.stdout);
