@@ -210,6 +210,14 @@ fn bursts_in_wide_bins_are_listed_where_they_were_seen() {
 }
 
 #[test]
+fn a_step_of_the_gain_is_no_signal_and_hides_no_tone() {
+    let tones = [tone(1000.0, 2.0, 12.0)];
+    let mut sky = noise(1).with(&tones);
+    sky.samples[15_000..].iter_mut().for_each(|sample| *sample *= 3.0);
+    Found::in_sky(&sky, "").has_just(&tones, 0.15, 0.03);
+}
+
+#[test]
 fn noise_gives_nothing_convincing() {
     let found = Found::in_sky(&noise(1), "");
     assert!(found.convincing().is_empty(), "{}", found.printed.stdout);

@@ -1,6 +1,7 @@
 //! Making a unit's samples look like white noise, so that faint signals stand out of them.
 //!
-//! Bright tones are measured and notched out, the spectrum is flattened, and bursts are limited.
+//! Bright tones are measured and notched out, the spectrum is flattened, lulls are
+//! turned up, and bursts are limited.
 
 mod floor;
 mod notch;
@@ -11,6 +12,9 @@ pub use notch::{Track, notch};
 pub use ridge::Ridge;
 
 use crate::math::Complex32;
+
+/// How far from the mean the energy of a block of noise never gets.
+const SIGMAS: f32 = 7.0;
 
 /// The frames in which tones are followed: fine bins up to 3 Hz/s, then coarse ones up to 200 Hz/s.
 /// A short unit gets shorter ones.
@@ -32,14 +36,29 @@ pub fn clean(samples: &mut [Complex32], mut floor: Floor, least_samples: usize) 
         floor = Floor::of(samples);
     }
     floor.whiten(samples);
+    lift(samples);
     limit(samples);
     notched
+}
+
+/// Turns up each block that is quieter than noise ever gets, as after a step of the receiver's gain.
+/// Pulses and triplets are judged by the mean around them, so plain noise beside a lull would pass.
+fn lift(samples: &mut [Complex32]) {
+    for len in [256, 2048] {
+        let least = len as f32 - SIGMAS * (len as f32).sqrt();
+        for block in samples.chunks_exact_mut(len) {
+            let energy: f32 = block.iter().map(Complex32::norm_sqr).sum();
+            if (f32::EPSILON..least).contains(&energy) {
+                let gain = (len as f32 / energy).sqrt();
+                block.iter_mut().for_each(|sample| *sample *= gain);
+            }
+        }
+    }
 }
 
 /// Turns down each block that is louder than noise ever gets. One click would otherwise be a pulse
 /// in every bin and at every period.
 fn limit(samples: &mut [Complex32]) {
-    const SIGMAS: f32 = 7.0;
     for len in [32, 256, 2048] {
         let most = len as f32 + SIGMAS * (len as f32).sqrt();
         for block in samples.chunks_mut(len) {
