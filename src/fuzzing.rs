@@ -1,4 +1,4 @@
-//! What the fuzzers in `fuzz/` and the property tests put their input through. Not part of the API.
+//! What the fuzzers in `.ci/fuzz/` and the property tests put their input through. Not part of the API.
 //!
 //! Each function gives the input to a reader. Whatever is accepted goes on to the code that trusts
 //! it, and must keep that code's promises. Each tells whether the input was accepted.

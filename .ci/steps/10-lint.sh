@@ -3,9 +3,9 @@ cargo clippy --locked --all-targets -- -D warnings
 RUSTDOCFLAGS='-D warnings' cargo doc --locked --no-deps --lib --document-private-items
 
 # The fuzzers are a package of their own, held to the same versions.
-cp Cargo.lock fuzz/
-cargo fmt --check --manifest-path fuzz/Cargo.toml
-cargo clippy --manifest-path fuzz/Cargo.toml --target-dir target -- -D warnings
+cp Cargo.lock .ci/fuzz/
+cargo fmt --check --manifest-path .ci/fuzz/Cargo.toml
+cargo clippy --manifest-path .ci/fuzz/Cargo.toml --target-dir target -- -D warnings
 
 python3 -m venv target/python
 target/python/bin/pip install --quiet ruff==0.17.8 mypy==2.5.0
