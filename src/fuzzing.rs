@@ -6,19 +6,19 @@
 use std::num::NonZeroUsize;
 use std::sync::LazyLock;
 
-use crate::analyser::{Analyser, BackendKind, Options};
 use crate::boinc::app::InitData;
-use crate::engine::{Checkpoint, Progress, Tally};
-use crate::plan::Plan;
+use crate::multibeam::analyser::{Analyser, BackendKind, Options};
+use crate::multibeam::engine::{Checkpoint, Progress, Tally};
+use crate::multibeam::exact::Job;
+use crate::multibeam::plan::Plan;
+use crate::multibeam::synth::Recipe;
 use crate::report;
-use crate::result::{ResultFile, SignalTable};
-use crate::search::Job;
-use crate::synth::Recipe;
-use crate::validate::{Comparison, Verdict};
-use crate::workunit::WorkUnit;
+use crate::sah::result::{ResultFile, SignalTable};
+use crate::sah::validate::{Comparison, Verdict};
+use crate::sah::workunit::WorkUnit;
 
 /// A unit that takes milliseconds to search, and has signals of every kind.
-pub const SMALL_RECIPE: &str = include_str!("synth/small-recipe.json");
+pub const SMALL_RECIPE: &str = include_str!("multibeam/synth/small-recipe.json");
 
 /// A GPU task's `init_data.xml`, cut down to the fields that are read and one nested block.
 pub const INIT_DATA: &str = "<app_init_data>

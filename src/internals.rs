@@ -1,14 +1,15 @@
 //! What the benchmarks and tests reach into. Not part of the API.
 
-pub use crate::backend::Kernel;
 pub use crate::math::random::Random;
-pub use crate::recording::{Hints, Recording};
+pub use crate::multibeam::screen::Kernel;
+pub use crate::recording::{Data, Hints, Powers, Recording, Voltages};
 
-use crate::backend::{Limits, Tier};
+use crate::compute::simd::Tier;
 use crate::error::Result;
-use crate::search::Job;
-use crate::signal::PerKind;
-use crate::synth::Recipe;
+use crate::multibeam::exact::Job;
+use crate::multibeam::screen::Limits;
+use crate::multibeam::synth::Recipe;
+use crate::sah::signal::PerKind;
 
 /// A unit of 2^20 samples of noise, with one FFT length and no triplet search.
 pub struct Noise(Job);

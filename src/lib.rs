@@ -13,7 +13,7 @@
 //! # Ok::<(), waterhole::Error>(())
 //! ```
 
-// A module imports only from its own group and the groups below it.
+// A module imports from the groups below its own: see `docs/architecture.md`.
 
 #[doc(hidden)]
 pub mod cli;
@@ -22,38 +22,32 @@ pub mod fuzzing;
 #[doc(hidden)]
 pub mod internals;
 
-mod analyser;
 mod batch;
 mod bench;
 mod boinc;
 mod report;
-mod selftest;
 mod survey;
 
-mod engine;
-
-mod backend;
+mod multibeam;
 
 mod recording;
-mod search;
-mod synth;
-mod validate;
+mod rfi;
+mod sah;
 
-mod plan;
-mod result;
+mod compute;
 
 mod error;
 mod files;
 mod math;
-mod signal;
-mod tags;
+#[cfg_attr(unix, path = "os/unix.rs")]
+#[cfg_attr(windows, path = "os/windows.rs")]
+mod os;
 mod text;
 mod units;
-mod workunit;
 
-pub use analyser::{Analyser, BackendKind, Options};
 pub use error::{Error, ErrorKind, Result};
-pub use result::{Analysis, Entry, ResultFile};
-pub use signal::{Detail, Kind, Signal};
-pub use validate::{Comparison, Verdict};
-pub use workunit::WorkUnit;
+pub use multibeam::analyser::{Analyser, BackendKind, Options};
+pub use sah::result::{Analysis, Entry, ResultFile};
+pub use sah::signal::{Detail, Kind, Signal};
+pub use sah::validate::{Comparison, Verdict};
+pub use sah::workunit::WorkUnit;

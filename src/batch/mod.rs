@@ -24,9 +24,9 @@ pub use folder::{Content, name_of, results_in};
 pub use outcome::{Outcome, Standing, Summary};
 pub use tasks::{Paths, Task};
 
-use crate::analyser::{Analyser, BackendKind, Options};
 use crate::error::{Error, ErrorKind, Result};
-use crate::search::Finding;
+use crate::multibeam::analyser::{Analyser, BackendKind, Options};
+use crate::multibeam::exact::Finding;
 use steps::{Finished, Loaded, Ready};
 
 /// Follows a batch. Tasks go by their index.

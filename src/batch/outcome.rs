@@ -3,8 +3,8 @@
 use std::time::Duration;
 
 use crate::error::Result;
-use crate::signal::PerKind;
-use crate::validate::{Comparison, Verdict};
+use crate::sah::signal::PerKind;
+use crate::sah::validate::{Comparison, Verdict};
 
 /// What became of one task.
 pub type Outcome = Result<Summary>;

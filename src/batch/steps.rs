@@ -4,15 +4,15 @@ use std::sync::Mutex;
 use std::time::{Duration, Instant};
 
 use super::{Batch, Outcome, Standing, Summary, Task};
-use crate::analyser::Analyser;
-use crate::engine::{Checkpoint, Observer, Progress, Tally};
 use crate::error::{ErrorKind, Result};
 use crate::files;
-use crate::result::ResultFile;
-use crate::search::Job;
-use crate::signal::PerKind;
-use crate::validate::Comparison;
-use crate::workunit::WorkUnit;
+use crate::multibeam::analyser::Analyser;
+use crate::multibeam::engine::{Checkpoint, Observer, Progress, Tally};
+use crate::multibeam::exact::Job;
+use crate::sah::result::ResultFile;
+use crate::sah::signal::PerKind;
+use crate::sah::validate::Comparison;
+use crate::sah::workunit::WorkUnit;
 
 pub enum Loaded {
     Ready(Box<Ready>),

@@ -7,8 +7,8 @@ use std::time::{Duration, Instant};
 use rustfft::FftPlanner;
 
 use crate::math::Complex32;
-use crate::plan::Pair;
-use crate::search::Job;
+use crate::multibeam::exact::Job;
+use crate::multibeam::plan::Pair;
 
 /// The samples copied at a time, unless a transform is longer: few enough to stay in cache.
 const PIECE: usize = 4096;

@@ -6,17 +6,17 @@ use std::path::Path;
 use serde::Serialize;
 
 use crate::batch::name_of;
-use crate::engine::Tally;
 use crate::error::Result;
 use crate::math::random::Random;
-use crate::plan::{GaussianModel, Plan};
-use crate::result::ResultFile;
-use crate::search::{Job, Site};
-use crate::selftest::signal_to_plant;
-use crate::signal::Kind;
-use crate::synth::Recipe;
-use crate::validate::{Comparison, Verdict};
-use crate::workunit::WorkUnit;
+use crate::multibeam::engine::Tally;
+use crate::multibeam::exact::{Job, Site};
+use crate::multibeam::plan::{GaussianModel, Plan};
+use crate::multibeam::scenario::signal_to_plant;
+use crate::multibeam::synth::Recipe;
+use crate::sah::result::ResultFile;
+use crate::sah::signal::Kind;
+use crate::sah::validate::{Comparison, Verdict};
+use crate::sah::workunit::WorkUnit;
 
 /// A unit to time.
 pub struct Case {

@@ -10,12 +10,12 @@ use std::time::{Duration, Instant};
 pub use case::{Case, Check};
 pub use processor::processor_name;
 
-use crate::analyser::{Analyser, Options};
-use crate::backend::{Stage, StageTimes};
-use crate::boinc::app::cpu_time;
-use crate::engine::{Observer, Progress, Statistics, Tally};
 use crate::error::Result;
-use crate::search::Job;
+use crate::multibeam::analyser::{Analyser, Options};
+use crate::multibeam::engine::{Observer, Progress, Statistics, Tally};
+use crate::multibeam::exact::Job;
+use crate::multibeam::screen::{Stage, StageTimes};
+use crate::os::cpu_time;
 use baseline::Baseline;
 
 /// A backend under test.

@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 use std::num::NonZeroUsize;
 
-use crate::analyser::{BackendKind, Options};
+use crate::multibeam::analyser::{BackendKind, Options};
 
 #[derive(clap::Args, Debug)]
 struct HostFlags {

@@ -10,11 +10,11 @@ use serde::Serialize;
 use super::backend::BackendFlags;
 use super::table::Table;
 use super::{Status, output};
-use crate::backend::Stage;
 use crate::batch::Paths;
 use crate::bench::{self, Case, Check, Measurement};
-use crate::engine::{Observer, Progress, Tally};
 use crate::error::Result;
+use crate::multibeam::engine::{Observer, Progress, Tally};
+use crate::multibeam::screen::Stage;
 
 /// Time a backend on whole units, and check its results
 #[derive(clap::Args)]

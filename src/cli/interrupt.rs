@@ -3,7 +3,7 @@
 use std::io;
 use std::sync::OnceLock;
 
-use crate::boinc::app::{end_by_signal, interrupted};
+use crate::os::{end_by_signal, interrupted};
 
 static CAUGHT: OnceLock<i32> = OnceLock::new();
 

@@ -4,7 +4,8 @@ use std::ops::RangeInclusive;
 
 use jiff::Timestamp;
 
-use crate::recording::{Layout, Span};
+use crate::math::Span;
+use crate::recording::Layout;
 
 type Parsed<T> = Result<T, String>;
 

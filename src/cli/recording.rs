@@ -6,7 +6,8 @@ use jiff::Timestamp;
 
 use super::table::Table;
 use super::{output, quantity};
-use crate::recording::{BareFormat, Choices, Hints, Layout, Motion, Position, Samples, Span};
+use crate::math::Span;
+use crate::recording::{BareFormat, Choices, Hints, Layout, Motion, Position, Samples};
 use crate::text::printable;
 
 #[derive(clap::Args)]

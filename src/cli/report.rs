@@ -5,8 +5,8 @@ use std::path::PathBuf;
 use super::{Status, output};
 use crate::batch::name_of;
 use crate::error::Result;
-use crate::result::ResultFile;
-use crate::workunit::WorkUnit;
+use crate::sah::result::ResultFile;
+use crate::sah::workunit::WorkUnit;
 use crate::{files, report};
 
 /// Draw a result as one self-contained HTML page

@@ -7,9 +7,10 @@ use super::backend::BackendFlags;
 use super::recording::{self, PartFlags, RecordingFlags};
 use super::table::Table;
 use super::{Status, output, quantity};
-use crate::analyser::Analyser;
 use crate::error::Result;
-use crate::recording::{Choices, Span};
+use crate::math::Span;
+use crate::multibeam::analyser::Analyser;
+use crate::recording::Choices;
 use crate::survey::{Candidate, Catalogue, Injection, Request, Survey};
 use crate::text::{counted, printable};
 

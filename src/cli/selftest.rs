@@ -1,10 +1,10 @@
 //! `waterhole selftest`
 
 use super::{Status, output};
-use crate::analyser::{Analyser, Options};
-use crate::backend::{Card, Device};
 use crate::error::Result;
-use crate::selftest::Scenario;
+use crate::multibeam::analyser::{Analyser, Options};
+use crate::multibeam::scenario::Scenario;
+use crate::multibeam::screen::{Card, Device};
 
 /// Hold every backend and SIMD tier of this machine to the reference, on planted signals
 #[derive(clap::Args)]

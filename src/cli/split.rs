@@ -6,11 +6,11 @@ use std::time::Instant;
 
 use super::recording::{self, PartFlags, RecordingFlags};
 use super::{Status, output};
-use crate::analyser::Options;
 use crate::error::{ErrorKind, Result};
+use crate::multibeam::analyser::Options;
 use crate::recording::{self as splitter, Choices, Layout, Recording};
+use crate::sah::workunit::Depth;
 use crate::text::{counted, printable};
-use crate::workunit::Depth;
 
 /// Cut a recording into work units
 #[derive(clap::Args)]

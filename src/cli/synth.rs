@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use super::{Status, output};
 use crate::error::Result;
 use crate::files;
-use crate::synth::Recipe;
+use crate::multibeam::synth::Recipe;
 
 /// Write a work unit of noise with planted signals
 #[derive(clap::Args)]

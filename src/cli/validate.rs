@@ -11,9 +11,9 @@ use super::table::Table;
 use super::{Status, output};
 use crate::batch::{name_of, results_in};
 use crate::error::{ErrorKind, Result};
-use crate::result::ResultFile;
+use crate::sah::result::ResultFile;
+use crate::sah::validate::{Comparison, Verdict, q_text};
 use crate::text::{counted, printable};
-use crate::validate::{Comparison, Verdict, q_text};
 
 /// Compare two results, or two folders of them; exit 0 only if all are strongly similar
 #[derive(clap::Args)]

@@ -5,10 +5,13 @@
 //! from here or from the `libm` crate.
 
 pub mod gamma;
+pub mod line;
 pub mod phase;
 pub mod random;
+mod span;
 
 pub use rustfft::num_complex::Complex32;
+pub use span::Span;
 
 /// floor(x + ½), the stock app's rounding.
 pub fn round_half_up(x: f64) -> f64 {

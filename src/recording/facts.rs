@@ -3,7 +3,8 @@
 use jiff::Timestamp;
 use serde::{Serialize, Serializer};
 
-use super::{Fact, Layout, Motion, Origin, Position, Recording, Span, Stream};
+use super::{Fact, Layout, Motion, Origin, Position, Recording, Stream};
+use crate::math::Span;
 use crate::text::{counted, general};
 
 impl<T: Copy> Fact<T> {

@@ -6,11 +6,12 @@ use serde::{Deserialize, Serialize};
 
 use super::filter_bank::Division;
 use super::settings::{LONGEST_CROSSING_SHARE, Scene};
-use super::{Motion, Origin, Recording, Span, Stream, unusable};
+use super::{Motion, Origin, Recording, Stream, unusable};
 use crate::error::Result;
+use crate::math::Span;
+use crate::sah::workunit::{Depth, Header, Pointing, Settings};
 use crate::text::{counted, general};
 use crate::units::{SECONDS_PER_DAY, UNIX_EPOCH_JD};
-use crate::workunit::{Depth, Header, Pointing, Settings};
 
 const USUAL_SAMPLES: usize = 1 << 20;
 /// A narrow band gets fewer samples, so that its units last no longer than this.

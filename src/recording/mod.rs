@@ -6,6 +6,7 @@
 //! ```
 
 mod checksum;
+mod data;
 mod encoding;
 mod facts;
 mod filter_bank;
@@ -14,8 +15,6 @@ mod layout;
 mod scratch;
 mod settings;
 mod silence;
-mod span;
-mod spectrogram;
 mod split;
 mod stream;
 
@@ -25,10 +24,9 @@ use std::path::{Path, PathBuf};
 use jiff::Timestamp;
 use serde::Serialize;
 
+pub use data::{Data, Powers, Voltages};
 pub use formats::BareFormat;
 pub use layout::{Choices, Layout, Unit};
-pub use span::Span;
-pub use spectrogram::Spectrogram;
 pub use split::{Subbands, write_units};
 pub use stream::Stream;
 

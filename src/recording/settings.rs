@@ -1,7 +1,7 @@
 //! The settings of a unit's searches: Berkeley's, scaled to the unit's length and beam.
 
 use crate::math::gamma::Tail;
-use crate::workunit::{ChirpRange, Settings};
+use crate::sah::workunit::{ChirpRange, Settings};
 
 /// The fit needs a baseline beside the curve, so a crossing may fill only this much of a unit.
 pub const LONGEST_CROSSING_SHARE: f64 = 0.75;

@@ -1,7 +1,7 @@
 //! Filling lost blocks and dropped packets with noise. Silence would make the searches divide by
 //! zero, and closing the gap would break every signal's phase.
 
-use super::Spectrogram;
+use crate::compute::fft::Spectrogram;
 use crate::math::random::Random;
 use crate::math::{self, Complex32};
 

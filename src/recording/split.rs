@@ -12,7 +12,7 @@ use super::{Layout, Origin, Unit, silence, unusable};
 use crate::error::{Error, ErrorKind, Result};
 use crate::files;
 use crate::math::Complex32;
-use crate::workunit::{self, Depth, Header};
+use crate::sah::workunit::{self, Depth, Header};
 
 /// The samples that all threads together work on, which bounds memory on any machine.
 const SAMPLES_IN_HAND: usize = 1 << 23;

@@ -6,9 +6,10 @@ use std::path::Path;
 use std::sync::Arc;
 
 use super::encoding::{Encoding, Lane};
-use super::{Span, unreadable, unusable};
+use super::{unreadable, unusable};
 use crate::error::Result;
 use crate::math::Complex32;
+use crate::math::Span;
 
 /// The most bytes read at once, which bounds memory when many lanes are interleaved.
 const MOST_BYTES: u64 = 1 << 18;

@@ -9,11 +9,11 @@ use super::portrait::Portrait;
 use super::waterfall::{Cut, offset_label};
 use super::words;
 use crate::error::{ErrorKind, Result};
-use crate::result::ResultFile;
-use crate::search::Job;
-use crate::signal::{Kind, Signal};
+use crate::multibeam::exact::Job;
+use crate::sah::result::ResultFile;
+use crate::sah::signal::{Kind, Signal};
+use crate::sah::workunit::{Header, WorkUnit};
 use crate::text::printable;
-use crate::workunit::{Header, WorkUnit};
 
 /// A page with more pictures would be too heavy to open. A usual result has at most 35 signals.
 const MOST_PICTURES: usize = 300;

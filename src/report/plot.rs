@@ -3,7 +3,7 @@
 
 use super::axis::Axis;
 use super::html::Html;
-use crate::signal::Kind;
+use crate::sah::signal::Kind;
 use crate::text::escape_xml;
 
 /// A position, in the units of a plot's axes.

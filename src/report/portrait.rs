@@ -5,9 +5,9 @@ use super::html::Html;
 use super::plot::{Marker, Plot, Point};
 use super::source::Source;
 use super::waterfall::{Cut, Pooling, offset_label};
-use crate::search::Job;
-use crate::signal::{Detail, Signal};
-use crate::workunit::Header;
+use crate::multibeam::exact::Job;
+use crate::sah::signal::{Detail, Signal};
+use crate::sah::workunit::Header;
 
 /// The bins or lags shown on each side of a peak.
 const REACH: usize = 64;

@@ -6,9 +6,9 @@
 use std::ops::Range;
 
 use crate::math;
-use crate::plan::{Length, Pair};
-use crate::search::{Job, Site, autocorr, triplet};
-use crate::signal::{Detail, Kind, Signal};
+use crate::multibeam::exact::{Job, Site, autocorr, triplet};
+use crate::multibeam::plan::{Length, Pair};
+use crate::sah::signal::{Detail, Kind, Signal};
 
 const TIME_ROUNDING_S: f64 = 0.005;
 

@@ -9,7 +9,7 @@ use super::axis::Axis;
 use super::plot::Plot;
 use crate::math::phase::{self, Sweep};
 use crate::math::{self, Complex32};
-use crate::workunit::Header;
+use crate::sah::workunit::Header;
 
 /// The part of a unit to show.
 #[derive(Clone, Debug)]

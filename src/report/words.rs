@@ -1,10 +1,10 @@
 //! Units and signals in words, for a page or a terminal.
 
-use crate::result::ResultFile;
-use crate::signal::{Detail, Kind, Signal};
+use crate::sah::result::ResultFile;
+use crate::sah::signal::{Detail, Kind, Signal};
+use crate::sah::workunit::{Header, Pointing};
 use crate::text::{counted, general};
 use crate::units::{SECONDS_PER_DAY, UNIX_EPOCH_JD};
-use crate::workunit::{Header, Pointing};
 
 /// What a unit recorded, as labels and values.
 pub fn observation(header: &Header) -> Vec<(&'static str, String)> {

@@ -5,10 +5,11 @@ use std::collections::BTreeSet;
 use serde::Serialize;
 
 use super::kinship::Couple;
-use super::line::Line;
 use super::merge::Group;
-use crate::recording::{Layout, Origin, Span};
-use crate::signal::Kind;
+use crate::math::Span;
+use crate::math::line::Line;
+use crate::recording::{Layout, Origin};
+use crate::sah::signal::Kind;
 
 /// How far a signal in an off recording may lie from a candidate, beyond their bins.
 const OFF_SLACK_HZ: f64 = 5.0;

@@ -9,8 +9,9 @@ use super::candidate::{self, Candidate, Flag, Sighting};
 use super::inject::{Planted, Recovery};
 use super::merge::{Group, merge};
 use super::{Scan, Survey};
-use crate::recording::{Recording, Span};
-use crate::signal::Kind;
+use crate::math::Span;
+use crate::recording::Recording;
+use crate::sah::signal::Kind;
 use crate::text::{counted, general, spreadsheet_text};
 
 const FORMAT_VERSION: u32 = 1;

@@ -1,9 +1,9 @@
 //! How often noise alone gives a detection.
 
 use crate::math::gamma::Tail;
-use crate::plan::{Length, Plan};
-use crate::signal::{Detail, Kind, Signal};
-use crate::workunit::Settings;
+use crate::multibeam::plan::{Length, Plan};
+use crate::sah::signal::{Detail, Kind, Signal};
+use crate::sah::workunit::Settings;
 
 /// In noise, a lag's power is this times a chi-square with one degree of freedom.
 const LAG_SCALE: f64 = 0.4;

@@ -5,12 +5,13 @@ use std::collections::BTreeSet;
 use serde::{Deserialize, Serialize};
 
 use super::chance;
-use super::clean::Ridge;
-use super::line::{Line, Point};
+use crate::math::Span;
+use crate::math::line::{Line, Point};
 use crate::math::wrap;
-use crate::recording::{Layout, Span, Unit};
-use crate::search::{Finding, Job};
-use crate::signal::{Detail, Kind};
+use crate::multibeam::exact::{Finding, Job};
+use crate::recording::{Layout, Unit};
+use crate::rfi::Ridge;
+use crate::sah::signal::{Detail, Kind};
 
 /// A bright tone is reported in this many pieces a unit, so that its track may curve.
 const RIDGE_PIECES: usize = 8;

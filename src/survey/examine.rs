@@ -4,18 +4,19 @@ use std::collections::BTreeSet;
 
 use serde::{Deserialize, Serialize};
 
-use super::clean::{self, Floor, Track};
 use super::detection::Detection;
 use super::merge::{Group, merge};
 use super::{Scan, chance};
-use crate::analyser::Analyser;
-use crate::engine::{Observer, Progress, Shortlist};
 use crate::error::{ErrorKind, Result};
 use crate::math::Complex32;
-use crate::recording::{Layout, Span, Unit};
-use crate::search::Job;
-use crate::signal::Kind;
-use crate::workunit::{Header, WorkUnit};
+use crate::math::Span;
+use crate::multibeam::analyser::Analyser;
+use crate::multibeam::engine::{Observer, Progress, Shortlist};
+use crate::multibeam::exact::Job;
+use crate::recording::{Layout, Unit};
+use crate::rfi::{self, Bandpass, Course};
+use crate::sah::signal::Kind;
+use crate::sah::workunit::{Header, WorkUnit};
 
 /// The most searches of one unit. Each further one goes without the tones that filled the last.
 const MOST_PASSES: usize = 4;
@@ -56,14 +57,14 @@ impl Prepared {
     pub fn new(scan: &Scan, unit: Unit, samples: Option<Vec<Complex32>>) -> Result<Self> {
         let Some(mut samples) = samples else { return Ok(Self { unit, ready: None }) };
         let (layout, header) = (&scan.layout, header(&scan.layout, unit));
-        let floor = Floor::of(&samples);
-        scan.plant(unit, &floor, &mut samples);
+        let bandpass = Bandpass::of(&samples);
+        scan.plant(unit, &bandpass, &mut samples);
         // In a drift scan, what lasts no longer than a transit may be one.
         let transit = (3.0 * layout.crossing_s() * header.sample_rate_hz) as usize;
         let seeks_transits = layout.crossing_s() < header.duration_s();
         let least = if seeks_transits { transit.min(samples.len() * 7 / 8) } else { 0 };
         let least = least.max(samples.len() / 8);
-        let ridges = clean::clean(&mut samples, floor, least);
+        let ridges = rfi::clean(&mut samples, bandpass, least);
         let ready = match Job::new(&WorkUnit::from_samples(&header, samples)?) {
             Err(error) if error.kind() == ErrorKind::Payload => None,
             job => Some(job?),
@@ -133,7 +134,7 @@ fn without_tones(
     unit: Unit,
     fastest_hz_per_s: f64,
 ) -> Option<Result<WorkUnit>> {
-    let [fine, coarse] = clean::frame_lens(job.samples.len());
+    let [fine, coarse] = rfi::frame_lens(job.samples.len());
     let bin_hz = |frame_len: usize| job.header.sample_rate_hz / frame_len as f64;
     let tones = Vec::from_iter(groups.iter().filter(|group| {
         group.lead.kind == Kind::Spike
@@ -144,7 +145,7 @@ fn without_tones(
         return None;
     }
     let (mut samples, mut header) = (job.samples.clone(), job.header.clone());
-    let (floor, start_s) = (Floor::of(&samples), layout.times_s(unit).low);
+    let (bandpass, start_s) = (Bandpass::of(&samples), layout.times_s(unit).low);
     let is_slow = |tone: &&Group| tone.line().drift_hz_per_s.abs() <= 2.0 * bin_hz(fine).powi(2);
     let (slow, fast): (Vec<_>, Vec<_>) = tones.into_iter().partition(is_slow);
     for (frame_len, tones) in [(fine, slow), (coarse, fast)] {
@@ -157,9 +158,9 @@ fn without_tones(
                 (2.0 * bin_hz * (time_s - start_s).min(header.duration_s())) as usize
             });
             let hz = |frame| line.at(start_s + frame as f64 * 0.5 / bin_hz) - layout.base_hz(unit);
-            Track { first_frame, bins: (first_frame..=last + 1).map(|f| hz(f) / bin_hz).collect() }
+            Course { first_frame, bins: (first_frame..=last + 1).map(|f| hz(f) / bin_hz).collect() }
         };
-        clean::notch(&mut samples, &floor, frame_len, &Vec::from_iter(tones.iter().map(track)));
+        rfi::notch(&mut samples, &bandpass, frame_len, &Vec::from_iter(tones.iter().map(track)));
     }
     for range in &mut header.settings.chirps {
         range.limit_hz_per_s = range.limit_hz_per_s.min(fastest_hz_per_s);

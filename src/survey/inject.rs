@@ -2,13 +2,14 @@
 
 use serde::Serialize;
 
-use super::clean::Floor;
-use super::line::Line;
 use super::merge::Group;
 use crate::math::Complex32;
+use crate::math::Span;
+use crate::math::line::Line;
 use crate::math::phase::{self, Sweep};
 use crate::math::random::Random;
-use crate::recording::{Layout, Span, Unit};
+use crate::recording::{Layout, Unit};
+use crate::rfi::Bandpass;
 
 /// The tones to plant: so many at each strength and drift rate.
 #[derive(Clone, Debug)]
@@ -91,7 +92,13 @@ impl Injection {
 
 impl Planted {
     /// Adds the tone to a unit, for as long as it lies in the unit's band.
-    pub fn add_to(&self, layout: &Layout, unit: Unit, floor: &Floor, samples: &mut [Complex32]) {
+    pub fn add_to(
+        &self,
+        layout: &Layout,
+        unit: Unit,
+        bandpass: &Bandpass,
+        samples: &mut [Complex32],
+    ) {
         const BLOCK: usize = 256;
         let (rate_hz, start_s) = (layout.unit_rate_hz(), layout.times_s(unit).low);
         let turns = |n: usize| {
@@ -109,7 +116,7 @@ impl Planted {
         };
         for (first, block) in (0..).step_by(BLOCK).zip(samples.chunks_mut(BLOCK)) {
             if turns(first).abs() < 0.5 {
-                let power = floor.at(turns(first)) * (self.strength / rate_hz) as f32;
+                let power = bandpass.at(turns(first)) * (self.strength / rate_hz) as f32;
                 let mut tone = [Complex32::ZERO; BLOCK];
                 sweep.rotate(&[power.sqrt().into(); BLOCK], first, &mut tone);
                 block.iter_mut().zip(tone).for_each(|(sample, tone)| *sample += tone);

@@ -8,7 +8,7 @@ use std::f64::consts::PI;
 
 use super::detection::Detection;
 use crate::math::wrap;
-use crate::signal::Kind;
+use crate::sah::signal::Kind;
 
 /// With this share of a detection's power, a signal makes it thousands of times likelier than noise does.
 const TELLING_SHARE: f64 = 1.0 / 16.0;

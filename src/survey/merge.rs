@@ -4,9 +4,9 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use super::detection::{Detection, Merged};
 use super::kinship::Couple;
-use super::line::{Line, Point};
-use crate::recording::Span;
-use crate::signal::{Kind, PerKind};
+use crate::math::Span;
+use crate::math::line::{Line, Point};
+use crate::sah::signal::{Kind, PerKind};
 
 /// The width of the cells under which groups are indexed: more than any two kin lie apart.
 const CELL_HZ: f64 = 16_384.0;

@@ -9,13 +9,11 @@
 mod candidate;
 mod catalogue;
 mod chance;
-mod clean;
 mod detection;
 mod examine;
 mod inject;
 mod journal;
 mod kinship;
-mod line;
 mod merge;
 mod pace;
 mod page;
@@ -32,14 +30,15 @@ pub use candidate::Candidate;
 pub use catalogue::Catalogue;
 pub use inject::Injection;
 
-use crate::analyser::Analyser;
-use crate::engine::{Observer, Progress, Shortlist};
 use crate::error::{Error, ErrorKind, Result};
 use crate::files;
 use crate::math::Complex32;
-use crate::plan::Plan;
-use crate::recording::{Choices, Hints, Layout, Recording, Span, Subbands, Unit};
-use clean::Floor;
+use crate::math::Span;
+use crate::multibeam::analyser::Analyser;
+use crate::multibeam::engine::{Observer, Progress, Shortlist};
+use crate::multibeam::plan::Plan;
+use crate::recording::{Choices, Hints, Layout, Recording, Subbands, Unit};
+use crate::rfi::Bandpass;
 use examine::Prepared;
 use inject::Planted;
 use journal::Journal;
@@ -81,8 +80,8 @@ impl Scan {
         Ok(Self { layout, off, planted })
     }
 
-    fn plant(&self, unit: Unit, floor: &Floor, samples: &mut [Complex32]) {
-        self.planted.iter().for_each(|tone| tone.add_to(&self.layout, unit, floor, samples));
+    fn plant(&self, unit: Unit, bandpass: &Bandpass, samples: &mut [Complex32]) {
+        self.planted.iter().for_each(|tone| tone.add_to(&self.layout, unit, bandpass, samples));
     }
 }
 

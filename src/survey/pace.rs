@@ -5,10 +5,10 @@ use std::time::{Duration, Instant};
 
 use super::Scan;
 use super::examine::Prepared;
-use crate::analyser::Analyser;
-use crate::engine::{Observer, Progress, Shortlist};
 use crate::error::{Error, ErrorKind, Result};
 use crate::math::random::Random;
+use crate::multibeam::analyser::Analyser;
+use crate::multibeam::engine::{Observer, Progress, Shortlist};
 use crate::recording::{Subbands, Unit};
 
 const TRIAL: Duration = Duration::from_millis(700);

@@ -5,19 +5,20 @@ use std::path::Path;
 
 use super::candidate::Candidate;
 use super::catalogue::{Catalogue, Reason, Shortfall};
-use super::clean::Floor;
 use super::merge::Group;
 use super::{Scan, Survey};
 use crate::error::Result;
 use crate::math::Complex32;
-use crate::recording::{Layout, Span, Subbands, Unit};
+use crate::math::Span;
+use crate::recording::{Layout, Subbands, Unit};
 use crate::report::axis::Axis;
 use crate::report::html::{self, Cell, Html};
 use crate::report::plot::{Marker, Plot};
 use crate::report::waterfall::{Cut, Pooling, offset_label};
-use crate::signal::Kind;
+use crate::rfi::Bandpass;
+use crate::sah::signal::Kind;
+use crate::sah::workunit::Header;
 use crate::text::general;
-use crate::workunit::Header;
 
 /// The rows of a table. The other files hold the rest.
 const MOST_ROWS: usize = 1000;
@@ -167,7 +168,7 @@ fn draw(scan: &Scan, candidates: &[(&Candidate, &Group)], folder: &Path) -> Resu
         subbands.filter(units)?;
         for &unit in units {
             let Some(mut samples) = subbands.samples(unit)? else { continue };
-            scan.plant(unit, &Floor::of(&samples), &mut samples);
+            scan.plant(unit, &Bandpass::of(&samples), &mut samples);
             for (candidate, group) in candidates.iter().filter(|(_, group)| group.lead.unit == unit)
             {
                 let line = html::paragraph(&one_line(candidate));

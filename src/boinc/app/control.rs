@@ -5,7 +5,8 @@ use std::sync::{Condvar, Mutex, MutexGuard, PoisonError};
 
 use super::channels::Channels;
 use super::gauge::Gauge;
-use super::{InitData, os};
+use super::{InitData, system};
+use crate::os;
 
 /// Why a task stops before its end.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -42,7 +43,7 @@ struct State {
 impl Control {
     /// Attaches to the client's memory, or stands alone if there is none.
     pub fn attach(init: &InitData) -> Self {
-        let memory = os::attach(init).unwrap_or_else(|cause| {
+        let memory = system::attach(init).unwrap_or_else(|cause| {
             tracing::warn!("Can't set up shared mem: {cause}. Will run in standalone mode.");
             None
         });

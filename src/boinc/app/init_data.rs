@@ -9,7 +9,7 @@ use std::time::Duration;
 
 use super::slot;
 use crate::files;
-use crate::tags::Element;
+use crate::sah::tags::Element;
 
 const MAX_BYTES: u64 = 4 << 20;
 

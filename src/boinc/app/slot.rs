@@ -5,7 +5,7 @@ use std::io::{self, BufRead, BufReader, Read};
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
-use super::{Control, os};
+use super::{Control, system};
 use crate::error::{Error, ErrorKind, Result};
 use crate::files;
 
@@ -49,7 +49,7 @@ impl Lock {
         const RETRY: Duration = Duration::from_millis(100);
         let failed = |cause| ErrorKind::Write.because(format_args!("cannot lock {LOCK}: {cause}"));
         for attempt in 0..=PATIENCE.as_millis() / RETRY.as_millis() {
-            if let Some(file) = os::try_lock(Path::new(LOCK)).map_err(failed)? {
+            if let Some(file) = system::try_lock(Path::new(LOCK)).map_err(failed)? {
                 let lock = Self { file: Some(file) };
                 remove(FINISHED)?;
                 remove(TEMPORARY_EXIT)?;

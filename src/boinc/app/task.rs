@@ -9,13 +9,13 @@ use rayon::ThreadPool;
 
 use super::gauge::NEARLY_DONE;
 use super::{Control, slot};
-use crate::analyser::{Analyser, Options};
-use crate::engine::{Checkpoint, Observer, Progress, Tally};
 use crate::error::{ErrorKind, Result};
 use crate::files;
-use crate::result::Analysis;
-use crate::search::Job;
-use crate::workunit::WorkUnit;
+use crate::multibeam::analyser::{Analyser, Options};
+use crate::multibeam::engine::{Checkpoint, Observer, Progress, Tally};
+use crate::multibeam::exact::Job;
+use crate::sah::result::Analysis;
+use crate::sah::workunit::WorkUnit;
 
 /// The slot's unit, ready to search.
 pub struct Task {

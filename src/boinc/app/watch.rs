@@ -9,7 +9,8 @@ use std::time::Duration;
 use tokio::time::MissedTickBehavior;
 
 use super::channels::Channels;
-use super::{Control, InitData, Stop, os};
+use super::{Control, InitData, Stop, system};
+use crate::os;
 
 const POLLS_PER_SECOND: u32 = 20;
 const POLL: Duration = Duration::from_millis(1000 / POLLS_PER_SECOND as u64);
@@ -84,7 +85,8 @@ impl Client {
             Some(_) => 0,
             None => self.polls_since_heartbeat.saturating_add(1),
         };
-        let alive = self.pid.map_or(self.polls_since_heartbeat <= LONGEST_SILENCE, os::is_alive);
+        let alive =
+            self.pid.map_or(self.polls_since_heartbeat <= LONGEST_SILENCE, system::is_alive);
         (!alive).then_some(Stop::Orphaned)
     }
 }

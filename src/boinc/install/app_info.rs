@@ -5,7 +5,7 @@ use std::fmt;
 use crate::boinc::Version;
 use crate::boinc::build::{API_VERSION, CPUS_BESIDE_GPU};
 use crate::error::{ErrorKind, Result};
-use crate::tags::Element;
+use crate::sah::tags::Element;
 use crate::text::{escape_xml, printable};
 
 /// One way to run the app. The client ties each task to a number, a platform and a class.

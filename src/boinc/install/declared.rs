@@ -5,7 +5,7 @@ use std::path::Path;
 
 use crate::error::{ErrorKind, Result};
 use crate::files;
-use crate::tags::{Element, without_comments};
+use crate::sah::tags::{Element, without_comments};
 
 /// Part of a file, without its comments.
 #[derive(Default)]

@@ -7,7 +7,7 @@ use std::path::{Path, PathBuf};
 use super::Upload;
 use crate::error::{ErrorKind, Result};
 use crate::files;
-use crate::result::SignalTable;
+use crate::sah::result::SignalTable;
 
 /// The meaning of each bit of the server's error mask, lowest first.
 const FAILURES: [&str; 5] = [

@@ -6,8 +6,8 @@ use std::path::Path;
 use super::bounds;
 use crate::boinc::Name;
 use crate::error::{ErrorKind, Result};
-use crate::plan::Plan;
-use crate::workunit::WorkUnit;
+use crate::multibeam::plan::Plan;
+use crate::sah::workunit::WorkUnit;
 
 /// Two results must agree. The server's defaults, all 1, would end a job at its first error.
 const REPLICATION: &str = "--min_quorum 2 --target_nresults 2 --max_error_results 5 \

@@ -5,8 +5,8 @@ use std::path::Path;
 use super::bounds::RESULT_BYTES;
 use crate::error::{ErrorKind, Result};
 use crate::files;
-use crate::result::ResultFile;
-use crate::validate::{Comparison, Verdict};
+use crate::sah::result::ResultFile;
+use crate::sah::validate::{Comparison, Verdict};
 
 /// Comparing takes time in the square of this. A real signal's block has over 350 bytes.
 const MOST_SIGNALS: usize = RESULT_BYTES as usize / 350;

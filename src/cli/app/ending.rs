@@ -4,8 +4,9 @@ use std::time::Duration;
 
 use super::log;
 use super::stock::{self, Failure};
-use crate::boinc::app::{Control, Stop, end_by_signal, slot};
+use crate::boinc::app::{Control, Stop, slot};
 use crate::error::{Error, ErrorKind};
+use crate::os::end_by_signal;
 
 const ABORTED: i32 = 194;
 const RETRY: Duration = Duration::from_secs(300);

@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use clap::ValueEnum;
 
-use crate::analyser::BackendKind;
+use crate::multibeam::analyser::BackendKind;
 
 pub const USAGE: &str = "\
 With no subcommand, waterhole is the BOINC app: it reads work_unit.sah in the current folder and

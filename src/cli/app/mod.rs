@@ -13,10 +13,11 @@ use std::sync::Arc;
 pub use flags::{Flags, USAGE};
 
 use super::output;
-use crate::analyser::{BackendKind, Options};
 use crate::boinc::app::slot::{self, Lock};
-use crate::boinc::app::{Control, InitData, Task, exit_at_once, watch};
+use crate::boinc::app::{Control, InitData, Task, watch};
 use crate::error::{Error, ErrorKind, Result};
+use crate::multibeam::analyser::{BackendKind, Options};
+use crate::os::exit_at_once;
 use ending::Ending;
 use stock::Failure;
 

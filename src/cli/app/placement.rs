@@ -4,9 +4,9 @@ use std::fs;
 use std::num::NonZeroUsize;
 
 use super::flags::Flags;
-use crate::analyser::{BackendKind, Options};
 use crate::boinc::app::{Assignment, InitData};
 use crate::error::{ErrorKind, Result};
+use crate::multibeam::analyser::{BackendKind, Options};
 
 pub fn choose(flags: &Flags, init: &InitData, has_client: bool) -> Result<Options> {
     use BackendKind::{Auto, Cpu, Cuda, Reference};

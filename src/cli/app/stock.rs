@@ -4,8 +4,8 @@ use super::flags::Verbosity;
 use super::log;
 use crate::boinc::app::{Finished, Task};
 use crate::error::{Error, ErrorKind};
-use crate::search::Finding;
-use crate::signal::{Detail, Kind};
+use crate::multibeam::exact::Finding;
+use crate::sah::signal::{Detail, Kind};
 use crate::text::general;
 
 const OURS: &str = concat!("waterhole ", env!("CARGO_PKG_VERSION"));

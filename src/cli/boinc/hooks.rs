@@ -6,7 +6,7 @@ use std::str::FromStr;
 use crate::boinc::project::{Archive, Upload};
 use crate::cli::{Status, output};
 use crate::error::{Error, ErrorKind, Result};
-use crate::validate::Verdict;
+use crate::sah::validate::Verdict;
 
 /// Server hook: exit 0 if an upload is a whole result, 1 if not, and 3 if it cannot be read now
 #[derive(clap::Args)]

@@ -3,11 +3,11 @@
 use std::path::{Path, PathBuf};
 
 use super::AppFlag;
-use crate::backend::Card;
 use crate::boinc::install::{self, Change, Installed};
 use crate::cli::app::Flags;
 use crate::cli::{Status, output};
 use crate::error::{ErrorKind, Result};
+use crate::multibeam::screen::Card;
 use crate::text::printable;
 
 /// For a volunteer: make this program the app of a project that the client is attached to

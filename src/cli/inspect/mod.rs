@@ -15,8 +15,8 @@ use crate::batch::Content;
 use crate::error::{ErrorKind, Result};
 use crate::files::{self, MAX_FILE_BYTES};
 use crate::report::words;
-use crate::result::ResultFile;
-use crate::workunit::{Header, WorkUnit};
+use crate::sah::result::ResultFile;
+use crate::sah::workunit::{Header, WorkUnit};
 
 /// Describe a recording or a work unit, or list a result's signals
 #[derive(clap::Args)]

@@ -8,7 +8,7 @@ use crate::cli::output;
 use crate::cli::table::Table;
 use crate::error::{ErrorKind, Result};
 use crate::report::words;
-use crate::result::{Entry, ResultFile, SignalTable};
+use crate::sah::result::{Entry, ResultFile, SignalTable};
 
 pub fn show(result: &ResultFile, flags: &Inspect) -> Result<()> {
     let header = result.header().inspect_err(|cause| tracing::warn!("warning: {cause}")).ok();

@@ -7,10 +7,10 @@ use super::{observation, observation_json};
 use crate::cli::output;
 use crate::cli::table::Table;
 use crate::error::Result;
-use crate::plan::Plan;
-use crate::signal::Kind;
+use crate::multibeam::plan::Plan;
+use crate::sah::signal::Kind;
+use crate::sah::workunit::{Header, WorkUnit};
 use crate::text::general;
-use crate::workunit::{Header, WorkUnit};
 
 pub fn show(unit: &WorkUnit, as_json: bool) -> Result<()> {
     let (header, plan) = (unit.header(), &Plan::new(unit.header())?);

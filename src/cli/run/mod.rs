@@ -12,7 +12,7 @@ use super::{Status, interrupt, output};
 use crate::batch::{Batch, Outcome, Paths, Task};
 use crate::error::Result;
 use crate::files;
-use crate::result::{ResultFile, SignalTable};
+use crate::sah::result::{ResultFile, SignalTable};
 use progress::Progress;
 use summary::Summary;
 

@@ -7,7 +7,7 @@ use indicatif::ProgressBar;
 
 use crate::batch::{Outcome, Summary, Task, Watcher};
 use crate::cli::{interrupt, output};
-use crate::search::Finding;
+use crate::multibeam::exact::Finding;
 use crate::text::printable;
 
 const STEPS_PER_UNIT: u64 = 10_000;

@@ -9,9 +9,9 @@ use serde::Serialize;
 use crate::batch::{Outcome, Task};
 use crate::cli::Status;
 use crate::cli::table::Table;
-use crate::signal::Kind;
+use crate::sah::signal::Kind;
+use crate::sah::validate::{Verdict, q_text};
 use crate::text::{counted, printable};
-use crate::validate::{Verdict, q_text};
 
 #[derive(Serialize)]
 pub struct Summary<'a> {

@@ -1,0 +1,117 @@
+//! A vector of complex numbers.
+
+use std::ops::{Add, Mul, Sub};
+
+use crate::compute::simd::Vector;
+use crate::math::{Complex32, phase};
+
+/// One complex number in each lane.
+#[derive(Clone, Copy)]
+pub struct Complexes<V> {
+    pub re: V,
+    pub im: V,
+}
+
+impl<V: Vector> Complexes<V> {
+    #[inline(always)]
+    pub fn zero() -> Self {
+        Self::splat(Complex32::ZERO)
+    }
+
+    #[inline(always)]
+    pub fn splat(z: Complex32) -> Self {
+        Self { re: V::splat(z.re), im: V::splat(z.im) }
+    }
+
+    #[inline(always)]
+    pub fn from_fn(mut value: impl FnMut(usize) -> Complex32) -> Self {
+        let mut vector = Self::zero();
+        for lane in 0..V::LANES {
+            let z = value(lane);
+            (vector.re.lanes_mut()[lane], vector.im.lanes_mut()[lane]) = (z.re, z.im);
+        }
+        vector
+    }
+
+    /// exp(2πi·`phase(lane)` / 2^64).
+    #[inline(always)]
+    pub fn cis(phase: impl Fn(usize) -> u64) -> Self {
+        Self::from_fn(
+            #[inline(always)]
+            |lane| phase::cis((phase(lane) >> 32) as u32),
+        )
+    }
+
+    #[inline(always)]
+    pub fn power(self) -> V {
+        (self.re * self.re).add_product(self.im, self.im)
+    }
+
+    /// `self + factor·i·other`.
+    #[inline(always)]
+    pub fn add_turned(self, other: Self, factor: f32) -> Self {
+        let factor = V::splat(factor);
+        Self {
+            re: self.re.sub_product(other.im, factor),
+            im: self.im.add_product(other.re, factor),
+        }
+    }
+
+    /// `self + i·other` and `self - i·other`.
+    #[inline(always)]
+    pub fn plus_minus_i(self, other: Self) -> [Self; 2] {
+        [
+            Self { re: self.re - other.im, im: self.im + other.re },
+            Self { re: self.re + other.im, im: self.im - other.re },
+        ]
+    }
+
+    /// `self + a·b`.
+    #[inline(always)]
+    pub fn add_product(self, a: Self, b: Self) -> Self {
+        Self {
+            re: self.re.add_product(a.re, b.re).sub_product(a.im, b.im),
+            im: self.im.add_product(a.im, b.re).add_product(a.re, b.im),
+        }
+    }
+
+    /// `self + factor·other`.
+    #[inline(always)]
+    pub fn add_scaled(self, other: Self, factor: f32) -> Self {
+        let factor = V::splat(factor);
+        Self {
+            re: self.re.add_product(other.re, factor),
+            im: self.im.add_product(other.im, factor),
+        }
+    }
+}
+
+impl<V: Vector> Add for Complexes<V> {
+    type Output = Self;
+
+    #[inline(always)]
+    fn add(self, other: Self) -> Self {
+        Self { re: self.re + other.re, im: self.im + other.im }
+    }
+}
+
+impl<V: Vector> Sub for Complexes<V> {
+    type Output = Self;
+
+    #[inline(always)]
+    fn sub(self, other: Self) -> Self {
+        Self { re: self.re - other.re, im: self.im - other.im }
+    }
+}
+
+impl<V: Vector> Mul for Complexes<V> {
+    type Output = Self;
+
+    #[inline(always)]
+    fn mul(self, other: Self) -> Self {
+        Self {
+            re: (self.re * other.re).sub_product(self.im, other.im),
+            im: (self.im * other.re).add_product(self.re, other.im),
+        }
+    }
+}

@@ -1,0 +1,16 @@
+//! The parts that the transforms are built from.
+//!
+//! Every transform here runs down the columns of a matrix, a column to a lane, with real and
+//! imaginary parts in separate vectors. A *strip* is as many neighbouring columns as a vector has
+//! lanes. Exponents are positive, and nothing is scaled.
+
+mod butterfly;
+mod columns;
+mod complex;
+mod spectrogram;
+mod twist;
+
+pub use columns::{Columns, shuffled};
+pub use complex::Complexes;
+pub use spectrogram::Spectrogram;
+pub use twist::Twist;

@@ -1,0 +1,228 @@
+//! The batch loop: a backend screens ahead on one thread while flagged sites are confirmed behind.
+//!
+//! ```text
+//! pairs -> backend.screen -> flags -> audit -> confirm -> collector
+//!               ^------------------- limits ------------------'
+//! ```
+
+mod audit;
+mod checkpoint;
+mod collector;
+mod confirm;
+#[cfg(test)]
+mod faults;
+mod screening;
+mod shortlist;
+mod tally;
+
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::mpsc;
+
+use rayon::ThreadPool;
+use serde::{Deserialize, Serialize};
+
+pub use checkpoint::Checkpoint;
+pub use collector::{Collector, Interest};
+pub use shortlist::Shortlist;
+pub use tally::Tally;
+
+use crate::error::{Error, ErrorKind, Result};
+use crate::multibeam::exact::Job;
+use crate::multibeam::screen::{Backend, Limits, Screen, Stage, StageTimes};
+use crate::sah::signal::PerKind;
+use screening::Batch;
+
+/// A run between two pairs: all that a checkpoint needs.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Progress<C> {
+    /// The pairs before this one are done.
+    pub next_pair: usize,
+    /// The Gaussian gate: 0 until the first fit.
+    pub gate: f32,
+    /// What has been found.
+    pub collector: C,
+}
+
+impl<C: Collector> Progress<C> {
+    /// The start of a run.
+    pub fn new(collector: C) -> Self {
+        Self { next_pair: 0, gate: 0.0, collector }
+    }
+
+    /// Whether nothing is left to search.
+    pub fn is_finished(&self, job: &Job) -> bool {
+        self.next_pair >= job.plan.pairs.len() || self.collector.is_full(job)
+    }
+
+    /// The share of the search's time that is behind it.
+    pub fn fraction(&self, job: &Job) -> f64 {
+        let all = job.plan.pairs.len();
+        job.plan.cost_before(self.next_pair.min(all)) / job.plan.cost_before(all)
+    }
+
+    fn limits(&self, job: &Job) -> Limits {
+        let gate = job.plan.gaussian.as_ref().map_or(0.0, |model| model.gate());
+        let reportable_peak = job.header.settings.gauss_peak_power_thresh as f32;
+        Limits {
+            floor: PerKind::from_fn(|kind| self.collector.floor(job, kind)),
+            gaussian_peak: if self.collector.wants_low_gaussians() {
+                gate
+            } else {
+                reportable_peak
+            },
+            gate_pending: self.gate != gate,
+        }
+    }
+}
+
+/// Follows a run, and can pause or stop it.
+pub trait Observer<C>: Sync {
+    /// Asked often, from any thread. It may block to pause the run; `false` stops it.
+    fn proceed(&self) -> bool {
+        true
+    }
+
+    /// Told after each batch, with the share of the run's time that has passed. An error ends it.
+    fn advanced(&self, _progress: &Progress<C>, _fraction: f64) -> Result<()> {
+        Ok(())
+    }
+}
+
+impl<C> Observer<C> for () {}
+
+/// How a run went, for benchmarks.
+#[derive(Clone, Copy, Debug)]
+pub struct Statistics {
+    /// The time by stage.
+    pub times: StageTimes,
+    /// The sites that the backend flagged.
+    pub flagged: usize,
+    /// The sites that were searched exactly.
+    pub confirmed: usize,
+    /// The narrowest gap between a confirmed score and its bound, over the larger of the score and 1.
+    pub headroom: PerKind<f32>,
+}
+
+/// Searches from `progress` to the end, confirming on `pool`.
+///
+/// After an error, `progress` is that of the last whole batch. A batch that fails a check is
+/// redone once.
+pub fn run<C: Collector>(
+    job: &Job,
+    backend: &mut dyn Backend,
+    pool: &ThreadPool,
+    progress: &mut Progress<C>,
+    observer: &dyn Observer<C>,
+) -> Result<Statistics> {
+    let name = backend.to_string();
+    let (batch_time, most_waiting) = (backend.batch_time(), backend.most_waiting());
+    let mut screen = backend.load(job).map_err(|error| error.about(&name))?;
+    let headroom = PerKind([f32::INFINITY; 5]);
+    let statistics =
+        Statistics { times: StageTimes::default(), flagged: 0, confirmed: 0, headroom };
+    let mut run =
+        Run { job, pool, observer, batch_time, most_waiting, statistics, settling_up_to: 0 };
+    let mut redoing_up_to = 0;
+    while !progress.is_finished(job) {
+        match run.pipeline(&mut *screen, progress) {
+            Err(fault) if fault.kind() == ErrorKind::Fault => {
+                if progress.next_pair < redoing_up_to {
+                    return Err(fault.about(format_args!("{name} failed twice and may be faulty")));
+                }
+                tracing::warn!("{name}: {fault}; redoing the batch");
+                redoing_up_to = run.settling_up_to;
+            }
+            outcome => outcome?,
+        }
+    }
+    Ok(run.statistics)
+}
+
+struct Run<'a, C> {
+    job: &'a Job,
+    pool: &'a ThreadPool,
+    observer: &'a dyn Observer<C>,
+    batch_time: std::time::Duration,
+    most_waiting: usize,
+    statistics: Statistics,
+    /// The end of the batch in hand.
+    settling_up_to: usize,
+}
+
+impl<C: Collector> Run<'_, C> {
+    fn pipeline(&mut self, screen: &mut dyn Screen, progress: &mut Progress<C>) -> Result<()> {
+        let Self { job, observer, batch_time, most_waiting, .. } = *self;
+        let over = AtomicBool::new(false);
+        let proceed = || {
+            (observer.proceed() && !over.load(Ordering::Relaxed))
+                .then_some(())
+                .ok_or_else(Error::stopped)
+        };
+        let (first_pair, first_limits) = (progress.next_pair, progress.limits(job));
+        let total_cost = job.plan.cost_before(job.plan.pairs.len());
+        let mut cost = job.plan.cost_before(first_pair);
+
+        std::thread::scope(|scope| {
+            let (send_batch, batches) = mpsc::channel();
+            let (send_limits, limits) = mpsc::channel();
+            let ahead = screening::Ahead {
+                job,
+                screen,
+                batch_time,
+                most_waiting,
+                send_batch,
+                limits,
+                proceed: &proceed,
+            };
+            scope.spawn(move || ahead.run(first_pair, first_limits));
+
+            let settle_all = || {
+                for batch in batches {
+                    let pairs = batch.pairs.clone();
+                    self.settle(batch, progress, &proceed)?;
+                    _ = send_limits.send(progress.limits(job));
+                    cost +=
+                        job.plan.pairs[pairs].iter().map(|&pair| job.plan.cost(pair)).sum::<f64>();
+                    let finished = progress.is_finished(job);
+                    observer.advanced(progress, if finished { 1.0 } else { cost / total_cost })?;
+                    if finished {
+                        break;
+                    }
+                }
+                Ok(())
+            };
+            let outcome = settle_all();
+            over.store(true, Ordering::Relaxed);
+            outcome
+        })
+    }
+
+    /// Checks and confirms a batch. `progress` moves only if all of that succeeds.
+    fn settle(
+        &mut self,
+        batch: Batch,
+        progress: &mut Progress<C>,
+        proceed: crate::multibeam::screen::Proceed,
+    ) -> Result<()> {
+        let (job, statistics) = (self.job, &mut self.statistics);
+        self.settling_up_to = batch.pairs.end;
+        let screened = batch.screened?;
+        audit::check(job, batch.pairs.clone(), &screened)?;
+        statistics.times += screened.times;
+        statistics.flagged += screened.flags.len();
+        if !screened.flags.is_empty() {
+            let mut next = progress.clone();
+            self.pool.install(|| {
+                let start = std::time::Instant::now();
+                let confirming =
+                    confirm::Confirming { job, limits: &batch.limits, proceed, statistics };
+                confirming.run(screened.flags, &mut next)?;
+                statistics.times[Stage::Confirming] += start.elapsed();
+                Ok::<_, Error>(())
+            })?;
+            *progress = next;
+        }
+        progress.next_pair = batch.pairs.end;
+        Ok(())
+    }
+}

@@ -1,0 +1,13 @@
+//! SETI@home's MultiBeam search: spikes, autocorrelations, Gaussians, pulses and triplets.
+//!
+//! ```text
+//! samples -> plan -> screen (cpu | gpu | reference) -> engine: audit, confirm by exact -> signals
+//! ```
+
+pub mod analyser;
+pub mod engine;
+pub mod exact;
+pub mod plan;
+pub mod scenario;
+pub mod screen;
+pub mod synth;

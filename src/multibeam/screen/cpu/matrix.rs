@@ -1,0 +1,70 @@
+//! A pair's powers, which are written a spectrum at a time and read a strip of bins at a time.
+
+use super::powers::Layout;
+use super::sites::Strip;
+use crate::compute::pages::Pages;
+use crate::compute::simd::{Vector, prefetch};
+
+const CACHE_LINE: usize = 64;
+
+pub struct Matrix<V> {
+    powers: Pages<V>,
+    layout: Layout,
+    spectra: usize,
+    pitch: usize,
+}
+
+/// One strip's powers through time.
+#[derive(Clone, Copy)]
+pub struct Column<'a, V> {
+    pub strip: Strip,
+    pub spectra: usize,
+    powers: &'a [V],
+    pitch: usize,
+}
+
+impl<V: Vector> Matrix<V> {
+    pub fn new() -> Self {
+        let powers = Pages::from_fn(0, |_| V::zero());
+        Self { powers, layout: Layout::in_order(0), spectra: 0, pitch: 0 }
+    }
+
+    pub fn reshape(&mut self, layout: Layout, spectra: usize) {
+        let vectors = layout.vectors::<V>();
+        // A gap between long rows spreads a column over the cache's sets.
+        let gap = if vectors >= 16 { CACHE_LINE / size_of::<V>() } else { 0 };
+        (self.layout, self.spectra, self.pitch) = (layout, spectra, vectors + gap);
+        if self.powers.len() < spectra * self.pitch {
+            self.powers = Pages::from_fn(spectra * self.pitch, |_| V::zero());
+        }
+    }
+
+    pub fn row(&mut self, spectrum: usize) -> &mut [V] {
+        &mut self.powers[spectrum * self.pitch..][..self.pitch]
+    }
+
+    pub fn columns(&self) -> impl Iterator<Item = Column<'_, V>> {
+        let Self { layout, spectra, pitch, .. } = *self;
+        (0..layout.vectors::<V>()).map(move |vector| Column {
+            strip: Strip::new::<V>(vector, layout),
+            spectra,
+            powers: &self.powers[vector..],
+            pitch,
+        })
+    }
+}
+
+impl<V: Vector> Column<'_, V> {
+    /// The powers in one spectrum. Those of a later column are asked for.
+    #[inline(always)]
+    pub fn at(self, spectrum: usize) -> V {
+        let powers = &self.powers[spectrum * self.pitch];
+        prefetch(std::ptr::from_ref(powers).wrapping_byte_add(2 * CACHE_LINE));
+        *powers
+    }
+
+    /// One bin's powers.
+    pub fn lane(self, lane: usize) -> Vec<f32> {
+        (0..self.spectra).map(|spectrum| self.at(spectrum).lanes()[lane]).collect()
+    }
+}

@@ -1,0 +1,153 @@
+//! One thread's tables and buffers, and how it does a chore.
+
+use std::sync::OnceLock;
+
+use super::super::{Limits, Proceed, Stage, StageTimes};
+use super::autocorr::Autocorr;
+use super::chores::{Chore, Group};
+use super::matrix::Matrix;
+use super::samples::Samples;
+use super::series::SeriesScreen;
+use super::sites::Sites;
+use super::spectra::Spectra;
+use super::zoom::{Filter, Zoom};
+use crate::compute::simd::Vector;
+use crate::error::Result;
+use crate::multibeam::exact::Job;
+use crate::multibeam::screen::demands::Demands;
+use crate::sah::signal::Kind;
+
+/// What all threads read.
+pub struct Shared<'a, V> {
+    samples: Samples<'a, V>,
+    /// One for each of the plan's lengths that is zoomed.
+    filters: Vec<OnceLock<Filter<V>>>,
+}
+
+impl<'a, V: Vector> Shared<'a, V> {
+    pub fn new(job: &'a Job) -> Self {
+        Self { samples: Samples::new(&job.samples), filters: for_each_length(job) }
+    }
+}
+
+/// The terms on which a batch is screened.
+#[derive(Clone, Copy)]
+pub struct Terms<'a> {
+    pub limits: &'a Limits,
+    pub demands: &'a Demands,
+    pub proceed: Proceed<'a>,
+}
+
+/// Its tables for each of the plan's lengths are made when they are first needed.
+pub struct Worker<'a, V: Vector> {
+    job: &'a Job,
+    spectra: Vec<Option<Spectra<V>>>,
+    zooms: Vec<Option<Zoom<V>>>,
+    autocorr: Option<Autocorr<V>>,
+    series: SeriesScreen<'a, V>,
+    matrix: Matrix<V>,
+}
+
+impl<'a, V: Vector> Worker<'a, V> {
+    pub fn new(job: &'a Job) -> Self {
+        Self {
+            job,
+            spectra: for_each_length(job),
+            zooms: for_each_length(job),
+            autocorr: None,
+            series: SeriesScreen::new(&job.plan),
+            matrix: Matrix::new(),
+        }
+    }
+
+    /// Screens a chore, and gives its part of each of its pairs' sites.
+    pub fn screen<'t>(
+        &mut self,
+        chore: Chore,
+        shared: &Shared<V>,
+        terms: Terms<'t>,
+        times: &mut StageTimes,
+    ) -> Result<Vec<Sites<'t>>> {
+        match chore {
+            Chore::Pair(index) => Ok(vec![self.pair(index, shared, terms, times)?]),
+            Chore::Zoom(group, spectrum) => self.zoom(group, spectrum, shared, terms, times),
+        }
+    }
+
+    fn pair<'t>(
+        &mut self,
+        index: usize,
+        shared: &Shared<V>,
+        terms: Terms<'t>,
+        times: &mut StageTimes,
+    ) -> Result<Sites<'t>> {
+        (terms.proceed)()?;
+        let (plan, pair) = (&self.job.plan, self.job.plan.pairs[index]);
+        let (length, mut sites) = (plan.length(pair), Sites::new(index, terms.limits));
+        let spectra = self.spectra[usize::from(pair.length)]
+            .get_or_insert_with(|| Spectra::new(length.fft_len));
+        let (layout, follows_bins) = (spectra.layout(), pair.searches.follow_bins());
+        self.matrix.reshape(layout, if follows_bins { length.spectra } else { 1 });
+        times.measure_rest(Stage::Spectra, |times| {
+            spectra.set_chirp(plan.chirp(pair));
+            for spectrum in 0..length.spectra {
+                let powers = self.matrix.row(if follows_bins { spectrum } else { 0 });
+                let summary = spectra.powers(&shared.samples, spectrum, powers);
+                sites.spikes(self.job, spectrum, summary);
+                if pair.searches.has(Kind::Autocorr) {
+                    let autocorr =
+                        self.autocorr.get_or_insert_with(|| Autocorr::new(length.fft_len));
+                    let score =
+                        times.measure(Stage::Autocorrs, || autocorr.score(&layout.sorted(powers)));
+                    sites.peak(Kind::Autocorr, spectrum, score);
+                }
+            }
+        });
+        if follows_bins {
+            self.series.screen(&self.matrix, terms.demands, &mut sites, terms.proceed, times)?;
+        }
+        Ok(sites)
+    }
+
+    fn zoom<'t>(
+        &mut self,
+        group: Group,
+        spectrum: usize,
+        shared: &Shared<V>,
+        terms: Terms<'t>,
+        times: &mut StageTimes,
+    ) -> Result<Vec<Sites<'t>>> {
+        (terms.proceed)()?;
+        let (plan, pair) = (&self.job.plan, self.job.plan.pairs[group.pairs[0]]);
+        let (length, fft_len) = (usize::from(pair.length), plan.length(pair).fft_len);
+        times.measure_rest(Stage::Spectra, |times| {
+            let filter = shared.filters[length].get_or_init(|| Filter::new(fft_len));
+            let zoom = self.zooms[length].get_or_insert_with(|| Zoom::new(fft_len));
+            zoom.aim(&shared.samples, filter, spectrum, group.middle_chirp);
+            let mut cosines = pair
+                .searches
+                .has(Kind::Autocorr)
+                .then(|| self.autocorr.get_or_insert_with(|| Autocorr::new(fft_len)))
+                .and_then(Autocorr::cosines);
+            let screen = |&index: &usize| {
+                (terms.proceed)()?;
+                let mut sites = Sites::new(index, terms.limits);
+                let summary = zoom.powers(plan.chirp(plan.pairs[index]), cosines.as_deref_mut());
+                sites.spikes(self.job, spectrum, summary);
+                if let Some(cosines) = &mut cosines {
+                    sites.peak(
+                        Kind::Autocorr,
+                        spectrum,
+                        times.measure(Stage::Autocorrs, || cosines.score()),
+                    );
+                }
+                Ok(sites)
+            };
+            group.pairs.iter().map(screen).collect()
+        })
+    }
+}
+
+fn for_each_length<T: Default>(job: &Job) -> Vec<T> {
+    job.plan.lengths.iter().map(|_| T::default()).collect()
+}

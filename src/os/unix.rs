@@ -1,0 +1,42 @@
+//! What the process asks of Linux and macOS.
+
+use std::io;
+use std::time::Duration;
+
+use tokio::signal::unix::{SignalKind, signal};
+
+/// The user and system time of all this process's threads.
+pub fn cpu_time() -> Duration {
+    let mut time = libc::timespec::default();
+    // SAFETY: the call writes one `timespec`.
+    unsafe { libc::clock_gettime(libc::CLOCK_PROCESS_CPUTIME_ID, &mut time) };
+    Duration::new(time.tv_sec as u64, time.tv_nsec as u32)
+}
+
+/// Catches SIGINT and SIGTERM from now on, and gives the first to come.
+pub fn interrupted() -> io::Result<impl Future<Output = i32>> {
+    let mut interrupt = signal(SignalKind::interrupt())?;
+    let mut terminate = signal(SignalKind::terminate())?;
+    Ok(async move {
+        tokio::select! {
+            _ = interrupt.recv() => libc::SIGINT,
+            _ = terminate.recv() => libc::SIGTERM,
+        }
+    })
+}
+
+/// Dies of a signal that was caught. To the client that means a restart, and any exit code does not.
+pub fn end_by_signal(signal: i32) -> ! {
+    // SAFETY: the default action runs none of our code.
+    unsafe {
+        libc::signal(signal, libc::SIG_DFL);
+        libc::raise(signal);
+    }
+    exit_at_once(128 + signal)
+}
+
+/// Exits without the libraries' handlers, which can hang while another thread is in the driver.
+pub fn exit_at_once(code: i32) -> ! {
+    // SAFETY: nothing of ours is buffered.
+    unsafe { libc::_exit(code) }
+}

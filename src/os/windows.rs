@@ -1,0 +1,40 @@
+//! What the process asks of Windows.
+
+use std::io;
+use std::time::Duration;
+
+use windows_sys::Win32::Foundation::{FILETIME, STATUS_CONTROL_C_EXIT};
+use windows_sys::Win32::System::Threading::{GetCurrentProcess, GetProcessTimes, TerminateProcess};
+
+/// The user and kernel time of all this process's threads.
+pub fn cpu_time() -> Duration {
+    let [mut created, mut ended, mut kernel, mut user] = [FILETIME::default(); 4];
+    // SAFETY: the call writes four `FILETIME`s.
+    unsafe {
+        GetProcessTimes(GetCurrentProcess(), &mut created, &mut ended, &mut kernel, &mut user)
+    };
+    let ticks =
+        |time: FILETIME| u64::from(time.dwHighDateTime) << 32 | u64::from(time.dwLowDateTime);
+    Duration::from_nanos(100 * (ticks(kernel) + ticks(user)))
+}
+
+/// Catches Ctrl-C from now on, and gives the status of a process that it ends.
+pub fn interrupted() -> io::Result<impl Future<Output = i32>> {
+    let mut interrupt = tokio::signal::windows::ctrl_c()?;
+    Ok(async move {
+        interrupt.recv().await;
+        STATUS_CONTROL_C_EXIT
+    })
+}
+
+/// Ends as an uncaught Ctrl-C would have. To the client that means a restart.
+pub fn end_by_signal(status: i32) -> ! {
+    exit_at_once(status)
+}
+
+/// Exits without the libraries' handlers, which can hang while another thread is in the driver.
+pub fn exit_at_once(code: i32) -> ! {
+    // SAFETY: nothing of ours is buffered.
+    unsafe { TerminateProcess(GetCurrentProcess(), code as u32) };
+    std::process::exit(code)
+}

@@ -1,0 +1,77 @@
+//! The power of the noise at each frequency of a unit.
+
+use rustfft::FftPlanner;
+
+use crate::compute::fft::Spectrogram;
+use crate::math::{self, Complex32};
+
+/// The spans of time whose median is taken, so that bursts do not count.
+const SPANS: usize = 15;
+/// A bin this far above its neighbours is a narrow hump of noise, and keeps its own level.
+const HUMP: f32 = 1.5;
+
+/// Levels in FFT order, around the band.
+pub struct Bandpass {
+    /// Each bin's usual power, tones included.
+    usual: Vec<f32>,
+    /// The median of the thirty-second of the band around each bin, which no tone raises.
+    broad: Vec<f32>,
+}
+
+impl Bandpass {
+    pub fn of(samples: &[Complex32]) -> Self {
+        let len = (samples.len() / 256).min(1024);
+        let mut spectrogram = Spectrogram::new(len);
+        let per_span = (spectrogram.frames(samples.len()) - 2) / SPANS;
+        let mut means = vec![[0.0; SPANS]; len];
+        for frame in 0..SPANS * per_span {
+            for (spans, power) in means.iter_mut().zip(spectrogram.powers(samples, 1 + frame)) {
+                spans[frame / per_span] += power / per_span as f32;
+            }
+        }
+        let mut usual = Vec::from_iter(means.iter_mut().map(|spans| math::median(spans)));
+        // Further down lies only rounding error.
+        let least = (1e-10 * math::largest(&usual)).max(f32::MIN_POSITIVE);
+        usual.iter_mut().for_each(|power| *power = power.max(least));
+        Self { broad: running_median(&usual, (len / 32).max(4)), usual }
+    }
+
+    /// The noise under any tones, `turns` of the band above its middle.
+    pub fn at(&self, turns: f64) -> f32 {
+        interpolate(&self.broad, turns)
+    }
+
+    /// That in each bin of a spectrum.
+    pub fn in_bins(&self, len: usize) -> Vec<f32> {
+        (0..len).map(|bin| self.at(bin as f64 / len as f64)).collect()
+    }
+
+    /// Brings the noise to a power of 1 at every frequency.
+    pub fn whiten(&self, samples: &mut [Complex32]) {
+        let count = samples.len();
+        let gain = |(&usual, near): (&f32, f32)| {
+            (if usual > HUMP * near { usual } else { near }).sqrt().recip() / count as f32
+        };
+        let gains = Vec::from_iter(self.usual.iter().zip(running_median(&self.usual, 4)).map(gain));
+        let (mut planner, step) = (FftPlanner::new(), count / gains.len());
+        planner.plan_fft_inverse(count).process(samples);
+        for (index, bins) in samples.chunks_mut(step).enumerate() {
+            let (from, to) = (gains[index], gains[(index + 1) % gains.len()]);
+            let slope = (to - from) / step as f32;
+            bins.iter_mut().zip(0..).for_each(|(bin, n)| *bin *= from + slope * n as f32);
+        }
+        planner.plan_fft_forward(count).process(samples);
+    }
+}
+
+fn running_median(levels: &[f32], reach: usize) -> Vec<f32> {
+    let around = |bin: usize| levels.iter().cycle().skip(bin + levels.len() - reach);
+    let median = |bin| math::median(&mut Vec::from_iter(around(bin).take(2 * reach + 1).copied()));
+    (0..levels.len()).map(median).collect()
+}
+
+fn interpolate(levels: &[f32], turns: f64) -> f32 {
+    let place = turns.rem_euclid(1.0) * levels.len() as f64;
+    let [from, to] = [0, 1].map(|next| levels[(place as usize + next) % levels.len()]);
+    from + (to - from) * place.fract() as f32
+}

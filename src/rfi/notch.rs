@@ -1,0 +1,68 @@
+//! Replacing the bins along some tracks with noise. An empty notch would not do: to a search that
+//! drifts out of it, its edge is a pulse.
+
+use super::Bandpass;
+use crate::compute::fft::Spectrogram;
+use crate::math::Complex32;
+use crate::math::random::Random;
+
+/// The window's main lobe, and one bin more.
+const LEAST_REACH: isize = 3;
+/// A notch widens until three bins together are weaker than this, over the noise.
+const QUIET: f32 = 9.0;
+/// A tone that spreads further where it starts or stops is a click, and the whole frame goes.
+const CLICK_REACH: isize = 8;
+
+/// Where a tone lies in consecutive frames.
+pub struct Course {
+    pub first_frame: usize,
+    pub bins: Vec<f64>,
+}
+
+impl Course {
+    /// The frames at each end that may hold the tone's start or stop.
+    pub const END_FRAMES: usize = 4;
+
+    /// Marks the bins of a frame that the tone fills. `loudness` is their power over the noise.
+    fn cover(&self, frame: usize, loudness: &[f32], covered: &mut [bool]) {
+        let index = frame.wrapping_sub(self.first_frame);
+        let Some(middle) = self.bins.get(index).map(|bin| bin.round() as isize) else { return };
+        let len = loudness.len() as isize;
+        let place = |step: isize| (middle + step).rem_euclid(len) as usize;
+        let reach = |side: isize| {
+            let beyond = |reach: isize| (1..=3).map(move |n| loudness[place(side * (reach + n))]);
+            (LEAST_REACH..len / 8)
+                .find(|&reach| beyond(reach).sum::<f32>() < QUIET)
+                .unwrap_or(len / 8)
+        };
+        let (below, above) = (reach(-1), reach(1));
+        let is_end = index.min(self.bins.len() - 1 - index) < Self::END_FRAMES;
+        if is_end && below.min(above) > CLICK_REACH {
+            covered.fill(true);
+        }
+        (-below..=above).for_each(|step| covered[place(step)] = true);
+    }
+}
+
+pub fn notch(samples: &mut [Complex32], bandpass: &Bandpass, frame_len: usize, tracks: &[Course]) {
+    if tracks.is_empty() {
+        return;
+    }
+    let (mut spectrogram, levels) = (Spectrogram::new(frame_len), bandpass.in_bins(frame_len));
+    // Each unit gets other noise, or a chance signal in it would recur from unit to unit.
+    let mut random = Random::new(samples[samples.len() / 2].re.to_bits().into());
+    let (original, noise) =
+        (samples.to_vec(), Vec::from_iter(samples.iter().map(|_| random.noise())));
+    for frame in 0..spectrogram.frames(samples.len()) {
+        let mut bins = spectrogram.bins(&original, frame);
+        let loudness =
+            Vec::from_iter(bins.iter().zip(&levels).map(|(z, level)| z.norm_sqr() / level));
+        let mut covered = vec![false; frame_len];
+        tracks.iter().for_each(|track| track.cover(frame, &loudness, &mut covered));
+        for (k, filling) in spectrogram.bins(&noise, frame).into_iter().enumerate() {
+            bins[k] =
+                if covered[k] { filling * levels[k].sqrt() - bins[k] } else { Complex32::ZERO };
+        }
+        spectrogram.add(bins, frame, samples);
+    }
+}
