@@ -1,9 +1,8 @@
 //! A recording and its units in words: what was read, and what was assumed.
 
 use jiff::Timestamp;
-use serde::{Serialize, Serializer};
 
-use super::{Fact, Layout, Motion, Origin, Position, Recording, Stream};
+use super::{Fact, Layout, Motion, Observation, Origin, Position, Shape, Stream};
 use crate::math::Span;
 use crate::text::{counted, general};
 
@@ -19,57 +18,74 @@ impl<T: Copy> Fact<T> {
     }
 }
 
-impl Recording {
-    /// The number of channels and of polarisations.
-    pub fn shape(&self) -> [usize; 2] {
-        let count = |number: fn(&Stream) -> usize| self.streams.iter().map(number).max();
-        [count(|stream| stream.channel), count(|stream| stream.polarisation)]
-            .map(|last| last.map_or(0, |last| last + 1))
+impl Shape {
+    pub(super) fn of_streams(
+        streams: &[Stream],
+        file_count: usize,
+        center_hz: f64,
+        rate_hz: Option<f64>,
+    ) -> Self {
+        let count = |number: fn(&Stream) -> usize| {
+            streams.iter().map(number).max().map_or(0, |last| last + 1)
+        };
+        let first = || streams.iter().filter(|s| s.channel == 0 && s.polarisation == 0);
+        let samples = first().map(Stream::sample_count).sum();
+        let band_hz = rate_hz.and_then(|rate_hz| {
+            streams.iter().map(|stream| stream.band_hz(center_hz, rate_hz)).reduce(Span::join)
+        });
+        Self {
+            file_count,
+            channels: count(|stream| stream.channel),
+            polarisations: count(|stream| stream.polarisation),
+            samples,
+            stretches: first().count(),
+            mirrored: streams.iter().any(|stream| stream.mirrored),
+            band_hz,
+            length_s: rate_hz.map(|rate_hz| samples as f64 / rate_hz),
+            resolution: None,
+        }
     }
 
-    /// The samples of one channel and polarisation.
-    pub fn sample_count(&self) -> u64 {
-        let first = self.streams.iter().filter(|s| s.channel == 0 && s.polarisation == 0);
-        first.map(Stream::sample_count).sum()
+    fn streams(&self) -> String {
+        let channels = counted(self.channels, "channel");
+        let mut words = format!("{channels}, {}", counted(self.polarisations, "polarisation"));
+        if self.stretches > 1 {
+            words += &format!(", in {} unbroken stretches", self.stretches);
+        }
+        if self.mirrored {
+            words += ", mirrored spectrum";
+        }
+        words
     }
 
+    fn length(&self) -> String {
+        let seconds = self.length_s.map(|seconds| format!("{seconds:.3} s, "));
+        let noun = if self.resolution.is_some() { "spectra" } else { "samples" };
+        format!("{}{} {noun}", seconds.unwrap_or_default(), self.samples)
+    }
+}
+
+impl Observation {
     /// Labels and their values.
     pub fn facts(&self) -> Vec<(&'static str, String)> {
-        let ([channels, polarisations], samples) = (self.shape(), self.sample_count());
-        let mut streams =
-            format!("{}, {}", counted(channels, "channel"), counted(polarisations, "polarisation"));
-        if let stretches @ 2.. = self.streams.len() / (channels * polarisations).max(1) {
-            streams += &format!(", in {stretches} unbroken stretches");
-        }
-        if self.streams.iter().any(|stream| stream.mirrored) {
-            streams += ", mirrored spectrum";
-        }
-        let (rate, center) = (self.sample_rate_hz, self.center_frequency_hz);
         let mhz = |hz: f64| general((hz * 1e3).round() / 1e9, 15);
-        let band = rate.and_then(|rate| {
-            let bands = self.streams.iter().map(|stream| stream.band_hz(center.value, rate.value));
-            bands.reduce(Span::join)
-        });
-        let seconds = rate.map(|rate| format!("{:.3} s, ", samples as f64 / rate.value));
+        let band = |band: Span| format!("{} to {} MHz", mhz(band.low), mhz(band.high));
+        let center = |hz| format!("{} MHz", mhz(hz));
         let position = |Position { ra_hours, dec_degrees }| {
             format!("RA {ra_hours:.5} h, Dec {dec_degrees:+.4}°")
         };
         let motion =
             |motion| if motion == Motion::Tracking { "tracking" } else { "drift scan" }.to_owned();
-        let rate = rate.map(|r| r.words("--sample-rate", |hz| format!("{} Hz", general(hz, 10))));
         let mut facts = vec![
             ("Recording", self.name.clone()),
-            ("Format", format!("{}, in {}", self.format, counted(self.files.len(), "file"))),
+            ("Format", format!("{}, in {}", self.format, counted(self.shape.file_count, "file"))),
             ("Telescope", self.telescope.clone()),
             ("Target", self.target.clone()),
-            ("Streams", streams),
-            ("Sample rate", rate.unwrap_or_else(|| "unknown".into())),
-            ("Centre", center.words("--center-frequency", |hz| format!("{} MHz", mhz(hz)))),
-            (
-                "Band",
-                band.map_or(String::new(), |b| format!("{} to {} MHz", mhz(b.low), mhz(b.high))),
-            ),
-            ("Length", format!("{}{samples} samples", seconds.unwrap_or_default())),
+            ("Streams", self.shape.streams()),
+            self.sampling(),
+            ("Centre", self.center_frequency_hz.words("--center-frequency", center)),
+            ("Band", self.shape.band_hz.map(band).unwrap_or_default()),
+            ("Length", self.shape.length()),
             ("Start", self.start_time.words("--start-time", utc)),
             ("Position", self.position.words("--ra and --dec", position)),
             ("Beam", self.beam_width_degrees.words("--beam-width", |w| general(w, 4) + "°")),
@@ -77,6 +93,18 @@ impl Recording {
         ];
         facts.retain(|(_, value)| !value.is_empty());
         facts
+    }
+
+    fn sampling(&self) -> (&'static str, String) {
+        let hertz = |hz| format!("{} Hz", general(hz, 10));
+        match (self.shape.resolution, self.sample_rate_hz) {
+            (Some(cell), _) => (
+                "Resolution",
+                format!("{} by {} s", hertz(cell.channel_hz), general(cell.row_s, 10)),
+            ),
+            (None, Some(rate)) => ("Sample rate", rate.words("--sample-rate", hertz)),
+            (None, None) => ("Sample rate", "unknown".into()),
+        }
     }
 }
 
@@ -103,12 +131,4 @@ impl Layout {
 fn utc(time: Timestamp) -> String {
     let nearest = time.round(jiff::Unit::Millisecond).unwrap_or(time);
     nearest.strftime("%Y-%m-%d %H:%M:%S%.f UTC").to_string()
-}
-
-/// As RFC 3339.
-pub(super) fn serialize_time<S: Serializer>(
-    time: &Fact<Timestamp>,
-    serializer: S,
-) -> Result<S::Ok, S::Error> {
-    Fact { value: time.value.to_string(), origin: time.origin }.serialize(serializer)
 }

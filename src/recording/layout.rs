@@ -300,7 +300,7 @@ impl Layout {
 
     /// Where the telescope pointed, some time after the first sample.
     pub fn pointing(&self, time_s: f64) -> Pointing {
-        let Recording { start_time, position, .. } = &self.recording;
+        let super::Observation { start_time, position, .. } = &self.recording.observation;
         let unix_s = start_time.value.as_duration().as_secs_f64() + time_s;
         let turned_hours = self.degrees_per_s().1 * time_s / 15.0;
         Pointing {

@@ -12,6 +12,7 @@ mod facts;
 mod filter_bank;
 mod formats;
 mod layout;
+mod observation;
 mod scratch;
 mod settings;
 mod silence;
@@ -22,11 +23,11 @@ use std::fmt::Display;
 use std::path::{Path, PathBuf};
 
 use jiff::Timestamp;
-use serde::Serialize;
 
 pub use data::{Data, Powers, Voltages};
 pub use formats::BareFormat;
 pub use layout::{Choices, Layout, Unit};
+pub use observation::{Fact, Motion, Observation, Origin, Position, Shape};
 pub use split::{Subbands, write_units};
 pub use stream::Stream;
 
@@ -66,97 +67,25 @@ pub enum Samples {
     Real,
 }
 
-/// How the telescope moved.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, clap::ValueEnum)]
-#[serde(rename_all = "snake_case")]
-pub enum Motion {
-    /// It followed one point of the sky.
-    Tracking,
-    /// It stood still while the sky passed.
-    DriftScan,
-}
-
-/// A point on the sky.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize)]
-pub struct Position {
-    /// Right ascension.
-    pub ra_hours: f64,
-    /// Declination.
-    pub dec_degrees: f64,
-}
-
-/// Where a fact about a recording comes from.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
-#[serde(rename_all = "snake_case")]
-pub enum Origin {
-    /// A flag.
-    Flag,
-    /// The file's own metadata.
-    Header,
-    /// The file's name.
-    Name,
-    /// Nowhere: it is a default.
-    Assumed,
-}
-
-/// A value and its origin.
-#[derive(Clone, Copy, Debug, PartialEq, Serialize)]
-pub struct Fact<T> {
-    /// The value.
-    pub value: T,
-    /// Where it comes from.
-    pub origin: Origin,
-}
-
-impl<T> Fact<T> {
-    /// The first that there is of a flag's value, a header's and a name's.
-    fn first(flag: Option<T>, header: Option<T>, name: Option<T>) -> Option<Self> {
-        let sources = [(flag, Origin::Flag), (header, Origin::Header), (name, Origin::Name)];
-        sources.into_iter().find_map(|(value, origin)| Some(Self { value: value?, origin }))
-    }
-
-    fn assumed(value: T) -> Self {
-        Self { value, origin: Origin::Assumed }
-    }
-}
-
-/// One observation, in one or more files. Opening it reads headers only.
-#[derive(Debug, Serialize)]
+/// One observation, in one or more files. Opening it reads little more than their headers.
+#[derive(Debug)]
 pub struct Recording {
     /// The file that was named.
-    #[serde(skip)]
     pub path: PathBuf,
-    /// Its name, less the suffixes of the format.
-    pub name: String,
     /// Every file that belongs to it.
-    #[serde(skip)]
     pub files: Vec<PathBuf>,
-    /// The container and the type of its samples.
-    pub format: String,
-    /// The telescope's name, or nothing.
-    pub telescope: String,
-    /// The target's name, or nothing.
-    pub target: String,
-    /// Samples a second, in each stream.
-    pub sample_rate_hz: Option<Fact<f64>>,
-    /// The middle of the band.
-    pub center_frequency_hz: Fact<f64>,
-    /// The time of the first sample.
-    #[serde(serialize_with = "facts::serialize_time")]
-    pub start_time: Fact<Timestamp>,
-    /// Where the telescope pointed then.
-    pub position: Fact<Position>,
-    /// The beam's half-power width in the middle of the band.
-    pub beam_width_degrees: Fact<f64>,
-    /// How the telescope moved.
-    pub motion: Fact<Motion>,
+    /// What describes it.
+    pub observation: Observation,
     /// Each channel and polarisation, through each unbroken stretch of time.
-    #[serde(skip)]
     pub streams: Vec<Stream>,
-    /// What is wrong with it, but does not keep it from being used.
-    pub warnings: Vec<String>,
-    /// Why it cannot be used without a further flag.
-    pub obstacle: Option<String>,
+}
+
+impl std::ops::Deref for Recording {
+    type Target = Observation;
+
+    fn deref(&self) -> &Observation {
+        &self.observation
+    }
 }
 
 impl Recording {
@@ -177,16 +106,17 @@ impl Recording {
                 format!("the sample rate is {value} Hz, not from 1 Hz to 1 GHz: set --sample-rate")
             }),
         };
-        Ok(Self {
-            path: path.to_owned(),
+        let center = Fact::first(hints.center_hz, file.center_hz, clues.center_hz)
+            .unwrap_or(Fact::assumed(0.0));
+        let rate_hz = rate.map(|rate| rate.value).filter(|hz| Self::RATES_HZ.contains(hz));
+        let observation = Observation {
+            shape: Shape::of_streams(&streams, file.files.len(), center.value, rate_hz),
             name: file.name,
-            files: file.files,
             format: file.format,
             telescope: file.telescope,
             target: file.target,
             sample_rate_hz: rate,
-            center_frequency_hz: Fact::first(hints.center_hz, file.center_hz, clues.center_hz)
-                .unwrap_or(Fact::assumed(0.0)),
+            center_frequency_hz: center,
             start_time: Fact::first(hints.start, file.start, clues.start)
                 .unwrap_or(Fact::assumed(J2000)),
             position: Fact::first(hints.position, file.position, None)
@@ -195,10 +125,10 @@ impl Recording {
                 .unwrap_or(Fact::assumed(1.0)),
             motion: Fact::first(hints.motion, file.motion, None)
                 .unwrap_or(Fact::assumed(Motion::Tracking)),
-            streams,
             warnings: file.warnings,
             obstacle: file.obstacle.or(rate_obstacle),
-        })
+        };
+        Ok(Self { path: path.to_owned(), files: file.files, observation, streams })
     }
 
     /// Opens each recording once, however many of its files are named.

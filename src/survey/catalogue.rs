@@ -10,7 +10,7 @@ use super::inject::{Planted, Recovery};
 use super::merge::{Group, merge};
 use super::{Scan, Survey};
 use crate::math::Span;
-use crate::recording::Recording;
+use crate::recording::Observation;
 use crate::sah::signal::Kind;
 use crate::text::{counted, general, spreadsheet_text};
 
@@ -22,8 +22,8 @@ pub struct Catalogue<'a> {
     format_version: u32,
     waterhole_version: &'static str,
     max_drift_hz_per_s: f64,
-    recordings: Vec<&'a Recording>,
-    off_recordings: Vec<&'a Recording>,
+    recordings: Vec<&'a Observation>,
+    off_recordings: Vec<&'a Observation>,
     pub units: usize,
     pub expected_by_chance: f64,
     pub cut_short: Vec<Shortfall>,
@@ -88,7 +88,8 @@ impl<'a> Catalogue<'a> {
         entries.iter_mut().zip(1..).for_each(|((candidate, _), rank)| candidate.rank = rank);
         let (candidates, sources) = entries.into_iter().unzip();
 
-        let recordings = |off| scans(off).map(|(scan, _)| &scan.layout.recording).collect();
+        let recordings =
+            |off| scans(off).map(|(scan, _)| &scan.layout.recording.observation).collect();
         Self {
             format_version: FORMAT_VERSION,
             waterhole_version: env!("CARGO_PKG_VERSION"),

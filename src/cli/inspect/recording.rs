@@ -6,17 +6,14 @@ use super::Inspect;
 use crate::cli::table::Table;
 use crate::cli::{Status, output, recording};
 use crate::error::{ErrorKind, Result};
-use crate::recording::{Choices, Layout, Recording};
+use crate::recording::{Choices, Layout, Observation, Recording};
 
 #[derive(Serialize)]
 struct Description<'a> {
     #[serde(rename = "type")]
     content: &'static str,
     #[serde(flatten)]
-    recording: &'a Recording,
-    channels: usize,
-    polarisations: usize,
-    samples: u64,
+    observation: &'a Observation,
 }
 
 /// A recording that cannot be split is described all the same, with the reason.
@@ -26,9 +23,7 @@ pub fn show(command: &Inspect) -> Result<Status> {
     }
     let recording = Recording::open(&command.file, &command.recording.hints())?;
     if command.json {
-        let ([channels, polarisations], samples) = (recording.shape(), recording.sample_count());
-        let (content, recording) = ("recording", &recording);
-        output::json(&Description { content, recording, channels, polarisations, samples });
+        output::json(&Description { content: "recording", observation: &recording.observation });
         return Ok(Status::Success);
     }
     let (facts, warnings) = (recording.facts(), recording.warnings.clone());
