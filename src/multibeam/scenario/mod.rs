@@ -1,10 +1,10 @@
 //! Holding backends to the reference on signals planted just over their thresholds.
 
+mod draw;
 mod plant;
-mod scenario;
 
+pub use draw::Scenario;
 pub use plant::signal as signal_to_plant;
-pub use scenario::Scenario;
 
 use crate::error::{ErrorKind, Result};
 use crate::multibeam::analyser::Analyser;
