@@ -2,10 +2,16 @@
 # Compiles kernels/*.cu to the PTX that the program embeds.
 #
 #   scripts/build-ptx.sh [OUTPUT_FOLDER]      default: kernels/ptx
+#   scripts/build-ptx.sh --portable NAME      only kernels/NAME.cl
 #
 # The compiler is pinned at CUDA 12.0 so that every driver since loads the PTX. Unless CUDA_12_0
 # names a folder that has it, micromamba installs it from conda-forge into target/.
 set -euo pipefail
+only=
+if [[ ${1:-} == --portable ]]; then
+    only=$2.cl
+    shift 2
+fi
 output=$(realpath -m "${1:-$(dirname "$0")/../kernels/ptx}")
 cd "$(dirname "$0")/../kernels"
 
@@ -24,6 +30,18 @@ compile() { # folder, lanes, architecture
     # Comments and blank lines are a third of the text.
     sed -i -E '/^\s*(\/\/.*)?$/d' "$output/$1"/*.ptx
 }
+
+# The portable kernels are built once, for the oldest card.
+shopt -s nullglob
+for source in ${only:-*.cl */*.cl}; do
+    ptx=$output/portable/${source%.cl}.ptx
+    mkdir -p "$(dirname "$ptx")"
+    "$toolkit/bin/nvcc" --ptx -x cu --std=c++17 --Werror=all-warnings -arch=compute_61 \
+        -I . -I "$toolkit/targets/x86_64-linux/include" "$source" -o "$ptx"
+    sed -i -E '/^\s*(\/\/.*)?$/d' "$ptx"
+    gzip --best --no-name --force "$ptx"
+done
+[[ -z $only ]] || exit 0
 
 compile f16-sm80 2 80
 compile f16-sm75 2 75

@@ -25,6 +25,8 @@ pub enum ErrorKind {
     Fault,
     /// The caller asked to stop.
     Stopped,
+    /// The GPU was reset or has failed for good, and this process cannot use it again.
+    DeviceLost,
 }
 
 /// An error whose message names the cause, ready to show to a user.

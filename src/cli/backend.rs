@@ -50,7 +50,7 @@ pub struct WorkerFlags {
 impl WorkerFlags {
     /// The options of each worker: one for each GPU, or one for the processor.
     pub fn workers(&self) -> Vec<Options> {
-        let on_gpus = matches!(self.host.backend, BackendKind::Auto | BackendKind::Cuda);
+        let on_gpus = self.host.backend.may_use_gpu();
         let devices = BTreeSet::from_iter(&self.device).into_iter();
         let devices = devices.take(if on_gpus { usize::MAX } else { 1 });
         devices.map(|&device| self.host.options(device)).collect()

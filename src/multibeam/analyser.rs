@@ -1,11 +1,11 @@
 //! Choosing a backend, and analysing units on it.
 
 use std::fmt;
-use std::num::NonZeroUsize;
 use std::sync::Arc;
 
 use rayon::ThreadPool;
 
+pub use crate::compute::device::{BackendKind, Options};
 use crate::compute::simd::Tier;
 use crate::error::{ErrorKind, Result};
 use crate::multibeam::engine::{self, Collector, Observer, Progress, Statistics, Tally};
@@ -14,48 +14,6 @@ use crate::multibeam::scenario::Scenario;
 use crate::multibeam::screen::{Backend, Device};
 use crate::sah::result::Analysis;
 use crate::sah::workunit::WorkUnit;
-
-/// What screens a unit. Every backend gives the same result, byte for byte.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, clap::ValueEnum)]
-#[non_exhaustive]
-pub enum BackendKind {
-    /// The GPU if it opens and passes its self-test, and otherwise the CPU.
-    #[default]
-    Auto,
-    /// An NVIDIA GPU.
-    Cuda,
-    /// The processor, with its best vector instructions.
-    Cpu,
-    /// Slow and plain: the yardstick for the others.
-    Reference,
-}
-
-/// How to set up an [`Analyser`].
-#[derive(Clone, Debug, Default)]
-#[non_exhaustive]
-pub struct Options {
-    /// The backend.
-    pub backend: BackendKind,
-    /// The most threads that compute on the host. `None` means one for each core.
-    pub threads: Option<NonZeroUsize>,
-    /// The CUDA driver's number for the GPU.
-    pub device: usize,
-    /// Whether a GPU times each stage, which makes it slower.
-    pub(crate) time_stages: bool,
-}
-
-impl Options {
-    /// A pool of the host threads that these options allow.
-    pub(crate) fn pool(&self) -> Result<Arc<ThreadPool>> {
-        let threads = self.threads.or_else(|| std::thread::available_parallelism().ok());
-        let pool = rayon::ThreadPoolBuilder::new()
-            .num_threads(threads.map_or(1, NonZeroUsize::get))
-            .build();
-        let refused =
-            |cause| ErrorKind::Unavailable.because(format_args!("cannot start threads: {cause}"));
-        pool.map(Arc::new).map_err(refused)
-    }
-}
 
 /// An open backend, which can analyse any number of units. It displays as the backend's name.
 pub struct Analyser {
@@ -85,6 +43,7 @@ impl Analyser {
                 gpu => gpu,
             },
             BackendKind::Cuda => cuda(),
+            BackendKind::Opencl => Err(ErrorKind::Unavailable.because("MultiBeam needs CUDA")), // WIRE
             BackendKind::Cpu => cpu(),
             BackendKind::Reference => Self::on(Device::Reference, pool),
         }

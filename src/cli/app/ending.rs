@@ -30,7 +30,7 @@ impl Ending {
         let postpone = |advice| Self::Postponed(RETRY, format!("{advice}{}", log::plain(error)));
         match (error.kind(), control.stop_reason()) {
             (ErrorKind::Stopped, Some(stop)) => Self::Stopped(stop),
-            (ErrorKind::Unavailable | ErrorKind::Fault, _) if on_gpu => {
+            (ErrorKind::Unavailable | ErrorKind::Fault | ErrorKind::DeviceLost, _) if on_gpu => {
                 postpone("No usable NVIDIA GPU (check the driver, free memory and overclocking): ")
             }
             (ErrorKind::Unavailable | ErrorKind::Fault, _) => postpone(""),

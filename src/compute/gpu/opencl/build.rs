@@ -1,0 +1,142 @@
+//! Building programs, and keeping what was built for the next run.
+
+use std::collections::HashMap;
+use std::ffi::{CStr, CString};
+use std::path::{Path, PathBuf};
+use std::ptr::null_mut;
+use std::sync::Mutex;
+use std::{env, fs};
+
+use opencl3::device::{CL_DEVICE_NAME, CL_DEVICE_VERSION};
+use opencl3::kernel::{
+    CL_KERNEL_WORK_GROUP_SIZE, create_kernel, get_kernel_work_group_info, release_kernel,
+};
+use opencl3::program as cl;
+use sha2::{Digest, Sha256};
+
+use super::Context;
+use super::driver::{Handle, reported, text};
+use crate::compute::gpu::{Launch, Program};
+use crate::error::{Error, ErrorKind, Result};
+use crate::files;
+
+/// Fused multiply-adds are allowed, as under CUDA. Infinities and NaN must still behave.
+const OPTIONS: &CStr = c"-cl-std=CL1.2 -cl-mad-enable";
+const MOST_BINARY_BYTES: u64 = 256 << 20;
+
+/// The programs that a device has built.
+pub struct Programs {
+    built: Mutex<HashMap<&'static str, Handle>>,
+    folder: Option<PathBuf>,
+}
+
+impl Programs {
+    pub fn new(cache: Option<&Path>) -> Self {
+        Self { built: Mutex::default(), folder: cache.map(Path::to_owned).or_else(users_cache) }
+    }
+}
+
+fn users_cache() -> Option<PathBuf> {
+    let named = |name| env::var_os(name).filter(|path| !path.is_empty()).map(PathBuf::from);
+    let system = if cfg!(windows) {
+        named("LOCALAPPDATA")
+    } else if cfg!(target_os = "macos") {
+        named("HOME").map(|home| home.join("Library/Caches"))
+    } else {
+        named("XDG_CACHE_HOME").or_else(|| Some(named("HOME")?.join(".cache")))
+    };
+    named("WATERHOLE_CACHE").or_else(|| Some(system?.join("waterhole")))
+}
+
+impl Context {
+    /// A new object for the kernel of a launch, whose arguments only its owner sets.
+    pub fn kernel(&self, &Launch { program, kernel, block, .. }: &Launch) -> Result<Handle> {
+        let mut built = self.programs.built.lock().expect("building does not panic");
+        if !built.contains_key(program.name) {
+            built.insert(program.name, self.load_or_build(program)?);
+        }
+        let name = CString::new(kernel).expect("a kernel's name is text");
+        let handle = Handle::new(create_kernel(built[program.name].raw, &name), release_kernel)
+            .map_err(|cause| self.cannot_build(program, cause))?;
+        let device = self.card.ids.device;
+        let most = get_kernel_work_group_info(handle.raw, device, CL_KERNEL_WORK_GROUP_SIZE);
+        let most = most.map_err(reported)?.to_size();
+        let threads = block[0] * block[1];
+        if most < threads {
+            let cause = format_args!("{kernel} may have {most} threads in a group, not {threads}");
+            return Err(self.cannot_build(program, cause));
+        }
+        Ok(handle)
+    }
+
+    fn load_or_build(&self, program: &Program) -> Result<Handle> {
+        let source = program.opencl_text();
+        let path = self.programs.folder.as_ref().map(|folder| folder.join(self.file_name(&source)));
+        if let Some(handle) = path.as_deref().and_then(|path| self.load(path)) {
+            tracing::debug!("loaded {} from the cache", program.name);
+            return Ok(handle);
+        }
+        let made = cl::create_program_with_source(self.handle.raw, &[&source]);
+        let handle = Handle::new(made, cl::release_program)?;
+        if let Err(cause) = self.build(&handle) {
+            let device = self.card.ids.device;
+            let log =
+                text(cl::get_program_build_data(handle.raw, device, cl::CL_PROGRAM_BUILD_LOG));
+            tracing::debug!("the build log of {}:\n{log}", program.name);
+            return Err(self.cannot_build(program, cause));
+        }
+        tracing::debug!("built {}", program.name);
+        if let Some(Err(cause)) = path.map(|path| save(&handle, &path)) {
+            tracing::debug!("{} is not cached: {cause}", program.name);
+        }
+        Ok(handle)
+    }
+
+    fn build(&self, program: &Handle) -> Result<()> {
+        let devices = [self.card.ids.device];
+        cl::build_program(program.raw, &devices, OPTIONS, None, null_mut()).map_err(reported)
+    }
+
+    /// A name that changes with the source, the options, the device and the driver.
+    fn file_name(&self, source: &str) -> String {
+        let card = &self.card;
+        let chip = card.ids.text(CL_DEVICE_NAME);
+        let version = card.ids.text(CL_DEVICE_VERSION);
+        let key =
+            [source, &OPTIONS.to_string_lossy(), &chip, &version, &card.platform, &card.driver];
+        let digest = Sha256::digest(key.join("\0"));
+        let name: String = digest[..16].iter().map(|byte| format!("{byte:02x}")).collect();
+        name + ".opencl"
+    }
+
+    /// A cached program, unless it is missing, damaged or refused.
+    fn load(&self, path: &Path) -> Option<Handle> {
+        let file = files::read(path, MOST_BINARY_BYTES).ok()?;
+        let (checksum, binary) = file.split_first_chunk()?;
+        if u32::from_le_bytes(*checksum) != crc32fast::hash(binary) {
+            return None;
+        }
+        let devices = [self.card.ids.device];
+        // SAFETY: the device is the context's, and its driver wrote these very bytes.
+        let made = unsafe { cl::create_program_with_binary(self.handle.raw, &devices, &[binary]) };
+        Handle::new(made, cl::release_program).ok().filter(|handle| self.build(handle).is_ok())
+    }
+
+    fn cannot_build(&self, program: &Program, cause: impl std::fmt::Display) -> Error {
+        ErrorKind::Unavailable.because(format_args!(
+            "the driver of {} (version {}) cannot build the kernels {}: {cause}. Update the driver, \
+             or use `--backend cpu`; WATERHOLE_LOG=debug shows the build log",
+            self.card, self.card.driver, program.name
+        ))
+    }
+}
+
+/// Writes a program's binary after its checksum, for a driver may crash on a damaged one.
+fn save(program: &Handle, path: &Path) -> Result<()> {
+    let binaries = cl::get_program_info(program.raw, cl::CL_PROGRAM_BINARIES).map_err(reported)?;
+    let binary = binaries.to_vec_vec_uchar().concat();
+    if let Some(folder) = path.parent() {
+        fs::create_dir_all(folder).map_err(|cause| ErrorKind::Write.because(cause))?;
+    }
+    files::write(path, &[&crc32fast::hash(&binary).to_le_bytes()[..], &binary].concat())
+}

@@ -1,0 +1,82 @@
+//! Any maker's GPU, through OpenCL 1.2. The driver is loaded at run time.
+
+mod build;
+mod card;
+mod driver;
+mod queue;
+
+use std::fmt;
+use std::path::Path;
+use std::ptr::null_mut;
+use std::sync::Arc;
+
+use opencl3::context::context::{CL_CONTEXT_PLATFORM, create_context, release_context};
+use opencl3::device as cl;
+use opencl3::memory::{CL_MEM_READ_WRITE, create_buffer, release_mem_object};
+
+pub use card::{OpenclCard, Vendor};
+
+use super::{Buffer, Gpu, Queue, Resources, usable_memory};
+use crate::error::{ErrorKind, Result};
+use build::Programs;
+use driver::Handle;
+use queue::CommandQueue;
+
+struct Opencl {
+    resources: Resources,
+    context: Arc<Context>,
+}
+
+/// What a device's queues share.
+struct Context {
+    card: OpenclCard,
+    programs: Programs,
+    handle: Handle,
+}
+
+impl Opencl {
+    fn open(card: &OpenclCard, time_launches: bool, cache: Option<&Path>) -> Result<Self> {
+        let ask = |name| card.ids.number(name).unwrap_or(0);
+        // OpenCL does not tell how much is free, so a quarter is left for the desktop.
+        let free_bytes = card.memory_bytes / 4 * 3;
+        let memory_bytes = usable_memory(card, free_bytes, "WATERHOLE_OPENCL_MEMORY_MIB")?;
+        let resources = Resources {
+            shared_bytes: ask(cl::CL_DEVICE_LOCAL_MEM_SIZE),
+            memory_bytes,
+            buffer_bytes: ask(cl::CL_DEVICE_MAX_MEM_ALLOC_SIZE).min(memory_bytes),
+            multiprocessors: ask(cl::CL_DEVICE_MAX_COMPUTE_UNITS).max(1),
+            cuda_architecture: None,
+            time_launches,
+        };
+        let properties = [CL_CONTEXT_PLATFORM, card.ids.platform as isize, 0];
+        let made = create_context(&[card.ids.device], properties.as_ptr(), None, null_mut());
+        let handle = Handle::new(made, release_context)
+            .map_err(|cause| ErrorKind::Unavailable.because(cause).about(card))?;
+        tracing::debug!("opened {card}: {resources:?}");
+        let context = Context { card: card.clone(), programs: Programs::new(cache), handle };
+        Ok(Self { resources, context: Arc::new(context) })
+    }
+}
+
+impl fmt::Display for Opencl {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        write!(f, "opencl ({})", self.context.card)
+    }
+}
+
+impl Gpu for Opencl {
+    fn resources(&self) -> &Resources {
+        &self.resources
+    }
+
+    fn allocate(&self, len: usize) -> Result<Buffer> {
+        let context = self.context.handle.raw;
+        // SAFETY: the context is live, and no memory of the host is lent.
+        let made = unsafe { create_buffer(context, CL_MEM_READ_WRITE, len.max(4), null_mut()) };
+        Ok(Buffer { memory: Arc::new(Handle::new(made, release_mem_object)?), len })
+    }
+
+    fn queue(&self) -> Result<Box<dyn Queue>> {
+        Ok(Box::new(CommandQueue::new(&self.context, self.resources.time_launches)?))
+    }
+}
