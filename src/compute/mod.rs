@@ -7,3 +7,5 @@ pub mod fft;
 pub mod gpu;
 pub mod pages;
 pub mod simd;
+#[allow(dead_code, unused_imports)] // WIRE
+pub mod tree;
