@@ -36,6 +36,17 @@ struct Lags {
     unsigned count;
 };
 
+// The sites that the host checks against its own scores. They are flagged however low they score:
+// the spikes of a spectrum, and the triplets and pulses of a segment. A field of ~0 matches nothing.
+struct Spot {
+    unsigned slot, spectrum, column, segment;
+
+    DEVICE bool is_spectrum(unsigned in_slot, unsigned number) const { return in_slot == slot && number == spectrum; }
+    DEVICE bool is_segment(unsigned in_slot, unsigned in_column, unsigned number) const {
+        return in_slot == slot && in_column == column && number == segment;
+    }
+};
+
 struct Chunk {
     unsigned long long chirps[MOST_GROUPS];  // lane 0's phase at sample n is chirp * n² / 2^64 turns
     const Uniform* samples;                  // none is larger than 1
@@ -49,10 +60,12 @@ struct Chunk {
     unsigned* flagged;                       // counts on past the capacity
     unsigned flag_capacity, first_slot;
     unsigned fft_len, spectra;
+    unsigned first_bin;                      // 1 if bin 0 is left out, as the stock app leaves it
     float gain;                              // keeps any spectrum's total power within f16
     float largest_mean;
     float spike_floor;                       // less its margin; infinite if spikes are not searched
     float relative, leakage;                 // the margin of a series
+    Spot spot;
 
     DEVICE size_t start(unsigned group) const { return size_t(group) * spectra * fft_len; }
 
@@ -67,7 +80,7 @@ struct Chunk {
     }
 };
 
-#define CHUNK const __grid_constant__ Chunk chunk
+#define CHUNK BY_VALUE Chunk chunk
 
 // In units of a spectrum's mean: a power that noise seldom reaches, and one that blurs f16.
 constexpr float LOUD = 16, BLURRING = 250;

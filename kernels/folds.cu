@@ -25,6 +25,7 @@ struct Folds {
     int levels;
     unsigned tile_words, buffer_words;
     unsigned parts, first_task, end_task;
+    unsigned padding;
 };
 
 // One element of a fold, for each of the A - 1 periods.
@@ -129,14 +130,15 @@ template <int B> DEVICE void fill_tile(const Chunk& chunk, const Segments& segme
 // Called by the first warp once a task's scores are in. The last part of a segment flags it.
 DEVICE void finish_part(const Chunk& chunk, const Segments& segments, Listed& entry, bool owns, unsigned parts) {
     const bool last = owns && (parts == 1 || atomicAdd(&entry.parts_folded, 1) == parts - 1);
-    const unsigned alike = __match_any_sync(WHOLE_WARP, last ? entry.group : MOST_GROUPS);
+    const unsigned alike = threads_alike(last ? entry.group : MOST_GROUPS);
     if (!last) return;
     if (parts > 1) __threadfence();
     UNROLL for (int i = 0; i < LANES; i++) {
         const unsigned slot = entry.group * LANES + i;
         const Slack slack(chunk, slot, entry.mean[i]);
         const float bound = slack.bound(__ldcg(&entry.score[i]));
-        if (!slack.blind && bound >= segments.pulses.floor) chunk.flag(slot, PULSE, entry.column, entry.segment, bound);
+        const bool matters = bound >= segments.pulse_floor || chunk.spot.is_segment(slot, entry.column, entry.segment);
+        if (!slack.blind && matters) chunk.flag(slot, PULSE, entry.column, entry.segment, bound);
         if (threadIdx.x == __ffs(alike) - 1) chunk.credit(entry.group, i, __popc(alike));
     }
 }
@@ -170,7 +172,7 @@ template <int B, int K, int W> DEVICE void fold(const Chunk& chunk, const Segmen
     }
 }
 
-#define FOLDS const __grid_constant__ Folds folds
+#define FOLDS BY_VALUE Folds folds
 #define FOLD(B, K, W) \
     KERNEL __launch_bounds__(512) fold_##B##_##K##_##W(CHUNK, SEGMENTS, FOLDS) { \
         extern __shared__ __align__(16) Lanes tile[]; \

@@ -167,10 +167,10 @@ DEVICE void fit(const Chunk& chunk, const Beam& beam, unsigned slot, unsigned co
     }
 }
 
-KERNEL __launch_bounds__(128, 8) gaussians(CHUNK, const __grid_constant__ Beam beam) {
+KERNEL __launch_bounds__(128, 8) gaussians(CHUNK, BY_VALUE Beam beam) {
     extern __shared__ float warps_memory[];
     const unsigned t = threadIdx.x % WARP, column = blockIdx.x * blockDim.x + threadIdx.x, group = blockIdx.y, pitch = chunk.fft_len;
-    const bool searched = column > 0 && column < chunk.fft_len;
+    const bool searched = column >= chunk.first_bin && column < chunk.fft_len;
     const Lanes* points = beam.series + size_t(group) * beam.group_len + column;
     const int width = min(4 * beam.half_width + 1, beam.points);
     const Lanes scale = splat(fminf(1 / (beam.terms * chunk.largest_mean), 1024));

@@ -11,6 +11,13 @@
 #define KERNEL extern "C" __global__ void
 #define UNROLL _Pragma("unroll")
 
+// A struct that a kernel takes by value. From sm_70 on, references to it need no copy.
+#if __CUDA_ARCH__ >= 700
+#define BY_VALUE const __grid_constant__
+#else
+#define BY_VALUE const
+#endif
+
 constexpr unsigned WARP = 32, WHOLE_WARP = ~0u;
 
 #if LANES == 2
@@ -101,6 +108,22 @@ DEVICE float warp_scan(float a) {
         if (threadIdx.x % WARP >= reach) a += earlier;
     }
     return a;
+}
+
+// The threads of this warp that hold the same key as this one.
+DEVICE unsigned threads_alike(unsigned key) {
+#if __CUDA_ARCH__ >= 700
+    return __match_any_sync(WHOLE_WARP, key);
+#else
+    unsigned alike = 0;
+    for (unsigned left = WHOLE_WARP; left;) {
+        const bool matches = key == __shfl_sync(WHOLE_WARP, key, __ffs(left) - 1);
+        const unsigned matching = __ballot_sync(WHOLE_WARP, matches);
+        if (matches) alike = matching;
+        left &= ~matching;
+    }
+    return alike;
+#endif
 }
 
 // Floats that are not negative order as their bits do.

@@ -21,11 +21,12 @@ struct Powers {
 
         UNROLL for (int i = 0; i < LANES; i++) {
             const float loudest = lane(larger(top, bin_0), i);
-            if (!__any_sync(WHOLE_WARP, loudest > notable)) continue;
+            const bool is_spot = chunk.spot.is_spectrum(group * LANES + i, spectrum);
+            if (!__any_sync(WHOLE_WARP, loudest > notable || is_spot)) continue;
             if (loudest > LOUD * mean) atomic_raise(&receipts[i].loudest, loudest);
             if (LANES == 2 && loudest > BLURRING * mean) receipts[i].blurred = 1;
-            const float score = warp_max(lane(top, i), width) / mean;
-            if (t % width == 0 && score > chunk.spike_floor) chunk.flag(group * LANES + i, SPIKE, spectrum, 0, score);
+            const float score = warp_max(chunk.first_bin ? lane(top, i) : loudest, width) / mean;
+            if (t % width == 0 && (score > chunk.spike_floor || is_spot)) chunk.flag(group * LANES + i, SPIKE, spectrum, 0, score);
         }
 
         // Thread i gathers the energy of lane i.

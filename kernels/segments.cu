@@ -42,7 +42,7 @@ KERNEL __launch_bounds__(256, 4) sweep_segments(CHUNK, SEGMENTS) {
     __shared__ Sweep shares[256];
     const unsigned thread = threadIdx.y * blockDim.x + threadIdx.x, site = blockIdx.x * blockDim.x + threadIdx.x;
     const unsigned group = blockIdx.y, segment = site / chunk.fft_len, column = site % chunk.fft_len;
-    const bool inside = column > 0 && segment < segments.count, judges = inside && threadIdx.y == 0;
+    const bool inside = column >= chunk.first_bin && segment < segments.count, judges = inside && threadIdx.y == 0;
 
     Sweep sweep = {};
     if (inside) {
@@ -69,11 +69,12 @@ KERNEL __launch_bounds__(256, 4) sweep_segments(CHUNK, SEGMENTS) {
         if (slack.must_flag() && segments.triplets.entries) chunk.flag(group * LANES + i, TRIPLET, column, segment, INFINITY);
         if (slack.must_flag() && segments.pulses.entries) chunk.flag(group * LANES + i, PULSE, column, segment, INFINITY);
         if (slack.blind) continue;
-        if (lane(sweep.top[2], i) >= segments.triplets.floor * (1 - slack.relative) * mean) {
+        const bool is_spot = chunk.spot.is_segment(group * LANES + i, column, segment);
+        if (is_spot || lane(sweep.top[2], i) >= segments.triplet_floor * (1 - slack.relative) * mean) {
             has_triplet = true, triplet_score[i] = lane(sweep.top[0], i) / mean;
         }
         const float deviation = sqrtf(fmaxf(sweep.squares[i] / mean / mean - segments.len, 0));
-        has_pulse |= slack.bound(segments.pulse_per_deviation * deviation) >= segments.pulses.floor;
+        has_pulse |= is_spot || slack.bound(segments.pulse_per_deviation * deviation) >= segments.pulse_floor;
     }
 
     // A listed segment is credited by the kernel that finishes with it.

@@ -13,12 +13,12 @@ struct Listed {
 struct List {
     Listed* entries;  // room for every segment of the chunk; null if this search does not run
     unsigned* count;
-    float floor;
 };
 
 struct Segments {
     List triplets, pulses;
     unsigned len, advance, count;
+    float triplet_floor, pulse_floor;
     float pulse_per_deviation;  // no fold scores more than this times sqrt(Σ (v / mean - 1)²)
 
     // The first power of a segment. The others follow, fft_len apart.
@@ -27,4 +27,4 @@ struct Segments {
     }
 };
 
-#define SEGMENTS const __grid_constant__ Segments segments
+#define SEGMENTS BY_VALUE Segments segments

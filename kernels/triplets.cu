@@ -59,12 +59,13 @@ KERNEL __launch_bounds__(WARPS * WARP) triplets(CHUNK, SEGMENTS) {
             if (entry.score[i] == 0) continue;
             const unsigned slot = entry.group * LANES + i;
             const Slack slack(chunk, slot, entry.mean[i]);
-            const float level = segments.triplets.floor * entry.mean[i];
+            const float level = segments.triplet_floor * entry.mean[i];
             __syncwarp();
             const unsigned count = gather(powers, segments.len, chunk.fft_len, i, level * (1 - slack.relative), level * (1 + slack.relative), highs);
             __syncwarp();
             const bool found = count > MOST_HIGHS || has_triplet(highs, count);
-            if (found && t == 0) chunk.flag(slot, TRIPLET, entry.column, entry.segment, slack.bound(entry.score[i]));
+            const bool matters = found || chunk.spot.is_segment(slot, entry.column, entry.segment);
+            if (matters && t == 0) chunk.flag(slot, TRIPLET, entry.column, entry.segment, slack.bound(entry.score[i]));
         }
         chunk.credit(entry.group, t, 1);
     }

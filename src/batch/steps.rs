@@ -78,7 +78,7 @@ impl Ready {
         }
         let result_text = progress.collector.analysis(job).to_result(unit);
         Ok(Finished {
-            angle_range_degrees: job.header.angle_range_degrees,
+            angle_range_degrees: unit.header().angle_range_degrees,
             result: ResultFile::parse(result_text.as_bytes())?,
             search: Some(Search {
                 backend: analyser.to_string(),

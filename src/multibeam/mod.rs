@@ -5,9 +5,15 @@
 //! ```
 
 pub mod analyser;
+pub mod chance;
 pub mod engine;
 pub mod exact;
 pub mod plan;
 pub mod scenario;
+pub mod scene;
 pub mod screen;
+pub mod setup;
 pub mod synth;
+
+#[cfg(test)]
+mod tests;

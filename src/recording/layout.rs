@@ -5,10 +5,10 @@ use std::ops::{Range, RangeInclusive};
 use serde::{Deserialize, Serialize};
 
 use super::filter_bank::Division;
-use super::settings::{LONGEST_CROSSING_SHARE, Scene};
 use super::{Motion, Origin, Recording, Stream, unusable};
 use crate::error::Result;
 use crate::math::Span;
+use crate::multibeam::scene::{LONGEST_CROSSING_SHARE, Scene};
 use crate::sah::workunit::{Depth, Header, Pointing, Settings};
 use crate::text::{counted, general};
 use crate::units::{SECONDS_PER_DAY, UNIX_EPOCH_JD};
@@ -318,16 +318,22 @@ impl Layout {
         format!("{name}.c{channel}.p{polarisation}.t{start_ms}.{subband}")
     }
 
+    /// What the search of a unit depends on.
+    pub fn scene(&self, unit: Unit) -> Scene {
+        Scene {
+            sample_count: self.slots[unit.slot].samples,
+            sample_rate_hz: self.unit_rate_hz(),
+            beam_crossing_s: Some(self.crossing_s()).filter(|crossing_s| crossing_s.is_finite()),
+            max_drift_hz_per_s: self.choices.max_drift_hz_per_s,
+            leniency: 1.0,
+        }
+    }
+
     /// A unit's header. The format has no frequencies below 1 Hz, so lower ones are raised to that.
     pub fn header(&self, unit: Unit) -> Header {
         let (recording, times_s) = (&self.recording, self.times_s(unit));
-        let scene = Scene {
-            sample_count: self.slots[unit.slot].samples,
-            sample_rate_hz: self.unit_rate_hz(),
-            angle_range_degrees: (self.degrees_per_s().0 * times_s.width()).max(1e-10),
-            beam_width_degrees: recording.beam_width_degrees.value,
-            max_drift_hz_per_s: self.choices.max_drift_hz_per_s,
-        };
+        let scene = self.scene(unit);
+        let beam_width_degrees = recording.beam_width_degrees.value;
         let (track, base_hz) = ([times_s.low, times_s.high], self.base_hz(unit).max(1.0));
         let track = Vec::from(track.map(|time_s| self.pointing(time_s)));
         let start = jiff::SignedDuration::try_from_secs_f64(times_s.low)
@@ -338,9 +344,9 @@ impl Layout {
             receiver: recording.telescope.clone(),
             recorded: start.map_or(String::new(), |t| t.strftime("%a %b %e %T %Y").to_string()),
             start_jd: track[0].time_jd,
-            angle_range_degrees: scene.angle_range_degrees,
+            angle_range_degrees: scene.angle_range_degrees(beam_width_degrees),
             track,
-            beam_width_degrees: scene.beam_width_degrees,
+            beam_width_degrees,
             receiver_center_mhz: base_hz / 1e6,
             sample_count: scene.sample_count,
             depth: Depth::Four,
@@ -349,7 +355,7 @@ impl Layout {
             center_hz: base_hz,
             base_hz,
             sample_rate_hz: scene.sample_rate_hz,
-            settings: scene.settings(),
+            settings: scene.stock_settings(beam_width_degrees),
         }
     }
 }

@@ -14,7 +14,6 @@ mod formats;
 mod layout;
 mod observation;
 mod scratch;
-mod settings;
 mod silence;
 mod split;
 mod stream;

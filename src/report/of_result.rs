@@ -44,7 +44,7 @@ fn prepare(unit: &WorkUnit, echo: &Header) -> Result<Job> {
         )));
     }
     let mut job = Job::new(unit)?;
-    job.header.settings.pulse_pot_length = usize::MAX; // so that a refold keeps any profile
+    job.setup.settings.pulse_pot_length = usize::MAX; // so that a refold keeps any profile
     Ok(job)
 }
 
@@ -105,7 +105,7 @@ impl Report<'_> {
                  and starts from the middle of the band.",
             );
         let waterfall = self.job.map(|job| {
-            band.plot(&job.header, &job.samples)
+            band.plot(header, &job.samples)
                 .markers(self.markers(|signal| [hz(signal), time_s(signal)]))
                 .figure("The whole band after baseline smoothing, with the signals outlined.")
         });

@@ -11,6 +11,7 @@ use crate::multibeam::plan::{Length, Pair};
 use crate::sah::signal::{Detail, Kind, Signal};
 
 const TIME_ROUNDING_S: f64 = 0.005;
+use crate::units::SECONDS_PER_DAY;
 
 /// Where in a unit's plan a signal lies.
 pub struct Source<'a> {
@@ -28,22 +29,22 @@ pub struct Source<'a> {
 impl<'a> Source<'a> {
     /// `None` if the unit's plan has no such search.
     pub fn new(job: &'a Job, signal: &'a Signal) -> Option<Self> {
-        let (header, plan) = (&job.header, &job.plan);
+        let (setup, plan) = (&job.setup, &job.plan);
         let steps = (signal.drift_hz_per_s / plan.step_hz_per_s).round() as i32;
         let (pair_index, &pair) = plan.pairs.iter().enumerate().find(|&(_, &pair)| {
             pair.steps == steps && plan.length(pair).fft_len == signal.fft_len
         })?;
-        let (length, bin_hz) = (plan.length(pair), header.sample_rate_hz / signal.fft_len as f64);
-        let signed_bin = ((signal.frequency_hz - header.base_hz) / bin_hz).round() as i64;
+        let (length, bin_hz) = (plan.length(pair), setup.sample_rate_hz / signal.fft_len as f64);
+        let signed_bin = ((signal.frequency_hz - setup.frame.base_hz) / bin_hz).round() as i64;
         let bin = signed_bin.rem_euclid(signal.fft_len as i64) as usize;
-        let time = header.seconds_to(signal.time_jd) * bin_hz;
+        let time = (signal.time_jd - setup.frame.start_jd) * SECONDS_PER_DAY * bin_hz;
         (pair.searches.has(signal.kind()) && (0.0..=length.spectra as f64).contains(&time))
             .then_some(Self { job, signal, pair_index, pair, length, bin, time })
     }
 
     /// The time of one spectrum.
     pub fn spectrum_s(&self) -> f64 {
-        self.length.fft_len as f64 / self.job.header.sample_rate_hz
+        self.length.fft_len as f64 / self.job.setup.sample_rate_hz
     }
 
     /// The powers of a spike's spectrum, over their mean.
@@ -99,7 +100,7 @@ impl<'a> Source<'a> {
         let powers: Vec<_> = powers.iter().map(|power| power / mean).collect();
 
         // Another app's rounding may have let in a burst that ours leaves just short.
-        let level = self.job.header.settings.triplet_thresh as f32;
+        let level = self.job.setup.settings.triplet_thresh as f32;
         let candidates = triplet::triplets(&powers, 0.999 * level, 1.001 * level).take(1 << 16);
         let (middle, period) =
             (self.time - 0.5 - spectra.start as f64, period_s / self.spectrum_s());

@@ -4,10 +4,10 @@ use std::collections::BTreeSet;
 
 use serde::{Deserialize, Serialize};
 
-use super::chance;
 use crate::math::Span;
 use crate::math::line::{Line, Point};
 use crate::math::wrap;
+use crate::multibeam::chance;
 use crate::multibeam::exact::{Finding, Job};
 use crate::recording::{Layout, Unit};
 use crate::rfi::Ridge;
@@ -89,8 +89,7 @@ impl Detection {
         let (peak, mean) = (signal.peak_power, signal.mean_power);
         let (power, span_s, period_s, delay_s) = match signal.detail {
             Detail::Spike => (peak, spectrum_s, None, None),
-            // The stock app reports twice the true delay.
-            Detail::Autocorr { delay_s } => (peak, spectrum_s, None, Some(0.5 * delay_s)),
+            Detail::Autocorr { delay_s } => (peak, spectrum_s, None, Some(delay_s)),
             Detail::Gaussian { .. } => (peak / mean, layout.crossing_s(), None, None),
             Detail::Pulse { period_s, .. } => {
                 let span_s = length.segments().len as f64 * spectrum_s;
@@ -100,7 +99,7 @@ impl Detection {
                 (peak * mean / noise, 2.0 * period_s + spectrum_s, Some(period_s), None)
             }
         };
-        let offset_hz = signal.detection_frequency_hz - job.header.base_hz;
+        let offset_hz = signal.detection_frequency_hz;
         let mut detection = Self {
             unit,
             kind,
@@ -113,7 +112,7 @@ impl Detection {
             fft_len: signal.fft_len,
             bin_hz: spectrum_s.recip(),
             power,
-            rarity: chance::rarity(signal, &job.header.settings),
+            rarity: chance::excess(signal, &job.setup.settings),
             period_s,
             delay_s,
             peer_gap_hz: None,
@@ -128,7 +127,7 @@ impl Detection {
 
     /// Spikes along a notched tone, with the power that the longest transform would have seen.
     pub fn of_ridge(ridge: &Ridge, job: &Job, layout: &Layout, unit: Unit) -> Vec<Self> {
-        let (header, fft_len) = (&job.header, job.header.settings.autocorr_fftlen);
+        let (header, fft_len) = (&job.setup, job.setup.settings.autocorr_fftlen);
         let bin_hz = header.sample_rate_hz / ridge.frame_len as f64;
         let frame_s = 0.5 / bin_hz;
         let per_piece = (header.duration_s() / frame_s) as usize / RIDGE_PIECES;

@@ -4,19 +4,19 @@ use std::collections::BTreeSet;
 
 use serde::{Deserialize, Serialize};
 
+use super::Scan;
 use super::detection::Detection;
 use super::merge::{Group, merge};
-use super::{Scan, chance};
 use crate::error::{ErrorKind, Result};
 use crate::math::Complex32;
 use crate::math::Span;
 use crate::multibeam::analyser::Analyser;
+use crate::multibeam::chance;
 use crate::multibeam::engine::{Observer, Progress, Shortlist};
 use crate::multibeam::exact::Job;
 use crate::recording::{Layout, Unit};
 use crate::rfi::{self, Bandpass, Course};
 use crate::sah::signal::Kind;
-use crate::sah::workunit::{Header, WorkUnit};
 
 /// The most searches of one unit. Each further one goes without the tones that filled the last.
 const MOST_PASSES: usize = 4;
@@ -43,29 +43,20 @@ pub struct Prepared {
     ready: Option<(Job, Vec<Detection>)>,
 }
 
-/// A unit's header for a survey: with half as many drift rates, which costs a tone 0.2% of its
-/// power, and with several spikes from each spectrum, so that one signal does not hide another.
-pub fn header(layout: &Layout, unit: Unit) -> Header {
-    let mut header = layout.header(unit);
-    header.settings.chirp_resolution *= 2.0;
-    header.settings.spikes_per_spectrum = 32;
-    header
-}
-
 impl Prepared {
     /// Plants, cleans, plans and smooths. The samples are never quantised.
     pub fn new(scan: &Scan, unit: Unit, samples: Option<Vec<Complex32>>) -> Result<Self> {
         let Some(mut samples) = samples else { return Ok(Self { unit, ready: None }) };
-        let (layout, header) = (&scan.layout, header(&scan.layout, unit));
+        let (layout, scene) = (&scan.layout, scan.layout.scene(unit));
         let bandpass = Bandpass::of(&samples);
         scan.plant(unit, &bandpass, &mut samples);
         // In a drift scan, what lasts no longer than a transit may be one.
-        let transit = (3.0 * layout.crossing_s() * header.sample_rate_hz) as usize;
-        let seeks_transits = layout.crossing_s() < header.duration_s();
+        let transit = (3.0 * layout.crossing_s() * scene.sample_rate_hz) as usize;
+        let seeks_transits = layout.crossing_s() < layout.times_s(unit).width();
         let least = if seeks_transits { transit.min(samples.len() * 7 / 8) } else { 0 };
         let least = least.max(samples.len() / 8);
         let ridges = rfi::clean(&mut samples, bandpass, least);
-        let ready = match Job::new(&WorkUnit::from_samples(&header, samples)?) {
+        let ready = match Job::of_scene(&scene, &samples) {
             Err(error) if error.kind() == ErrorKind::Payload => None,
             job => Some(job?),
         };
@@ -95,8 +86,8 @@ impl Prepared {
             Outcome { unit, searched, expected_by_chance: 0.0, cut_short, detections };
         let Some((mut job, mut found)) = self.ready else { return Ok(outcome) };
         let own_hz = layout.own_band_hz(unit);
-        outcome.expected_by_chance = chance::expected(&job.plan, &job.header.settings)
-            * (own_hz.width() / job.header.sample_rate_hz);
+        outcome.expected_by_chance = chance::expected(&job.plan, &job.setup.settings)
+            * (own_hz.width() / job.setup.sample_rate_hz);
 
         for pass in 1..=MOST_PASSES {
             let mut progress = Progress::new(Shortlist::default());
@@ -108,11 +99,13 @@ impl Prepared {
             outcome.cut_short = shortlist.full_cells(&job).map(|(kind, _)| kind).collect();
             let fastest = shortlist.full_cells(&job).map(|(_, drift)| drift).reduce(f64::max);
             let again = fastest.filter(|_| pass < MOST_PASSES).and_then(|fastest| {
-                without_tones(&job, &merge(fresh.clone()), layout, unit, fastest)
+                analyser
+                    .pool()
+                    .install(|| without_tones(&job, &merge(fresh.clone()), layout, unit, fastest))
             });
             found.extend(fresh);
             let Some(again) = again else { break };
-            job = analyser.prepare(&again?)?;
+            job = again?;
         }
 
         drop_repeats(&mut found);
@@ -133,9 +126,9 @@ fn without_tones(
     layout: &Layout,
     unit: Unit,
     fastest_hz_per_s: f64,
-) -> Option<Result<WorkUnit>> {
+) -> Option<Result<Job>> {
     let [fine, coarse] = rfi::frame_lens(job.samples.len());
-    let bin_hz = |frame_len: usize| job.header.sample_rate_hz / frame_len as f64;
+    let bin_hz = |frame_len: usize| job.setup.sample_rate_hz / frame_len as f64;
     let tones = Vec::from_iter(groups.iter().filter(|group| {
         group.lead.kind == Kind::Spike
             && group.lead.fft_len >= fine
@@ -144,7 +137,7 @@ fn without_tones(
     if tones.is_empty() {
         return None;
     }
-    let (mut samples, mut header) = (job.samples.clone(), job.header.clone());
+    let mut samples = job.samples.clone();
     let (bandpass, start_s) = (Bandpass::of(&samples), layout.times_s(unit).low);
     let is_slow = |tone: &&Group| tone.line().drift_hz_per_s.abs() <= 2.0 * bin_hz(fine).powi(2);
     let (slow, fast): (Vec<_>, Vec<_>) = tones.into_iter().partition(is_slow);
@@ -155,17 +148,14 @@ fn without_tones(
             let (line, seen_s) = (tone.line(), tone.times_s());
             let reach_s = bin_hz / tone.drift_error_hz_per_s();
             let [first_frame, last] = [seen_s.low - reach_s, seen_s.high + reach_s].map(|time_s| {
-                (2.0 * bin_hz * (time_s - start_s).min(header.duration_s())) as usize
+                (2.0 * bin_hz * (time_s - start_s).min(job.setup.duration_s())) as usize
             });
             let hz = |frame| line.at(start_s + frame as f64 * 0.5 / bin_hz) - layout.base_hz(unit);
             Course { first_frame, bins: (first_frame..=last + 1).map(|f| hz(f) / bin_hz).collect() }
         };
         rfi::notch(&mut samples, &bandpass, frame_len, &Vec::from_iter(tones.iter().map(track)));
     }
-    for range in &mut header.settings.chirps {
-        range.limit_hz_per_s = range.limit_hz_per_s.min(fastest_hz_per_s);
-    }
-    Some(WorkUnit::from_samples(&header, samples))
+    Some(job.again(&samples, fastest_hz_per_s))
 }
 
 /// A later pass finds much of what an earlier one did.

@@ -8,7 +8,6 @@
 
 mod candidate;
 mod catalogue;
-mod chance;
 mod detection;
 mod examine;
 mod inject;
@@ -74,7 +73,7 @@ impl Scan {
         let layout = Layout::new(recording, &request.choices)?;
         let too_wide = |error: Error| error.about("--max-drift is too wide for these units");
         let first = layout.units().next().expect("a layout has units");
-        Plan::new(&examine::header(&layout, first)).map_err(too_wide)?;
+        Plan::of_scene(&layout.scene(first)).map_err(too_wide)?;
         let injection = request.injection.as_ref().filter(|_| !off);
         let planted = injection.map_or(Vec::new(), |injection| injection.tones(&layout));
         Ok(Self { layout, off, planted })

@@ -47,7 +47,7 @@ pub fn log_start(task: &Task) {
         Some(fraction) => log::line(format_args!("Restarted at {:.2} percent.", 100.0 * fraction)),
         None => log::line(format_args!(
             "\nWork Unit Info:\n...............\nWU true angle range is :  {:.6}",
-            task.job.header.angle_range_degrees
+            task.job.setup.angle_range
         )),
     }
 }

@@ -51,8 +51,8 @@ fn exists(job: &Job, pairs: &Range<usize>, &Flag { site, bound }: &Flag) -> bool
     let length = job.plan.length(job.pair(site));
     let (indices, segments) = match site.kind {
         Kind::Spike | Kind::Autocorr => (0..length.spectra, 1),
-        Kind::Gaussian => (1..length.fft_len, 1),
-        Kind::Pulse | Kind::Triplet => (1..length.fft_len, length.segments().count),
+        Kind::Gaussian => (job.plan.bins(length), 1),
+        Kind::Pulse | Kind::Triplet => (job.plan.bins(length), length.segments().count),
     };
     indices.contains(&(site.index as usize)) && (site.segment as usize) < segments
 }

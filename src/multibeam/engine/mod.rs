@@ -62,7 +62,7 @@ impl<C: Collector> Progress<C> {
 
     fn limits(&self, job: &Job) -> Limits {
         let gate = job.plan.gaussian.as_ref().map_or(0.0, |model| model.gate());
-        let reportable_peak = job.header.settings.gauss_peak_power_thresh as f32;
+        let reportable_peak = job.setup.settings.gauss_peak_power_thresh as f32;
         Limits {
             floor: PerKind::from_fn(|kind| self.collector.floor(job, kind)),
             gaussian_peak: if self.collector.wants_low_gaussians() {
@@ -70,7 +70,7 @@ impl<C: Collector> Progress<C> {
             } else {
                 reportable_peak
             },
-            gate_pending: self.gate != gate,
+            gate_pending: job.setup.quirks.gates_gaussians && self.gate != gate,
         }
     }
 }

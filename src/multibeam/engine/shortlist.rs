@@ -68,7 +68,7 @@ impl Shortlist {
     /// The kind and the fastest drift of each cell that may have lost findings: it is full, or one
     /// of its spectra gave as many spikes as any may.
     pub fn full_cells(&self, job: &Job) -> impl Iterator<Item = (Kind, f64)> {
-        let most_spikes = job.header.settings.spikes_per_spectrum;
+        let most_spikes = job.setup.settings.spikes_per_spectrum;
         let full = self.cells.iter().filter(move |(cell, sites)| {
             sites.len() == cell.capacity() || sites.iter().any(|site| site.len() == most_spikes)
         });

@@ -50,7 +50,7 @@ impl Collector for Tally {
         match kind {
             Kind::Triplet => report_floor,
             Kind::Gaussian if !self.wants_low_gaussians() => report_floor,
-            Kind::Pulse => lower.max(job.header.settings.pulse_display_thresh as f32),
+            Kind::Pulse => lower.max(job.setup.settings.pulse_display_thresh as f32),
             _ => lower,
         }
     }
@@ -94,6 +94,6 @@ impl Collector for Tally {
     }
 
     fn is_full(&self, job: &Job) -> bool {
-        self.reported.len() >= job.header.settings.max_signals
+        job.setup.quirks.stops_when_full && self.reported.len() >= job.setup.settings.max_signals
     }
 }

@@ -9,22 +9,27 @@ use crate::math::{Complex32, phase};
 use crate::sah::signal::Detail;
 
 pub(super) fn search(job: &Job, site: Site) -> Vec<Finding> {
-    let (header, pair) = (&job.header, job.pair(site));
+    let setup = &job.setup;
+    let pair = job.pair(site);
+    // Lag j of the cosine transform is a delay of j / 2 samples.
+    let samples_per_lag = if setup.quirks.doubles_delays { 1.0 } else { 0.5 };
     let powers = job.spectrum(pair, site.index as usize);
     let finding = |(lag, peak_power): (usize, f32)| {
         let measured = Measurement {
             score: peak_power,
-            reportable: f64::from(peak_power) > header.settings.autocorr_thresh,
+            reportable: f64::from(peak_power) > setup.settings.autocorr_thresh,
             offset_s: job.seconds(site, f64::from(site.index) + 0.5),
-            frequency_hz: header.center_hz,
+            frequency_hz: setup.frame.center_hz,
             peak_power,
             mean_power: 1.0,
-            detail: Detail::Autocorr { delay_s: lag as f64 / header.sample_rate_hz },
+            detail: Detail::Autocorr {
+                delay_s: samples_per_lag * lag as f64 / setup.sample_rate_hz,
+            },
         };
         job.locate(site, measured)
     };
     let lags = lag_powers(&powers, job.transform(pair));
-    peaks(&lags, powers.len()).take(header.settings.autocorr_per_spectrum).map(finding).collect()
+    peaks(&lags, 1, powers.len()).take(setup.settings.autocorr_per_spectrum).map(finding).collect()
 }
 
 /// `Y[j]²` for j < L/2, where `Y[j] = 2·Σ powers[b]·cos(π·(b + ½)·j / L)`.

@@ -7,14 +7,19 @@ use crate::multibeam::plan::GaussianModel;
 use crate::sah::signal::Detail;
 
 /// `gate` is 0 until the first position of the run is fitted, and the model's gate ever after.
+/// Without the stock app's quirk it is set from the start, and the order of work plays no part.
 pub(super) fn search(job: &Job, site: Site, gate: &mut f32) -> Vec<Finding> {
     let (model, pair) = (job.plan.gaussian(), job.pair(site));
     let powers = job.series(pair, site.index as usize, 0..job.plan.length(pair).spectra);
     let series = Series::new(model, &powers);
     let max_power = series.largest();
     let stands_out = f64::from(max_power) > model.power_thresh;
-    if !stands_out || (*gate != 0.0 && series.fails_trial(*gate)) {
+    let is_gated = job.setup.quirks.gates_gaussians;
+    if !stands_out || (is_gated && *gate != 0.0 && series.fails_trial(*gate)) {
         return Vec::new();
+    }
+    if !is_gated {
+        *gate = model.gate();
     }
 
     let mut findings = Vec::new();
@@ -30,7 +35,7 @@ pub(super) fn search(job: &Job, site: Site, gate: &mut f32) -> Vec<Finding> {
             let measured = Measurement {
                 score: model.score(chisqr, null_chisqr),
                 reportable: high && null_chisqr >= model.null_chi_thresh,
-                offset_s: share * f64::from(job.header.duration_s() as f32),
+                offset_s: share * f64::from(job.setup.duration_s() as f32),
                 frequency_hz: job.bin_hz(site, site.index as usize),
                 peak_power: bump.peak,
                 mean_power: bump.baseline,

@@ -11,12 +11,13 @@ use crate::error::Result;
 use crate::math::Complex32;
 use crate::math::phase::Sweep;
 use crate::multibeam::plan::{Pair, Plan};
-use crate::sah::workunit::{Header, WorkUnit};
+use crate::multibeam::setup::Setup;
+use crate::sah::workunit::WorkUnit;
 
 /// A unit's plan and smoothed samples: all that the searches need.
 pub struct Job {
-    /// The unit's header.
-    pub header: Header,
+    /// What the samples are, and what to search for.
+    pub setup: Setup,
     /// The work to do.
     pub plan: Plan,
     /// The samples, with their spectrum flattened.
@@ -31,20 +32,35 @@ pub struct Job {
 }
 
 impl Job {
-    /// Plans and smooths a unit, on the current thread pool.
+    /// Plans and smooths a work unit, on the current thread pool.
     pub fn new(unit: &WorkUnit) -> Result<Self> {
-        let header = unit.header().clone();
-        let plan = Plan::new(&header)?;
+        Self::of_setup(Setup::from(unit.header()), unit.samples())
+    }
+
+    /// Plans and smooths any samples, on the current thread pool. If they hold no noise, the error
+    /// is of the kind `Payload`.
+    pub fn of_setup(setup: Setup, samples: &[Complex32]) -> Result<Self> {
+        assert_eq!(samples.len(), setup.sample_count);
+        let plan = Plan::of_setup(&setup)?;
         let folds = plan.lengths.par_iter().filter_map(|length| length.folds.as_ref());
         let tabulate_thresholds = || folds.for_each(|folds| _ = folds.families());
-        let (samples, ()) =
-            rayon::join(|| smooth(unit.samples(), &header.settings), tabulate_thresholds);
+        let (samples, ()) = rayon::join(|| smooth(samples, &setup), tabulate_thresholds);
         let samples = samples?;
         let spectrum_means = spectrum_means(&samples, &plan);
         let energies =
             spectrum_means.iter().map(|means| means.iter().copied().map(f64::from).sum()).collect();
         let transforms = plan.lengths.iter().map(|_| OnceLock::new()).collect();
-        Ok(Self { header, plan, samples, spectrum_means, energies, transforms })
+        Ok(Self { setup, plan, samples, spectrum_means, energies, transforms })
+    }
+
+    /// The same search of other samples, at drift rates up to `fastest_hz_per_s` at most. The
+    /// thresholds stay as they are.
+    pub fn again(&self, samples: &[Complex32], fastest_hz_per_s: f64) -> Result<Self> {
+        let mut setup = self.setup.clone();
+        for range in &mut setup.settings.chirps {
+            range.limit_hz_per_s = range.limit_hz_per_s.min(fastest_hz_per_s);
+        }
+        Self::of_setup(setup, samples)
     }
 
     /// The unscaled transform of a pair's length, with a positive exponent and no SIMD.

@@ -22,22 +22,23 @@ pub(super) struct Measurement {
 impl Job {
     /// The time that a number of spectra span, or the offset of a fractional spectrum index.
     pub fn seconds(&self, site: Site, spectra: f64) -> f64 {
-        spectra * self.plan.length(self.pair(site)).fft_len as f64 / self.header.sample_rate_hz
+        spectra * self.plan.length(self.pair(site)).fft_len as f64 / self.setup.sample_rate_hz
     }
 
     /// The frequency of a bin at the unit's first sample.
     pub fn bin_hz(&self, site: Site, bin: usize) -> f64 {
-        let (header, fft_len) = (&self.header, self.plan.length(self.pair(site)).fft_len);
-        let wraps = bin >= fft_len - fft_len / (2 * header.ifft_len);
+        let frame = &self.setup.frame;
+        let fft_len = self.plan.length(self.pair(site)).fft_len;
+        let wraps = bin >= fft_len - fft_len / (2 * frame.ifft_len);
         let signed_bin = bin as f64 - if wraps { fft_len as f64 } else { 0.0 };
-        header.base_hz + header.sample_rate_hz * signed_bin / fft_len as f64
+        frame.base_hz + self.setup.sample_rate_hz * signed_bin / fft_len as f64
     }
 
     pub(super) fn locate(&self, site: Site, measured: Measurement) -> Finding {
         let Measurement { score, reportable, offset_s, frequency_hz, .. } = measured;
         let drift_hz_per_s = self.plan.drift_hz_per_s(self.pair(site));
-        let time_jd = self.header.start_jd + offset_s / SECONDS_PER_DAY;
-        let Pointing { ra_hours, dec_degrees, .. } = pointing_at(&self.header.track, time_jd);
+        let time_jd = self.setup.frame.start_jd + offset_s / SECONDS_PER_DAY;
+        let Pointing { ra_hours, dec_degrees, .. } = pointing_at(&self.setup.frame.track, time_jd);
         let signal = Signal {
             peak_power: f64::from(measured.peak_power),
             mean_power: f64::from(measured.mean_power),
@@ -54,15 +55,18 @@ impl Job {
     }
 
     fn wrap_into_band(&self, hz: f64) -> f64 {
-        let (lowest, width) = (self.header.lowest_hz(), self.header.sample_rate_hz);
+        let (lowest, width) = (self.setup.lowest_hz(), self.setup.sample_rate_hz);
         let bands_below = ((lowest - hz) / width).ceil().max(0.0);
         let bands_above = ((hz - (lowest + width)) / width).ceil().max(0.0);
         hz + (bands_below - bands_above) * width
     }
 }
 
-/// Interpolates along the track, and extrapolates beyond its ends.
+/// Interpolates along the track, and extrapolates beyond its ends. No track gives zeros.
 fn pointing_at(track: &[Pointing], time_jd: f64) -> Pointing {
+    if track.is_empty() {
+        return Pointing { time_jd, ra_hours: 0.0, dec_degrees: 0.0 };
+    }
     let next =
         track.partition_point(|pointing| pointing.time_jd < time_jd).clamp(1, track.len() - 1);
     let (a, b) = (track[next - 1], track[next]);

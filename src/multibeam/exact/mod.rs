@@ -71,7 +71,7 @@ pub struct Finding {
     /// Its rank within its kind: the peak power of a spike, an autocorrelation or a triplet, the
     /// log odds of a Gaussian, and a pulse's signal-to-noise ratio over its threshold.
     pub score: f32,
-    /// Whether it passes the header's thresholds.
+    /// Whether it passes the settings' thresholds.
     pub reportable: bool,
     /// Its time from the unit's first sample.
     pub offset_s: f64,

@@ -13,7 +13,7 @@ const POWERS_PER_SHARE: usize = 1 << 22;
 
 /// A segment gives the fold with the best score, then the one to report, which may be another.
 pub(super) fn search(job: &Job, site: Site) -> Vec<Finding> {
-    let (settings, pair) = (&job.header.settings, job.pair(site));
+    let (settings, pair) = (&job.setup.settings, job.pair(site));
     let length = job.plan.length(pair);
     let spectra = length.segments().spectra(site.segment as usize);
     let powers = job.series(pair, site.index as usize, spectra.clone());

@@ -5,11 +5,12 @@ use rustfft::FftPlannerScalar;
 
 use crate::error::{ErrorKind, Result};
 use crate::math::Complex32;
-use crate::sah::workunit::Settings;
+use crate::multibeam::setup::Setup;
 
 /// Divides each bin of each chunk by the root of half the mean power around it.
-pub fn smooth(samples: &[Complex32], settings: &Settings) -> Result<Vec<Complex32>> {
-    let (size, boxcar) = (settings.bsmooth_chunk_size, settings.bsmooth_boxcar_length);
+pub fn smooth(samples: &[Complex32], setup: &Setup) -> Result<Vec<Complex32>> {
+    let size = setup.settings.bsmooth_chunk_size;
+    let boxcar = setup.settings.bsmooth_boxcar_length;
     let mut planner = FftPlannerScalar::new();
     let (to_bins, to_samples) = (planner.plan_fft_inverse(size), planner.plan_fft_forward(size));
     let flatten = |chunk: &mut [Complex32]| {
@@ -26,6 +27,12 @@ pub fn smooth(samples: &[Complex32], settings: &Settings) -> Result<Vec<Complex3
     };
     let mut smoothed = samples.to_vec();
     smoothed.par_chunks_exact_mut(size).for_each(flatten);
+    let tail = samples.len() % size;
+    if tail > 0 && !setup.quirks.leaves_tail_raw {
+        let mut last_chunk = samples[samples.len() - size..].to_vec();
+        flatten(&mut last_chunk);
+        smoothed[samples.len() - tail..].copy_from_slice(&last_chunk[size - tail..]);
+    }
     match smoothed.iter().position(|sample| !sample.is_finite()) {
         None => Ok(smoothed),
         Some(first) => Err(ErrorKind::Payload.because(format_args!(

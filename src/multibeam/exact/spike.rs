@@ -6,7 +6,7 @@ use crate::math;
 use crate::sah::signal::Detail;
 
 pub(super) fn search(job: &Job, site: Site) -> Vec<Finding> {
-    let settings = &job.header.settings;
+    let settings = &job.setup.settings;
     let powers = job.spectrum(job.pair(site), site.index as usize);
     let finding = |(bin, peak_power): (usize, f32)| {
         let measured = Measurement {
@@ -20,7 +20,9 @@ pub(super) fn search(job: &Job, site: Site) -> Vec<Finding> {
         };
         job.locate(site, measured)
     };
-    let mut findings = peaks(&powers, powers.len()).take(settings.spikes_per_spectrum).map(finding);
+    let mut findings = peaks(&powers, job.plan.first_bin, powers.len())
+        .take(settings.spikes_per_spectrum)
+        .map(finding);
     // Below the threshold, only the highest can matter: as a best spike.
     let highest = findings.next();
     highest.into_iter().chain(findings.take_while(|finding| finding.reportable)).collect()
@@ -28,14 +30,14 @@ pub(super) fn search(job: &Job, site: Site) -> Vec<Finding> {
 
 /// The index and height of each distinct value, highest first, with ties to the lowest index.
 ///
-/// Heights are in units of the values' sum over `fft_len`. Index 0 counts in the sum, but is
-/// never a peak.
-pub fn peaks(values: &[f32], fft_len: usize) -> impl Iterator<Item = (usize, f32)> {
+/// Heights are in units of the values' sum over `fft_len`. Values before the index `first` count
+/// in the sum, but are never peaks.
+pub fn peaks(values: &[f32], first: usize, fft_len: usize) -> impl Iterator<Item = (usize, f32)> {
     let mean = math::sum(values) / fft_len as f32;
     let mut ceiling = f32::INFINITY;
     std::iter::from_fn(move || {
         let mut peak = (0, 0.0);
-        for (index, &value) in values.iter().enumerate().skip(1) {
+        for (index, &value) in values.iter().enumerate().skip(first) {
             if value > peak.1 && value < ceiling {
                 peak = (index, value);
             }

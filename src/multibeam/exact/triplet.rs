@@ -6,7 +6,7 @@ use crate::math;
 use crate::sah::signal::Detail;
 
 pub(super) fn search(job: &Job, site: Site) -> Vec<Finding> {
-    let (settings, pair) = (&job.header.settings, job.pair(site));
+    let (settings, pair) = (&job.setup.settings, job.pair(site));
     let spectra = job.plan.length(pair).segments().spectra(site.segment as usize);
     let powers = job.series(pair, site.index as usize, spectra.clone());
     let mean = math::mean(&powers);
@@ -25,8 +25,27 @@ pub(super) fn search(job: &Job, site: Site) -> Vec<Finding> {
         };
         job.locate(site, measured)
     };
-    // Interference can put millions in one segment, and no result holds more than this.
-    triplets(&powers, level, level).take(settings.max_signals).map(finding).collect()
+    // Interference can put millions in one segment.
+    let all = triplets(&powers, level, level);
+    if job.setup.quirks.stops_when_full {
+        all.take(settings.max_signals).map(finding).collect()
+    } else {
+        highest(all, math::largest(&powers)).map(finding).into_iter().collect()
+    }
+}
+
+/// The first of the triplets with the highest top. None can top `ceiling`.
+fn highest(triplets: impl Iterator<Item = Triplet>, ceiling: f32) -> Option<Triplet> {
+    let mut highest: Option<Triplet> = None;
+    for triplet in triplets {
+        if highest.is_none_or(|highest| triplet.top > highest.top) {
+            highest = Some(triplet);
+        }
+        if triplet.top >= ceiling {
+            break;
+        }
+    }
+    highest
 }
 
 /// The outer points of a triplet, and its highest power.

@@ -4,7 +4,7 @@ use std::ops::Range;
 
 use crate::math::gamma::Tail;
 use crate::math::round_half_up;
-use crate::sah::workunit::Header;
+use crate::multibeam::setup::Setup;
 
 /// The beam's shape in a series of `points` powers, and the thresholds of a fit.
 #[derive(Debug)]
@@ -39,12 +39,12 @@ impl GaussianModel {
     pub const LEAST_SCORE: f32 = -12.0;
 
     /// `None` if the beam is so wide that no position can be fitted.
-    pub(super) fn new(header: &Header) -> Option<Self> {
+    pub(super) fn new(setup: &Setup) -> Option<Self> {
         const WIDTHS_PER_SIGMA: f32 = 2.35482;
-        let settings = &header.settings;
+        let settings = &setup.settings;
         let (points, g) = (settings.gauss_pot_length, settings.gauss_pot_length as f64);
-        let sigma_degrees = header.beam_in_band_degrees() / f64::from(WIDTHS_PER_SIGMA);
-        let sigma = (sigma_degrees / (header.angle_range_degrees / g)) as f32;
+        let sigma_angle = setup.beam_width / f64::from(WIDTHS_PER_SIGMA);
+        let sigma = (sigma_angle / (setup.angle_range / g)) as f32;
         let half_width = round_half_up(f64::from(sigma)) as usize;
         if half_width >= points || sigma * sigma == 0.0 {
             return None;

@@ -1,4 +1,4 @@
-//! The work that a header asks for, as plain data: which searches run at which drift rates and
+//! The work that a setup asks for, as plain data: which searches run at which drift rates and
 //! FFT lengths, and with what thresholds.
 
 mod cost;
@@ -8,6 +8,8 @@ mod geometry;
 mod pairs;
 mod segments;
 
+use std::ops::Range;
+
 pub use folds::{Family, Folds};
 pub use gaussian::GaussianModel;
 pub use pairs::{Pair, Searches};
@@ -15,6 +17,7 @@ pub use segments::Segments;
 
 use crate::error::{ErrorKind, Result};
 use crate::math::phase;
+use crate::multibeam::setup::Setup;
 use crate::sah::signal::{Kind, PerKind};
 use crate::sah::workunit::Header;
 use geometry::Geometry;
@@ -41,6 +44,8 @@ pub struct Length {
 pub struct Plan {
     /// The number of samples.
     pub sample_count: usize,
+    /// The lowest bin that is searched: 0, or 1 as in the stock app.
+    pub first_bin: usize,
     /// The drift rate of one step.
     pub step_hz_per_s: f64,
     /// The FFT lengths, ascending.
@@ -52,14 +57,20 @@ pub struct Plan {
     /// The least score of a signal that is reported.
     pub report_floor: PerKind<f32>,
     sample_rate_hz: f64,
+    rounds_drift: bool,
 }
 
 impl Plan {
-    /// Plans the search, or says which fields make it impossible or too large.
+    /// Plans the search of a work unit, or says which fields make it impossible or too large.
     pub fn new(header: &Header) -> Result<Self> {
-        let settings = &header.settings;
-        let geometry = Geometry::new(header);
-        let gaussian = geometry.drifting.then(|| GaussianModel::new(header)).flatten();
+        Self::of_setup(&Setup::from(header))
+    }
+
+    /// Plans any search.
+    pub fn of_setup(setup: &Setup) -> Result<Self> {
+        let settings = &setup.settings;
+        let geometry = Geometry::new(setup);
+        let gaussian = geometry.drifting.then(|| GaussianModel::new(setup)).flatten();
         let longest_for_pulses = geometry.longest_for_pulses();
 
         let plan_length = |fft_len: usize| {
@@ -88,7 +99,7 @@ impl Plan {
             let segmented = searches.has(Kind::Pulse) || searches.has(Kind::Triplet);
             Ok(Length {
                 fft_len,
-                spectra: header.sample_count / fft_len,
+                spectra: setup.sample_count / fft_len,
                 step_hz_per_s: geometry.chirp_step_hz_per_s(fft_len),
                 searches,
                 segments: segmented.then(|| geometry.segments(fft_len)).transpose()?,
@@ -112,15 +123,16 @@ impl Plan {
             Kind::Pulse => 1.0,
             Kind::Triplet => settings.triplet_thresh as f32,
         });
-        let Header { sample_count, sample_rate_hz, .. } = *header;
         Ok(Self {
-            sample_count,
+            sample_count: setup.sample_count,
+            first_bin: usize::from(setup.quirks.skips_bin_0),
             step_hz_per_s,
             lengths,
             pairs,
             gaussian,
             report_floor,
-            sample_rate_hz,
+            sample_rate_hz: setup.sample_rate_hz,
+            rounds_drift: setup.quirks.rounds_drift,
         })
     }
 
@@ -138,19 +150,25 @@ impl Plan {
     ///
     /// The stock app rounds the drift to f32 here and nowhere else, which moves powers by 0.09%.
     pub fn chirp(&self, pair: Pair) -> u64 {
-        let drift = f64::from(self.drift_hz_per_s(pair) as f32);
+        let drift = self.drift_hz_per_s(pair);
+        let drift = if self.rounds_drift { f64::from(drift as f32) } else { drift };
         phase::fixed(drift * 0.5 / (self.sample_rate_hz * self.sample_rate_hz))
     }
 
-    /// How many spectra, series or segments one search examines in a pair. Bin 0 is not searched.
+    /// How many spectra, series or segments one search examines in a pair.
     pub fn sites(&self, pair: Pair, kind: Kind) -> usize {
         let length = self.length(pair);
         match kind {
             _ if !pair.searches.has(kind) => 0,
             Kind::Spike | Kind::Autocorr => length.spectra,
-            Kind::Gaussian => length.fft_len - 1,
-            Kind::Pulse | Kind::Triplet => (length.fft_len - 1) * length.segments().count,
+            Kind::Gaussian => self.bins(length).len(),
+            Kind::Pulse | Kind::Triplet => self.bins(length).len() * length.segments().count,
         }
+    }
+
+    /// The bins that are searched at a length.
+    pub fn bins(&self, length: &Length) -> Range<usize> {
+        self.first_bin..length.fft_len
     }
 
     /// The beam's shape. Only for a plan that searches Gaussians.

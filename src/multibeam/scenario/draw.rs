@@ -107,12 +107,13 @@ impl Scenario {
         recipe.signals.extend(signals);
 
         let mut job = Job::new(&recipe.to_unquantised_unit()?)?;
-        let mut header = job.header.clone();
+        let mut settings = job.setup.settings.clone();
         for &site in &planted {
-            plant::lower_threshold_to(&job, site, &mut header)?;
+            plant::lower_threshold_to(&job, site, &mut settings)?;
         }
         // The thresholds change which searches run, but not the list of pairs.
-        (job.plan, job.header) = (Plan::new(&header)?, header);
+        job.setup.settings = settings;
+        job.plan = Plan::of_setup(&job.setup)?;
         Ok(Self { job, planted, seed: recipe.seed, has_carrier })
     }
 }

@@ -9,7 +9,7 @@ use crate::multibeam::exact::{Job, Site, pulse};
 use crate::multibeam::plan::{Length, Plan};
 use crate::multibeam::synth::Planted;
 use crate::sah::signal::Kind;
-use crate::sah::workunit::Header;
+use crate::sah::workunit::{Header, Settings};
 
 /// The carrier's amplitude is 100 times the noise's.
 pub const CARRIER_POWER: f64 = 1e4;
@@ -119,8 +119,9 @@ pub fn signal(
 }
 
 /// Sets the thresholds of a site's search so that what is there only just passes every one.
-pub fn lower_threshold_to(job: &Job, site: Site, header: &mut Header) -> Result<()> {
-    let (pair, bin, settings) = (job.pair(site), site.index as usize, &mut header.settings);
+pub fn lower_threshold_to(job: &Job, site: Site, settings: &mut Settings) -> Result<()> {
+    let pair = job.pair(site);
+    let bin = site.index as usize;
     let length = job.plan.length(pair);
     let just_below = |value: f32| f64::from(value) * (1.0 - LEAD);
     let segment = || job.series(pair, bin, length.segments().spectra(site.segment as usize));
@@ -148,7 +149,7 @@ pub fn lower_threshold_to(job: &Job, site: Site, header: &mut Header) -> Result<
             let third_highest = powers.select_nth_unstable_by(2, |a, b| b.total_cmp(a)).1;
             settings.triplet_thresh = just_below(*third_highest / mean);
         }
-        Kind::Pulse => header.settings.pulse_thresh = highest_pulse_thresh(job, site, &segment())?,
+        Kind::Pulse => settings.pulse_thresh = highest_pulse_thresh(job, site, &segment())?,
     }
     Ok(())
 }
@@ -156,7 +157,7 @@ pub fn lower_threshold_to(job: &Job, site: Site, header: &mut Header) -> Result<
 /// By bisection, since the score falls as `pulse_thresh` rises.
 fn highest_pulse_thresh(job: &Job, site: Site, powers: &[f32]) -> Result<f64> {
     let (mut passes, mut fails) = (1.0, 200.0);
-    let (mut settings, mean) = (job.header.settings.clone(), math::mean(powers));
+    let (mut settings, mean) = (job.setup.settings.clone(), math::mean(powers));
     for _ in 0..16 {
         settings.pulse_thresh = 0.5 * (passes + fails);
         let mut best = 0.0f32;

@@ -125,7 +125,7 @@ impl PairScreen<'_> {
         }
 
         let loudest = math::largest(&totals);
-        for bin in (1..fft_len).filter(|_| pair.searches.follow_bins()) {
+        for bin in job.plan.bins(job.plan.length(pair)).filter(|_| pair.searches.follow_bins()) {
             let series: Vec<f32> = powers[bin..].iter().step_by(fft_len).copied().collect();
             if runs(Kind::Gaussian) {
                 times.measure(Stage::Gaussians, || self.gaussian(bin, &series, loudest));
@@ -139,7 +139,8 @@ impl PairScreen<'_> {
     }
 
     fn peak(&mut self, kind: Kind, spectrum: usize, values: &[f32], fft_len: usize) {
-        let score = math::largest(&values[1..]) / (math::sum(values) / fft_len as f32);
+        let first = if kind == Kind::Spike { self.job.plan.first_bin } else { 1 };
+        let score = math::largest(&values[first..]) / (math::sum(values) / fft_len as f32);
         self.score(Site::new(self.index, kind, spectrum, 0), Slack(MARGIN.relative).bound(score));
     }
 

@@ -43,10 +43,11 @@ impl<V: Vector> Matrix<V> {
         &mut self.powers[spectrum * self.pitch..][..self.pitch]
     }
 
-    pub fn columns(&self) -> impl Iterator<Item = Column<'_, V>> {
+    /// The strips, in which the bins from `first_bin` on are searched.
+    pub fn columns(&self, first_bin: usize) -> impl Iterator<Item = Column<'_, V>> {
         let Self { layout, spectra, pitch, .. } = *self;
         (0..layout.vectors::<V>()).map(move |vector| Column {
-            strip: Strip::new::<V>(vector, layout),
+            strip: Strip::new::<V>(vector, layout, first_bin),
             spectra,
             powers: &self.powers[vector..],
             pitch,

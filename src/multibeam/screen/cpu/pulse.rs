@@ -177,7 +177,7 @@ mod tests {
             let limits =
                 Limits { floor: PerKind([0.0; 5]), gaussian_peak: 0.0, gate_pending: false };
             let (mut pulses, mut sites) = (Pulses::new(&folds, len), Sites::new(0, &limits));
-            let segment = Segment::new(Strip::new::<V>(1, Layout::in_order(64)), 0, &powers);
+            let segment = Segment::new(Strip::new::<V>(1, Layout::in_order(64), 0), 0, &powers);
             pulses.screen(&segment, &mut sites, &|| Ok(())).unwrap();
             pulses.finish(&mut sites, &|| Ok(())).unwrap();
 

@@ -51,7 +51,8 @@ impl<'a, V: Vector> SeriesScreen<'a, V> {
             let least = sites.limits.gaussian_peak;
             gaussians.require_peaks(least, least.max(demands.peaks[usize::from(pair.length)]));
             let screen = |column| gaussians.screen(column, demands, sites);
-            times.measure(Stage::Gaussians, || matrix.columns().for_each(screen));
+            times
+                .measure(Stage::Gaussians, || matrix.columns(self.plan.first_bin).for_each(screen));
         }
         if pair.searches.has(Kind::Triplet) || pair.searches.has(Kind::Pulse) {
             times.measure_rest(Stage::Triplets, |times| {
@@ -79,7 +80,7 @@ impl<'a, V: Vector> SeriesScreen<'a, V> {
         if self.block.len() < block_len {
             self.block = vec![V::zero(); block_len];
         }
-        let mut columns = matrix.columns().peekable();
+        let mut columns = matrix.columns(plan.first_bin).peekable();
         while columns.peek().is_some() {
             let block = self.block[..block_len].chunks_exact_mut(length.spectra).zip(&mut columns);
             let segments = Segment::cut(block, length.segments(), triplet_thresh, sites);

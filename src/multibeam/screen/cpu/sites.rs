@@ -31,13 +31,14 @@ pub struct Sites<'a> {
 pub struct Strip {
     first_place: usize,
     bin: fn(usize) -> usize,
-    /// The lanes that hold a bin other than 0.
+    /// The lanes that hold a bin that is searched.
     pub searched: Mask,
 }
 
 impl Strip {
-    pub fn new<V: Vector>(vector: usize, layout: Layout) -> Self {
-        let searched = Mask::range(usize::from(vector == 0), V::LANES.min(layout.fft_len));
+    pub fn new<V: Vector>(vector: usize, layout: Layout, first_bin: usize) -> Self {
+        let first_lane = if vector == 0 { first_bin } else { 0 };
+        let searched = Mask::range(first_lane, V::LANES.min(layout.fft_len));
         Self { first_place: vector * V::LANES, bin: layout.bin, searched }
     }
 

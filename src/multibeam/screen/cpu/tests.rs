@@ -98,7 +98,7 @@ impl Routine for SeriesErrors<'_> {
         spectra.set_chirp(job.plan.chirp(pair));
         matrix.reshape(spectra.layout(), length.spectra);
         (0..length.spectra).for_each(|i| _ = spectra.powers(&samples, i, matrix.row(i)));
-        let errors = matrix.columns().take(32).flat_map(|column| {
+        let errors = matrix.columns(1).take(32).flat_map(|column| {
             let exact = job.series(pair, column.strip.bin(1), 0..length.spectra);
             let [ours, exact] =
                 [column.lane(1), exact].map(|powers| self.measures(length, &powers));

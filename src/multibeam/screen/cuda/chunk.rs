@@ -118,19 +118,15 @@ impl Chunk<'_> {
     /// `slices` launches.
     pub fn segments(&mut self, floors: [f32; 2], counts: Address, slices: usize) -> Result<()> {
         let (cuts, multiprocessors) = (self.length.segments(), self.gpu.resources.multiprocessors);
-        let list = |kind, entries, count, floor| wire::List {
+        let list = |kind, entries, count| wire::List {
             entries: if self.searches.has(kind) { entries } else { 0 },
             count,
-            floor,
         };
         let segments = wire::Segments {
-            triplets: list(Kind::Triplet, self.scratch.triplets, counts, floors[0]),
-            pulses: list(
-                Kind::Pulse,
-                self.scratch.pulses,
-                counts + WORD_BYTES as Address,
-                floors[1],
-            ),
+            triplets: list(Kind::Triplet, self.scratch.triplets, counts),
+            pulses: list(Kind::Pulse, self.scratch.pulses, counts + WORD_BYTES as Address),
+            triplet_floor: floors[0],
+            pulse_floor: floors[1],
             len: cuts.len as u32,
             advance: cuts.advance as u32,
             count: cuts.count as u32,
@@ -164,7 +160,9 @@ impl Chunk<'_> {
         let (tiling, tables) = (self.tables.layout.tiling.zip(self.tables.folds.as_ref()))
             .expect("a length with a pulse search has a tiling and tables");
         let multiprocessors = self.gpu.resources.multiprocessors;
-        let sites = self.groups * segments.count as usize * (self.length.fft_len - 1);
+        let sites = self.groups
+            * segments.count as usize
+            * (self.length.fft_len - self.argument.first_bin as usize);
         let tasks = sites.div_ceil(tiling.segments) * tiling.parts();
         let (most_blocks, shared_bytes) = if tiling.is_shared {
             (FOLD_BLOCKS * multiprocessors, tiling.bytes())

@@ -175,6 +175,8 @@ impl Rounds {
             first_slot: first_slot as u32,
             fft_len: length.fft_len as u32,
             spectra: length.spectra as u32,
+            first_bin: plan.first_bin as u32,
+            spot: [u32::MAX; 4],
             gain: layout.gain,
             largest_mean: layout.largest_mean,
             spike_floor: if pair.searches.has(Kind::Spike) { spike_floor } else { f32::INFINITY },

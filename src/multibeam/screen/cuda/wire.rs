@@ -28,8 +28,9 @@ shared! {
     struct Chunk {
         chirps: [u64; MOST_GROUPS];
         samples, roots, means, work, power, receipts, lags, flags, flagged: Address;
-        flag_capacity, first_slot, fft_len, spectra: u32;
+        flag_capacity, first_slot, fft_len, spectra, first_bin: u32;
         gain, largest_mean, spike_floor, relative, leakage: f32;
+        spot: [u32; 4];
     }
     struct Flag {
         slot, kind, index, segment: u32;
@@ -52,16 +53,15 @@ shared! {
     }
     struct List {
         entries, count: Address;
-        floor: f32;
     }
     struct Segments {
         triplets, pulses: List;
         len, advance, count: u32;
-        pulse_per_deviation: f32;
+        triplet_floor, pulse_floor, pulse_per_deviation: f32;
     }
     struct Folds {
         weights: Address;
         first_weight, shortest, longest: [u32; 3];
-        levels, tile_words, buffer_words, parts, first_task, end_task: u32;
+        levels, tile_words, buffer_words, parts, first_task, end_task, padding: u32;
     }
 }

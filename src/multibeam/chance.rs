@@ -1,4 +1,6 @@
-//! How often noise alone gives a detection.
+//! How often noise alone gives a detection. All of it has the same bits on every system.
+
+use std::ops::Range;
 
 use crate::math::gamma::Tail;
 use crate::multibeam::plan::{Length, Plan};
@@ -8,10 +10,11 @@ use crate::sah::workunit::Settings;
 /// In noise, a lag's power is this times a chi-square with one degree of freedom.
 const LAG_SCALE: f64 = 0.4;
 
-/// The logarithm of how much rarer a signal is in noise than one that just passes its threshold.
-pub fn rarity(signal: &Signal, settings: &Settings) -> f64 {
+/// The nats by which a signal passes its threshold: noise gives one as good exp(-excess) times as
+/// often as one that only just passes.
+pub fn excess(signal: &Signal, settings: &Settings) -> f64 {
     let power = signal.peak_power;
-    let rarity = match signal.detail {
+    let excess = match signal.detail {
         Detail::Spike => power - settings.spike_thresh,
         Detail::Autocorr { .. } => log_lag_chance(settings.autocorr_thresh) - log_lag_chance(power),
         Detail::Gaussian { null_chisqr, .. } => {
@@ -19,14 +22,44 @@ pub fn rarity(signal: &Signal, settings: &Settings) -> f64 {
                 - log_flat_chance(null_chisqr, settings)
         }
         Detail::Pulse { snr, profile_len, .. } => {
-            let terms = (snr / power).powi(2).round();
-            let log_chance = log_tail(terms, terms * (1.0 + power)) + (profile_len as f64).ln();
+            let terms = ((snr / power) * (snr / power)).round();
+            let log_chance = log_tail(terms, terms * (1.0 + power)) + libm::log(profile_len as f64);
             -settings.pulse_thresh - log_chance
         }
         // Only the highest of the three bursts is known.
-        Detail::Triplet { .. } => power - settings.triplet_thresh - 3f64.ln(),
+        Detail::Triplet { .. } => power - settings.triplet_thresh - libm::log(3.0),
     };
-    rarity.max(0.0)
+    excess.max(0.0)
+}
+
+/// Lowers every threshold, so that noise passes it about exp(`nats`) times as often.
+pub fn lower_thresholds(settings: &mut Settings, nats: f64) {
+    if nats == 0.0 {
+        return;
+    }
+    let lag_chance = log_lag_chance(settings.autocorr_thresh) + nats;
+    let null_chi = settings.gauss_null_chi_sq_thresh;
+    settings.spike_thresh = (settings.spike_thresh - nats).max(1.0);
+    settings.autocorr_thresh = level_with(lag_chance, log_lag_chance, 1.0..100.0);
+    settings.gauss_null_chi_sq_thresh = rarer_null_chi(null_chi, -nats, settings);
+    settings.pulse_thresh = (settings.pulse_thresh - nats).max(1.0);
+    // Each of the three bursts must pass it.
+    settings.triplet_thresh = (settings.triplet_thresh - nats / 3.0).max(1.0);
+}
+
+/// The flat line's chi-square that noise passes exp(-`nats`) times as often as `null_chi`.
+pub fn rarer_null_chi(null_chi: f64, nats: f64, settings: &Settings) -> f64 {
+    let log_chance = |chi| log_flat_chance(chi, settings);
+    level_with(log_chance(null_chi) - nats, log_chance, 1.1..10.0)
+}
+
+/// The level at which a falling `log_chance` reaches `target`, by bisection.
+fn level_with(target: f64, log_chance: impl Fn(f64) -> f64, mut levels: Range<f64>) -> f64 {
+    for _ in 0..30 {
+        let middle = 0.5 * (levels.start + levels.end);
+        if log_chance(middle) > target { levels.start = middle } else { levels.end = middle }
+    }
+    levels.start
 }
 
 /// The candidates that a unit of noise gives, on average.
@@ -59,15 +92,15 @@ fn per_site(kind: Kind, length: &Length, settings: &Settings) -> f64 {
     let bins = length.fft_len;
     match kind {
         Kind::Spike => bins as f64 * sum_chance(1, bins, settings.spike_thresh),
-        Kind::Autocorr => 0.5 * bins as f64 * log_lag_chance(settings.autocorr_thresh).exp(),
+        Kind::Autocorr => 0.5 * bins as f64 * libm::exp(log_lag_chance(settings.autocorr_thresh)),
         // Points that sum several spectra hardly ever reach the least peak.
         Kind::Gaussian if length.spectra > settings.gauss_pot_length => 0.0,
-        Kind::Gaussian => log_flat_chance(settings.gauss_null_chi_sq_thresh, settings).exp(),
+        Kind::Gaussian => libm::exp(log_flat_chance(settings.gauss_null_chi_sq_thresh, settings)),
         // Two outer points, with one or two middles. All three are high if, at three times the
         // threshold, one point would be.
         Kind::Triplet => {
             let points = length.segments().len;
-            0.75 * (points as f64).powi(2) * sum_chance(1, points, 3.0 * settings.triplet_thresh)
+            0.75 * (points * points) as f64 * sum_chance(1, points, 3.0 * settings.triplet_thresh)
         }
         Kind::Pulse => {
             let (folds, points) = (length.folds(), length.segments().len);
@@ -93,7 +126,7 @@ fn sum_chance(terms: usize, points: usize, level: f64) -> f64 {
     let log_factorial = |n: f64| libm::lgamma(n + 1.0);
     let binomial = |k: f64| {
         let log_ways = log_factorial(trials) - log_factorial(k) - log_factorial(trials - k);
-        (log_ways + k * share.ln() + (trials - k) * (-share).ln_1p()).exp()
+        libm::exp(log_ways + k * libm::log(share) + (trials - k) * libm::log1p(-share))
     };
     if share < 1.0 { (0..terms).map(|k| binomial(k as f64)).sum() } else { 0.0 }
 }
