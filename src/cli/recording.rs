@@ -49,6 +49,9 @@ pub struct RecordingFlags {
     /// 2-bit GUPPI samples fill each byte from the bottom up
     #[arg(long)]
     low_bits_first: bool,
+    /// Use the whole spectra of a SIGPROC file that is cut off
+    #[arg(long)]
+    allow_cut_off: bool,
 }
 
 impl RecordingFlags {
@@ -65,6 +68,7 @@ impl RecordingFlags {
             motion: self.motion,
             mirror: self.mirror,
             low_bits_first: self.low_bits_first,
+            allow_cut_off: self.allow_cut_off,
         }
     }
 }

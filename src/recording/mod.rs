@@ -10,6 +10,7 @@ mod data;
 mod encoding;
 mod facts;
 mod filter_bank;
+mod filterbank;
 mod formats;
 mod layout;
 mod observation;
@@ -24,9 +25,10 @@ use std::path::{Path, PathBuf};
 use jiff::Timestamp;
 
 pub use data::{Data, Powers, Voltages};
+pub use filterbank::Filterbank;
 pub use formats::BareFormat;
 pub use layout::{Choices, Layout, Unit};
-pub use observation::{Fact, Motion, Observation, Origin, Position, Shape};
+pub use observation::{Fact, Motion, Observation, Origin, Position, Resolution, Shape};
 pub use split::{Subbands, write_units};
 pub use stream::Stream;
 
@@ -55,6 +57,8 @@ pub struct Hints {
     pub mirror: bool,
     /// Whether 2-bit GUPPI fills each byte from the bottom.
     pub low_bits_first: bool,
+    /// Whether to use the whole spectra of a filterbank that is cut off.
+    pub allow_cut_off: bool,
 }
 
 /// How to take channels of real numbers.
@@ -77,6 +81,8 @@ pub struct Recording {
     pub observation: Observation,
     /// Each channel and polarisation, through each unbroken stretch of time.
     pub streams: Vec<Stream>,
+    /// Its spectra, if it holds powers. Then it has no streams.
+    pub filterbank: Option<Filterbank>,
 }
 
 impl std::ops::Deref for Recording {
@@ -95,11 +101,16 @@ impl Recording {
     pub fn open(path: &Path, hints: &Hints) -> Result<Self> {
         const J2000: Timestamp = Timestamp::constant(946_728_000, 0);
         let file = formats::read(path, hints).map_err(|error| error.in_file(path))?;
-        let clues = formats::Clues::in_name(path);
+        let filterbank = file.filterbank;
+        let clues = match filterbank {
+            Some(_) => formats::Clues::default(),
+            None => formats::Clues::in_name(path),
+        };
         let mut streams = file.streams;
         streams.iter_mut().for_each(|stream| stream.mirrored ^= hints.mirror);
         let rate = Fact::first(hints.sample_rate_hz, file.sample_rate_hz, clues.sample_rate_hz);
         let rate_obstacle = match rate {
+            _ if filterbank.is_some() => None,
             None => Some("the sample rate is not recorded: set --sample-rate".into()),
             Some(Fact { value, .. }) => (!Self::RATES_HZ.contains(&value)).then(|| {
                 format!("the sample rate is {value} Hz, not from 1 Hz to 1 GHz: set --sample-rate")
@@ -109,7 +120,10 @@ impl Recording {
             .unwrap_or(Fact::assumed(0.0));
         let rate_hz = rate.map(|rate| rate.value).filter(|hz| Self::RATES_HZ.contains(hz));
         let observation = Observation {
-            shape: Shape::of_streams(&streams, file.files.len(), center.value, rate_hz),
+            shape: match &filterbank {
+                Some(filterbank) => filterbank.shape(),
+                None => Shape::of_streams(&streams, file.files.len(), center.value, rate_hz),
+            },
             name: file.name,
             format: file.format,
             telescope: file.telescope,
@@ -127,7 +141,7 @@ impl Recording {
             warnings: file.warnings,
             obstacle: file.obstacle.or(rate_obstacle),
         };
-        Ok(Self { path: path.to_owned(), files: file.files, observation, streams })
+        Ok(Self { path: path.to_owned(), files: file.files, observation, streams, filterbank })
     }
 
     /// Opens each recording once, however many of its files are named.
@@ -152,6 +166,9 @@ impl Recording {
     /// The sample rate, if nothing stands in the way of using the recording.
     fn usable_rate_hz(&self) -> Result<f64> {
         match (&self.obstacle, self.sample_rate_hz) {
+            _ if self.filterbank.is_some() => {
+                Err(unusable("a filterbank holds powers, and work units need voltages"))
+            }
             (None, Some(rate)) => Ok(rate.value),
             (obstacle, _) => Err(unusable(obstacle.as_deref().unwrap_or_default())),
         }

@@ -89,6 +89,14 @@ pub struct Position {
     pub dec_degrees: f64,
 }
 
+impl Position {
+    /// A position from a header, unless it is off the sky.
+    pub(super) fn checked(ra_hours: f64, dec_degrees: f64) -> Option<Self> {
+        let is_on_sky = (0.0..=24.0).contains(&ra_hours) && dec_degrees.abs() <= 90.0;
+        is_on_sky.then_some(Self { ra_hours, dec_degrees })
+    }
+}
+
 /// Where a fact about a recording comes from.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]

@@ -8,6 +8,7 @@ mod desk;
 
 mod bad_files;
 mod candidates;
+mod filterbanks;
 mod folders;
 mod formats;
 mod found;

@@ -127,6 +127,20 @@ pub fn tar(files: &[(&str, &[u8])]) -> Vec<u8> {
     archive.into_inner().unwrap()
 }
 
+/// A SIGPROC file from 2026-01-01 12:00:00. Later keys replace earlier ones.
+pub fn sigproc(counts: &[(&str, i32)], reals: &[(&str, f64)], spectra: &[u8]) -> Vec<u8> {
+    let text = |text: &str| [&(text.len() as u32).to_le_bytes(), text.as_bytes()].concat();
+    let mut file = [text("HEADER_START"), text("source_name"), text("Vega")].concat();
+    for (key, count) in counts {
+        file.extend(text(key).into_iter().chain(count.to_le_bytes()));
+    }
+    let usual = [("fch1", 1420.0), ("foff", -1e-6), ("tsamp", 1.0), ("tstart", 61_041.5)];
+    for (key, real) in usual.iter().chain(reals) {
+        file.extend(text(key).into_iter().chain(real.to_le_bytes()));
+    }
+    [&file, &text("HEADER_END"), spectra].concat()
+}
+
 /// The chunks of WAV files.
 pub mod wav {
     use super::CENTER_HZ;

@@ -27,6 +27,11 @@ pub fn show(command: &Inspect) -> Result<Status> {
         return Ok(Status::Success);
     }
     let (facts, warnings) = (recording.facts(), recording.warnings.clone());
+    if recording.filterbank.is_some() {
+        output::say(Table::of_facts(facts));
+        recording::warn(&warnings);
+        return Ok(Status::Success);
+    }
     match Layout::new(recording, &Choices::default()) {
         Ok(layout) => recording::introduce(&layout),
         Err(obstacle) => {

@@ -1,10 +1,14 @@
 //! The file formats. Each reader finds where the samples lie, and what the headers say of them.
 
 mod bare;
+mod bitshuffle;
 mod cards;
 mod guppi;
+mod hdf5;
 mod name;
 mod sigmf;
+mod sigproc;
+mod spectra;
 mod wav;
 
 use std::fs::File;
@@ -12,15 +16,16 @@ use std::io::Read;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use jiff::Timestamp;
+use jiff::{SignedDuration, Timestamp};
 
 pub use bare::BareFormat;
 pub use name::Clues;
 
 use super::encoding::{Encoding, Lane};
 use super::stream::Extent;
-use super::{Hints, Motion, Position, Samples, Stream, unreadable, unusable};
+use super::{Filterbank, Hints, Motion, Position, Samples, Stream, unreadable, unusable};
 use crate::error::Result;
+use crate::units::SECONDS_PER_DAY;
 
 /// The most interleaved channels, or channels of a GUPPI block.
 const MOST_CHANNELS: u64 = 1 << 16;
@@ -40,13 +45,16 @@ pub struct Contents {
     pub beam_degrees: Option<f64>,
     pub motion: Option<Motion>,
     pub streams: Vec<Stream>,
+    pub filterbank: Option<Filterbank>,
     pub warnings: Vec<String>,
     pub obstacle: Option<String>,
 }
 
 enum Container {
     Guppi,
+    Hdf5,
     Sigmf,
+    Sigproc,
     Wav,
     Bare(BareFormat),
 }
@@ -57,10 +65,7 @@ impl Container {
         if !path.metadata().map_err(unreadable)?.is_file() {
             return Err(unusable("a recording must be a plain file, not a folder or a pipe"));
         }
-        let mut head = Vec::new();
-        File::open(path)
-            .and_then(|file| file.take(cards::CARD_BYTES).read_to_end(&mut head))
-            .map_err(unreadable)?;
+        let head = head(path, cards::CARD_BYTES)?;
         let suffix = suffix(path);
         if head.is_empty() && suffix != "sigmf-meta" {
             Err(unusable("the file is empty"))
@@ -68,6 +73,14 @@ impl Container {
             Err(unusable("the file is compressed: unpack it first"))
         } else if wav::begins(&head) {
             Ok(Self::Wav)
+        } else if sigproc::begins(&head) {
+            Ok(Self::Sigproc)
+        } else if hdf5::begins(&head) {
+            Ok(Self::Hdf5)
+        } else if ["fil", "tim"].contains(&&*suffix) {
+            Err(unusable("this is not a SIGPROC filterbank: it does not begin with HEADER_START"))
+        } else if ["h5", "hdf5"].contains(&&*suffix) {
+            Err(unusable("this is not an HDF5 filterbank: it lacks HDF5's signature"))
         } else if cards::is_card(&head) {
             Ok(Self::Guppi)
         } else if suffix.starts_with("sigmf") && (format.is_none() || suffix != "sigmf-data") {
@@ -89,10 +102,30 @@ pub fn read(path: &Path, hints: &Hints) -> Result<Contents> {
     match Container::of(path, hints.format)? {
         Container::Guppi => guppi::read(path, hints, &mut contents)?,
         Container::Sigmf => sigmf::read(path, hints, &mut contents)?,
+        Container::Hdf5 => hdf5::read(path, hints, &mut contents)?,
+        Container::Sigproc => sigproc::read(path, hints, &mut contents)?,
         Container::Wav => wav::read(path, hints, &mut contents)?,
         Container::Bare(format) => bare::read(path, format, hints, &mut contents)?,
     }
     Ok(contents)
+}
+
+/// The start of a file.
+fn head(path: &Path, most_bytes: u64) -> Result<Vec<u8>> {
+    let mut head = Vec::new();
+    let read = File::open(path).and_then(|file| file.take(most_bytes).read_to_end(&mut head));
+    read.map_err(unreadable).map(|_| head)
+}
+
+/// A modified Julian date, and some seconds more. They are added one by one to keep their digits.
+/// Writers that do not know the date put zero.
+fn time_of_mjd(mjd: f64, seconds: &[f64]) -> Option<Timestamp> {
+    const UNIX_EPOCH_MJD: f64 = 40_587.0;
+    let days = [mjd.trunc() - UNIX_EPOCH_MJD, mjd.fract()].map(|days| days * SECONDS_PER_DAY);
+    let add = |time: Timestamp, &seconds| {
+        time.checked_add(SignedDuration::try_from_secs_f64(seconds).ok()?).ok()
+    };
+    days.iter().chain(seconds).try_fold(Timestamp::UNIX_EPOCH, add).filter(|_| mjd > 0.0)
 }
 
 fn suffix(path: &Path) -> String {

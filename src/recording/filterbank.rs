@@ -1,0 +1,115 @@
+//! A recording of powers: spectra through time, read a rectangle at a time, whatever its format.
+
+use std::fmt::Debug;
+use std::ops::Range;
+
+use super::{Powers, Resolution, Shape, unusable};
+use crate::error::Result;
+use crate::math::Span;
+
+/// In a coarse channel of fewer fine ones, the DC spike is lost in the noise of its bin.
+const FEWEST_FOR_A_SPIKE: usize = 64;
+
+/// The numbers in a file, by row, IF and column. An IF is a polarisation, or a product of two.
+pub(super) trait Table: Debug + Send + Sync {
+    /// A rectangle of one IF, row by row, with the columns in the file's order.
+    fn read(&self, rows: Range<usize>, if_index: usize, columns: Range<usize>) -> Result<Vec<f32>>;
+}
+
+/// Spectra through time. Channels count from the lowest frequency, however the file orders them.
+#[derive(Debug)]
+pub struct Filterbank {
+    /// The number of spectra.
+    pub rows: usize,
+    /// The channels in each.
+    pub channels: usize,
+    /// The time from one spectrum to the next.
+    pub row_s: f64,
+    /// The step from one channel up to the next. It is positive.
+    pub channel_hz: f64,
+    /// The sky frequency in the middle of the lowest channel.
+    pub lowest_hz: f64,
+    /// The channels in each coarse one, where that is known. It divides `channels`.
+    pub coarse_len: Option<usize>,
+    /// Whether the file puts the highest frequency first.
+    pub(super) descending: bool,
+    /// How many of the first IFs add up to the total power.
+    pub(super) summed_ifs: usize,
+    pub(super) table: Box<dyn Table>,
+}
+
+impl Filterbank {
+    /// A rectangle of total power. Memory is needed for that alone, and for one more IF of it.
+    pub fn read(&self, rows: Range<usize>, channels: Range<usize>) -> Result<Powers> {
+        if rows.is_empty() || channels.is_empty() {
+            return Err(unusable("the part of the filterbank to read is empty"));
+        }
+        if rows.end > self.rows || channels.end > self.channels {
+            return Err(unusable("the part to read lies outside the filterbank"));
+        }
+        let width = channels.len();
+        let columns = match self.descending {
+            true => self.channels - channels.end..self.channels - channels.start,
+            false => channels,
+        };
+        let mut values = self.table.read(rows.clone(), 0, columns.clone())?;
+        for if_index in 1..self.summed_ifs {
+            let more = self.table.read(rows.clone(), if_index, columns.clone())?;
+            values.iter_mut().zip(more).for_each(|(sum, power)| *sum += power);
+        }
+        if self.descending {
+            values.chunks_exact_mut(width).for_each(<[f32]>::reverse);
+        }
+        replace_non_numbers(&mut values, width);
+        Ok(Powers { row_s: self.row_s, channel_hz: self.channel_hz, channels: width, values })
+    }
+
+    /// The channel in the middle of each coarse one, which holds the digitiser's offset. They come
+    /// from the lowest up.
+    pub fn dc_channels(&self) -> impl Iterator<Item = usize> + use<> {
+        let (channels, descending) = (self.channels, self.descending);
+        let len = self.coarse_len.filter(|&len| len >= FEWEST_FOR_A_SPIKE);
+        len.into_iter().flat_map(move |len| {
+            let first = if descending { len - 1 - len / 2 } else { len / 2 };
+            (first..channels).step_by(len)
+        })
+    }
+
+    /// From the lower edge of the lowest channel to the upper edge of the highest.
+    pub fn band_hz(&self) -> Span {
+        let low = self.lowest_hz - 0.5 * self.channel_hz;
+        Span { low, high: low + self.channels as f64 * self.channel_hz }
+    }
+
+    pub(super) fn shape(&self) -> Shape {
+        Shape {
+            file_count: 1,
+            channels: self.channels,
+            polarisations: self.summed_ifs,
+            samples: self.rows as u64,
+            stretches: 1,
+            mirrored: false,
+            band_hz: Some(self.band_hz()),
+            length_s: Some(self.rows as f64 * self.row_s),
+            resolution: Some(Resolution { row_s: self.row_s, channel_hz: self.channel_hz }),
+        }
+    }
+}
+
+/// Pipelines mark masked cells with NaN. Each gets the mean of the rest of its channel, or zero.
+fn replace_non_numbers(values: &mut [f32], width: usize) {
+    if values.iter().fold(true, |all, value| all & value.is_finite()) {
+        return;
+    }
+    let mut sums = vec![0.0; width];
+    let mut counts = vec![0_usize; width];
+    for row in values.chunks_exact(width) {
+        for (channel, &value) in row.iter().enumerate().filter(|(_, value)| value.is_finite()) {
+            sums[channel] += f64::from(value);
+            counts[channel] += 1;
+        }
+    }
+    for (index, value) in values.iter_mut().enumerate().filter(|(_, value)| !value.is_finite()) {
+        *value = (sums[index % width] / counts[index % width].max(1) as f64) as f32;
+    }
+}
