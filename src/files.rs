@@ -3,11 +3,13 @@
 use std::fs::{self, File};
 use std::io::{self, BufWriter, Read, Write};
 use std::path::{Path, PathBuf};
+use std::time::{Duration, Instant};
 
 use flate2::read::MultiGzDecoder;
 use tempfile::NamedTempFile;
 
 use crate::error::{Error, ErrorKind, Result};
+use crate::os;
 
 /// The largest work unit or result, after gunzip.
 pub const MAX_FILE_BYTES: u64 = 256 << 20;
@@ -117,10 +119,35 @@ pub fn write_with(path: &Path, fill: impl FnOnce(&mut dyn Write) -> io::Result<(
         let file = temporary_beside(&target)?;
         fill(file.as_file())?;
         file.as_file().sync_all()?;
-        file.persist(target)?;
+        let mut temporary = file.into_temp_path();
+        patiently(|| fs::rename(&temporary, &target))?;
+        temporary.disable_cleanup(true);
         Ok(())
     };
     land().map_err(|cause| cannot_write(path, cause))
+}
+
+/// Removes a file, if it is there.
+pub fn remove(path: &Path) -> Result<()> {
+    match patiently(|| fs::remove_file(path)) {
+        Err(cause) if cause.kind() != io::ErrorKind::NotFound => {
+            Err(ErrorKind::Write.because(format_args!("cannot remove {}: {cause}", path.display())))
+        }
+        _ => Ok(()),
+    }
+}
+
+/// Tries a rename or a removal for up to five seconds, while another program holds the file.
+fn patiently(attempt: impl Fn() -> io::Result<()>) -> io::Result<()> {
+    let deadline = Instant::now() + Duration::from_secs(5);
+    loop {
+        match attempt() {
+            Err(cause) if os::is_held_by_another(&cause) && Instant::now() < deadline => {
+                std::thread::sleep(Duration::from_millis(50));
+            }
+            outcome => return outcome,
+        }
+    }
 }
 
 /// What every user may do with a file. The value is its Unix mode.

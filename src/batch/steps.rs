@@ -97,7 +97,7 @@ impl Finished {
             files::write(&task.result, search.result_text.as_bytes())?;
         }
         // Usually there is none, and one that stays does no harm.
-        _ = task.checkpoint().map(std::fs::remove_file);
+        _ = task.checkpoint().map(|path| files::remove(&path));
         let compare =
             |path| Ok(Standing::from(&Comparison::new(&result, &ResultFile::open(path)?)));
         Ok(Summary {

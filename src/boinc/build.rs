@@ -1,4 +1,4 @@
-//! This program under BOINC's names: its platform, its versions and its file.
+//! This program under BOINC's names: its versions and its file.
 
 use std::fmt;
 use std::str::FromStr;
@@ -14,19 +14,6 @@ static API_MARK: [u8; 20] = *b"\0API_VERSION_7.20.5\0";
 
 /// The share of a processor that a GPU task is budgeted.
 pub const CPUS_BESIDE_GPU: f64 = 0.1;
-
-/// BOINC's name for the platform of this build.
-pub fn platform() -> Result<&'static str> {
-    use std::env::consts::{ARCH, OS};
-    match (OS, ARCH) {
-        ("linux", "x86_64") => Ok("x86_64-pc-linux-gnu"),
-        ("linux", "aarch64") => Ok("aarch64-unknown-linux-gnu"),
-        ("windows", "x86_64") => Ok("windows_x86_64"),
-        ("macos", "x86_64") => Ok("x86_64-apple-darwin"),
-        ("macos", "aarch64") => Ok("arm64-apple-darwin"),
-        _ => Err(ErrorKind::Input.because(format_args!("no BOINC platform for {OS} on {ARCH}"))),
-    }
-}
 
 /// The bytes of the running program.
 pub fn program() -> Result<Vec<u8>> {

@@ -2,7 +2,11 @@
 
 pub mod app;
 mod build;
+mod change;
 pub mod install;
+mod platform;
 pub mod project;
 
 pub use build::{Name, Version};
+pub use change::Change;
+use platform::Platform;

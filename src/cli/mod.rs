@@ -107,7 +107,8 @@ impl Command {
 pub fn main() -> ExitCode {
     // SAFETY: the program has not started a thread yet.
     unsafe { app::run_if_called() };
-    let arguments = Arguments::parse();
+    // Windows leaves wildcards to the program.
+    let arguments = Arguments::parse_from(wild::args_os());
     output::start_logging();
     ExitCode::from(arguments.command.run().unwrap_or_else(|error| Status::of_error(&error)) as u8)
 }

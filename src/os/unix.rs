@@ -1,6 +1,8 @@
 //! What the process asks of Linux and macOS.
 
 use std::io;
+use std::os::unix::fs::{MetadataExt, chown};
+use std::path::Path;
 use std::time::Duration;
 
 use tokio::signal::unix::{SignalKind, signal};
@@ -39,4 +41,19 @@ pub fn end_by_signal(signal: i32) -> ! {
 pub fn exit_at_once(code: i32) -> ! {
     // SAFETY: nothing of ours is buffered.
     unsafe { libc::_exit(code) }
+}
+
+/// Does nothing: here the user or the BOINC client sets the whole process's priority.
+#[allow(dead_code)] // WIRE
+pub fn lower_thread_priority() {}
+
+/// Whether a rename or a removal may work in a moment. Here an open file hinders neither.
+pub fn is_held_by_another(_: &io::Error) -> bool {
+    false
+}
+
+/// Gives a file the user and the group of another.
+pub fn copy_owners(from: &Path, to: &Path) -> io::Result<()> {
+    let model = from.metadata()?;
+    chown(to, Some(model.uid()), Some(model.gid()))
 }

@@ -1,10 +1,16 @@
 //! What the process asks of Windows.
 
 use std::io;
+use std::path::Path;
 use std::time::Duration;
 
-use windows_sys::Win32::Foundation::{FILETIME, STATUS_CONTROL_C_EXIT};
-use windows_sys::Win32::System::Threading::{GetCurrentProcess, GetProcessTimes, TerminateProcess};
+use windows_sys::Win32::Foundation::{
+    ERROR_ACCESS_DENIED, ERROR_SHARING_VIOLATION, FILETIME, STATUS_CONTROL_C_EXIT,
+};
+use windows_sys::Win32::System::Threading::{
+    GetCurrentProcess, GetCurrentThread, GetProcessTimes, SetThreadPriority,
+    THREAD_PRIORITY_BELOW_NORMAL, TerminateProcess,
+};
 
 /// The user and kernel time of all this process's threads.
 pub fn cpu_time() -> Duration {
@@ -37,4 +43,22 @@ pub fn exit_at_once(code: i32) -> ! {
     // SAFETY: nothing of ours is buffered.
     unsafe { TerminateProcess(GetCurrentProcess(), code as u32) };
     std::process::exit(code)
+}
+
+/// Lets the desktop, and the thread that listens to a BOINC client, go before this thread.
+#[allow(dead_code)] // WIRE
+pub fn lower_thread_priority() {
+    // SAFETY: the handle stands for the calling thread, and needs no closing.
+    unsafe { SetThreadPriority(GetCurrentThread(), THREAD_PRIORITY_BELOW_NORMAL) };
+}
+
+/// Whether a rename or a removal failed as it does while a virus scanner has the file open.
+pub fn is_held_by_another(cause: &io::Error) -> bool {
+    let code = cause.raw_os_error().map(i32::cast_unsigned);
+    matches!(code, Some(ERROR_ACCESS_DENIED | ERROR_SHARING_VIOLATION))
+}
+
+/// Does nothing: here a new file takes its rights from its folder.
+pub fn copy_owners(_from: &Path, _to: &Path) -> io::Result<()> {
+    Ok(())
 }

@@ -6,7 +6,7 @@ use std::path::PathBuf;
 use tempfile::TempDir;
 
 use crate::common::{Outcome, program, repo};
-use crate::support::{DRIFT_SCAN, OVERFLOW, assert_has, gzip, read};
+use crate::support::{DRIFT_SCAN, OVERFLOW, assert_has, gzip, inside, read};
 
 struct Uploads(TempDir);
 
@@ -85,14 +85,32 @@ fn a_missing_upload_folder_is_a_passing_fault() {
 #[test]
 fn assimilating_twice_leaves_one_copy_and_one_table() {
     let uploads = Uploads::new(&[("upload", &gzip(stock()))]);
+    let unit = inside(&stock(), "name").unwrap().to_owned();
     for _ in 0..2 {
         assert_eq!(uploads.call("assimilate -o kept 12 upload").code, Some(0));
-        assert_eq!(uploads.path("kept").read_dir().unwrap().count(), 2);
+        assert_eq!(uploads.path("kept").read_dir().unwrap().count(), 3);
         assert_eq!(read(uploads.path("kept/12.result.sah")), stock());
+        assert_eq!(read(uploads.path(&format!("kept/by_name/{unit}.12.result.sah"))), stock());
         let table = read(uploads.path("kept/12.csv"));
         assert_eq!(table.lines().count(), 1 + 20 + 5);
-        assert_eq!(table.matches("\n12,gaussian,false,").count(), 6);
+        assert_eq!(table.matches(&format!("\n{unit},gaussian,false,")).count(), 6);
+        assert_eq!(table.matches(",false\n").count(), 20 + 5);
     }
+}
+
+#[test]
+fn an_overflow_is_marked_and_a_strangers_name_leads_nowhere() {
+    let unit = inside(&OVERFLOW.result, "name").unwrap();
+    let renamed = OVERFLOW.result.replacen(unit, "../../escaped", 1);
+    let uploads =
+        Uploads::new(&[("full", OVERFLOW.result.as_bytes()), ("odd", renamed.as_bytes())]);
+    for call in ["12 full", "13 odd"] {
+        assert_eq!(uploads.call(&format!("assimilate -o kept {call}")).code, Some(0));
+    }
+    assert_eq!(read(uploads.path("kept/12.csv")).matches(",true\n").count(), 16);
+    assert!(uploads.path(&format!("kept/by_name/{unit}.12.overflow.result.sah")).exists());
+    assert_eq!(uploads.path("kept/by_name").read_dir().unwrap().count(), 1);
+    assert_eq!(uploads.path("").read_dir().unwrap().count(), 3);
 }
 
 #[test]
@@ -100,6 +118,11 @@ fn failed_jobs_are_noted_and_only_a_loss_stops_the_daemon() {
     let uploads = Uploads::new(&[("junk", b"junk"), ("good", stock().as_bytes())]);
     for (call, note, cause) in [
         ("--error 6 wu5 13 0", "13.error.txt", "too many errors; too many results that did not"),
+        (
+            "--error 1 wu6 18 0",
+            "by_name/wu6.18.error.txt",
+            "wu6: error mask 1; it could not be sent",
+        ),
         ("--error 16 14", "14.error.txt", "cancelled"),
         ("15 junk", "15.error.txt", "not a result"),
     ] {

@@ -1,12 +1,12 @@
 //! `waterhole boinc install`
 
 use std::fs;
-use std::os::unix::fs::PermissionsExt;
+use std::os::unix::fs::{MetadataExt, PermissionsExt, chown};
 use std::path::PathBuf;
 
 use tempfile::TempDir;
 
-use crate::common::{Outcome, waterhole};
+use crate::common::{Outcome, skip, waterhole};
 use crate::support::{assert_has, inside, read};
 
 const OLD_APP_INFO: &str = "\u{feff}<app_info>\r
@@ -118,4 +118,17 @@ fn a_wrong_folder_or_an_unreadable_app_info_changes_nothing() {
     fs::write(data.project("app_info.xml"), utf16).unwrap();
     assert_has(&data.install("--no-cuda").stderr, "save it as UTF-8");
     assert_eq!(data.project("").read_dir().unwrap().count(), 1);
+}
+
+#[test]
+fn the_files_of_an_install_by_root_belong_to_the_owners_of_the_folder() {
+    let data = Data::new();
+    fs::write(data.project("app_info.xml"), OLD_APP_INFO).unwrap();
+    if chown(data.project(""), Some(501), Some(502)).is_err() {
+        return skip("a test of owners: it needs root");
+    }
+    assert_eq!(data.install("--no-cuda").code, Some(0));
+    let files = data.project("").read_dir().unwrap().map(|file| file.unwrap().metadata().unwrap());
+    let owners: Vec<_> = files.map(|file| (file.uid(), file.gid())).collect();
+    assert_eq!(owners, [(501, 502); 3]);
 }

@@ -1,13 +1,15 @@
-//! `waterhole boinc package` and `waterhole boinc jobs`
+//! `waterhole boinc package`
 
-use std::fs;
+use std::fs::{self, File};
+use std::io::Write;
 use std::os::unix::fs::symlink;
 use std::process::Command;
 
 use tempfile::TempDir;
 
-use crate::common::{Outcome, repo, waterhole};
-use crate::support::{assert_has, inside, read, sample};
+use crate::common::{repo, waterhole};
+use crate::root::Root;
+use crate::support::{assert_has, gzip, inside, read};
 
 #[test]
 fn each_version_folder_holds_the_program_that_its_manifest_names() {
@@ -63,31 +65,127 @@ fn the_daemons_hooks_work_by_their_bare_names() {
     }
 }
 
-#[test]
-fn jobs_are_commands_that_a_shell_reads_back_word_for_word() {
-    let root = TempDir::new().unwrap();
-    let units = root.path().join("it's $(here); `too`");
-    fs::create_dir(&units).unwrap();
-    fs::write(units.join("good.wu"), sample("drift-scan")).unwrap();
-    fs::write(units.join("a;b.wu"), sample("drift-scan")).unwrap();
-    fs::write(units.join("empty.wu"), "").unwrap();
-    let jobs = waterhole(&[&"boinc", &"jobs", &units]);
-    assert_eq!(jobs.code, Some(2));
-    assert_has(&jobs.stderr, "a;b.wu: rename the file");
-    assert_has(&jobs.stderr, "empty.wu: not a work unit");
-
-    fs::create_dir(root.path().join("bin")).unwrap();
-    for tool in ["bin/stage_file", "bin/create_work"] {
-        symlink("/bin/echo", root.path().join(tool)).unwrap();
+/// Writes `PLATFORM.tar.gz` or `PLATFORM.zip`, with this text as its program.
+fn write_archive(root: &Root, platform: &str, program: &str) {
+    let folder = format!("waterhole-0.9.0-{platform}");
+    if platform.ends_with("windows") {
+        let mut zip =
+            zip::ZipWriter::new(File::create(root.path(&format!("{platform}.zip"))).unwrap());
+        zip.start_file(format!("{folder}/waterhole.exe"), zip::write::SimpleFileOptions::default())
+            .unwrap();
+        zip.write_all(program.as_bytes()).unwrap();
+        zip.finish().unwrap();
+    } else {
+        let mut tar = tar::Builder::new(Vec::new());
+        for (name, contents) in [("README.md", "text"), ("waterhole", program)] {
+            let mut header = tar::Header::new_gnu();
+            header.set_size(contents.len() as u64);
+            tar.append_data(&mut header, format!("{folder}/{name}"), contents.as_bytes()).unwrap();
+        }
+        root.write(&format!("{platform}.tar.gz"), gzip(tar.into_inner().unwrap()));
     }
-    let shell = Command::new("sh").args(["-c", &jobs.stdout]).current_dir(&root).output();
-    let calls = Outcome::from(shell.unwrap()).stdout;
-    let [stage, create] = calls.lines().collect::<Vec<_>>()[..] else { panic!("{calls}") };
-    assert_eq!(stage, format!("--gzip --copy {}/good.wu", units.display()));
-    assert_has(create, "--min_quorum 2 --target_nresults 2 ");
-    assert!(create.ends_with(" good.wu"));
+}
 
-    // The stock app counts 5.14e10 operations for this unit, with some that no plan can foresee.
-    let estimate = create.split_once("--rsc_fpops_est ").unwrap().1.split(' ').next().unwrap();
-    assert!((0.8..=1.0).contains(&(estimate.parse::<f64>().unwrap() / 5.14e10)), "{estimate}");
+#[test]
+fn one_server_offers_the_platform_of_each_archive() {
+    let root = Root::new();
+    for platform in ["x86_64-linux", "aarch64-linux", "x86_64-windows", "aarch64-macos"] {
+        write_archive(&root, platform, platform);
+    }
+    let archives =
+        "x86_64-windows.zip aarch64-macos.tar.gz x86_64-linux.tar.gz aarch64-linux.tar.gz";
+    assert_eq!(root.boinc(&format!("package -o . {archives}")).code, Some(0));
+    for (folder, program) in [
+        ("windows_x86_64__cuda", "x86_64-windows"),
+        ("arm64-apple-darwin", "aarch64-macos"),
+        ("aarch64-unknown-linux-gnu", "aarch64-linux"),
+        ("x86_64-pc-linux-gnu", "x86_64-linux"),
+    ] {
+        let manifest = root.read(&format!("apps/setiathome_v8/9.00/{folder}/version.xml"));
+        assert_has(&manifest, "<gzip/>");
+        let name = inside(&manifest, "physical_name").unwrap();
+        assert_eq!(name.ends_with(".exe"), folder.starts_with("windows"));
+        assert_eq!(root.read(&format!("apps/setiathome_v8/9.00/{folder}/{name}")), program);
+    }
+    assert!(!root.path("apps/setiathome_v8/9.00/arm64-apple-darwin__cuda").exists());
+    assert_eq!(root.read("bin/waterhole"), format!("{}-linux", std::env::consts::ARCH));
+}
+
+#[test]
+fn a_bad_archive_is_named_and_nothing_is_written() {
+    let root = Root::new();
+    write_archive(&root, "x86_64-linux", "program");
+    write_archive(&root, "riscv64-linux", "program");
+    let whole = fs::read(root.path("x86_64-linux.tar.gz")).unwrap();
+    root.write("cut.tar.gz", &whole[..whole.len() - 4]);
+    root.write("page.zip", "<html>");
+    for (archive, cause) in [
+        ("cut.tar.gz", "cut.tar.gz: not a whole"),
+        ("page.zip", "page.zip: not a whole"),
+        ("riscv64-linux.tar.gz", "holds no waterhole-VERSION-PLATFORM/waterhole"),
+        ("x86_64-linux.tar.gz", "two archives are for x86_64-pc-linux-gnu"),
+    ] {
+        let refused = root.boinc(&format!("package -o . x86_64-linux.tar.gz {archive}"));
+        assert_eq!(refused.code, Some(2));
+        assert_has(&refused.stderr, cause);
+        assert!(!root.path("apps").exists());
+    }
+}
+
+#[test]
+fn an_upgrade_is_the_same_command_with_a_new_version_and_keeps_the_operators_edits() {
+    let root = Root::new();
+    let platform = format!("{}-linux", std::env::consts::ARCH);
+    let package = |flags| root.boinc(&format!("package -o . {platform}.tar.gz {flags}"));
+    write_archive(&root, &platform, "old");
+    assert_eq!(package("").code, Some(0));
+    root.write("templates/setiathome_v8_in", "edited");
+    let classes = "<plan_classes><plan_class><name>cuda</name>outdated</plan_class>
+        <plan_class><name>mt</name></plan_class></plan_classes>";
+    root.write("plan_class_spec.xml", classes);
+
+    write_archive(&root, &platform, "new");
+    assert_has(&package("").stderr, "give a new --app-version");
+    assert_eq!(root.read("bin/waterhole"), "old");
+    assert_eq!(package("--app-version 9.01").code, Some(0));
+    assert_eq!(root.read("bin/waterhole"), "new");
+    assert_eq!(root.read("bin/waterhole.backup-1"), "old");
+    assert_eq!(root.read("templates/setiathome_v8_in"), "edited");
+    assert_eq!(root.read("plan_class_spec.xml.backup-1"), classes);
+    let merged = root.read("plan_class_spec.xml");
+    assert_has(&merged, "<name>mt</name>");
+    assert!(merged.matches("<name>cuda<").count() == 1 && !merged.contains("outdated"));
+    assert!(!package("--app-version 9.01").stderr.contains("replaced"));
+}
+
+#[test]
+fn packaging_sends_the_copies_of_a_job_to_two_users() {
+    let root = Root::new();
+    let setting = "<one_result_per_user_per_wu>1</one_result_per_user_per_wu>";
+    let commented = format!("<boinc><config><!-- {setting} --></config></boinc>");
+    write_archive(&root, "x86_64-linux", "program");
+    for (config, times) in [(root.read("config.xml"), 1), (commented, 2)] {
+        root.write("config.xml", config);
+        assert_eq!(root.boinc("package -o . x86_64-linux.tar.gz").code, Some(0));
+        let config = root.read("config.xml");
+        assert_eq!(config.matches(setting).count(), times, "{config}");
+        assert_eq!(config.matches("<one_result").count(), times, "{config}");
+    }
+}
+
+#[test]
+fn signing_leaves_no_empty_signature_and_one_stops_the_jobs() {
+    let root = Root::new();
+    write_archive(&root, "aarch64-macos", "program");
+    assert_eq!(root.boinc("package -o . aarch64-macos.tar.gz").code, Some(0));
+    let signature = "apps/setiathome_v8/9.00/arm64-apple-darwin/waterhole_setiathome_v8_9.00_arm64-apple-darwin.sig";
+    root.write(signature, "");
+    assert_has(&root.boinc("jobs units --submit").stderr, "run bin/waterhole_sign");
+
+    root.tool("sign_executable", "#!/bin/sh\ncat \"$2\" \"$1\"\n");
+    assert_eq!(root.shell("bin/waterhole_sign").code, Some(1));
+    assert!(!root.path(signature).exists());
+    root.write("keys/code_sign_private", "key of ");
+    assert_eq!(root.shell("bin/waterhole_sign").code, Some(0));
+    assert_eq!(root.read(signature), "key of program\n");
 }

@@ -1,7 +1,7 @@
 //! The files of the slot, which is the current folder.
 
 use std::fs::{self, File};
-use std::io::{self, BufRead, BufReader, Read};
+use std::io::{BufRead, BufReader, Read};
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
@@ -51,8 +51,8 @@ impl Lock {
         for attempt in 0..=PATIENCE.as_millis() / RETRY.as_millis() {
             if let Some(file) = system::try_lock(Path::new(LOCK)).map_err(failed)? {
                 let lock = Self { file: Some(file) };
-                remove(FINISHED)?;
-                remove(TEMPORARY_EXIT)?;
+                files::remove(FINISHED.as_ref())?;
+                files::remove(TEMPORARY_EXIT.as_ref())?;
                 return Ok(Some(lock));
             }
             if attempt == 0 {
@@ -73,7 +73,7 @@ impl Drop for Lock {
         if cfg!(windows) {
             self.file = None;
         }
-        _ = fs::remove_file(LOCK);
+        _ = files::remove(LOCK.as_ref());
     }
 }
 
@@ -86,14 +86,4 @@ pub fn mark_finished(code: i32) -> Result<()> {
 pub fn mark_postponed(delay: Duration, reason: &str) -> Result<()> {
     let text = format!("{}\n{reason:.250}\nnotice\n", delay.as_secs());
     files::write(Path::new(TEMPORARY_EXIT), text.as_bytes())
-}
-
-/// Removes a file of the slot, if it is there.
-pub(super) fn remove(name: &str) -> Result<()> {
-    match fs::remove_file(name) {
-        Err(cause) if cause.kind() != io::ErrorKind::NotFound => {
-            Err(ErrorKind::Write.because(format_args!("cannot remove {name}: {cause}")))
-        }
-        _ => Ok(()),
-    }
 }

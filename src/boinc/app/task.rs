@@ -85,7 +85,7 @@ impl Task {
         // A client whose quit crosses the finish starts the task again, so it needs this one too.
         let may_restart = written.is_err() || control.has_client();
         if !may_restart {
-            slot::remove(slot::STATE)?;
+            files::remove(slot::STATE.as_ref())?;
         } else if progress.next_pair > first_pair {
             _ = keeper.save(&progress).inspect_err(|cause| tracing::warn!("{cause}"));
         }

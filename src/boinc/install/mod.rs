@@ -8,9 +8,11 @@ use std::path::{Path, PathBuf};
 
 pub use app_info::AppVersion;
 
-use super::{Name, Version, build};
+use super::change::{Change, put};
+use super::{Name, Platform, Version, build};
 use crate::error::{ErrorKind, Result};
-use crate::files::{self, Access};
+use crate::files::Access;
+use crate::os;
 use app_info::AppInfo;
 use declared::Declared;
 
@@ -38,45 +40,35 @@ pub struct Installed {
     pub command_lines: Vec<String>,
 }
 
-/// What became of one file.
-pub enum Change {
-    /// It is new.
-    Created,
-    /// It was right already.
-    None,
-    /// What was there is now in this copy.
-    Replaced(PathBuf),
-}
-
 impl Install<'_> {
     /// Reads everything first and writes `app_info.xml` last, so a failure leaves the old app whole.
     pub fn run(&self) -> Result<Installed> {
-        let project = &self.project_folder()?;
-        let (platform, app) = (build::platform()?, self.app.as_str());
-        let old = Declared::in_file(&project.join("app_info.xml"), "app_info")?;
-        let queued = Declared::in_client_state(project)?;
-        let config = Declared::in_file(&project.join("app_config.xml"), "app_config")?;
+        let queued = Declared::in_client_state(&self.project_folder()?)?;
+        let platform = Platform::own()?;
+        let app = self.app.as_str();
+        let old = Declared::in_file(&self.project.join("app_info.xml"), "app_info")?;
+        let config = Declared::in_file(&self.project.join("app_config.xml"), "app_config")?;
 
         let mut versions = vec![AppVersion::new(Version::CURRENT, false)];
         versions.extend(self.cuda.then(|| AppVersion::new(Version::CURRENT, true)));
         // The client drops any task whose version, platform and class are not declared.
         for element in old.versions_of(app).chain(queued.versions_of(app)) {
-            let version = AppVersion::standing_in_for(element, platform, self.cuda)?;
+            let version = AppVersion::standing_in_for(element, &platform.to_string(), self.cuda)?;
             if !versions.iter().any(|known| known.takes_tasks_of(&version)) {
                 versions.push(version);
             }
         }
 
-        let (release, suffix) = (env!("CARGO_PKG_VERSION"), std::env::consts::EXE_SUFFIX);
-        let program = &format!("waterhole_{release}_{platform}{suffix}");
+        let release = env!("CARGO_PKG_VERSION");
+        let program = &format!("waterhole_{release}_{platform}{}", platform.program_suffix());
         let app_info = AppInfo { app, program, versions: &versions, others: &old.without(app) };
         let kept_apps = old.apps_other_than(app);
         let mut lost_apps = queued.apps_other_than(app);
         lost_apps.retain(|app| !kept_apps.contains(app));
         Ok(Installed {
             files: [
-                put(project.join(program), &build::program()?, Access::Run)?,
-                put(project.join("app_info.xml"), app_info.to_string().as_bytes(), Access::Read)?,
+                self.put(program, &build::program()?, Access::Run)?,
+                self.put("app_info.xml", app_info.to_string().as_bytes(), Access::Read)?,
             ],
             versions,
             kept_apps,
@@ -85,6 +77,24 @@ impl Install<'_> {
         })
     }
 
+    /// Writes a file, and gives it and any copy of the old one the owners of the project's folder.
+    ///
+    /// The macOS client refuses to start if a project's file belongs to anyone else.
+    fn put(&self, name: &str, contents: &[u8], access: Access) -> Result<(PathBuf, Change)> {
+        let path = self.project.join(name);
+        let change = put(&path, contents, access)?;
+        let copy = if let Change::Replaced(copy) = &change { Some(copy) } else { None };
+        for file in copy.into_iter().chain([&path]) {
+            let given = os::copy_owners(self.project, file);
+            if let Some(cause) = given.err().filter(|_| cfg!(target_os = "macos")) {
+                let cause = format!("cannot give it to BOINC: {cause}; install again with sudo");
+                return Err(ErrorKind::Write.because(cause).in_file(file));
+            }
+        }
+        Ok((path, change))
+    }
+
+    /// The folder's full path, from which its client's is found. Messages keep the user's spelling.
     fn project_folder(&self) -> Result<PathBuf> {
         let refuse = |cause: String| Err(ErrorKind::Input.because(cause).in_file(self.project));
         let wanted = "give the project's folder, under `projects` in BOINC's data folder";
@@ -97,19 +107,4 @@ impl Install<'_> {
             Ok(path) => Ok(path),
         }
     }
-}
-
-fn put(path: PathBuf, contents: &[u8], access: Access) -> Result<(PathBuf, Change)> {
-    let change = match files::read_if_present(&path)? {
-        None => Change::Created,
-        Some(old) if old == contents => Change::None,
-        Some(old) => {
-            let mut copies = (1u64..).map(|n| path.with_added_extension(format!("backup-{n}")));
-            let copy = copies.find(|copy| !copy.exists()).expect("some number is free");
-            files::write(&copy, &old)?;
-            Change::Replaced(copy)
-        }
-    };
-    files::publish(&path, contents, access)?;
-    Ok((path, change))
 }

@@ -1,10 +1,13 @@
-//! The folder in which a project keeps the outcome of each job, under the job's number.
+//! The folder in which a project keeps the outcome of each job.
 //!
-//! Each file lands whole by rename and depends only on the job, so a repeated call changes nothing.
+//! A file is named by the job's number, and has a second name in `by_name/` that starts with the
+//! unit's. Each lands whole by rename and depends only on the job, so a repeated call changes nothing.
 
+use std::fs;
 use std::path::{Path, PathBuf};
 
 use super::Upload;
+use crate::boinc::Name;
 use crate::error::{ErrorKind, Result};
 use crate::files;
 use crate::sah::result::SignalTable;
@@ -26,26 +29,44 @@ impl Archive<'_> {
     ///
     /// A malformed one is kept with `ID.error.txt`: a failure here would stop every other job.
     pub fn keep(&self, job: u64, upload: &Path) -> Result<()> {
-        files::write(&self.place(job, "result.sah")?, &Upload::read(upload)?)?;
-        match Upload::open(upload) {
-            Ok(Upload(result)) => files::write_with(&self.place(job, "csv")?, |file| {
-                SignalTable::new(file).add(&job.to_string(), &result)
-            }),
-            Err(cause) if cause.kind() == ErrorKind::Read => Err(cause),
-            Err(cause) => self.note(job, &cause.to_string()),
-        }
+        let kept = self.place(job, "result.sah")?;
+        files::write(&kept, &Upload::read(upload)?)?;
+        let result = match Upload::open(upload) {
+            Ok(Upload(result)) => result,
+            Err(cause) if cause.kind() == ErrorKind::Read => return Err(cause),
+            Err(cause) => return self.note(job, None, &cause.to_string()),
+        };
+        let unit = result.header().ok().map(|header| header.name).filter(|name| !name.is_empty());
+        let unit = unit.unwrap_or(job.to_string());
+        files::write_with(&self.place(job, "csv")?, |file| {
+            SignalTable::new(file).add(&unit, &result)
+        })?;
+        let mark = if result.overflowed() { "overflow." } else { "" };
+        self.link(&kept, &unit, &format!("{job}.{mark}result.sah"))
     }
 
-    /// Notes in `ID.error.txt` why a job ended without a result.
-    pub fn keep_failure(&self, job: u64, mask: u32) -> Result<()> {
+    /// Notes in `ID.error.txt` why a job ended without a result. An old server gives no name.
+    pub fn keep_failure(&self, job: u64, name: Option<&str>, mask: u32) -> Result<()> {
         let set = FAILURES.iter().zip(0..).filter(|(_, bit)| mask >> bit & 1 == 1);
         let causes: String = set.map(|(cause, _)| format!("; {cause}")).collect();
-        self.note(job, &format!("error mask {mask}{causes}"))
+        self.note(job, name, &format!("error mask {mask}{causes}"))
     }
 
-    fn note(&self, job: u64, cause: &str) -> Result<()> {
-        tracing::warn!("job {job} has no signals to keep: {cause}");
-        files::write(&self.place(job, "error.txt")?, format!("{cause}\n").as_bytes())
+    fn note(&self, job: u64, name: Option<&str>, cause: &str) -> Result<()> {
+        let line = name.map_or(cause.into(), |name| format!("{name}: {cause}"));
+        tracing::warn!("job {job} has no signals to keep: {line}");
+        let path = self.place(job, "error.txt")?;
+        files::write(&path, format!("{line}\n").as_bytes())?;
+        name.map_or(Ok(()), |name| self.link(&path, name, &format!("{job}.error.txt")))
+    }
+
+    /// Gives a file its second name. A unit's name comes from a stranger, so it must be a plain one.
+    fn link(&self, file: &Path, unit: &str, ending: &str) -> Result<()> {
+        let Ok(unit) = unit.parse::<Name>() else { return Ok(()) };
+        let link = self.0.join("by_name").join(format!("{unit}.{ending}"));
+        files::make_way(&link)?;
+        files::remove(&link)?;
+        fs::hard_link(file, &link).map_err(|cause| ErrorKind::Write.because(cause).in_file(&link))
     }
 
     fn place(&self, job: u64, extension: &str) -> Result<PathBuf> {

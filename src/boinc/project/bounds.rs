@@ -21,8 +21,9 @@ pub fn disk_bytes(samples: usize) -> u64 {
     28 * MIB + 4 * samples.max(USUAL_SAMPLES) as u64
 }
 
-/// The client ends a task after `bound / speed` seconds. A GPU needs about one, but a first start
-/// also compiles the kernels, so the bound is far above the estimate and has a floor.
+/// The client ends a task after `bound / speed` seconds, and the server learns the speed from run
+/// times. After a run of overflows, which end at once, it rates a host some 600 times too high, so the
+/// bound is far above the estimate. The floor lets a GPU compile its kernels at the first start.
 pub fn operations(estimate: f64) -> f64 {
-    100.0 * estimate + 1e16
+    10_000.0 * estimate + 1e16
 }

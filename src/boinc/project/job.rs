@@ -1,61 +1,55 @@
-//! The commands that give one work unit to a server.
+//! A job as the server sees it: a name, which its input file shares, and what it will cost.
 
-use std::fmt;
-use std::path::Path;
+use std::collections::BTreeMap;
 
 use super::bounds;
 use crate::boinc::Name;
-use crate::error::{ErrorKind, Result};
-use crate::multibeam::plan::Plan;
-use crate::sah::workunit::WorkUnit;
 
 /// Two results must agree. The server's defaults, all 1, would end a job at its first error.
 const REPLICATION: &str = "--min_quorum 2 --target_nresults 2 --max_error_results 5 \
                            --max_total_results 10 --max_success_results 5";
 
-/// A checked unit. It displays as a line for a POSIX shell in the project's root.
-pub struct Job<'a> {
-    app: &'a Name,
-    name: Name,
-    quoted_path: String,
-    samples: usize,
-    operations: f64,
+/// BOINC's scale: a day at 1e9 operations a second earns 200.
+const CREDIT_PER_OPERATION: f64 = 200.0 / 86_400e9;
+
+/// One job.
+pub struct Job {
+    /// The name of the job and of its input file.
+    pub name: Name,
+    /// The estimate from which a client foresees the run time.
+    pub operations: f64,
+    /// The most host memory that a task may use.
+    pub memory_bytes: u64,
+    /// The most disk space that a task may use.
+    pub disk_bytes: u64,
 }
 
-impl<'a> Job<'a> {
-    /// Reads and plans a unit, so that no bad one is sent to volunteers.
-    pub fn new(app: &'a Name, path: &Path) -> Result<Self> {
-        let refuse = |cause: &dyn fmt::Display| ErrorKind::Input.because(cause).in_file(path);
-        let name = path.file_name().unwrap_or_default().to_string_lossy().parse();
-        let name = name.map_err(|rule| refuse(&format_args!("rename the file: {rule}")))?;
-        let absolute = std::path::absolute(path).map_err(|cause| refuse(&cause))?;
-        let text = absolute.to_str().filter(|text| !text.contains(char::is_control));
-        let quoted_path = text.and_then(|text| shlex::try_quote(text).ok());
-        let quoted_path = quoted_path.ok_or_else(|| refuse(&"the path is not plain text"))?.into();
-        let plan =
-            Plan::new(WorkUnit::open(path)?.header()).map_err(|error| error.in_file(path))?;
-        let operations = plan.stock_flops(plan.pairs.len());
-        Ok(Self { app, name, quoted_path, samples: plan.sample_count, operations })
-    }
-
-    /// Whether the unit needs more than the packaged template allows.
-    pub fn outgrows_template(&self) -> bool {
-        self.samples > bounds::USUAL_SAMPLES
-    }
-}
-
-impl fmt::Display for Job<'_> {
-    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
-        let Self { app, name, quoted_path, samples, operations } = self;
-        write!(
-            f,
-            "bin/stage_file --gzip --copy {quoted_path} && \
-             bin/create_work --appname {app} --wu_name {name} \
-             --rsc_fpops_est {operations:.3e} --rsc_fpops_bound {:.3e} \
-             --rsc_memory_bound {} --rsc_disk_bound {} {REPLICATION} {name}",
-            bounds::operations(*operations),
-            bounds::memory_bytes(*samples),
-            bounds::disk_bytes(*samples),
+impl Job {
+    /// The words that tell `create_work` all about this job but its name.
+    ///
+    /// The estimate is rounded to two digits, so that like jobs share one call and earn like credit.
+    fn options(&self, app: &Name) -> String {
+        let Self { memory_bytes, disk_bytes, .. } = self;
+        let estimate = format!("{:.1e}", self.operations);
+        let operations = estimate.parse().expect("it was printed from a number");
+        format!(
+            "--appname {app} --rsc_fpops_est {estimate} --rsc_fpops_bound {:.3e} --credit {:.2} \
+             --rsc_memory_bound {memory_bytes} --rsc_disk_bound {disk_bytes} {REPLICATION}",
+            bounds::operations(operations),
+            (CREDIT_PER_OPERATION * operations).max(0.01),
         )
     }
+}
+
+/// Groups things by the options of their jobs. Each group is one call of `create_work --stdin`.
+pub(super) fn by_options<T>(
+    app: &Name,
+    things: impl IntoIterator<Item = T>,
+    job: impl Fn(&T) -> &Job,
+) -> BTreeMap<String, Vec<T>> {
+    let mut groups = BTreeMap::<_, Vec<_>>::new();
+    for thing in things {
+        groups.entry(job(&thing).options(app)).or_default().push(thing);
+    }
+    groups
 }

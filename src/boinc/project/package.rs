@@ -3,10 +3,13 @@
 use std::borrow::Cow;
 use std::path::{Path, PathBuf};
 
+use super::Release;
 use super::bounds::{self, USUAL_SAMPLES};
+use crate::boinc::change::{Change, put};
 use crate::boinc::{Name, Version, build};
 use crate::error::{ErrorKind, Result};
 use crate::files::{self, Access};
+use crate::sah::tags::{Element, without_comments};
 
 const HOOKS: [(&str, &str); 3] = [
     ("waterhole_check", "check"),
@@ -14,73 +17,137 @@ const HOOKS: [(&str, &str); 3] = [
     ("waterhole_assimilate", r#"assimilate --output "$bin/../waterhole_results""#),
 ];
 
-/// This program as one version of a project's app.
+/// The programs of one version of a project's app.
 pub struct Package<'a> {
     /// The project's name for the app.
     pub app: &'a Name,
-    /// The version to publish it as.
+    /// The version to publish them as.
     pub version: Version,
+    /// One for each platform to offer.
+    pub releases: &'a [Release],
 }
 
 struct File<'a> {
-    path: String,
+    path: PathBuf,
     contents: Cow<'a, [u8]>,
     access: Access,
+    if_different: IfDifferent,
+}
+
+/// What to do if a different file is there already.
+#[derive(Clone, Copy, PartialEq)]
+enum IfDifferent {
+    Refuse,
+    Replace,
+    Keep,
 }
 
 impl Package<'_> {
-    /// Writes the files and gives their paths. If any would replace a different one, writes none.
-    pub fn write(&self, folder: &Path) -> Result<Vec<PathBuf>> {
-        let program = build::program()?;
-        let package = self.files(build::platform()?, &program);
-        for File { path, contents, .. } in &package {
-            let path = folder.join(path);
-            if files::read_if_present(&path)?.is_some_and(|old| old != **contents) {
-                let cause = "a different file is there already; package into a new folder";
-                return Err(ErrorKind::Input.because(cause).in_file(&path));
+    /// Writes the files, and says what became of each. If it must refuse one, it writes none.
+    pub fn write(&self, root: &Path) -> Result<Vec<(PathBuf, Change)>> {
+        let mut package = self.app_versions(root)?;
+        package.extend(self.server_files(root)?);
+        let mut edited = Vec::new();
+        for file in &package {
+            let differs =
+                files::read_if_present(&file.path)?.is_some_and(|old| old != *file.contents);
+            if differs && file.if_different == IfDifferent::Refuse {
+                let cause = "a server takes each version only once; give a new --app-version";
+                return Err(ErrorKind::Input.because(cause).in_file(&file.path));
             }
+            edited.push(differs && file.if_different == IfDifferent::Keep);
         }
-        let write = |File { path, contents, access }| {
-            let path = folder.join(path);
-            files::make_way(&path)?;
-            files::publish(&path, &contents, access).map(|()| path)
+        let write = |(File { path, contents, access, .. }, edited)| {
+            let change = if edited { Change::Kept } else { put(&path, &contents, access)? };
+            Ok((path, change))
         };
-        package.into_iter().map(write).collect()
+        package.into_iter().zip(edited).map(write).collect()
     }
 
-    fn files<'a>(&self, platform: &str, program: &'a [u8]) -> Vec<File<'a>> {
-        let Self { app, version } = self;
-        let text = |path: &str, template: &str| File {
-            path: self.fill(path),
-            contents: self.fill(template).into_bytes().into(),
-            access: Access::Read,
-        };
-        let executable = |path| File { path, contents: program.into(), access: Access::Run };
+    /// A folder for each platform and plan class, with the program and its manifest.
+    fn app_versions(&self, root: &Path) -> Result<Vec<File<'_>>> {
+        let Self { app, version, releases } = self;
         let mut files = Vec::new();
-
-        let classes: &[&str] = if cfg!(target_os = "macos") { &[""] } else { &["", "__cuda"] };
-        for class in classes {
-            // A file's name is global to the project, and its contents may never change.
-            let suffix = std::env::consts::EXE_SUFFIX;
-            let name = format!("waterhole_{app}_{version}_{platform}{class}{suffix}");
-            let folder = format!("apps/{app}/{version}/{platform}{class}");
-            let manifest = include_str!("templates/version.xml").replace("{program}", &name);
-            files.push(executable(format!("{folder}/{name}")));
-            files.push(text(&format!("{folder}/version.xml"), &manifest));
+        for (index, Release { platform, program }) in releases.iter().enumerate() {
+            if releases[..index].iter().any(|earlier| earlier.platform == *platform) {
+                return Err(ErrorKind::Input.because(format!("two archives are for {platform}")));
+            }
+            let classes: &[&str] = if platform.os == "macos" { &[""] } else { &["", "__cuda"] };
+            for class in classes {
+                // A file's name is global to the project, and its contents may never change.
+                let suffix = platform.program_suffix();
+                let name = format!("waterhole_{app}_{version}_{platform}{class}{suffix}");
+                let folder = format!("apps/{app}/{version}/{platform}{class}");
+                let manifest = include_str!("templates/version.xml").replace("{program}", &name);
+                let pair = [
+                    File::program(root, &format!("{folder}/{name}"), program.into()),
+                    self.text(root, &format!("{folder}/version.xml"), &manifest),
+                ];
+                files.extend(pair.map(|file| File { if_different: IfDifferent::Refuse, ..file }));
+            }
         }
-        files.extend([
-            text("templates/{app}_in", include_str!("templates/input.xml")),
-            text("templates/{app}_out", include_str!("templates/output.xml")),
-            text("plan_class_spec.xml", include_str!("templates/plan_classes.xml")),
+        Ok(files)
+    }
+
+    fn server_files(&self, root: &Path) -> Result<Vec<File<'_>>> {
+        let text = |path: &str, template: &str| self.text(root, path, template);
+        let editable =
+            |path, template| File { if_different: IfDifferent::Keep, ..text(path, template) };
+        let script = |name: &str, template: &str| File {
+            access: Access::Run,
+            ..text(&format!("bin/{name}"), template)
+        };
+        let mut files = vec![
+            editable("templates/{app}_in", include_str!("templates/input.xml")),
+            editable("templates/{app}_out", include_str!("templates/output.xml")),
+            self.plan_classes(root)?,
             text("waterhole_app.xml", include_str!("templates/app.xml")),
             text("waterhole_daemons.xml", include_str!("templates/daemons.xml")),
-            executable("bin/waterhole".into()),
-        ]);
+            File::program(root, "bin/waterhole", self.server_program()?),
+            script("waterhole_sign", include_str!("templates/sign.sh")),
+        ];
         files.extend(HOOKS.map(|(name, hook)| {
-            let script = include_str!("templates/hook.sh").replace("{hook}", hook);
-            File { access: Access::Run, ..text(&format!("bin/{name}"), &script) }
+            script(name, &include_str!("templates/hook.sh").replace("{hook}", hook))
         }));
-        files
+        Ok(files)
+    }
+
+    /// The program for the hooks. A server runs Linux, and most likely this machine's processor.
+    fn server_program(&self) -> Result<Cow<'_, [u8]>> {
+        let for_linux = || self.releases.iter().filter(|release| release.platform.os == "linux");
+        let same = for_linux().find(|release| release.platform.arch == std::env::consts::ARCH);
+        match (same, for_linux().next()) {
+            (None, _) if cfg!(target_os = "linux") => Ok(build::program()?.into()),
+            (Some(release), _) | (None, Some(release)) => Ok(Cow::Borrowed(&release.program)),
+            (None, None) => {
+                Err(ErrorKind::Input.because("a server runs Linux; give that archive too"))
+            }
+        }
+    }
+
+    /// The project's file of plan classes, with ours in place of any that have their names.
+    fn plan_classes(&self, root: &Path) -> Result<File<'_>> {
+        let ours = self.fill(include_str!("templates/plan_classes.xml"));
+        let mut file = self.text(root, "plan_class_spec.xml", &ours);
+        let Some(old) = files::read_if_present(&file.path)? else { return Ok(file) };
+        let old = without_comments(&String::from_utf8_lossy(&old));
+        let Some(classes) = Element::root(&old).find("plan_classes") else {
+            let cause = "it has no <plan_classes>; mend it, or move it away";
+            return Err(ErrorKind::Input.because(cause).in_file(&file.path));
+        };
+        let others: String = classes
+            .all("plan_class")
+            .filter(|class| !ours.contains(&format!("<name>{}</name>", class.child("name").text())))
+            .map(|class| format!("  <plan_class>{}</plan_class>\n", class.inner))
+            .collect();
+        let merged = ours.replace("</plan_classes>", &format!("{others}</plan_classes>"));
+        file.contents = merged.into_bytes().into();
+        Ok(file)
+    }
+
+    fn text(&self, root: &Path, path: &str, template: &str) -> File<'static> {
+        let contents = self.fill(template).into_bytes().into();
+        File { access: Access::Read, ..File::program(root, &self.fill(path), contents) }
     }
 
     fn fill(&self, template: &str) -> String {
@@ -96,5 +163,13 @@ impl Package<'_> {
         values
             .iter()
             .fold(template.into(), |text, (hole, value)| text.replace(hole, &value.to_string()))
+    }
+}
+
+impl<'a> File<'a> {
+    /// `path` has forward slashes, and is joined to the root with the system's own.
+    fn program(root: &Path, path: &str, contents: Cow<'a, [u8]>) -> Self {
+        let path = root.join(path.split('/').collect::<PathBuf>());
+        Self { path, contents, access: Access::Run, if_different: IfDifferent::Replace }
     }
 }

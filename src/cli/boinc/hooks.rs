@@ -75,8 +75,9 @@ impl Assimilate {
         let id = |word: &str| u64::from_str(word).map_err(|_| refuse("WU_ID is not a number"));
         match (self.error, &self.words[..]) {
             (None, [job, file]) => archive.keep(id(job)?, file.as_ref())?,
+            (Some(mask), [name, job, _]) => archive.keep_failure(id(job)?, Some(name), mask)?,
             // Server 1.4 gives only the number.
-            (Some(mask), [job] | [_, job, _]) => archive.keep_failure(id(job)?, mask)?,
+            (Some(mask), [job]) => archive.keep_failure(id(job)?, None, mask)?,
             _ => return Err(refuse("expected WU_ID FILE, or --error MASK WU_NAME WU_ID BATCH")),
         }
         Ok(Status::Success)

@@ -1,9 +1,9 @@
 //! `waterhole boinc install`
 
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
-use super::AppFlag;
-use crate::boinc::install::{self, Change, Installed};
+use super::{AppFlag, describe};
+use crate::boinc::install::{self, Installed};
 use crate::cli::app::Flags;
 use crate::cli::{Status, output};
 use crate::error::{ErrorKind, Result};
@@ -37,15 +37,8 @@ impl Install {
         let Installed { files, versions, kept_apps, lost_apps, command_lines } =
             install::Install { project: &self.project, app, cuda }.run()?;
 
-        let shown = |path: &Path| printable(&path.to_string_lossy());
         for (path, change) in &files {
-            output::say(match change {
-                Change::Created => format!("created   {}", shown(path)),
-                Change::None => format!("unchanged {}", shown(path)),
-                Change::Replaced(copy) => {
-                    format!("replaced  {}; the old file is {}", shown(path), shown(copy))
-                }
-            });
+            output::say(describe(path, change));
         }
         for version in versions {
             output::say(format_args!("runs      {app} {version}"));

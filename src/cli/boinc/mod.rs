@@ -4,9 +4,12 @@ mod hooks;
 mod install;
 mod project;
 
+use std::path::{Path, PathBuf};
+
 use super::Status;
-use crate::boinc::Name;
+use crate::boinc::{Change, Name};
 use crate::error::Result;
+use crate::text::printable;
 
 /// Install for a BOINC volunteer, or serve a BOINC project
 #[derive(clap::Args)]
@@ -32,6 +35,13 @@ struct AppFlag {
     name: Name,
 }
 
+#[derive(clap::Args)]
+struct ProjectFlag {
+    /// The root of the project on its server
+    #[arg(long = "project", value_name = "DIR", default_value = ".")]
+    root: PathBuf,
+}
+
 impl Boinc {
     pub(super) fn run(self) -> Result<Status> {
         match self.command {
@@ -43,4 +53,15 @@ impl Boinc {
             Command::Assimilate(command) => command.run(),
         }
     }
+}
+
+/// A line that says what became of a file.
+fn describe(path: &Path, change: &Change) -> String {
+    let path = path.display();
+    printable(&match change {
+        Change::Created => format!("created   {path}"),
+        Change::None => format!("unchanged {path}"),
+        Change::Replaced(copy) => format!("replaced  {path}; the old file is {}", copy.display()),
+        Change::Kept => format!("kept      {path}, which differs from ours"),
+    })
 }

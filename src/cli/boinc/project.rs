@@ -2,18 +2,27 @@
 
 use std::path::PathBuf;
 
-use super::AppFlag;
+use rayon::prelude::*;
+
+use super::{AppFlag, ProjectFlag, describe};
 use crate::batch::Content;
 use crate::boinc::Version;
-use crate::boinc::project::{self, Job};
+use crate::boinc::project::{self, Config, Release, Server, UnitJob};
 use crate::cli::{Status, output};
 use crate::error::Result;
-use crate::text::printable;
+use crate::text::{counted, printable};
 
 /// For a project: write the app versions, templates, plan classes, hooks and daemon entries
 #[derive(clap::Args)]
+#[command(after_help = "\
+Examples, in the project's root:
+  waterhole boinc package -o . ~/dist/waterhole-*
+  waterhole boinc package -o . ~/newer/waterhole-* --app-version 9.01")]
 pub struct Package {
-    /// The folder to fill, laid out as a project's root. No file in it is replaced
+    /// Release archives, one for each platform to offer [default: this program alone]
+    #[arg(value_name = "ARCHIVE")]
+    archives: Vec<PathBuf>,
+    /// The project's root, or a new folder to lay out as one
     #[arg(short, long, value_name = "DIR")]
     output: PathBuf,
     #[command(flatten)]
@@ -25,49 +34,97 @@ pub struct Package {
 
 impl Package {
     pub(super) fn run(self) -> Result<Status> {
-        let package = project::Package { app: &self.app.name, version: self.app_version };
-        for path in package.write(&self.output)? {
+        let releases: Vec<_> = match &self.archives[..] {
+            [] => vec![Release::own()?],
+            archives => archives.iter().map(|path| Release::open(path)).collect::<Result<_>>()?,
+        };
+        let config = Config::in_root(&self.output)?;
+        let package = project::Package {
+            app: &self.app.name,
+            version: self.app_version,
+            releases: &releases,
+        };
+        for (path, change) in package.write(&self.output)? {
             output::say(printable(&path.to_string_lossy()));
+            if change.is_of_another_file() {
+                output::note(describe(&path, &change));
+            }
+        }
+        match config {
+            Some(config) if config.keeps_copies_apart() => {}
+            Some(config) => {
+                config.keep_copies_apart()?;
+                output::note("Set one_result_per_user_per_wu to 1 in config.xml.");
+            }
+            None => output::note("In config.xml, one_result_per_user_per_wu must be 1."),
         }
         output::note(
-            "Next, add waterhole_app.xml to project.xml and waterhole_daemons.xml to config.xml, \
-             sign the programs in apps/, and run bin/xadd and bin/update_versions.",
+            "Next, see that project.xml has the entry of waterhole_app.xml and config.xml those of \
+             waterhole_daemons.xml, and run:\n  \
+             bin/waterhole_sign && bin/xadd && bin/update_versions --noconfirm",
         );
         Ok(Status::Success)
     }
 }
 
-/// For a project: print the commands that stage a folder's work units and create their jobs
+/// For a project: make jobs of a folder's work units, or print a script that does
 #[derive(clap::Args)]
 #[command(after_help = "\
-Example, in the project's root:
-  bin/waterhole boinc jobs ~/units > jobs.sh && sh jobs.sh")]
+Examples, in the project's root:
+  bin/waterhole boinc jobs ~/units --submit
+  bin/waterhole boinc jobs ~/units > jobs.sh      to edit the quorum, say, before `sh jobs.sh`")]
 pub struct Jobs {
     /// The folder of work units, or one unit
     #[arg(value_name = "DIR")]
     units: PathBuf,
+    /// Stage the units and create the jobs now, in place of printing a script
+    #[arg(long)]
+    submit: bool,
+    #[command(flatten)]
+    project: ProjectFlag,
     #[command(flatten)]
     app: AppFlag,
 }
 
 impl Jobs {
     pub(super) fn run(self) -> Result<Status> {
-        let Self { units, app } = self;
+        let Self { units, submit, project, app } = self;
+        // A script may be made anywhere, and checks the server when it is run.
+        let is_at_server = submit || Config::in_root(&project.root).is_ok_and(|c| c.is_some());
+        let server = is_at_server.then(|| Server::open(&project.root, &app.name)).transpose()?;
+
         let paths = if units.is_dir() { Content::Unit.files_in(&units)? } else { vec![units] };
-        let (mut status, mut outgrown) = (Status::Success, false);
-        for path in paths {
-            match Job::new(&app.name, &path) {
-                Ok(job) => {
-                    outgrown |= job.outgrows_template();
-                    output::say(job);
-                }
+        let mut status = Status::Success;
+        let mut good = Vec::new();
+        for unit in paths.par_iter().map(|path| UnitJob::new(path)).collect::<Vec<_>>() {
+            match unit {
+                Ok(unit) => good.push(unit),
                 Err(error) => status = Status::of_error(&error),
             }
         }
-        if outgrown {
+
+        let left_out = counted(paths.len() - good.len(), "bad unit");
+        if let Some(mut server) = server.filter(|_| submit) {
+            let new = UnitJob::submit(&good, &mut server)?;
+            output::say(format_args!(
+                "Submitted {}; {} had been before; left out {left_out}.",
+                counted(new, "job"),
+                good.len() - new
+            ));
+        } else {
+            output::say(UnitJob::script(&good, &app.name).trim_end());
+            if status != Status::Success {
+                output::note(format_args!(
+                    "Left out {left_out}. Nothing is submitted yet, and `&& sh` will not run the \
+                     script: run it yourself to submit the other {}.",
+                    good.len()
+                ));
+            }
+        }
+        if good.iter().any(UnitJob::outgrows_template) {
             output::note(format_args!(
                 "warning: some units are longer than usual; take the two bounds out of \
-                 templates/{}_in, so that those of these commands apply",
+                 templates/{}_in, so that their own apply",
                 app.name
             ));
         }

@@ -20,8 +20,9 @@ impl<W: Write> SignalTable<W> {
     /// Adds a row for each signal of a result, reported or best.
     pub fn add(&mut self, unit: &str, result: &ResultFile) -> io::Result<()> {
         let unit = spreadsheet_text(unit);
+        let overflowed = result.overflowed();
         for entry in result.found() {
-            self.0.serialize(Row::new(&unit, entry))?;
+            self.0.serialize(Row::new(&unit, overflowed, entry))?;
         }
         self.0.flush()
     }
@@ -49,12 +50,14 @@ struct Row<'a> {
     sigma: Option<f64>,
     chisqr: Option<f64>,
     null_chisqr: Option<f64>,
+    overflowed: bool,
 }
 
 impl<'a> Row<'a> {
-    fn new(unit: &'a str, Entry { signal, best, .. }: &Entry) -> Self {
+    fn new(unit: &'a str, overflowed: bool, Entry { signal, best, .. }: &Entry) -> Self {
         let row = Self {
             unit,
+            overflowed,
             kind: signal.kind(),
             best: *best,
             peak_power: signal.peak_power,

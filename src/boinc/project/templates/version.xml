@@ -1,4 +1,4 @@
 <version>
-  <file><physical_name>{program}</physical_name><main_program/></file>
+  <file><physical_name>{program}</physical_name><main_program/><gzip/></file>
   <api_version>{api_version}</api_version>
 </version>

@@ -1,0 +1,172 @@
+//! A project's server, from its root: staging input files and creating jobs.
+
+use std::collections::HashSet;
+use std::fs::File;
+use std::io::{self, Seek, Write};
+use std::path::{Path, PathBuf};
+use std::process::Command;
+
+use flate2::Compression;
+use flate2::write::GzEncoder;
+use md5::{Digest, Md5};
+
+use super::config::{self, Config};
+use super::job::{Job, by_options};
+use crate::boinc::Name;
+use crate::error::{ErrorKind, Result};
+use crate::files::{self, Access};
+
+/// The file in the root that lists the jobs created so far, one name a line.
+pub(super) const LEDGER: &str = "waterhole_submitted.txt";
+
+/// What the database says of a job whose name is taken.
+const DUPLICATE: &str = "Duplicate entry";
+
+/// A project that is safe to give jobs to.
+pub struct Server {
+    /// The project's root.
+    pub root: PathBuf,
+    app: Name,
+    download_folder: PathBuf,
+    /// The number of folders that downloads are spread over.
+    fanout: u32,
+    submitted: HashSet<String>,
+}
+
+impl Server {
+    /// Refuses a project in which a computer could validate itself, or a signature is empty.
+    pub fn open(root: &Path, app: &Name) -> Result<Self> {
+        let refuse = |cause: &str, path: &Path| ErrorKind::Input.because(cause).in_file(path);
+        let root = std::path::absolute(root).map_err(|cause| refuse(&cause.to_string(), root))?;
+        let not_a_root =
+            || refuse("no config.xml; give the root of the project with --project", &root);
+        let config = Config::in_root(&root)?.ok_or_else(not_a_root)?;
+        if !config.keeps_copies_apart() {
+            return Err(refuse(config::ADVICE, &config.path));
+        }
+        if let Some(path) = empty_signature(&root.join("apps").join(app.as_str())) {
+            let cause = "clients refuse an empty signature; run bin/waterhole_sign, and if this \
+                         version is registered already, publish a new one";
+            return Err(refuse(cause, &path));
+        }
+        let fanout = config.setting("uldl_dir_fanout").and_then(|text| text.parse().ok());
+        let fanout = fanout.filter(|&folders| folders > 0);
+        let ledger = files::read_if_present(&root.join(LEDGER))?.unwrap_or_default();
+        Ok(Self {
+            app: app.clone(),
+            download_folder: root.join(config.setting("download_dir").unwrap_or("download".into())),
+            fanout: fanout.ok_or_else(|| refuse("it has no <uldl_dir_fanout>", &config.path))?,
+            submitted: String::from_utf8_lossy(&ledger).lines().map(String::from).collect(),
+            root,
+        })
+    }
+
+    /// Whether a job of this name has been created.
+    pub fn has(&self, name: &Name) -> bool {
+        self.submitted.contains(name.as_str())
+    }
+
+    /// Puts an input file where clients download it. The server deletes it when its job is done.
+    pub fn stage(&self, name: &Name, contents: &[u8]) -> Result<()> {
+        let path = self.download_path(name);
+        if files::read_if_present(&path)?.is_some_and(|old| old != contents) {
+            let cause = "the server has a different file of this name; rename the new one";
+            return Err(ErrorKind::Input.because(cause).in_file(&path));
+        }
+        files::make_way(&path)?;
+        files::publish(&path, contents, Access::Read)
+    }
+
+    /// Stages a file whose template says `<gzip/>`. The server needs both forms.
+    pub fn stage_gzipped(&self, name: &Name, contents: &[u8]) -> Result<()> {
+        self.stage(name, contents)?;
+        let mut packer = GzEncoder::new(Vec::new(), Compression::fast());
+        let packed = packer.write_all(contents).and_then(|()| packer.finish());
+        let path = self.download_path(name).with_added_extension("gz");
+        files::publish(&path, &packed.expect("memory takes any write"), Access::Read)
+    }
+
+    /// Creates jobs whose files are staged, with any further options for `create_work`.
+    pub fn create<'a>(
+        &mut self,
+        jobs: impl Iterator<Item = &'a Job>,
+        further: &[&str],
+    ) -> Result<()> {
+        for (options, jobs) in by_options(&self.app, jobs, |job| job) {
+            let options: Vec<_> = options.split(' ').chain(further.iter().copied()).collect();
+            if !self.create_work(&options, &jobs)? {
+                // An earlier run ended before it could list its jobs. One of those fails a whole call.
+                for job in &jobs {
+                    self.create_work(&options, &[job])?;
+                }
+            }
+            self.list(&jobs)?;
+        }
+        Ok(())
+    }
+
+    /// Calls the server's tool once. False means that the database has one of the names already.
+    fn create_work(&self, options: &[&str], jobs: &[&Job]) -> Result<bool> {
+        let tool = self.root.join("bin/create_work");
+        let failed = |cause: String| ErrorKind::Input.because(cause).in_file(&tool);
+        let lines: String =
+            jobs.iter().map(|job| format!("--wu_name {0} {0}\n", job.name)).collect();
+        let call = || -> io::Result<_> {
+            let mut input = tempfile::tempfile()?;
+            input.write_all(lines.as_bytes())?;
+            input.rewind()?;
+            Command::new(&tool)
+                .args(options)
+                .arg("--stdin")
+                .current_dir(&self.root)
+                .stdin(input)
+                .output()
+        };
+        let output = call().map_err(|cause| failed(cause.to_string()))?;
+        let said = String::from_utf8_lossy(&[output.stderr, output.stdout].concat()).into_owned();
+        if said.contains(DUPLICATE) || output.status.success() {
+            return Ok(!said.contains(DUPLICATE));
+        }
+        Err(failed(format!("{}: {:.500}", output.status, said.trim().replace('\n', "; "))))
+    }
+
+    fn list(&mut self, jobs: &[&Job]) -> Result<()> {
+        let path = self.root.join(LEDGER);
+        let lines: String = jobs.iter().map(|job| format!("{}\n", job.name)).collect();
+        let ledger = File::options().append(true).create(true).open(&path);
+        ledger
+            .and_then(|mut ledger| ledger.write_all(lines.as_bytes()))
+            .map_err(|cause| ErrorKind::Write.because(cause).in_file(&path))?;
+        self.submitted.extend(lines.lines().map(String::from));
+        Ok(())
+    }
+
+    fn download_path(&self, name: &Name) -> PathBuf {
+        self.download_folder.join(folder_for(name.as_str(), self.fanout)).join(name.as_str())
+    }
+}
+
+/// The server's rule: hexadecimal digits 2 to 8 of the name's MD5, modulo the number of folders.
+fn folder_for(name: &str, fanout: u32) -> String {
+    let digest = Md5::digest(name);
+    let leading = u32::from_be_bytes([digest[0], digest[1], digest[2], digest[3]]);
+    format!("{:x}", (leading & 0x0fff_ffff) % fanout)
+}
+
+/// The first empty `VERSION/PLATFORM/*.sig` in an app's folder.
+fn empty_signature(app: &Path) -> Option<PathBuf> {
+    let inside =
+        |folder: PathBuf| folder.read_dir().into_iter().flatten().flatten().map(|e| e.path());
+    inside(app.into()).flat_map(inside).flat_map(inside).find(|path| {
+        path.extension().is_some_and(|ending| ending == "sig")
+            && path.metadata().is_ok_and(|file| file.len() == 0)
+    })
+}
+
+#[cfg(test)]
+mod tests {
+    #[test]
+    fn a_file_goes_in_the_folder_that_a_live_server_chose() {
+        assert_eq!(super::folder_for("wu5_0_r899380461_0", 1024), "3b9");
+    }
+}
