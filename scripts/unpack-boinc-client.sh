@@ -7,12 +7,9 @@
 # It needs root if libcurl4, libxss1 or apt's package lists are missing.
 set -euo pipefail
 mkdir -p "${1:?usage: $0 FOLDER}/bin"
+"$(dirname "$0")/need-packages.sh" libcurl4 libxss1
 cd "$1"
 
-if ! dpkg --status libcurl4 libxss1 &>/dev/null; then
-    apt-get update -qq
-    apt-get install -qq --yes --no-install-recommends libcurl4 libxss1
-fi
 apt-get download -qq boinc-client libboinc7 ||
     { apt-get update -qq && apt-get download -qq boinc-client libboinc7; }
 for package in *.deb; do
