@@ -3,10 +3,12 @@
 pub mod app;
 mod build;
 mod change;
+mod gpu_class;
 pub mod install;
 mod platform;
 pub mod project;
 
 pub use build::{Name, Version};
 pub use change::Change;
+pub use gpu_class::GpuClass;
 use platform::Platform;

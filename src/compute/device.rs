@@ -58,6 +58,7 @@ impl Options {
         let threads = self.threads.or_else(|| thread::available_parallelism().ok());
         let pool = rayon::ThreadPoolBuilder::new()
             .num_threads(threads.map_or(1, NonZeroUsize::get))
+            .start_handler(|_| crate::os::lower_thread_priority())
             .build();
         let refused =
             |cause| ErrorKind::Unavailable.because(format_args!("cannot start threads: {cause}"));

@@ -44,7 +44,6 @@ pub fn exit_at_once(code: i32) -> ! {
 }
 
 /// Does nothing: here the user or the BOINC client sets the whole process's priority.
-#[allow(dead_code)] // WIRE
 pub fn lower_thread_priority() {}
 
 /// Whether a rename or a removal may work in a moment. Here an open file hinders neither.

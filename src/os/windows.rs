@@ -46,7 +46,6 @@ pub fn exit_at_once(code: i32) -> ! {
 }
 
 /// Lets the desktop, and the thread that listens to a BOINC client, go before this thread.
-#[allow(dead_code)] // WIRE
 pub fn lower_thread_priority() {
     // SAFETY: the handle stands for the calling thread, and needs no closing.
     unsafe { SetThreadPriority(GetCurrentThread(), THREAD_PRIORITY_BELOW_NORMAL) };

@@ -132,3 +132,19 @@ fn the_files_of_an_install_by_root_belong_to_the_owners_of_the_folder() {
     let owners: Vec<_> = files.map(|file| (file.uid(), file.gid())).collect();
     assert_eq!(owners, [(501, 502); 3]);
 }
+
+#[test]
+fn each_maker_gets_a_version_with_the_clients_names() {
+    let data = Data::new();
+    assert_eq!(data.install("--gpu=apple,amd,intel").code, Some(0));
+    let app_info = read(data.project("app_info.xml"));
+    let on_gpus = app_info.split("<app_version>").skip(2);
+    let names =
+        |version| (inside(version, "plan_class").unwrap(), inside(version, "type").unwrap());
+    let expected = [
+        ("opencl_ati", "ATI"),
+        ("opencl_intel_gpu", "intel_gpu"),
+        ("opencl_apple_gpu", "apple_gpu"),
+    ];
+    assert_eq!(on_gpus.map(names).collect::<Vec<_>>(), expected);
+}

@@ -27,7 +27,11 @@ fn each_version_folder_holds_the_program_that_its_manifest_names() {
         names.push(name);
     }
     names.sort();
-    assert_eq!(names[1..], [format!("{}__cuda", names[0])]);
+    assert_eq!(names[1], format!("{}__cuda", names[0]));
+    for name in &names[1..] {
+        let class = name.split_once("__").unwrap().1;
+        assert_has(&read(root.path().join("plan_class_spec.xml")), &format!("<name>{class}<"));
+    }
     for path in package().stdout.lines().filter(|path| !path.contains("/bin/")) {
         assert!(!read(path).contains('{'), "{path} has a hole left");
     }
@@ -97,7 +101,9 @@ fn one_server_offers_the_platform_of_each_archive() {
     assert_eq!(root.boinc(&format!("package -o . {archives}")).code, Some(0));
     for (folder, program) in [
         ("windows_x86_64__cuda", "x86_64-windows"),
-        ("arm64-apple-darwin", "aarch64-macos"),
+        ("windows_x86_64__opencl_ati", "x86_64-windows"),
+        ("x86_64-pc-linux-gnu__opencl_intel_gpu", "x86_64-linux"),
+        ("arm64-apple-darwin__opencl_apple_gpu", "aarch64-macos"),
         ("aarch64-unknown-linux-gnu", "aarch64-linux"),
         ("x86_64-pc-linux-gnu", "x86_64-linux"),
     ] {

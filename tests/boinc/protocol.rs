@@ -103,7 +103,9 @@ fn a_task_waits_for_the_posix_lock_of_another_app() {
 
 #[test]
 fn a_gpu_task_with_no_card_is_postponed_and_never_takes_the_cpu() {
-    for (gpu_type, flags) in [("NVIDIA", ""), ("NVIDIA", "--backend auto"), ("ATI", "")] {
+    for (gpu_type, maker, flags) in
+        [("NVIDIA", "NVIDIA", ""), ("NVIDIA", "NVIDIA", "--backend auto"), ("ATI", "AMD", "")]
+    {
         let gpu = format!("<gpu_type>{gpu_type}</gpu_type><gpu_device_num>99</gpu_device_num>");
         let slot = Slot::of_client(&DRIFT_SCAN.unit, &gpu);
         assert_eq!(slot.run(flags).code, Some(0));
@@ -111,9 +113,12 @@ fn a_gpu_task_with_no_card_is_postponed_and_never_takes_the_cpu() {
         let ["300", reason, "notice"] = mark.lines().collect::<Vec<_>>()[..] else {
             panic!("{mark}")
         };
-        assert!(reason.contains("NVIDIA") && reason.len() < 255, "{reason}");
+        assert!(
+            reason.starts_with(&format!("No usable {maker} GPU")) && reason.len() < 255,
+            "{reason}"
+        );
         assert!(!slot.has("boinc_finish_called") && !slot.has("project/out"));
-        assert_eq!(slot.has("project/waterhole_kernel_cache"), gpu_type == "NVIDIA");
+        assert!(slot.has("project/waterhole_kernel_cache"));
     }
 }
 

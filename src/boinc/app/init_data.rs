@@ -8,6 +8,7 @@ use std::str::FromStr;
 use std::time::Duration;
 
 use super::slot;
+use crate::boinc::GpuClass;
 use crate::files;
 use crate::sah::tags::Element;
 
@@ -44,9 +45,16 @@ pub struct InitData {
 pub enum Assignment {
     /// No GPU.
     Cpu,
-    /// An NVIDIA GPU, with the driver's number for it if the client gives that here.
-    Nvidia(Option<usize>),
-    /// A GPU of another maker.
+    /// A GPU.
+    Gpu {
+        /// Its maker.
+        class: GpuClass,
+        /// Its number among its maker's, which for NVIDIA is CUDA's. An old client gives a flag.
+        number: Option<usize>,
+        /// Its index among the GPUs of its OpenCL platform.
+        opencl_index: Option<usize>,
+    },
+    /// A GPU of a maker that there is no class for.
     OtherGpu,
 }
 
@@ -82,16 +90,19 @@ impl InitData {
         const USUAL_PERIOD: Duration = Duration::from_secs(300);
         let real = |name| fields.number(name).filter(|x: &f64| x.is_finite() && *x >= 0.0);
         let filled = |name| fields.text(name).filter(|text| !text.is_empty());
-        let device = fields.number::<i32>("gpu_device_num").and_then(|n| usize::try_from(n).ok());
+        let index = |name| fields.number::<i32>(name).and_then(|n| usize::try_from(n).ok());
+        let number = index("gpu_device_num");
+        let gpu =
+            |class| Assignment::Gpu { class, number, opencl_index: index("gpu_opencl_dev_index") };
         Self {
             shm_key: fields.number("shm_key"),
             comm_obj_name: filled("comm_obj_name"),
             client_pid: fields.number("client_pid").filter(|&pid| pid > 0),
-            assignment: match (fields.text("gpu_type").as_deref(), device) {
+            assignment: match (fields.text("gpu_type").as_deref(), number) {
                 (None, None) => None,
                 (Some(""), None) => Some(Assignment::Cpu),
-                (None | Some("" | "NVIDIA" | "CUDA"), _) => Some(Assignment::Nvidia(device)),
-                (Some(_), _) => Some(Assignment::OtherGpu),
+                (None | Some(""), _) => Some(gpu(GpuClass::Nvidia)),
+                (Some(name), _) => Some(GpuClass::of_type(name).map_or(Assignment::OtherGpu, gpu)),
             },
             cpus: real("ncpus").unwrap_or(0.0) as usize,
             checkpoint_period: real("checkpoint_period")
@@ -142,6 +153,14 @@ mod tests {
         InitData::parse(format!("<app_init_data>\n{fields}\n</app_init_data>").as_bytes()).unwrap()
     }
 
+    fn gpu(
+        class: GpuClass,
+        number: Option<usize>,
+        opencl_index: Option<usize>,
+    ) -> Option<Assignment> {
+        Some(Assignment::Gpu { class, number, opencl_index })
+    }
+
     #[test]
     fn a_gpu_task_is_read_as_the_client_writes_it() {
         let read = parse(
@@ -155,7 +174,7 @@ mod tests {
             shm_key: Some(-1),
             comm_obj_name: None,
             client_pid: Some(4242),
-            assignment: Some(Assignment::Nvidia(Some(1))),
+            assignment: gpu(GpuClass::Nvidia, Some(1), None),
             cpus: 0,
             checkpoint_period: Duration::from_secs(60),
             earlier_cpu_s: 12.5,
@@ -170,12 +189,14 @@ mod tests {
         for (fields, assignment) in [
             ("", None),
             ("<gpu_type></gpu_type><gpu_device_num>-1</gpu_device_num>", Some(Assignment::Cpu)),
-            ("<gpu_type>NVIDIA</gpu_type>", Some(Assignment::Nvidia(None))),
-            ("<gpu_device_num>2</gpu_device_num>", Some(Assignment::Nvidia(Some(2)))),
+            ("<gpu_type>NVIDIA</gpu_type>", gpu(GpuClass::Nvidia, None, None)),
+            ("<gpu_device_num>2</gpu_device_num>", gpu(GpuClass::Nvidia, Some(2), None)),
             (
-                "<gpu_type>ATI</gpu_type><gpu_device_num>0</gpu_device_num>",
-                Some(Assignment::OtherGpu),
+                "<gpu_type>ATI</gpu_type><gpu_device_num>0</gpu_device_num>
+                <gpu_opencl_dev_index>1</gpu_opencl_dev_index>",
+                gpu(GpuClass::Amd, Some(0), Some(1)),
             ),
+            ("<gpu_type>Mali-G76</gpu_type>", Some(Assignment::OtherGpu)),
         ] {
             assert_eq!(parse(fields).assignment, assignment, "{fields}");
         }

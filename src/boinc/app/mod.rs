@@ -8,6 +8,7 @@ mod channels;
 mod control;
 mod gauge;
 mod init_data;
+mod placement;
 pub mod slot;
 #[cfg_attr(unix, path = "system/unix.rs")]
 #[cfg_attr(windows, path = "system/windows.rs")]
@@ -17,5 +18,6 @@ mod watch;
 
 pub use control::{Control, Stop};
 pub use init_data::{Assignment, InitData};
+pub use placement::Placement;
 pub use task::{Finished, Task};
 pub use watch::watch;

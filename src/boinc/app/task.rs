@@ -1,17 +1,14 @@
 //! One episode of a task: from the last checkpoint to the result, or to the next stop.
 
-use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::path::PathBuf;
-use std::sync::{Arc, Mutex};
+use std::sync::Mutex;
 use std::time::{Duration, Instant};
 
-use rayon::ThreadPool;
-
 use super::gauge::NEARLY_DONE;
-use super::{Control, slot};
-use crate::error::{ErrorKind, Result};
+use super::{Control, Placement, slot};
+use crate::error::Result;
 use crate::files;
-use crate::multibeam::analyser::{Analyser, Options};
+use crate::multibeam::analyser::Analyser;
 use crate::multibeam::engine::{Checkpoint, Observer, Progress, Tally};
 use crate::multibeam::exact::Job;
 use crate::sah::result::Analysis;
@@ -41,15 +38,15 @@ pub struct Finished {
 
 impl Task {
     /// Reads the unit and the checkpoint, and opens the backend while the unit is smoothed.
-    pub fn open(options: &Options) -> Result<Self> {
+    pub fn open(placement: &Placement) -> Result<Self> {
         let unit = WorkUnit::open(slot::resolve(slot::WORK_UNIT))?;
         let result = slot::resolve(slot::RESULT);
         files::make_way(&result)?;
 
-        let (pool, mut job) = (options.pool()?, None);
+        let (pool, mut job) = (placement.options.pool()?, None);
         let analyser = pool.in_place_scope(|scope| {
             scope.spawn(|_| job = Some(Job::new(&unit)));
-            open_backend(options, &pool)
+            placement.open(|options| Analyser::with_pool(options, &pool))
         });
         let job = job.expect("the scope has waited for it")?;
         let analyser = analyser?;
@@ -96,14 +93,6 @@ impl Task {
         let overflow = tally.reported.last().filter(|_| analysis.overflowed);
         let needed = overflow.map_or(usize::MAX, |last| last.site.pair as usize + 1);
         Ok(Finished { flops: plan.stock_flops(needed.min(plan.pairs.len())), analysis, tally })
-    }
-}
-
-/// Any failure may pass. That includes cudarc's panic at a driver library that lacks a function.
-fn open_backend(options: &Options, pool: &Arc<ThreadPool>) -> Result<Analyser> {
-    match catch_unwind(AssertUnwindSafe(|| Analyser::with_pool(options, pool))) {
-        Ok(opened) => opened.map_err(|cause| ErrorKind::Unavailable.because(cause)),
-        Err(_) => Err(ErrorKind::Unavailable.because("it crashed on opening; see stderr.txt")),
     }
 }
 

@@ -2,8 +2,8 @@
 
 use std::fmt;
 
-use crate::boinc::Version;
 use crate::boinc::build::{API_VERSION, CPUS_BESIDE_GPU};
+use crate::boinc::{GpuClass, Version};
 use crate::error::{ErrorKind, Result};
 use crate::sah::tags::Element;
 use crate::text::{escape_xml, printable};
@@ -14,17 +14,21 @@ pub struct AppVersion {
     /// Empty for the platform of this build.
     platform: String,
     plan_class: String,
-    on_gpu: bool,
+    gpu: Option<GpuClass>,
 }
 
 impl AppVersion {
-    pub(super) fn new(number: Version, on_gpu: bool) -> Self {
-        let plan_class = if on_gpu { "cuda" } else { "" }.into();
-        Self { number, platform: String::new(), plan_class, on_gpu }
+    pub(super) fn new(number: Version, gpu: Option<GpuClass>) -> Self {
+        let plan_class = gpu.map_or("", GpuClass::plan_class).into();
+        Self { number, platform: String::new(), plan_class, gpu }
     }
 
-    /// Takes over an `<app_version>`: on the GPU if it was for NVIDIA and `cuda` allows.
-    pub(super) fn standing_in_for(old: Element, own_platform: &str, cuda: bool) -> Result<Self> {
+    /// Takes over an `<app_version>`: on its GPU if that is among `gpus`, and else on the CPU.
+    pub(super) fn standing_in_for(
+        old: Element,
+        own_platform: &str,
+        gpus: &[GpuClass],
+    ) -> Result<Self> {
         let number = old.child("version_num").count();
         let number =
             number.map_err(|cause| ErrorKind::Input.because(cause).about("app_info.xml"))?;
@@ -35,7 +39,7 @@ impl AppVersion {
                 .filter(|platform| platform != own_platform)
                 .unwrap_or_default(),
             plan_class: old.child("plan_class").text(),
-            on_gpu: cuda && ["NVIDIA", "CUDA"].contains(&&*gpu_type),
+            gpu: GpuClass::of_type(&gpu_type).filter(|class| gpus.contains(class)),
         })
     }
 
@@ -51,7 +55,7 @@ impl fmt::Display for AppVersion {
         for label in [&self.plan_class, &self.platform].into_iter().filter(|l| !l.is_empty()) {
             write!(f, " ({})", printable(label))?;
         }
-        f.write_str(if self.on_gpu { " on the GPU" } else { " on the CPU" })
+        f.write_str(if self.gpu.is_some() { " on the GPU" } else { " on the CPU" })
     }
 }
 
@@ -70,7 +74,7 @@ impl fmt::Display for AppInfo<'_> {
         writeln!(f, "<app_info>")?;
         writeln!(f, "  <app><name>{app}</name></app>")?;
         writeln!(f, "  <file_info><name>{program}</name><executable/></file_info>")?;
-        for AppVersion { number, platform, plan_class, on_gpu } in versions {
+        for AppVersion { number, platform, plan_class, gpu } in versions {
             writeln!(f, "  <app_version>")?;
             writeln!(f, "    <app_name>{app}</app_name>")?;
             writeln!(f, "    <version_num>{}</version_num>", number.0)?;
@@ -80,9 +84,9 @@ impl fmt::Display for AppInfo<'_> {
                 }
             }
             writeln!(f, "    <api_version>{API_VERSION}</api_version>")?;
-            if *on_gpu {
+            if let Some(gpu_type) = gpu.map(GpuClass::client_type) {
                 writeln!(f, "    <avg_ncpus>{CPUS_BESIDE_GPU}</avg_ncpus>")?;
-                writeln!(f, "    <coproc><type>NVIDIA</type><count>1</count></coproc>")?;
+                writeln!(f, "    <coproc><type>{gpu_type}</type><count>1</count></coproc>")?;
             }
             writeln!(
                 f,

@@ -9,7 +9,7 @@ use std::path::{Path, PathBuf};
 pub use app_info::AppVersion;
 
 use super::change::{Change, put};
-use super::{Name, Platform, Version, build};
+use super::{GpuClass, Name, Platform, Version, build};
 use crate::error::{ErrorKind, Result};
 use crate::files::Access;
 use crate::os;
@@ -22,8 +22,8 @@ pub struct Install<'a> {
     pub project: &'a Path,
     /// The project's name for the app.
     pub app: &'a Name,
-    /// Whether to take tasks for NVIDIA GPUs too.
-    pub cuda: bool,
+    /// The GPUs to take tasks for, beside the CPU.
+    pub gpus: &'a [GpuClass],
 }
 
 /// What an install did, and what the volunteer should know.
@@ -49,11 +49,11 @@ impl Install<'_> {
         let old = Declared::in_file(&self.project.join("app_info.xml"), "app_info")?;
         let config = Declared::in_file(&self.project.join("app_config.xml"), "app_config")?;
 
-        let mut versions = vec![AppVersion::new(Version::CURRENT, false)];
-        versions.extend(self.cuda.then(|| AppVersion::new(Version::CURRENT, true)));
+        let mut versions = vec![AppVersion::new(Version::CURRENT, None)];
+        versions.extend(self.gpus.iter().map(|&gpu| AppVersion::new(Version::CURRENT, Some(gpu))));
         // The client drops any task whose version, platform and class are not declared.
         for element in old.versions_of(app).chain(queued.versions_of(app)) {
-            let version = AppVersion::standing_in_for(element, &platform.to_string(), self.cuda)?;
+            let version = AppVersion::standing_in_for(element, &platform.to_string(), self.gpus)?;
             if !versions.iter().any(|known| known.takes_tasks_of(&version)) {
                 versions.push(version);
             }

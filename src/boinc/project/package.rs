@@ -6,10 +6,12 @@ use std::path::{Path, PathBuf};
 use super::Release;
 use super::bounds::{self, USUAL_SAMPLES};
 use crate::boinc::change::{Change, put};
-use crate::boinc::{Name, Version, build};
+use crate::boinc::{GpuClass, Name, Version, build};
 use crate::error::{ErrorKind, Result};
 use crate::files::{self, Access};
 use crate::sah::tags::{Element, without_comments};
+
+const PLAN_CLASSES: &str = "plan_class_spec.xml";
 
 const HOOKS: [(&str, &str); 3] = [
     ("waterhole_check", "check"),
@@ -72,8 +74,8 @@ impl Package<'_> {
             if releases[..index].iter().any(|earlier| earlier.platform == *platform) {
                 return Err(ErrorKind::Input.because(format!("two archives are for {platform}")));
             }
-            let classes: &[&str] = if platform.os == "macos" { &[""] } else { &["", "__cuda"] };
-            for class in classes {
+            let gpus = GpuClass::of_platform(*platform).iter();
+            for class in gpus.map(|gpu| format!("__{}", gpu.plan_class())).chain([String::new()]) {
                 // A file's name is global to the project, and its contents may never change.
                 let suffix = platform.program_suffix();
                 let name = format!("waterhole_{app}_{version}_{platform}{class}{suffix}");
@@ -127,22 +129,26 @@ impl Package<'_> {
 
     /// The project's file of plan classes, with ours in place of any that have their names.
     fn plan_classes(&self, root: &Path) -> Result<File<'_>> {
-        let ours = self.fill(include_str!("templates/plan_classes.xml"));
-        let mut file = self.text(root, "plan_class_spec.xml", &ours);
-        let Some(old) = files::read_if_present(&file.path)? else { return Ok(file) };
+        let path = root.join(PLAN_CLASSES);
+        let old = files::read_if_present(&path)?.unwrap_or("<plan_classes/>".into());
         let old = without_comments(&String::from_utf8_lossy(&old));
-        let Some(classes) = Element::root(&old).find("plan_classes") else {
+        let Some(old) = Element::root(&old).find("plan_classes") else {
             let cause = "it has no <plan_classes>; mend it, or move it away";
-            return Err(ErrorKind::Input.because(cause).in_file(&file.path));
+            return Err(ErrorKind::Input.because(cause).in_file(&path));
         };
-        let others: String = classes
+        let ours = GpuClass::all().map(|gpu| {
+            include_str!("templates/plan_class.xml")
+                .replace("{name}", gpu.plan_class())
+                .replace("{demands}", &gpu.demands().replace('\n', "\n    "))
+        });
+        let others = old
             .all("plan_class")
-            .filter(|class| !ours.contains(&format!("<name>{}</name>", class.child("name").text())))
-            .map(|class| format!("  <plan_class>{}</plan_class>\n", class.inner))
-            .collect();
-        let merged = ours.replace("</plan_classes>", &format!("{others}</plan_classes>"));
-        file.contents = merged.into_bytes().into();
-        Ok(file)
+            .filter(|class| {
+                GpuClass::all().all(|gpu| gpu.plan_class() != class.child("name").text())
+            })
+            .map(|class| format!("  <plan_class>{}</plan_class>\n", class.inner));
+        let classes: String = ours.chain(others).collect();
+        Ok(self.text(root, PLAN_CLASSES, &format!("<plan_classes>\n{classes}</plan_classes>\n")))
     }
 
     fn text(&self, root: &Path, path: &str, template: &str) -> File<'static> {

@@ -4,6 +4,7 @@ use std::time::Duration;
 
 use super::log;
 use super::stock::{self, Failure};
+use crate::boinc::GpuClass;
 use crate::boinc::app::{Control, Stop, slot};
 use crate::error::{Error, ErrorKind};
 use crate::os::end_by_signal;
@@ -26,14 +27,22 @@ impl Ending {
     }
 
     /// An error that may pass postpones the task, since any exit code but 0 would end it for good.
-    pub fn of_error(error: &Error, failure: Failure, control: &Control, on_gpu: bool) -> Self {
-        let postpone = |advice| Self::Postponed(RETRY, format!("{advice}{}", log::plain(error)));
+    pub fn of_error(
+        error: &Error,
+        failure: Failure,
+        control: &Control,
+        gpu: Option<GpuClass>,
+    ) -> Self {
+        let postpone =
+            |advice: &str| Self::Postponed(RETRY, format!("{advice}{}", log::plain(error)));
         match (error.kind(), control.stop_reason()) {
             (ErrorKind::Stopped, Some(stop)) => Self::Stopped(stop),
-            (ErrorKind::Unavailable | ErrorKind::Fault | ErrorKind::DeviceLost, _) if on_gpu => {
-                postpone("No usable NVIDIA GPU (check the driver, free memory and overclocking): ")
-            }
-            (ErrorKind::Unavailable | ErrorKind::Fault, _) => postpone(""),
+            (ErrorKind::Unavailable | ErrorKind::Fault | ErrorKind::DeviceLost, _) => match gpu {
+                Some(maker) => postpone(&format!(
+                    "No usable {maker} GPU (check the driver, free memory and overclocking): "
+                )),
+                None => postpone(""),
+            },
             (ErrorKind::Write, _) if control.has_client() => postpone("Is the disk full? "),
             _ => {
                 failure.log(error);

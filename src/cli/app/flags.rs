@@ -13,7 +13,7 @@ writes result.sah. Its flags take one dash or two.
 
   --device N                   Search on this GPU
   --nthreads N                 Compute on this many host threads [default: 1]
-  --backend NAME               auto, cuda, cpu or reference
+  --backend NAME               auto, cuda, opencl, cpu or reference
   --checkpoint-period SECONDS  The least time between checkpoints [default: 300]
   -v N                         Log no signals (0), every signal (1), or timings too (2, -verbose)
   -standalone, -nographics, -notranspose and -default_functions have no effect";
@@ -94,7 +94,7 @@ impl Flags {
                 Flag::Backend => {
                     let backend = BackendKind::from_str(value(), true);
                     flags.backend =
-                        Some(backend.map_err(|_| needs("auto, cuda, cpu or reference"))?);
+                        Some(backend.map_err(|_| needs("auto, cuda, opencl, cpu or reference"))?);
                 }
                 Flag::CheckpointPeriod => {
                     let period =

@@ -14,9 +14,8 @@ pub use flags::{Flags, USAGE};
 
 use super::output;
 use crate::boinc::app::slot::{self, Lock};
-use crate::boinc::app::{Control, InitData, Task, watch};
+use crate::boinc::app::{Control, InitData, Placement, Task, watch};
 use crate::error::{Error, ErrorKind, Result};
-use crate::multibeam::analyser::{BackendKind, Options};
 use crate::os::exit_at_once;
 use ending::Ending;
 use stock::Failure;
@@ -37,13 +36,13 @@ pub unsafe fn run_if_called() {
     stock::log_banner();
     let init = InitData::read();
     let control = Arc::new(Control::attach(&init));
-    let options = placement::choose(&flags, &init, control.has_client());
-    if let Ok(options) = &options {
+    let placement = placement::choose(&flags, &init, control.has_client());
+    if let Ok(placement) = &placement {
         // SAFETY: the caller's promise, and nothing above starts a thread.
-        unsafe { placement::cache_kernels(options, &init) };
+        unsafe { placement::cache_kernels(&placement.options) };
     }
 
-    let episode = Episode { flags, init, control, options };
+    let episode = Episode { flags, init, control, placement };
     let mut lock = None;
     let ending = episode.run(&mut lock);
     let will_be_retried = episode.control.has_client() || episode.init.assignment.is_some();
@@ -80,7 +79,7 @@ struct Episode {
     flags: Flags,
     init: InitData,
     control: Arc<Control>,
-    options: Result<Options>,
+    placement: Result<Placement>,
 }
 
 impl Episode {
@@ -115,11 +114,11 @@ impl Episode {
             ErrorKind::Unavailable.because(format_args!("cannot start a thread: {cause}"))
         })?;
         *lock = Lock::take(&self.control)?;
-        lock.as_ref().map(|_| Task::open(&self.options.clone()?)).transpose()
+        lock.as_ref().map(|_| Task::open(&self.placement.clone()?)).transpose()
     }
 
     fn failed(&self, error: &Error, failure: Failure) -> Ending {
-        let on_gpu = self.options.as_ref().map_or(true, |o| o.backend == BackendKind::Cuda);
-        Ending::of_error(error, failure, &self.control, on_gpu)
+        let gpu = self.placement.as_ref().ok().and_then(|placement| placement.gpu);
+        Ending::of_error(error, failure, &self.control, gpu)
     }
 }

@@ -3,11 +3,11 @@
 use std::path::PathBuf;
 
 use super::{AppFlag, describe};
+use crate::boinc::GpuClass;
 use crate::boinc::install::{self, Installed};
 use crate::cli::app::Flags;
 use crate::cli::{Status, output};
-use crate::error::{ErrorKind, Result};
-use crate::multibeam::screen::Card;
+use crate::error::Result;
 use crate::text::printable;
 
 /// For a volunteer: make this program the app of a project that the client is attached to
@@ -21,21 +21,28 @@ pub struct Install {
     project: PathBuf,
     #[command(flatten)]
     app: AppFlag,
-    /// Take GPU tasks even if no usable card is seen now
+    /// Take tasks for these makers' GPUs, in place of those that are seen now
+    #[arg(long, value_name = "MAKER", value_delimiter = ',')]
+    gpu: Vec<GpuClass>,
+    /// The same as `--gpu nvidia`
     #[arg(long)]
     cuda: bool,
     /// Take no GPU tasks
-    #[arg(long, conflicts_with = "cuda")]
+    #[arg(long, visible_alias = "no-gpu", conflicts_with_all = ["cuda", "gpu"])]
     no_cuda: bool,
 }
 
 impl Install {
     pub(super) fn run(self) -> Result<Status> {
-        let card = (!self.cuda && !self.no_cuda).then(usable_card);
-        let cuda = card.as_ref().map_or(self.cuda, Result::is_ok);
+        let is_told = self.no_cuda || self.cuda || !self.gpu.is_empty();
+        let is_named = |class: &GpuClass| {
+            self.gpu.contains(class) || (self.cuda && *class == GpuClass::Nvidia)
+        };
+        let gpus =
+            &if is_told { GpuClass::all().filter(is_named).collect() } else { GpuClass::usable() };
         let app = &self.app.name;
         let Installed { files, versions, kept_apps, lost_apps, command_lines } =
-            install::Install { project: &self.project, app, cuda }.run()?;
+            install::Install { project: &self.project, app, gpus }.run()?;
 
         for (path, change) in &files {
             output::say(describe(path, change));
@@ -46,8 +53,8 @@ impl Install {
         for other in kept_apps {
             output::say(format_args!("kept      {}", printable(&other)));
         }
-        if let Some(Err(cause)) = card {
-            output::say(format_args!("No GPU tasks: {cause}."));
+        if gpus.is_empty() && !is_told {
+            output::say("No GPU tasks: no usable GPU is seen. `waterhole devices` says why.");
         }
         output::say("Restart the BOINC client to use it.");
 
@@ -66,10 +73,4 @@ impl Install {
         }
         Ok(Status::Success)
     }
-}
-
-fn usable_card() -> Result<Card> {
-    let none =
-        || ErrorKind::Unavailable.because("no NVIDIA card has compute capability 7.5 or more");
-    Card::all()?.into_iter().find(Card::is_supported).ok_or_else(none)
 }

@@ -1,13 +1,8 @@
-<plan_classes>
   <plan_class>
-    <name>cuda</name>
-    <gpu_type>nvidia</gpu_type>
-    <cuda/>
-    <min_nvidia_compcap>705</min_nvidia_compcap>
-    <min_cuda_version>12000</min_cuda_version>
+    <name>{name}</name>
+    {demands}
     <min_gpu_ram_mb>{gpu_memory_mib}</min_gpu_ram_mb>
     <gpu_ram_used_mb>{gpu_memory_mib}</gpu_ram_used_mb>
     <cpu_frac>0.01</cpu_frac>
     <avg_ncpus>{cpus_beside_gpu}</avg_ncpus>
   </plan_class>
-</plan_classes>
