@@ -52,7 +52,7 @@ fn turn<V: Vector>(z: Complexes<V>, k: usize, n: usize) -> Complexes<V> {
 }
 
 #[inline(always)]
-fn four<V: Vector>([a, b, c, d]: [Complexes<V>; 4]) -> [Complexes<V>; 4] {
+pub(super) fn four<V: Vector>([a, b, c, d]: [Complexes<V>; 4]) -> [Complexes<V>; 4] {
     let (even, odd) = (a + c, b + d);
     let [first, third] = (a - c).plus_minus_i(b - d);
     [even + odd, first, even - odd, third]

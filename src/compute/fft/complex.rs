@@ -47,6 +47,22 @@ impl<V: Vector> Complexes<V> {
         (self.re * self.re).add_product(self.im, self.im)
     }
 
+    /// Like [`power`](Self::power), but unfused, so that every tier gives the same bits.
+    #[inline(always)]
+    #[allow(dead_code)] // WIRE
+    pub fn norm(self) -> V {
+        self.re * self.re + self.im * self.im
+    }
+
+    /// The product, unfused.
+    #[inline(always)]
+    pub fn times(self, other: Self) -> Self {
+        Self {
+            re: self.re * other.re - self.im * other.im,
+            im: self.im * other.re + self.re * other.im,
+        }
+    }
+
     /// `self + factor·i·other`.
     #[inline(always)]
     pub fn add_turned(self, other: Self, factor: f32) -> Self {

@@ -72,6 +72,28 @@ pub fn flat_mut<V: Vector>(vectors: &mut [V]) -> &mut [f32] {
     unsafe { std::slice::from_raw_parts_mut(vectors.as_mut_ptr().cast(), vectors.len() * V::LANES) }
 }
 
+/// The vector at `place`, which need not be aligned.
+///
+/// # Safety
+///
+/// `values` must reach to the end of that vector.
+#[inline(always)]
+pub unsafe fn load<V: Vector>(values: &[f32], place: usize) -> V {
+    // SAFETY: the caller's promise, and any bits are valid in a vector.
+    unsafe { values.as_ptr().add(place).cast::<V>().read_unaligned() }
+}
+
+/// Writes a vector at `place`.
+///
+/// # Safety
+///
+/// As for [`load`].
+#[inline(always)]
+pub unsafe fn store<V: Vector>(values: &mut [f32], place: usize, vector: V) {
+    // SAFETY: the caller's promise.
+    unsafe { values.as_mut_ptr().add(place).cast::<V>().write_unaligned(vector) }
+}
+
 /// Takes the `LANES` rows of a square tile, and gives its columns.
 #[inline(always)]
 pub fn transpose<V: Vector>(row: impl Fn(usize) -> V, mut column: impl FnMut(usize, V)) {

@@ -111,7 +111,7 @@ mod tier;
 
 use std::ops::{Add, Div, Mul, Sub};
 
-pub use lanes::{Mask, flat, flat_mut, prefetch, transpose};
+pub use lanes::{Mask, flat, flat_mut, load, prefetch, store, transpose};
 pub use tier::{Routine, Tier};
 
 /// The most lanes that any vector has.

@@ -79,6 +79,20 @@ impl Tier {
         }
     }
 
+    /// Lets the compiler use this tier's instructions for the plain loops of a closure that is
+    /// marked `#[inline(always)]`. That never changes a result.
+    pub fn vectorise<T>(self, work: impl FnOnce() -> T) -> T {
+        struct Plain<F>(F);
+        impl<T, F: FnOnce() -> T> Routine for Plain<F> {
+            type Output = T;
+
+            fn run<V: Vector>(self) -> T {
+                vectorised!(V, { (self.0)() })
+            }
+        }
+        self.run(Plain(work))
+    }
+
     /// Runs a routine with this tier's vectors.
     pub fn run<T: Routine>(self, routine: T) -> T::Output {
         match self.0 {

@@ -1,7 +1,7 @@
 //! Running a schedule on the processor.
 
 use super::schedule::{Addition, GRAIN, Schedule};
-use crate::compute::simd::{Routine, Tier, Vector, vectorised};
+use crate::compute::simd::Tier;
 
 /// What a tree adds. Its default is zero.
 pub trait Summand: Copy + Default + Send + Sync {
@@ -40,40 +40,28 @@ impl<'a, T: Summand> Sums<'a, T> {
     /// `fetch(row, first, cells)` fills in a row's cells from `first` on, counted from the tile's
     /// first cell, and so decides what lies past a row's ends. `take(line, sums)` gets each line's
     /// tile in turn. Both use the tier's instructions if they are marked `#[inline(always)]`.
-    pub fn tile(&mut self, fetch: impl FnMut(usize, i32, &mut [T]), take: impl FnMut(usize, &[T])) {
+    pub fn tile(
+        &mut self,
+        mut fetch: impl FnMut(usize, i32, &mut [T]),
+        mut take: impl FnMut(usize, &[T]),
+    ) {
         let unaligned = self.memory.as_ptr().align_offset(64).min(GRAIN);
         let memory = &mut self.memory[unaligned..];
-        self.tier.run(Tile { schedule: self.schedule, memory, fetch, take });
-    }
-}
-
-struct Tile<'a, T, Fetch, Take> {
-    schedule: &'a Schedule,
-    memory: &'a mut [T],
-    fetch: Fetch,
-    take: Take,
-}
-
-impl<T: Summand, Fetch, Take> Routine for Tile<'_, T, Fetch, Take>
-where
-    Fetch: FnMut(usize, i32, &mut [T]),
-    Take: FnMut(usize, &[T]),
-{
-    type Output = ();
-
-    fn run<V: Vector>(self) {
-        let Self { schedule, memory, mut fetch, mut take } = self;
-        vectorised!(V, {
-            for (index, row) in schedule.rows.iter().enumerate() {
-                fetch(index, row.first, &mut memory[row.to..][..row.len]);
-            }
-            for addition in &schedule.additions {
-                add(addition, memory);
-                if let Some(line) = addition.line {
-                    take(line, &memory[addition.to..][..schedule.tile]);
+        let schedule = self.schedule;
+        self.tier.vectorise(
+            #[inline(always)]
+            || {
+                for (index, row) in schedule.rows.iter().enumerate() {
+                    fetch(index, row.first, &mut memory[row.to..][..row.len]);
                 }
-            }
-        })
+                for addition in &schedule.additions {
+                    add(addition, memory);
+                    if let Some(line) = addition.line {
+                        take(line, &memory[addition.to..][..schedule.tile]);
+                    }
+                }
+            },
+        );
     }
 }
 
