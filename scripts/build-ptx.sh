@@ -1,5 +1,5 @@
 #!/usr/bin/env bash
-# Compiles kernels/*.cu to the PTX that the program embeds.
+# Compiles kernels/ to the PTX that the program embeds.
 #
 #   scripts/build-ptx.sh [OUTPUT_FOLDER]      default: kernels/ptx
 #   scripts/build-ptx.sh --portable NAME      only kernels/NAME.cl
@@ -23,12 +23,13 @@ fi
 
 compile() { # folder, lanes, architecture
     mkdir -p "$output/$1"
-    printf '%s\n' *.cu | sed 's/\.cu$//' | xargs -P "$(nproc)" -I NAME \
+    basename --suffix=.cu multibeam/tuned/*.cu | xargs -P "$(nproc)" -I NAME \
         "$toolkit/bin/nvcc" --ptx --std=c++17 --use_fast_math --Werror=all-warnings \
         -I "$toolkit/targets/x86_64-linux/include" -DLANES="$2" -arch="compute_$3" \
-        NAME.cu -o "$output/$1/NAME.ptx"
+        multibeam/tuned/NAME.cu -o "$output/$1/NAME.ptx"
     # Comments and blank lines are a third of the text.
     sed -i -E '/^\s*(\/\/.*)?$/d' "$output/$1"/*.ptx
+    gzip --best --no-name --force "$output/$1"/*.ptx
 }
 
 # The portable kernels are built once, for the oldest card.
@@ -46,3 +47,4 @@ done
 compile f16-sm80 2 80
 compile f16-sm75 2 75
 compile f32-sm75 1 75
+compile f32-sm61 1 61

@@ -4,7 +4,9 @@ mod common;
 
 use std::path::{Path, PathBuf};
 
-use waterhole::{Analyser, BackendKind, Comparison, Options, ResultFile, Verdict, WorkUnit};
+use waterhole::{
+    Analyser, BackendKind, Comparison, ErrorKind, Options, ResultFile, Verdict, WorkUnit,
+};
 
 fn analyser(backend: BackendKind) -> waterhole::Result<Analyser> {
     let mut options = Options::default();
@@ -57,11 +59,29 @@ fn assert_matches_stock(ours: &str, stock_path: &Path) {
     assert_eq!(order(&ours), order(&stock), "{name}");
 }
 
-/// Runs each unit on `backends`, and on a GPU if there is one.
+/// The GPU backends that `WATERHOLE_TEST_GPU` requires, such as `cuda` or `cuda,opencl`.
+fn required_gpus() -> Option<Vec<BackendKind>> {
+    let backend = |name| match name {
+        "cuda" => BackendKind::Cuda,
+        "opencl" => BackendKind::Opencl,
+        _ => panic!("WATERHOLE_TEST_GPU names {name:?}, not cuda or opencl"),
+    };
+    Some(std::env::var("WATERHOLE_TEST_GPU").ok()?.split(',').map(backend).collect())
+}
+
+/// Runs each unit on `backends`, and on a CUDA card if there is one. If GPUs are required, it runs
+/// on those alone, and fails if one does not open.
 fn check(units: &[PathBuf], results: &Path, backends: &[BackendKind]) {
+    let required = required_gpus();
+    let backends = required.as_deref().unwrap_or(backends);
     let mut analysers: Vec<_> =
         backends.iter().map(|&backend| analyser(backend).unwrap()).collect();
-    analysers.extend(analyser(BackendKind::Cuda));
+    if required.is_none() {
+        match analyser(BackendKind::Cuda) {
+            Err(error) if error.kind() == ErrorKind::Unavailable => println!("no GPU: {error}"),
+            gpu => analysers.push(gpu.unwrap()),
+        }
+    }
     for path in units {
         let unit = WorkUnit::open(path).unwrap();
         let files: Vec<_> =

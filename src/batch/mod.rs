@@ -7,6 +7,7 @@
 //!
 //! The channels between hold nothing, so a few units are in memory however many there are.
 
+mod crew;
 mod folder;
 mod outcome;
 mod steps;
@@ -27,6 +28,7 @@ pub use tasks::{Paths, Task};
 use crate::error::{Error, ErrorKind, Result};
 use crate::multibeam::analyser::{Analyser, BackendKind, Options};
 use crate::multibeam::exact::Finding;
+use crew::{Crew, Relief};
 use steps::{Finished, Loaded, Ready};
 
 /// Follows a batch. Tasks go by their index.
@@ -61,8 +63,15 @@ impl Batch<'_> {
     /// The outcome of each task, in order. Only a stop, or a backend that cannot be opened, fails
     /// the whole.
     pub fn run(&self) -> Result<Vec<Outcome>> {
+        self.run_on(|pool| Analyser::several(self.workers, pool))
+    }
+
+    fn run_on(
+        &self,
+        open: impl FnOnce(&Arc<ThreadPool>) -> Result<Vec<Analyser>> + Send,
+    ) -> Result<Vec<Outcome>> {
         let pool = &self.workers[0].pool()?;
-        let (next_task, working) = (&AtomicUsize::new(0), &AtomicUsize::new(0));
+        let next_task = &AtomicUsize::new(0);
         thread::scope(|scope| {
             let (send_ready, ready) = mpsc::sync_channel(0);
             let (send_finished, finished) = mpsc::sync_channel(0);
@@ -71,11 +80,14 @@ impl Batch<'_> {
                 scope.spawn(move || self.read(next_task, pool, &ready, &finished));
             }
             let opening = scope.spawn(move || {
-                let (analysers, ready) = (self.open(pool)?, Arc::new(Mutex::new(ready)));
-                working.store(analysers.len(), Ordering::Relaxed);
+                let analysers = open(pool)?;
+                let ready = Arc::new(Mutex::new(ready));
+                let crew = Arc::new(Crew::new(analysers.len()));
                 for analyser in analysers {
-                    let (ready, finished) = (Arc::clone(&ready), send_finished.clone());
-                    scope.spawn(move || self.work(analyser, &ready, &finished, working));
+                    let ready = Arc::clone(&ready);
+                    let crew = Arc::clone(&crew);
+                    let finished = send_finished.clone();
+                    scope.spawn(move || self.work(analyser, &ready, &finished, &crew));
                 }
                 Ok::<_, Error>(())
             });
@@ -93,38 +105,6 @@ impl Batch<'_> {
             outcomes.sort_by_key(|&(index, _)| index);
             Ok(outcomes.into_iter().map(|(_, outcome)| outcome).collect())
         })
-    }
-
-    /// Opens the devices side by side. `auto` does without the GPUs that fail, and takes the CPU
-    /// only if all do: beside a GPU it would hold up the last unit for minutes.
-    fn open(&self, pool: &Arc<ThreadPool>) -> Result<Vec<Analyser>> {
-        let on = |backend, options: &Options| {
-            Analyser::with_pool(&Options { backend, ..options.clone() }, pool)
-        };
-        let first = &self.workers[0];
-        if self.workers.len() == 1 {
-            return Ok(vec![on(first.backend, first)?]);
-        }
-        let auto = first.backend == BackendKind::Auto;
-        let backend = if auto { BackendKind::Cuda } else { first.backend };
-        let gpus: Vec<_> = thread::scope(|scope| {
-            let open = |options| scope.spawn(move || on(backend, options));
-            let opening: Vec<_> = self.workers.iter().map(open).collect();
-            opening.into_iter().map(|gpu| gpu.join().expect("opening does not panic")).collect()
-        });
-        let mut analysers = Vec::new();
-        for (gpu, Options { device, .. }) in gpus.into_iter().zip(self.workers) {
-            match gpu {
-                Err(cause) if auto && cause.kind() != ErrorKind::Input => {
-                    tracing::info!("not using GPU {device}: {cause}");
-                }
-                gpu => analysers.push(gpu?),
-            }
-        }
-        if analysers.is_empty() {
-            analysers.push(on(BackendKind::Cpu, first)?);
-        }
-        Ok(analysers)
     }
 
     /// Takes tasks until there are none, or nobody is left to hand them to.
@@ -155,24 +135,61 @@ impl Batch<'_> {
         mut analyser: Analyser,
         ready: &Mutex<Receiver<Numbered<Box<Ready>>>>,
         finished: &SyncSender<Numbered<Result<Finished>>>,
-        working: &AtomicUsize,
+        crew: &Crew,
     ) {
-        let next = || ready.lock().ok()?.recv().ok();
-        let leave = || {
-            let all_but_one = |count| (count > 1).then(|| count - 1);
-            working.fetch_update(Ordering::Relaxed, Ordering::Relaxed, all_but_one).is_ok()
-        };
-        while let Some((index, unit)) = next() {
-            let searched = unit.search(&mut analyser, self, index);
+        let next = || crew.stranded().or_else(|| ready.lock().ok()?.recv().ok());
+        loop {
+            let Some((index, unit)) = next() else {
+                let Some(still_needed) = crew.retire(analyser) else { return };
+                analyser = still_needed;
+                continue;
+            };
+            let Some(searched) = self.search(index, unit, &mut analyser, crew) else { return };
             let failure = searched.as_ref().err().map(Error::kind);
             if failure == Some(ErrorKind::Stopped) {
                 return;
             }
             let searched = searched.map_err(|error| error.in_file(&self.tasks[index].unit));
             let faulty = failure == Some(ErrorKind::Fault);
-            if finished.send((index, searched)).is_err() || (faulty && leave()) {
+            if finished.send((index, searched)).is_err() || (faulty && crew.let_go()) {
                 return;
             }
+        }
+    }
+
+    /// Searches a unit. If its device is lost it goes on on another, or under `auto` on the CPU.
+    /// `None` means that another worker has taken it over.
+    fn search(
+        &self,
+        index: usize,
+        mut unit: Box<Ready>,
+        analyser: &mut Analyser,
+        crew: &Crew,
+    ) -> Option<Result<Finished>> {
+        loop {
+            let loss = match unit.search(analyser, self, index) {
+                Err(loss) if loss.kind() == ErrorKind::DeviceLost => loss,
+                searched => return Some(searched),
+            };
+            match crew.relieve(index, unit) {
+                Relief::Worker => {
+                    tracing::warn!("{loss}; its unit waits for another device");
+                    return None;
+                }
+                Relief::Device(idle, same_unit) => {
+                    *analyser = idle;
+                    unit = same_unit;
+                }
+                Relief::None(same_unit) if self.workers[0].backend == BackendKind::Auto => {
+                    match analyser.on_cpu() {
+                        Ok(cpu) => *analyser = cpu,
+                        Err(error) => return Some(Err(error)),
+                    }
+                    unit = same_unit;
+                }
+                Relief::None(_) => return Some(Err(loss)),
+            }
+            tracing::warn!("{loss}; going on with {analyser}");
         }
     }
 }
@@ -182,6 +199,8 @@ mod tests {
     use std::sync::Barrier;
 
     use super::*;
+    use crate::compute::device::{Compute, Device};
+    use crate::compute::gpu::fake::Fake;
 
     /// Holds up the first two units until both are being searched.
     struct Meeting {
@@ -223,5 +242,57 @@ mod tests {
             Batch { tasks, workers, redo: false, checkpoint_period: Duration::MAX, watcher };
         let succeeded = Vec::from_iter(batch.run().unwrap().iter().map(Result::is_ok));
         assert_eq!(succeeded, [true, false, true, true, false]);
+    }
+
+    impl Watcher for () {
+        fn proceed(&self) -> bool {
+            true
+        }
+
+        fn advanced(&self, _: usize, _: &[Finding], _: f64) {}
+
+        fn finished(&self, _: usize, _: &Outcome) {}
+    }
+
+    /// A CUDA card that is reset at its first launch.
+    fn doomed_card() -> Device {
+        let mut card = Fake::new(|_, _, _| Err(ErrorKind::DeviceLost.because("it was reset")));
+        card.resources.cuda_architecture = Some(80);
+        card.resources.shared_bytes = 64 << 10;
+        Device::Gpu(Arc::new(card))
+    }
+
+    /// The backend that finished each of three units, or the kind of its error.
+    fn backends(
+        backend: BackendKind,
+        devices: Vec<Device>,
+    ) -> Vec<std::result::Result<String, ErrorKind>> {
+        let folder = tempfile::tempdir().unwrap();
+        for name in ["a.wu", "b.wu", "c.wu"] {
+            std::fs::write(folder.path().join(name), crate::fuzzing::small_unit()).unwrap();
+        }
+        let inputs = &[folder.path().to_owned()];
+        let tasks =
+            &Paths { inputs, output: Some(folder.path()), reference: None }.tasks().unwrap();
+        let workers = &vec![Options { backend, ..Options::default() }; devices.len()];
+        let batch =
+            Batch { tasks, workers, redo: false, checkpoint_period: Duration::MAX, watcher: &() };
+        let outcomes = batch.run_on(|pool| {
+            let open = |device| Analyser::on(&Compute { device, pool: Arc::clone(pool) });
+            devices.into_iter().map(open).collect()
+        });
+        let backend = |outcome: Outcome| Ok(outcome.map_err(|e| e.kind())?.search.unwrap().0);
+        outcomes.unwrap().into_iter().map(backend).collect()
+    }
+
+    #[test]
+    fn the_unit_of_a_lost_device_goes_to_another_or_under_auto_to_the_cpu() {
+        let two_lost = vec![doomed_card(), Device::Reference, doomed_card()];
+        assert_eq!(backends(BackendKind::Cuda, two_lost), vec![Ok("reference".into()); 3]);
+        for backend in backends(BackendKind::Auto, vec![doomed_card(), doomed_card()]) {
+            assert!(backend.unwrap().starts_with("cpu"));
+        }
+        let all_lost = backends(BackendKind::Cuda, vec![doomed_card()]);
+        assert_eq!(all_lost, vec![Err(ErrorKind::DeviceLost); 3]);
     }
 }

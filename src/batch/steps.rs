@@ -59,7 +59,8 @@ impl Loaded {
 }
 
 impl Ready {
-    /// Searches from the checkpoint, if there is one. A search that is stopped leaves one.
+    /// Searches from the checkpoint, if there is one. A search that is stopped or loses its device
+    /// leaves one.
     pub fn search(&self, analyser: &mut Analyser, batch: &Batch, task: usize) -> Result<Finished> {
         let (start, Self { unit, job, checkpoint }) = (Instant::now(), self);
         let checkpoint = checkpoint.as_ref();
@@ -71,7 +72,8 @@ impl Ready {
         }
         let relay = Relay { batch, task, checkpoint, last_saved: Mutex::new(start), resumed_at };
         if let Err(error) = analyser.run(job, &mut progress, &relay) {
-            if error.kind() == ErrorKind::Stopped && progress.next_pair > first_pair {
+            let can_go_on = matches!(error.kind(), ErrorKind::Stopped | ErrorKind::DeviceLost);
+            if can_go_on && progress.next_pair > first_pair {
                 relay.save(&progress)?;
             }
             return Err(error);

@@ -3,10 +3,10 @@
 use serde::Serialize;
 
 use super::{Status, output};
+use crate::compute::gpu::Card;
 use crate::compute::simd::Tier;
 use crate::error::Result;
 use crate::multibeam::analyser::Options;
-use crate::multibeam::screen::Card;
 
 /// List what this machine can search on
 #[derive(clap::Args)]

@@ -80,7 +80,10 @@ impl Status {
     }
 
     fn called_for_by(error: &crate::Error) -> Self {
-        if error.kind() == ErrorKind::Fault { Self::CheckFailed } else { Self::BadInput }
+        match error.kind() {
+            ErrorKind::Fault | ErrorKind::DeviceLost => Self::CheckFailed,
+            _ => Self::BadInput,
+        }
     }
 }
 

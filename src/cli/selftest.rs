@@ -1,10 +1,12 @@
 //! `waterhole selftest`
 
 use super::{Status, output};
+use crate::compute::device::{Compute, Device};
+use crate::compute::gpu::Card;
 use crate::error::Result;
 use crate::multibeam::analyser::{Analyser, Options};
 use crate::multibeam::scenario::Scenario;
-use crate::multibeam::screen::{Card, Device};
+use crate::multibeam::screen;
 
 /// Hold every backend and SIMD tier of this machine to the reference, on planted signals
 #[derive(clap::Args)]
@@ -20,16 +22,17 @@ pub struct Selftest {
 impl Selftest {
     pub(super) fn run(self) -> Result<Status> {
         let pool = Options::default().pool()?;
-        let mut reference = Analyser::on(Device::Reference, &pool)?;
-        let open = |device| Ok((Analyser::on(device, &pool)?, 0));
+        let on = |device| Analyser::on(&Compute { device, pool: pool.clone() });
+        let mut reference = on(Device::Reference)?;
+        let open = |device| Ok((on(device)?, 0));
         let mut analysers: Vec<_> =
-            Device::all_tuned().into_iter().map(open).collect::<Result<_>>()?;
+            screen::tuned_devices()?.into_iter().map(open).collect::<Result<_>>()?;
         for seed in (u64::from(self.seed)..).take(self.scenarios as usize) {
             let scenario = Scenario::new(seed)?;
-            let (expected, _) = scenario.search(&mut reference)?;
+            let (expected, _) = reference.search(&scenario)?;
             output::note(format_args!("{scenario}; {} signals", expected.reported.len()));
             for (analyser, failures) in &mut analysers {
-                match scenario.check(analyser, &expected) {
+                match analyser.check(&scenario, &expected) {
                     Ok(statistics) => tracing::debug!("{analyser}: {statistics:?}"),
                     Err(cause) => {
                         output::say(format_args!("seed {seed}: {cause}"));

@@ -1,14 +1,67 @@
-//! Searches of scenes, which have none of the stock app's quirks, on every backend.
+//! Whole searches, on every backend that this machine has.
 
+use proptest::prelude::*;
+use proptest::test_runner::{Config, RngSeed};
+use sha2::{Digest, Sha256};
+
+use crate::compute::device::{Compute, Device};
 use crate::math::Complex32;
 use crate::math::random::Random;
 use crate::multibeam::analyser::{Analyser, Options};
 use crate::multibeam::engine::{Progress, Shortlist};
 use crate::multibeam::exact::{Finding, Job};
+use crate::multibeam::scenario::Scenario;
 use crate::multibeam::scene::Scene;
-use crate::multibeam::screen::Device;
+use crate::multibeam::screen;
 use crate::sah::signal::{Detail, Kind};
+use crate::sah::workunit::WorkUnit;
 
+fn reference() -> Analyser {
+    let pool = Options::default().pool().unwrap();
+    Analyser::on(&Compute { device: Device::Reference, pool }).unwrap()
+}
+
+fn tuned() -> Vec<Analyser> {
+    let pool = Options::default().pool().unwrap();
+    let open = |device| Analyser::on(&Compute { device, pool: pool.clone() }).unwrap();
+    screen::tuned_devices().unwrap().into_iter().map(open).collect()
+}
+
+proptest! {
+    #![proptest_config(Config {
+        cases: 12,
+        rng_seed: RngSeed::Fixed(1420),
+        max_shrink_iters: 0,
+        failure_persistence: None,
+        ..Config::default()
+    })]
+
+    #[test]
+    fn no_screen_misses_a_signal_just_over_its_threshold(seed: u32) {
+        let scenario = Scenario::new(u64::from(seed))?;
+        let (expected, _) = reference().search(&scenario)?;
+        for mut analyser in tuned() {
+            analyser.check(&scenario, &expected)?;
+        }
+    }
+}
+
+/// Strangers' results are compared for equality, so no processor, system or release may move a bit.
+#[test]
+fn a_result_has_its_pinned_bytes_on_every_tier() {
+    let unit = WorkUnit::parse(include_bytes!("../../wu-samples/drift-scan.wu")).unwrap();
+    for mut analyser in tuned() {
+        let result = analyser.analyse(&unit).unwrap().to_result(&unit);
+        let hash =
+            String::from_iter(Sha256::digest(result).iter().map(|byte| format!("{byte:02x}")));
+        assert_eq!(
+            hash, "d6b572d7639aa6a20338148d6feb04acf5180d3164655811ea9cc34c9b6301ad",
+            "{analyser}"
+        );
+    }
+}
+
+/// A drift scan of a recording, which has none of the stock app's quirks.
 const SCENE: Scene = Scene {
     sample_count: 70_001,
     sample_rate_hz: 8192.0,
@@ -26,15 +79,14 @@ fn noise_with(amplitude: impl Fn(usize) -> f32) -> Vec<Complex32> {
 /// The best finding of a kind. Every backend must give the same shortlist.
 fn best(kind: Kind, samples: &[Complex32]) -> Finding {
     let job = Job::of_scene(&SCENE, samples).unwrap();
-    let pool = Options::default().pool().unwrap();
-    let search = |device| {
+    let search = |analyser: &mut Analyser| {
         let mut progress = Progress::new(Shortlist::default());
-        Analyser::on(device, &pool).unwrap().run(&job, &mut progress, &()).unwrap();
+        analyser.run(&job, &mut progress, &()).unwrap();
         progress.collector
     };
-    let reference = search(Device::Reference);
-    for device in Device::all_tuned() {
-        assert!(search(device) == reference, "{device:?} differs from the reference");
+    let reference = search(&mut reference());
+    for mut analyser in tuned() {
+        assert!(search(&mut analyser) == reference, "{analyser} differs from the reference");
     }
     let findings = reference.sites().flatten().filter(|finding| finding.site.kind == kind);
     findings

@@ -1,10 +1,11 @@
-//! A cheap check of each batch, which catches missed work as confirming cannot.
+//! A cheap check of each batch, which catches missed work as confirming cannot. It says nothing of
+//! whether the spectra are the right ones: that is for the spot checks.
 
 use std::ops::Range;
 
 use crate::error::{ErrorKind, Result};
 use crate::multibeam::exact::Job;
-use crate::multibeam::screen::{Flag, Screened};
+use crate::multibeam::screen::{FlaggedSite, Screened};
 use crate::sah::signal::Kind;
 
 /// Four times the bias of a half-precision transform, and less than one spectrum in 128.
@@ -41,7 +42,7 @@ pub fn check(job: &Job, pairs: Range<usize>, screened: &Screened) -> Result<()> 
     }
 }
 
-fn exists(job: &Job, pairs: &Range<usize>, &Flag { site, bound }: &Flag) -> bool {
+fn exists(job: &Job, pairs: &Range<usize>, &FlaggedSite { site, bound }: &FlaggedSite) -> bool {
     if bound.is_nan()
         || !pairs.contains(&(site.pair as usize))
         || !job.pair(site).searches.has(site.kind)

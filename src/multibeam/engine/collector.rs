@@ -1,7 +1,7 @@
 //! What decides which findings are kept.
 
 use crate::multibeam::exact::{Finding, Job};
-use crate::multibeam::screen::Flag;
+use crate::multibeam::screen::FlaggedSite;
 use crate::sah::signal::Kind;
 
 /// Whether and when a flagged site should be confirmed.
@@ -28,7 +28,7 @@ pub trait Collector: Clone + Send + Sync {
     fn wants_low_gaussians(&self) -> bool;
 
     /// What a flag is worth, given all that has been offered so far.
-    fn interest(&self, job: &Job, flag: &Flag) -> Interest;
+    fn interest(&self, job: &Job, flag: &FlaggedSite) -> Interest;
 
     /// Keeps or drops a finding. Those of one site come together, in the stock order.
     fn offer(&mut self, job: &Job, finding: Finding);

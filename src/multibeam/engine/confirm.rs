@@ -5,7 +5,7 @@ use rayon::prelude::*;
 use super::{Collector, Interest, Progress, Statistics};
 use crate::error::{ErrorKind, Result};
 use crate::multibeam::exact::{Finding, Job, Site};
-use crate::multibeam::screen::{Flag, Limits, Proceed};
+use crate::multibeam::screen::{FlaggedSite, Limits, Proceed};
 use crate::sah::signal::Kind;
 
 pub struct Confirming<'a> {
@@ -27,7 +27,7 @@ struct Gate {
 impl Confirming<'_> {
     pub fn run<C: Collector>(
         mut self,
-        mut flags: Vec<Flag>,
+        mut flags: Vec<FlaggedSite>,
         progress: &mut Progress<C>,
     ) -> Result<()> {
         let job = self.job;
@@ -57,8 +57,8 @@ impl Confirming<'_> {
             contenders.chunk_by(|a, b| a.site.kind == b.site.kind).map(<[_]>::iter).collect();
         for round_number in 0.. {
             let width = (1 + round_number / 2).min(2 * rayon::current_num_threads());
-            let wanted = |flag: &&Flag| collector.interest(job, flag) != Interest::None;
-            let round: Vec<Flag> = queues
+            let wanted = |flag: &&FlaggedSite| collector.interest(job, flag) != Interest::None;
+            let round: Vec<FlaggedSite> = queues
                 .iter_mut()
                 .flat_map(|queue| queue.filter(wanted).take(width))
                 .copied()
@@ -72,7 +72,7 @@ impl Confirming<'_> {
     }
 
     /// Tries the flagged series in order until one sets the gate. Those before it hold nothing.
-    fn set_gate(&self, flags: &mut Vec<Flag>, gate: &mut f32) -> Result<Option<Site>> {
+    fn set_gate(&self, flags: &mut Vec<FlaggedSite>, gate: &mut f32) -> Result<Option<Site>> {
         let mut series: Vec<Site> =
             flags.iter().map(|flag| flag.site).filter(|site| site.kind == Kind::Gaussian).collect();
         series.sort_unstable();
@@ -93,12 +93,12 @@ impl Confirming<'_> {
 
     fn confirm(
         &mut self,
-        flags: &[Flag],
+        flags: &[FlaggedSite],
         gate: Gate,
         collector: &mut impl Collector,
     ) -> Result<()> {
         let (job, proceed) = (self.job, self.proceed);
-        let search = |flag: &Flag| {
+        let search = |flag: &FlaggedSite| {
             proceed()?;
             let mut level = if Some(flag.site) == gate.set_by { 0.0 } else { gate.level };
             let findings = job.search(flag.site, &mut level);
@@ -119,7 +119,11 @@ impl Confirming<'_> {
     }
 
     /// A score above its bound shows a faulty device or a wrong margin.
-    fn check_bound(&mut self, &Flag { site, bound }: &Flag, finding: &Finding) -> Result<()> {
+    fn check_bound(
+        &mut self,
+        &FlaggedSite { site, bound }: &FlaggedSite,
+        finding: &Finding,
+    ) -> Result<()> {
         if !self.limits.cover(finding) {
             return Ok(());
         }

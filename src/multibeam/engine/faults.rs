@@ -1,15 +1,15 @@
 //! Tests of the engine against a backend that corrupts its output.
 
-use std::fmt;
 use std::ops::Range;
 use std::time::Duration;
 
 use super::{Progress, Tally};
+use crate::compute::device::{Compute, Device};
 use crate::error::{ErrorKind, Result};
 use crate::multibeam::analyser::Options;
 use crate::multibeam::exact::Job;
 use crate::multibeam::scenario::Scenario;
-use crate::multibeam::screen::{Backend, Device, Limits, Proceed, Screen, Screened};
+use crate::multibeam::screen::{self, Backend, Limits, Proceed, Screen, Screened};
 
 type Corruption = fn(&mut Screened);
 
@@ -29,12 +29,6 @@ struct Faulty<T> {
     corruption: Corruption,
     pair: usize,
     times: usize,
-}
-
-impl fmt::Display for Faulty<Box<dyn Backend>> {
-    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
-        f.write_str("the hot card")
-    }
 }
 
 impl Backend for Faulty<Box<dyn Backend>> {
@@ -70,11 +64,11 @@ fn search(
     corruption: Corruption,
     times: usize,
 ) -> (Result<()>, Progress<Tally>) {
-    let pool = Options::default().pool().unwrap();
-    let inner = Device::Reference.open(&pool).unwrap();
+    let compute = Compute { device: Device::Reference, pool: Options::default().pool().unwrap() };
+    let inner = screen::open(&compute).unwrap();
     let mut backend = Faulty { inner, corruption, pair: spike_pair(scenario), times };
     let mut progress = Progress::new(Tally::default());
-    (super::run(scenario.job(), &mut backend, &pool, &mut progress, &()).map(drop), progress)
+    (super::run(&scenario.job, &mut backend, &compute, &mut progress, &()).map(drop), progress)
 }
 
 fn spike_pair(scenario: &Scenario) -> usize {
@@ -105,7 +99,7 @@ fn a_batch_that_is_corrupted_twice_stops_the_run_and_names_the_card() {
         );
         let message = error.to_string();
         assert!(
-            message.starts_with("the hot card failed twice") && message.contains(symptom),
+            message.starts_with("reference failed twice") && message.contains(symptom),
             "{message}"
         );
     }

@@ -13,12 +13,14 @@ mod confirm;
 mod faults;
 mod screening;
 mod shortlist;
+mod spot_check;
 mod tally;
 
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::mpsc;
 
 use rayon::ThreadPool;
+use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
 
 pub use checkpoint::Checkpoint;
@@ -26,6 +28,7 @@ pub use collector::{Collector, Interest};
 pub use shortlist::Shortlist;
 pub use tally::Tally;
 
+use crate::compute::device::Compute;
 use crate::error::{Error, ErrorKind, Result};
 use crate::multibeam::exact::Job;
 use crate::multibeam::screen::{Backend, Limits, Screen, Stage, StageTimes};
@@ -103,18 +106,19 @@ pub struct Statistics {
     pub headroom: PerKind<f32>,
 }
 
-/// Searches from `progress` to the end, confirming on `pool`.
+/// Searches from `progress` to the end, confirming on the threads of `compute`.
 ///
 /// After an error, `progress` is that of the last whole batch. A batch that fails a check is
 /// redone once.
 pub fn run<C: Collector>(
     job: &Job,
     backend: &mut dyn Backend,
-    pool: &ThreadPool,
+    compute: &Compute,
     progress: &mut Progress<C>,
     observer: &dyn Observer<C>,
 ) -> Result<Statistics> {
-    let name = backend.to_string();
+    let name = compute.to_string();
+    let pool = &compute.pool;
     let (batch_time, most_waiting) = (backend.batch_time(), backend.most_waiting());
     let mut screen = backend.load(job).map_err(|error| error.about(&name))?;
     let headroom = PerKind([f32::INFINITY; 5]);
@@ -131,6 +135,9 @@ pub fn run<C: Collector>(
                 }
                 tracing::warn!("{name}: {fault}; redoing the batch");
                 redoing_up_to = run.settling_up_to;
+            }
+            Err(loss) if loss.kind() == ErrorKind::DeviceLost => {
+                return Err(loss.about(format_args!("{name} was lost")));
             }
             outcome => outcome?,
         }
@@ -208,6 +215,10 @@ impl<C: Collector> Run<'_, C> {
         self.settling_up_to = batch.pairs.end;
         let screened = batch.screened?;
         audit::check(job, batch.pairs.clone(), &screened)?;
+        if !screened.spots.is_empty() {
+            let check = |&site| spot_check::check(job, site, &screened.flags);
+            self.pool.install(|| screened.spots.par_iter().try_for_each(check))?;
+        }
         statistics.times += screened.times;
         statistics.flagged += screened.flags.len();
         if !screened.flags.is_empty() {

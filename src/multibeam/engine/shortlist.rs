@@ -10,7 +10,7 @@ use std::sync::Arc;
 
 use super::{Collector, Interest};
 use crate::multibeam::exact::{Finding, Job, Site};
-use crate::multibeam::screen::Flag;
+use crate::multibeam::screen::FlaggedSite;
 use crate::sah::signal::Kind;
 
 const PARTS: usize = 8;
@@ -85,7 +85,7 @@ impl Collector for Shortlist {
         false
     }
 
-    fn interest(&self, job: &Job, &Flag { site, bound }: &Flag) -> Interest {
+    fn interest(&self, job: &Job, &FlaggedSite { site, bound }: &FlaggedSite) -> Interest {
         let cell = Cell::of(job, site);
         let last = self.cells.get(&cell).and_then(|sites| sites.get(cell.capacity() - 1));
         let least = last.map_or(self.floor(job, site.kind), |entry| entry[0].score);

@@ -5,7 +5,7 @@ use serde::{Deserialize, Serialize};
 use super::{Collector, Interest};
 use crate::multibeam::exact::{Finding, Job, Site};
 use crate::multibeam::plan::GaussianModel;
-use crate::multibeam::screen::Flag;
+use crate::multibeam::screen::FlaggedSite;
 use crate::sah::result::Analysis;
 use crate::sah::signal::{Kind, PerKind};
 
@@ -59,7 +59,7 @@ impl Collector for Tally {
         self.first_gaussian.is_none()
     }
 
-    fn interest(&self, job: &Job, &Flag { site, bound }: &Flag) -> Interest {
+    fn interest(&self, job: &Job, &FlaggedSite { site, bound }: &FlaggedSite) -> Interest {
         if bound >= job.plan.report_floor[site.kind] {
             Interest::InOrder
         } else if site.kind != Kind::Triplet

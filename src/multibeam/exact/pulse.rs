@@ -107,6 +107,17 @@ pub fn for_each_fold(powers: &[f32], folds: &Folds, visit: impl FnMut(&Fold)) {
     fold_at(&periods(folds), powers, folds.levels, visit);
 }
 
+/// A lower bound on a segment's best score, from as many periods as fold in a millisecond.
+pub fn best_of_a_few_folds(powers: &[f32], folds: &Folds) -> f32 {
+    let periods = periods(folds);
+    let step = (periods.len() * powers.len()).div_ceil(1 << 20);
+    let few = Vec::from_iter(periods.into_iter().step_by(step.max(1)));
+    let mean = math::mean(powers);
+    let mut best = 0.0f32;
+    fold_at(&few, powers, folds.levels, |fold| best = best.max(fold.rough_score(mean)));
+    best
+}
+
 fn periods(folds: &Folds) -> Vec<Period<'_>> {
     let families = folds.families().iter();
     families.flat_map(|family| family.periods.clone().rev().map(move |p| (family, p))).collect()

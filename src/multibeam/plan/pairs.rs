@@ -10,7 +10,7 @@ use crate::sah::workunit::ChirpRange;
 const MAX_PAIRS: f64 = 2e7;
 
 /// A set of searches.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, PartialOrd, Ord)]
 pub struct Searches(u8);
 
 impl Searches {

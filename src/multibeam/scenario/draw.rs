@@ -13,7 +13,8 @@ use crate::sah::workunit::{ChirpRange, Settings};
 
 /// A unit of unquantised samples, with a signal just over the threshold of each search that runs.
 pub struct Scenario {
-    pub(super) job: Job,
+    /// The unit, ready to search.
+    pub job: Job,
     /// The site of each signal, in the order of the kinds.
     pub planted: Vec<Site>,
     seed: u64,
@@ -71,11 +72,6 @@ impl Scenario {
             1,
             false,
         )
-    }
-
-    #[cfg(test)]
-    pub fn job(&self) -> &Job {
-        &self.job
     }
 
     /// Plants signals in a recipe's noise, searched to `steps` drift rates each way at each length.

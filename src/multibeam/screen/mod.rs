@@ -4,25 +4,22 @@
 //! much, never too little.
 
 mod cpu;
-mod cuda;
-mod demands;
+mod criteria;
+mod gpu;
 mod limits;
 mod margin;
 mod reference;
 mod stages;
 
-use std::fmt::Display;
 use std::ops::Range;
-use std::sync::Arc;
 use std::time::Duration;
 
-use rayon::ThreadPool;
-
 pub use cpu::Kernel;
-pub use cuda::Card;
 pub use limits::Limits;
 pub use stages::{Stage, StageTimes};
 
+use crate::compute::device::{Compute, Device};
+use crate::compute::gpu::Card;
 use crate::compute::simd::Tier;
 use crate::error::Result;
 use crate::multibeam::exact::{Job, Site};
@@ -30,8 +27,8 @@ use crate::multibeam::exact::{Job, Site};
 /// Asked between pieces of work. It blocks during a pause, and fails to stop the run.
 pub type Proceed<'a> = &'a (dyn Fn() -> Result<()> + Sync);
 
-/// A device, opened once for any number of units. It displays as its name and hardware.
-pub trait Backend: Display + Send {
+/// A device, opened once for any number of units.
+pub trait Backend: Send {
     /// Makes ready to screen one unit.
     fn load<'a>(&'a mut self, job: &'a Job) -> Result<Box<dyn Screen + 'a>>;
 
@@ -60,7 +57,9 @@ pub trait Screen: Send {
 #[derive(Debug, Default)]
 pub struct Screened {
     /// The sites that may matter.
-    pub flags: Vec<Flag>,
+    pub flags: Vec<FlaggedSite>,
+    /// The sites that a GPU was told to flag whatever they score, for the audit to check.
+    pub spots: Vec<Site>,
     /// One for each pair, in order.
     pub receipts: Vec<Receipt>,
     /// The time spent, where the backend measures it.
@@ -69,7 +68,7 @@ pub struct Screened {
 
 /// A site that may hold a reportable or a best signal.
 #[derive(Clone, Copy, Debug, PartialEq)]
-pub struct Flag {
+pub struct FlaggedSite {
     /// The site.
     pub site: Site,
     /// No finding there that matters under the limits scores more. It may be infinite, never NaN.
@@ -85,37 +84,18 @@ pub struct Receipt {
     pub sites: u64,
 }
 
-/// A backend to open.
-#[derive(Clone, Copy, Debug, PartialEq)]
-pub enum Device {
-    /// The plain yardstick.
-    Reference,
-    /// The processor, with one tier of vector instructions.
-    Cpu(Tier),
-    /// A GPU.
-    Cuda {
-        /// The driver's number for it.
-        number: usize,
-        /// Whether to time each stage, which keeps stages from overlapping.
-        time_stages: bool,
-    },
+/// Opens the backend of a device.
+pub fn open(compute: &Compute) -> Result<Box<dyn Backend>> {
+    match &compute.device {
+        Device::Reference => Ok(Box::new(reference::Reference::new(&compute.pool))),
+        Device::Cpu(tier) => Ok(cpu::open(*tier, &compute.pool)),
+        Device::Gpu(device) => gpu::open(device),
+    }
 }
 
-impl Device {
-    /// Every tuned backend that this machine seems to have: each SIMD tier, and each card
-    /// that is new enough.
-    pub fn all_tuned() -> Vec<Self> {
-        let cards = Card::all().unwrap_or_default().into_iter().filter(Card::is_supported);
-        let cards = cards.map(|card| Self::Cuda { number: card.number, time_stages: false });
-        Tier::available().into_iter().map(Self::Cpu).chain(cards).collect()
-    }
-
-    /// Opens the backend. One that computes on the host does so on `pool`.
-    pub fn open(self, pool: &Arc<ThreadPool>) -> Result<Box<dyn Backend>> {
-        match self {
-            Self::Reference => Ok(Box::new(reference::Reference::new(pool))),
-            Self::Cpu(tier) => cpu::open(tier, pool),
-            Self::Cuda { number, time_stages } => cuda::open(number, time_stages),
-        }
-    }
+/// Every tuned device that this machine has: each SIMD tier, and each NVIDIA card that is new enough.
+pub fn tuned_devices() -> Result<Vec<Device>> {
+    let cards = Card::all().unwrap_or_default().into_iter().filter(Card::is_supported);
+    let gpus = cards.map(|card| card.open(false).map(Device::Gpu));
+    Tier::available().into_iter().map(|tier| Ok(Device::Cpu(tier))).chain(gpus).collect()
 }

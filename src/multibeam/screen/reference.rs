@@ -1,6 +1,5 @@
 //! The yardstick: the exact searches on every spectrum, series and segment of a rustfft transform.
 
-use std::fmt;
 use std::ops::Range;
 use std::sync::Arc;
 use std::time::Duration;
@@ -10,7 +9,7 @@ use rayon::prelude::*;
 use rustfft::{Fft, FftPlanner};
 
 use super::margin::{Margin, Slack};
-use super::{Backend, Flag, Limits, Proceed, Receipt, Screen, Screened, Stage, StageTimes};
+use super::{Backend, FlaggedSite, Limits, Proceed, Receipt, Screen, Screened, Stage, StageTimes};
 use crate::error::Result;
 use crate::math::{self, Complex32};
 use crate::multibeam::exact::gaussian::Series;
@@ -27,12 +26,6 @@ pub struct Reference {
 impl Reference {
     pub fn new(pool: &Arc<ThreadPool>) -> Self {
         Self { pool: Arc::clone(pool) }
-    }
-}
-
-impl fmt::Display for Reference {
-    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
-        f.write_str("reference")
     }
 }
 
@@ -94,7 +87,7 @@ struct PairScreen<'a> {
     job: &'a Job,
     limits: &'a Limits,
     index: usize,
-    flags: Vec<Flag>,
+    flags: Vec<FlaggedSite>,
     receipt: Receipt,
 }
 
@@ -181,6 +174,6 @@ impl PairScreen<'_> {
 
     fn examined(&mut self, site: Site, bound: Option<f32>) {
         self.receipt.sites += 1;
-        self.flags.extend(bound.map(|bound| Flag { site, bound }));
+        self.flags.extend(bound.map(|bound| FlaggedSite { site, bound }));
     }
 }

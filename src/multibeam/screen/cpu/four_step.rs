@@ -12,7 +12,7 @@
 //!
 //! Every matrix is stored strip by strip, and its rows stay in the order that a transform leaves.
 
-use super::powers::{Layout, Summary};
+use super::powers::{BinOrder, Summary};
 use super::samples::Samples;
 use crate::compute::fft::{Columns, Complexes, Twist, shuffled};
 use crate::compute::simd::{Vector, prefetch, transpose, vectorised};
@@ -22,7 +22,7 @@ use crate::math::phase::Sweep;
 const ROWS_AHEAD: usize = 256;
 
 pub struct FourStep<V> {
-    pub layout: Layout,
+    pub order: BinOrder,
     chirp: u64,
     height: usize,
     width: usize,
@@ -77,7 +77,7 @@ impl<V: Vector> FourStep<V> {
             shuffled::<X, Y>(m) * A * B + shuffled::<A, B>(strip * V::LANES + place % V::LANES)
         };
         Self {
-            layout: Layout { fft_len: height * width, bin },
+            order: BinOrder { fft_len: height * width, bin },
             chirp: 0,
             height,
             width,

@@ -3,14 +3,14 @@
 //!
 //! 1. Some point must pass the power threshold.
 //! 2. The peak at some position must be high enough over its baseline.
-//! 3. The chi-squares there must meet the [`Demands`].
+//! 3. The chi-squares there must meet the [`FitCriteria`].
 
 use super::matrix::Column;
 use super::sites::{Sites, VECTOR_SLACK};
 use crate::compute::simd::{Mask, Vector, unroll, vectorised};
 use crate::multibeam::exact::gaussian::Series;
 use crate::multibeam::plan::GaussianModel;
-use crate::multibeam::screen::demands::Demands;
+use crate::multibeam::screen::criteria::FitCriteria;
 use crate::sah::signal::Kind;
 
 const LOWER: f32 = 1.0 - VECTOR_SLACK;
@@ -65,7 +65,7 @@ impl<'a, V: Vector> Gaussians<'a, V> {
     }
 
     /// Screens a strip of bins.
-    pub fn screen(&mut self, column: Column<V>, demands: &Demands, sites: &mut Sites) {
+    pub fn screen(&mut self, column: Column<V>, criteria: &FitCriteria, sites: &mut Sites) {
         vectorised!(V, {
             let (model, limits, strip) = (self.model, sites.limits, column.strip);
             let spectra_per_point = column.spectra / model.points;
@@ -74,7 +74,7 @@ impl<'a, V: Vector> Gaussians<'a, V> {
             let level = V::splat(model.power_thresh as f32 * LOWER / model.points as f32);
             let mut suspects = highest.reaches(total * level) & strip.searched;
             if suspects.any() && !limits.gate_pending {
-                suspects = self.fitting(suspects, total, spectra_per_point, demands);
+                suspects = self.fitting(suspects, total, spectra_per_point, criteria);
             }
             for lane in (suspects | sites.faint(mean)) & strip.searched {
                 let series = Series::new(model, &column.lane(lane));
@@ -106,7 +106,13 @@ impl<'a, V: Vector> Gaussians<'a, V> {
 
     /// The `lanes` that pass tests 2 and 3.
     #[inline(always)]
-    fn fitting(&self, lanes: Mask, total: V, spectra_per_point: usize, demands: &Demands) -> Mask {
+    fn fitting(
+        &self,
+        lanes: Mask,
+        total: V,
+        spectra_per_point: usize,
+        criteria: &FitCriteria,
+    ) -> Mask {
         let (model, h) = (self.model, self.model.half_width);
         let mut fitting = Mask::default();
         for (first, levels) in model.positions.clone().step_by(BLOCK).zip(&self.levels) {
@@ -129,7 +135,7 @@ impl<'a, V: Vector> Gaussians<'a, V> {
                 let high = lanes & weighted[i].reaches(far[i] * V::splat(levels[i]));
                 if high.any() && model.baseline_points(position) > 0 {
                     fitting =
-                        fitting | (high & self.fits(position, far[i], spectra_per_point, demands));
+                        fitting | (high & self.fits(position, far[i], spectra_per_point, criteria));
                 }
             }
         }
@@ -137,7 +143,13 @@ impl<'a, V: Vector> Gaussians<'a, V> {
     }
 
     /// Test 3, given the sum of the baseline's points. See [`Series::chi_squares`].
-    fn fits(&self, position: usize, far: V, spectra_per_point: usize, demands: &Demands) -> Mask {
+    fn fits(
+        &self,
+        position: usize,
+        far: V,
+        spectra_per_point: usize,
+        criteria: &FitCriteria,
+    ) -> Mask {
         vectorised!(V, {
             let (model, one) = (self.model, V::splat(1.0));
             let points = &self.points[2 * model.half_width..][..model.points];
@@ -161,8 +173,8 @@ impl<'a, V: Vector> Gaussians<'a, V> {
             let (chi, null_chi) =
                 (chi * V::splat(reduced * LOWER), null_chi * V::splat(reduced * HIGHER));
             V::splat(model.chi_thresh as f32).reaches(chi)
-                & null_chi.reaches(V::splat(demands.null_chi))
-                & (null_chi - chi).reaches(V::splat(demands.lead))
+                & null_chi.reaches(V::splat(criteria.null_chi))
+                & (null_chi - chi).reaches(V::splat(criteria.lead))
         })
     }
 }

@@ -12,7 +12,7 @@ use super::spectra::Spectra;
 use super::zoom::{Filter, Zoom};
 use crate::compute::simd::{Routine, Tier, Vector};
 use crate::multibeam::exact::Job;
-use crate::multibeam::screen::demands::Demands;
+use crate::multibeam::screen::criteria::FitCriteria;
 
 /// A part of the work on a plan's last pair.
 #[derive(Clone, Copy, Debug)]
@@ -57,7 +57,7 @@ impl<'a> Routine for Prepare<'a> {
         let samples = Samples::<V>::new(&job.samples);
         if let Kernel::Transform | Kernel::Series = kernel {
             let (mut spectra, mut matrix) = (Spectra::new(length.fft_len), Matrix::new());
-            matrix.reshape(spectra.layout(), length.spectra);
+            matrix.reshape(spectra.order(), length.spectra);
             let mut transform = move |matrix: &mut Matrix<V>| {
                 spectra.set_chirp(chirp);
                 (0..length.spectra).for_each(|i| _ = spectra.powers(&samples, i, matrix.row(i)));
@@ -66,10 +66,10 @@ impl<'a> Routine for Prepare<'a> {
             if let Kernel::Transform = kernel {
                 return Box::new(move || transform(&mut matrix));
             }
-            let (mut screen, demands) = (SeriesScreen::new(plan), Demands::new(plan, limits));
+            let (mut screen, criteria) = (SeriesScreen::new(plan), FitCriteria::new(plan, limits));
             return Box::new(move || {
                 let (sites, times) = (&mut Sites::new(index, limits), &mut StageTimes::default());
-                _ = screen.screen(&matrix, &demands, black_box(sites), &|| Ok(()), times);
+                _ = screen.screen(&matrix, &criteria, black_box(sites), &|| Ok(()), times);
             });
         }
         let (filter, mut zoom) = (Filter::new(length.fft_len), Zoom::new(length.fft_len));

@@ -1,6 +1,6 @@
 //! A pair's powers, which are written a spectrum at a time and read a strip of bins at a time.
 
-use super::powers::Layout;
+use super::powers::BinOrder;
 use super::sites::Strip;
 use crate::compute::pages::Pages;
 use crate::compute::simd::{Vector, prefetch};
@@ -9,7 +9,7 @@ const CACHE_LINE: usize = 64;
 
 pub struct Matrix<V> {
     powers: Pages<V>,
-    layout: Layout,
+    order: BinOrder,
     spectra: usize,
     pitch: usize,
 }
@@ -26,14 +26,14 @@ pub struct Column<'a, V> {
 impl<V: Vector> Matrix<V> {
     pub fn new() -> Self {
         let powers = Pages::from_fn(0, |_| V::zero());
-        Self { powers, layout: Layout::in_order(0), spectra: 0, pitch: 0 }
+        Self { powers, order: BinOrder::in_order(0), spectra: 0, pitch: 0 }
     }
 
-    pub fn reshape(&mut self, layout: Layout, spectra: usize) {
-        let vectors = layout.vectors::<V>();
+    pub fn reshape(&mut self, order: BinOrder, spectra: usize) {
+        let vectors = order.vectors::<V>();
         // A gap between long rows spreads a column over the cache's sets.
         let gap = if vectors >= 16 { CACHE_LINE / size_of::<V>() } else { 0 };
-        (self.layout, self.spectra, self.pitch) = (layout, spectra, vectors + gap);
+        (self.order, self.spectra, self.pitch) = (order, spectra, vectors + gap);
         if self.powers.len() < spectra * self.pitch {
             self.powers = Pages::from_fn(spectra * self.pitch, |_| V::zero());
         }
@@ -45,9 +45,9 @@ impl<V: Vector> Matrix<V> {
 
     /// The strips, in which the bins from `first_bin` on are searched.
     pub fn columns(&self, first_bin: usize) -> impl Iterator<Item = Column<'_, V>> {
-        let Self { layout, spectra, pitch, .. } = *self;
-        (0..layout.vectors::<V>()).map(move |vector| Column {
-            strip: Strip::new::<V>(vector, layout, first_bin),
+        let Self { order, spectra, pitch, .. } = *self;
+        (0..order.vectors::<V>()).map(move |vector| Column {
+            strip: Strip::new::<V>(vector, order, first_bin),
             spectra,
             powers: &self.powers[vector..],
             pitch,

@@ -1,7 +1,6 @@
 //! The tuned backend for the host's processor.
 
 mod autocorr;
-mod chores;
 mod cosines;
 mod folding;
 mod folds;
@@ -18,10 +17,10 @@ mod sites;
 mod spectra;
 #[cfg(test)]
 mod tests;
+mod work;
 mod worker;
 mod zoom;
 
-use std::fmt;
 use std::ops::Range;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::time::Duration;
@@ -31,27 +30,20 @@ use rayon::prelude::*;
 
 pub use kernels::Kernel;
 
-use super::demands::Demands;
+use super::criteria::FitCriteria;
 use super::{Backend, Limits, Proceed, Receipt, Screen, Screened, StageTimes};
 use crate::compute::simd::{Routine, Tier, Vector};
 use crate::error::Result;
 use crate::multibeam::exact::Job;
 use worker::{Shared, Terms, Worker};
 
-pub fn open(tier: Tier, pool: &Arc<ThreadPool>) -> Result<Box<dyn Backend>> {
-    Ok(Box::new(Cpu { tier, pool: Arc::clone(pool) }))
+pub fn open(tier: Tier, pool: &Arc<ThreadPool>) -> Box<dyn Backend> {
+    Box::new(Cpu { tier, pool: Arc::clone(pool) })
 }
 
 struct Cpu {
     tier: Tier,
     pool: Arc<ThreadPool>,
-}
-
-impl fmt::Display for Cpu {
-    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
-        let threads = self.pool.current_num_threads();
-        write!(f, "cpu ({}, {threads} thread{})", self.tier, if threads == 1 { "" } else { "s" })
-    }
 }
 
 impl Backend for Cpu {
@@ -76,7 +68,7 @@ impl<'a> Routine for Load<'a> {
     fn run<V: Vector>(self) -> Self::Output {
         let Self { job, pool } = self;
         let shared = Shared::<V>::new(job);
-        Box::new(Loaded { job, pool, shared, demands: None, idle: Mutex::default() })
+        Box::new(Loaded { job, pool, shared, criteria: None, idle: Mutex::default() })
     }
 }
 
@@ -85,7 +77,7 @@ struct Loaded<'a, V: Vector> {
     pool: &'a ThreadPool,
     shared: Shared<'a, V>,
     /// Those of the last batch, since they take a while to find and seldom change.
-    demands: Option<Demands>,
+    criteria: Option<FitCriteria>,
     idle: Mutex<Vec<Worker<'a, V>>>,
 }
 
@@ -97,17 +89,17 @@ impl<V: Vector> Screen for Loaded<'_, V> {
         proceed: Proceed,
     ) -> Result<Screened> {
         let job = self.job;
-        let demands = Demands::kept_in(&mut self.demands, &job.plan, limits);
-        let terms = Terms { limits, demands, proceed };
+        let criteria = FitCriteria::kept_in(&mut self.criteria, &job.plan, limits);
+        let terms = Terms { limits, criteria, proceed };
         let receipts = vec![Receipt::default(); pairs.len()];
         let screened = Mutex::new(Screened { receipts, ..Screened::default() });
 
         // A worker that is stopped part of the way through is dropped.
-        let work = |chore| -> Result<()> {
+        let screen = |item| -> Result<()> {
             let idle = lock(&self.idle).pop();
             let (mut worker, mut times) =
                 (idle.unwrap_or_else(|| Worker::new(job)), StageTimes::default());
-            let parts = worker.screen(chore, &self.shared, terms, &mut times)?;
+            let parts = worker.screen(item, &self.shared, terms, &mut times)?;
             lock(&self.idle).push(worker);
             let mut screened = lock(&screened);
             screened.times += times;
@@ -119,9 +111,9 @@ impl<V: Vector> Screen for Loaded<'_, V> {
             }
             Ok(())
         };
-        let sorted = chores::sorted(&job.plan, pairs.clone());
-        let chores = chores::cut(&job.plan, &sorted);
-        self.pool.install(|| chores.into_iter().par_bridge().try_for_each(work))?;
+        let sorted = work::sorted(&job.plan, pairs.clone());
+        let items = work::cut(&job.plan, &sorted);
+        self.pool.install(|| items.into_iter().par_bridge().try_for_each(screen))?;
         Ok(std::mem::take(&mut lock(&screened)))
     }
 }

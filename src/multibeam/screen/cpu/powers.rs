@@ -19,13 +19,13 @@ impl Summary {
 
 /// The order in which a transform leaves a spectrum's powers. Bin 0 is always first.
 #[derive(Clone, Copy, Debug)]
-pub struct Layout {
+pub struct BinOrder {
     pub fft_len: usize,
     /// The bin at a place, counted in lanes.
     pub bin: fn(usize) -> usize,
 }
 
-impl Layout {
+impl BinOrder {
     pub fn in_order(fft_len: usize) -> Self {
         Self { fft_len, bin: |place| place }
     }

@@ -146,7 +146,7 @@ impl<'a, V: Vector> Pulses<'a, V> {
 #[cfg(test)]
 mod tests {
     use super::super::super::Limits;
-    use super::super::powers::Layout;
+    use super::super::powers::BinOrder;
     use super::*;
     use crate::compute::simd::{Routine, Tier};
     use crate::math::{self, random::Random};
@@ -177,7 +177,7 @@ mod tests {
             let limits =
                 Limits { floor: PerKind([0.0; 5]), gaussian_peak: 0.0, gate_pending: false };
             let (mut pulses, mut sites) = (Pulses::new(&folds, len), Sites::new(0, &limits));
-            let segment = Segment::new(Strip::new::<V>(1, Layout::in_order(64), 0), 0, &powers);
+            let segment = Segment::new(Strip::new::<V>(1, BinOrder::in_order(64), 0), 0, &powers);
             pulses.screen(&segment, &mut sites, &|| Ok(())).unwrap();
             pulses.finish(&mut sites, &|| Ok(())).unwrap();
 

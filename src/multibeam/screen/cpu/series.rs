@@ -9,7 +9,7 @@ use super::sites::Sites;
 use crate::compute::simd::Vector;
 use crate::error::Result;
 use crate::multibeam::plan::Plan;
-use crate::multibeam::screen::demands::Demands;
+use crate::multibeam::screen::criteria::FitCriteria;
 use crate::sah::signal::Kind;
 
 /// About how many bytes of powers are cut into segments at a time.
@@ -39,7 +39,7 @@ impl<'a, V: Vector> SeriesScreen<'a, V> {
     pub fn screen(
         &mut self,
         matrix: &Matrix<V>,
-        demands: &Demands,
+        criteria: &FitCriteria,
         sites: &mut Sites,
         proceed: Proceed,
         times: &mut StageTimes,
@@ -49,8 +49,8 @@ impl<'a, V: Vector> SeriesScreen<'a, V> {
             && pair.searches.has(Kind::Gaussian)
         {
             let least = sites.limits.gaussian_peak;
-            gaussians.require_peaks(least, least.max(demands.peaks[usize::from(pair.length)]));
-            let screen = |column| gaussians.screen(column, demands, sites);
+            gaussians.require_peaks(least, least.max(criteria.peaks[usize::from(pair.length)]));
+            let screen = |column| gaussians.screen(column, criteria, sites);
             times
                 .measure(Stage::Gaussians, || matrix.columns(self.plan.first_bin).for_each(screen));
         }

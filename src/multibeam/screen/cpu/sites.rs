@@ -1,8 +1,8 @@
 //! The record of one pair's sites: how many were examined, and which are flagged.
 
 use super::super::margin::{Margin, Slack};
-use super::super::{Flag, Limits, Receipt};
-use super::powers::{Layout, Summary};
+use super::super::{FlaggedSite, Limits, Receipt};
+use super::powers::{BinOrder, Summary};
 use crate::compute::simd::{Mask, Vector};
 use crate::multibeam::exact::{Job, Site};
 use crate::sah::signal::Kind;
@@ -23,7 +23,7 @@ pub struct Sites<'a> {
     /// The largest total power of any spectrum of the pair.
     loudest: f32,
     pub receipt: Receipt,
-    pub flags: Vec<Flag>,
+    pub flags: Vec<FlaggedSite>,
 }
 
 /// The bins in one of a spectrum's vectors.
@@ -36,10 +36,10 @@ pub struct Strip {
 }
 
 impl Strip {
-    pub fn new<V: Vector>(vector: usize, layout: Layout, first_bin: usize) -> Self {
+    pub fn new<V: Vector>(vector: usize, order: BinOrder, first_bin: usize) -> Self {
         let first_lane = if vector == 0 { first_bin } else { 0 };
-        let searched = Mask::range(first_lane, V::LANES.min(layout.fft_len));
-        Self { first_place: vector * V::LANES, bin: layout.bin, searched }
+        let searched = Mask::range(first_lane, V::LANES.min(order.fft_len));
+        Self { first_place: vector * V::LANES, bin: order.bin, searched }
     }
 
     pub fn bin(self, lane: usize) -> usize {
@@ -93,6 +93,6 @@ impl<'a> Sites<'a> {
 
     pub fn flag(&mut self, kind: Kind, index: usize, segment: usize, bound: Option<f32>) {
         let site = Site::new(self.pair, kind, index, segment);
-        self.flags.extend(bound.map(|bound| Flag { site, bound }));
+        self.flags.extend(bound.map(|bound| FlaggedSite { site, bound }));
     }
 }

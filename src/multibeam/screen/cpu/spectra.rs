@@ -5,7 +5,7 @@ use std::sync::Arc;
 use rustfft::{Fft, FftPlanner};
 
 use super::four_step::FourStep;
-use super::powers::{Layout, Summary};
+use super::powers::{BinOrder, Summary};
 use super::samples::Samples;
 use crate::compute::simd::{Vector, flat_mut, vectorised};
 use crate::math::phase::Sweep;
@@ -46,10 +46,10 @@ impl<V: Vector> Spectra<V> {
         }
     }
 
-    pub fn layout(&self) -> Layout {
+    pub fn order(&self) -> BinOrder {
         match self {
-            Self::FourStep(four_step) => four_step.layout,
-            Self::General(general) => Layout::in_order(general.bins.len()),
+            Self::FourStep(four_step) => four_step.order,
+            Self::General(general) => BinOrder::in_order(general.bins.len()),
         }
     }
 

@@ -1,12 +1,13 @@
 //! Each tier's kernels against the exact searches. `--nocapture` shows the errors that they measure.
 
-use super::super::{Device, Limits};
+use super::super::Limits;
 use super::cosines::{self, Cosines};
 use super::matrix::Matrix;
 use super::samples::Samples;
 use super::sites::{MARGIN, PEAK_SLACK};
 use super::spectra::Spectra;
 use super::zoom::{self, Filter, Zoom};
+use crate::compute::device::{Compute, Device};
 use crate::compute::simd::{Routine, Tier, Vector};
 use crate::math::{self, random::Random};
 use crate::multibeam::analyser::Options;
@@ -14,6 +15,7 @@ use crate::multibeam::exact::gaussian::Series;
 use crate::multibeam::exact::pulse::for_each_fold;
 use crate::multibeam::exact::{Job, Site};
 use crate::multibeam::plan::Length;
+use crate::multibeam::screen;
 use crate::multibeam::synth::{Planted, Recipe};
 use crate::sah::signal::{Kind, PerKind};
 
@@ -39,12 +41,12 @@ impl Routine for Leakage<'_> {
         let (job, samples, mut worst) = (self.0, Samples::<V>::new(&self.0.samples), 0.0f32);
         for (index, length) in (0..).zip(&job.plan.lengths) {
             let mut spectra = Spectra::new(length.fft_len);
-            let mut powers = vec![V::zero(); spectra.layout().vectors::<V>()];
+            let mut powers = vec![V::zero(); spectra.order().vectors::<V>()];
             let mut pairs = job.plan.pairs.iter().filter(|pair| pair.length == index);
             for &pair in [pairs.next(), pairs.next_back()].into_iter().flatten() {
                 spectra.set_chirp(job.plan.chirp(pair));
                 let summary = spectra.powers(&samples, length.spectra - 1, &mut powers);
-                let ours = spectra.layout().sorted(&powers);
+                let ours = spectra.order().sorted(&powers);
                 assert_eq!(summary.highest, math::largest(&ours));
                 for (ours, exact) in ours.iter().zip(job.spectrum(pair, length.spectra - 1)) {
                     worst = worst.max((ours.sqrt() - exact.sqrt()).abs() / summary.total.sqrt());
@@ -96,7 +98,7 @@ impl Routine for SeriesErrors<'_> {
         let (length, samples) = (job.plan.length(pair), Samples::<V>::new(&job.samples));
         let (mut spectra, mut matrix) = (Spectra::new(length.fft_len), Matrix::new());
         spectra.set_chirp(job.plan.chirp(pair));
-        matrix.reshape(spectra.layout(), length.spectra);
+        matrix.reshape(spectra.order(), length.spectra);
         (0..length.spectra).for_each(|i| _ = spectra.powers(&samples, i, matrix.row(i)));
         let errors = matrix.columns(1).take(32).flat_map(|column| {
             let exact = job.series(pair, column.strip.bin(1), 0..length.spectra);
@@ -187,7 +189,7 @@ fn every_finding_in_noise_that_passes_low_limits_is_flagged() {
         let floor = PerKind([13.0, 8.0, -9.0, 0.95, 5.5]);
         let limits = Limits { floor, gaussian_peak: model.gate(), gate_pending: false };
         let flags = |device: Device| {
-            let mut backend = device.open(&pool).unwrap();
+            let mut backend = screen::open(&Compute { device, pool: pool.clone() }).unwrap();
             let mut screen = backend.load(&job).unwrap();
             screen.screen(0..job.plan.pairs.len(), &limits, &|| Ok(())).unwrap().flags
         };

@@ -1,20 +1,20 @@
-//! One thread's tables and buffers, and how it does a chore.
+//! One thread's tables and buffers, and how it does an item of work.
 
 use std::sync::OnceLock;
 
 use super::super::{Limits, Proceed, Stage, StageTimes};
 use super::autocorr::Autocorr;
-use super::chores::{Chore, Group};
 use super::matrix::Matrix;
 use super::samples::Samples;
 use super::series::SeriesScreen;
 use super::sites::Sites;
 use super::spectra::Spectra;
+use super::work::{RateGroup, WorkItem};
 use super::zoom::{Filter, Zoom};
 use crate::compute::simd::Vector;
 use crate::error::Result;
 use crate::multibeam::exact::Job;
-use crate::multibeam::screen::demands::Demands;
+use crate::multibeam::screen::criteria::FitCriteria;
 use crate::sah::signal::Kind;
 
 /// What all threads read.
@@ -34,7 +34,7 @@ impl<'a, V: Vector> Shared<'a, V> {
 #[derive(Clone, Copy)]
 pub struct Terms<'a> {
     pub limits: &'a Limits,
-    pub demands: &'a Demands,
+    pub criteria: &'a FitCriteria,
     pub proceed: Proceed<'a>,
 }
 
@@ -60,17 +60,17 @@ impl<'a, V: Vector> Worker<'a, V> {
         }
     }
 
-    /// Screens a chore, and gives its part of each of its pairs' sites.
+    /// Screens an item of work, and gives its part of each of its pairs' sites.
     pub fn screen<'t>(
         &mut self,
-        chore: Chore,
+        item: WorkItem,
         shared: &Shared<V>,
         terms: Terms<'t>,
         times: &mut StageTimes,
     ) -> Result<Vec<Sites<'t>>> {
-        match chore {
-            Chore::Pair(index) => Ok(vec![self.pair(index, shared, terms, times)?]),
-            Chore::Zoom(group, spectrum) => self.zoom(group, spectrum, shared, terms, times),
+        match item {
+            WorkItem::Pair(index) => Ok(vec![self.pair(index, shared, terms, times)?]),
+            WorkItem::Zoom(group, spectrum) => self.zoom(group, spectrum, shared, terms, times),
         }
     }
 
@@ -86,8 +86,8 @@ impl<'a, V: Vector> Worker<'a, V> {
         let (length, mut sites) = (plan.length(pair), Sites::new(index, terms.limits));
         let spectra = self.spectra[usize::from(pair.length)]
             .get_or_insert_with(|| Spectra::new(length.fft_len));
-        let (layout, follows_bins) = (spectra.layout(), pair.searches.follow_bins());
-        self.matrix.reshape(layout, if follows_bins { length.spectra } else { 1 });
+        let (order, follows_bins) = (spectra.order(), pair.searches.follow_bins());
+        self.matrix.reshape(order, if follows_bins { length.spectra } else { 1 });
         times.measure_rest(Stage::Spectra, |times| {
             spectra.set_chirp(plan.chirp(pair));
             for spectrum in 0..length.spectra {
@@ -98,20 +98,20 @@ impl<'a, V: Vector> Worker<'a, V> {
                     let autocorr =
                         self.autocorr.get_or_insert_with(|| Autocorr::new(length.fft_len));
                     let score =
-                        times.measure(Stage::Autocorrs, || autocorr.score(&layout.sorted(powers)));
+                        times.measure(Stage::Autocorrs, || autocorr.score(&order.sorted(powers)));
                     sites.peak(Kind::Autocorr, spectrum, score);
                 }
             }
         });
         if follows_bins {
-            self.series.screen(&self.matrix, terms.demands, &mut sites, terms.proceed, times)?;
+            self.series.screen(&self.matrix, terms.criteria, &mut sites, terms.proceed, times)?;
         }
         Ok(sites)
     }
 
     fn zoom<'t>(
         &mut self,
-        group: Group,
+        group: RateGroup,
         spectrum: usize,
         shared: &Shared<V>,
         terms: Terms<'t>,
