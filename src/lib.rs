@@ -29,6 +29,8 @@ mod report;
 mod survey;
 
 mod multibeam;
+#[allow(dead_code, unused_imports)] // WIRE
+mod tracks;
 
 mod recording;
 mod rfi;

@@ -4,10 +4,12 @@
 //! turned up, and bursts are limited.
 
 mod bandpass;
+mod noise;
 mod notch;
 mod ridge;
 
 pub use bandpass::Bandpass;
+pub use noise::Noise;
 pub use notch::{Course, notch};
 pub use ridge::Ridge;
 

@@ -49,7 +49,6 @@ impl<V: Vector> Complexes<V> {
 
     /// Like [`power`](Self::power), but unfused, so that every tier gives the same bits.
     #[inline(always)]
-    #[allow(dead_code)] // WIRE
     pub fn norm(self) -> V {
         self.re * self.re + self.im * self.im
     }

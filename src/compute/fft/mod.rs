@@ -8,13 +8,11 @@ mod butterfly;
 mod columns;
 mod complex;
 mod spectrogram;
-#[allow(dead_code)] // WIRE
 mod strip;
 mod twist;
 
 pub use columns::{Columns, shuffled};
 pub use complex::Complexes;
 pub use spectrogram::Spectrogram;
-#[allow(unused_imports)] // WIRE
 pub use strip::{Strip, gather, turn};
 pub use twist::Twist;

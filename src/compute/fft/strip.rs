@@ -66,6 +66,7 @@ impl Strip {
         Self { len, passes, last_radix, results, places }
     }
 
+    #[allow(dead_code)] // WIRE
     pub fn len(&self) -> usize {
         self.len
     }

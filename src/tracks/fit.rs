@@ -1,0 +1,206 @@
+//! The exact routine: the best box of bins along a grid of paths.
+//!
+//! A box of m bins of the whole span's spectrum holds as much noise as a sum of m short spectra, but
+//! loses no power between bins or between spectra. It also measures the width.
+
+use super::path::Path;
+use super::scan::{Batch, Scan, Ticks};
+use crate::compute::simd::MOST_LANES;
+use crate::math::Span;
+
+/// A box along a path.
+#[derive(Clone, Debug)]
+pub struct Fit {
+    /// That of the box's middle, described at the middle of its ticks.
+    pub path: Path,
+    pub ticks: Ticks,
+    pub width_hz: f64,
+    /// Its mean power, over that of the noise.
+    pub mean: f64,
+    /// The independent powers of noise in it.
+    pub terms: f64,
+    /// What it was chosen by.
+    pub score: f64,
+}
+
+impl Fit {
+    pub fn strength(&self) -> f64 {
+        (self.mean - 1.0) * self.width_hz
+    }
+
+    pub fn snr(&self) -> f64 {
+        (self.mean - 1.0) * self.terms.sqrt()
+    }
+}
+
+/// The paths and the boxes to try around a path.
+#[derive(Clone, Copy)]
+pub struct Grid {
+    pub drifts: usize,
+    pub bends: usize,
+    /// Neighbouring drifts part by this much over the span, and neighbouring bends sag by this much.
+    pub step_hz: f64,
+    pub widths_hz: Span,
+    /// How far from the path the middle of a box may lie.
+    pub slack_hz: f64,
+}
+
+impl Grid {
+    /// What is added to the path, with the least changes first, which therefore win a tie.
+    fn trials(&self, time_s: f64, span_s: f64, bin_hz: f64) -> Vec<Path> {
+        let outwards = |index: usize| index.div_ceil(2) as f64 * [-1.0, 1.0][index % 2];
+        let trial = |index: usize| {
+            let sag_hz = outwards(index / self.drifts) * self.step_hz;
+            // A bend keeps the mean frequency, and the trials take turns between the bins.
+            let between_bins = [0.0, 0.5, -0.25, 0.25][(index + index / 4) % 4];
+            Path {
+                time_s,
+                offset_hz: between_bins * bin_hz - sag_hz / 3.0,
+                drift_hz_per_s: outwards(index % self.drifts) * self.step_hz / span_s,
+                bend_hz_per_s2: 8.0 * sag_hz / (span_s * span_s),
+            }
+        };
+        (0..self.drifts * self.bends).map(trial).collect()
+    }
+}
+
+/// The fullest box of one width so far.
+#[derive(Clone, Copy)]
+struct Best {
+    bins: usize,
+    /// Its power above the noise.
+    sum: f32,
+    trial: usize,
+    /// How many bins above the path its middle lies.
+    place: f64,
+}
+
+/// The box on a grid that `score` rates highest.
+pub fn best(
+    scan: &dyn Scan,
+    path: Path,
+    ticks: &Ticks,
+    grid: Grid,
+    score: impl Fn(&Fit) -> f64,
+) -> Fit {
+    let extent = scan.extent();
+    let path = path.about(extent.middle_s(ticks));
+    let bin_hz = extent.bin_hz(ticks);
+    let trials = grid.trials(path.time_s, extent.span_s(ticks), bin_hz);
+    let allowed = extent.widths_hz(ticks, path.drift_hz_per_s);
+    let in_bins = |hz: f64| (hz.max(allowed.low).min(allowed.high) / bin_hz).round() as usize;
+    let widths = widths(in_bins(grid.widths_hz.low), in_bins(grid.widths_hz.high));
+    let mut bests =
+        Vec::from_iter(widths.map(|bins| Best { bins, sum: f32::MIN, trial: 0, place: 0.0 }));
+    let reach_hz = bests[bests.len() - 1].bins as f64 * bin_hz / 2.0 + grid.slack_hz;
+
+    let mut totals = Vec::new();
+    let mut first_trial = 0;
+    scan.spectra(path, ticks, reach_hz, &trials, &mut |spectra| {
+        scan.tier().vectorise(
+            #[inline(always)]
+            || {
+                accumulate(spectra, &mut totals);
+                for best in &mut bests {
+                    best.improve(&totals, grid.slack_hz / bin_hz, first_trial);
+                }
+            },
+        );
+        first_trial += MOST_LANES;
+    });
+    let fit = |best: &Best| {
+        let mut path = path.plus(trials[best.trial]);
+        path.offset_hz += best.place * bin_hz;
+        let fit = Fit {
+            path,
+            ticks: ticks.clone(),
+            width_hz: best.bins as f64 * bin_hz,
+            mean: 1.0 + f64::from(best.sum) / best.bins as f64,
+            terms: extent.terms(ticks, best.bins),
+            score: 0.0,
+        };
+        Fit { score: score(&fit), ..fit }
+    };
+    let better = |a: Fit, b: Fit| if b.score > a.score { b } else { a };
+    bests.iter().map(fit).reduce(better).expect("there is a width")
+}
+
+/// The numbers 1, 2, 3, 4, 6, 8, 12… from about `least` to about `most`.
+fn widths(least: usize, most: usize) -> impl Iterator<Item = usize> {
+    let next = |&bins: &usize| Some(bins + (1 << bins.ilog2().saturating_sub(1)));
+    let all = std::iter::successors(Some(1), next);
+    let first = all.clone().find(|&bins| 6 * bins >= 5 * least).unwrap_or(1);
+    all.skip_while(move |&bins| bins < first)
+        .take_while(move |&bins| bins == first || 5 * bins <= 6 * most)
+}
+
+/// `totals[k]` is the power above the noise in the bins under k.
+#[inline(always)]
+fn accumulate(spectra: &[Batch], totals: &mut Vec<Batch>) {
+    totals.resize(spectra.len() + 1, Batch::default());
+    let mut total = Batch::default();
+    for (to, powers) in totals[1..].iter_mut().zip(spectra) {
+        for lane in 0..MOST_LANES {
+            total[lane] += powers[lane] - 1.0;
+        }
+        *to = total;
+    }
+}
+
+impl Best {
+    #[inline(always)]
+    fn improve(&mut self, totals: &[Batch], slack_bins: f64, first_trial: usize) {
+        let bins = self.bins.min(totals.len() - 1);
+        let centred = (totals.len() - 1 - bins) as f64 / 2.0;
+        let lowest = (centred - slack_bins).floor().max(0.0) as usize;
+        let starts = (lowest..=totals.len() - 1 - bins - lowest).step_by((bins / 8).max(1));
+        let mut most = [f32::MIN; MOST_LANES];
+        for start in starts.clone() {
+            let (low, high) = (&totals[start], &totals[start + bins]);
+            for lane in 0..MOST_LANES {
+                let sum = high[lane] - low[lane];
+                most[lane] = if sum > most[lane] { sum } else { most[lane] };
+            }
+        }
+        let lane =
+            (0..MOST_LANES).fold(0, |best, lane| if most[lane] > most[best] { lane } else { best });
+        if most[lane] > self.sum {
+            let is_it =
+                |&start: &usize| totals[start + bins][lane] - totals[start][lane] == most[lane];
+            self.place = starts.clone().find(is_it).map_or(0.0, |start| start as f64 - centred);
+            self.sum = most[lane];
+            self.trial = first_trial + lane;
+        }
+    }
+}
+
+/// The spectrum along one path, as [`Scan::spectra`] gives it.
+pub fn spectrum(scan: &dyn Scan, path: Path, ticks: &Ticks, reach_hz: f64) -> Vec<f32> {
+    let mut powers = Vec::new();
+    let trial = Path { time_s: scan.extent().middle_s(ticks), ..Path::default() };
+    scan.spectra(path, ticks, reach_hz, &[trial], &mut |spectra| {
+        powers.extend(spectra.iter().map(|batch| batch[0]));
+    });
+    powers
+}
+
+/// The box of about `width_hz`, and of one bin or more, that lies just on a path.
+pub fn along(scan: &dyn Scan, mut path: Path, ticks: &Ticks, width_hz: f64) -> Fit {
+    let extent = scan.extent();
+    let bin_hz = extent.bin_hz(ticks);
+    let bins = ((width_hz / bin_hz).round() as usize).max(1);
+    let mut shifted = path;
+    shifted.offset_hz += if bins.is_multiple_of(2) { bin_hz / 2.0 } else { 0.0 };
+    let powers = spectrum(scan, shifted, ticks, (bins / 2) as f64 * bin_hz);
+    let bins = bins.min(powers.len());
+    let inside = &powers[powers.len() / 2 - bins / 2..][..bins];
+    path = path.about(extent.middle_s(ticks));
+    Fit {
+        path,
+        ticks: ticks.clone(),
+        width_hz: bins as f64 * bin_hz,
+        mean: inside.iter().copied().map(f64::from).sum::<f64>() / bins as f64,
+        terms: extent.terms(ticks, bins),
+        score: 0.0,
+    }
+}

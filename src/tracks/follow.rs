@@ -1,0 +1,145 @@
+//! Following up a seed: refitting its frequency, drift, bend, width and span.
+//!
+//! A fit's score is its *excess*, the -ln of how often noise gives one as good, over how often the
+//! search allows. It passes at 0. Each move is kept only if it raises the excess, which has charged
+//! for the move's own choices.
+
+use super::chance::{Odds, rarity};
+use super::fit::{self, Fit, Grid};
+use super::path::Path;
+use super::scan::{Scan, Ticks};
+use crate::math::Span;
+
+/// A first fit that falls further short than this is given up, over a whole scan and over a window.
+const HOPE: f64 = 6.0;
+const WINDOW_HOPE: f64 = 14.0;
+/// A round of moves that gains less than this, and than this share of the excess, is the last.
+const LEAST_GAIN: f64 = 0.5;
+const LEAST_SHARE: f64 = 0.02;
+const MOST_ROUNDS: usize = 12;
+
+pub struct Follower<'a> {
+    pub scan: &'a dyn Scan,
+    pub odds: &'a Odds,
+}
+
+impl Follower<'_> {
+    fn best(&self, path: Path, ticks: &Ticks, grid: Grid) -> Fit {
+        fit::best(self.scan, path, ticks, grid, |fit| {
+            let threshold = self.odds.threshold(ticks, fit.width_hz, fit.path.bend_hz_per_s2);
+            rarity(fit.terms, fit.mean) - threshold
+        })
+    }
+
+    fn is_whole(&self, ticks: &Ticks) -> bool {
+        ticks.len() == self.scan.extent().ticks
+    }
+
+    /// Looks around a line from a rung with bins of `bin_hz`, down to boxes eight times narrower.
+    pub fn first_look(&self, path: Path, ticks: &Ticks, bin_hz: f64) -> Option<Fit> {
+        let widths_hz = Span { low: bin_hz / 8.0, high: 1.5 * bin_hz };
+        let grid =
+            Grid { drifts: 16, bends: 1, step_hz: bin_hz / 5.0, widths_hz, slack_hz: 0.7 * bin_hz };
+        if self.is_whole(ticks) {
+            return Some(self.best(path, ticks, grid)).filter(|fit| fit.score > -HOPE);
+        }
+        let fit =
+            self.best(path, ticks, Grid { drifts: 11, bends: 16, step_hz: bin_hz / 4.0, ..grid });
+        if fit.score < -WINDOW_HOPE {
+            return None;
+        }
+        Some(self.grown(fit)).filter(|fit| fit.score > -HOPE)
+    }
+
+    /// Makes every move in turn, while that pays.
+    pub fn climb(&self, mut fit: Fit) -> Fit {
+        for _ in 0..MOST_ROUNDS {
+            let before = fit.score;
+            for step in [Self::straightened, Self::bent, Self::retimed] {
+                let moved = step(self, &fit);
+                fit = if moved.score > fit.score { moved } else { fit };
+            }
+            fit = self.grown(fit);
+            if fit.score - before < LEAST_GAIN.max(LEAST_SHARE * before) {
+                break;
+            }
+        }
+        fit
+    }
+
+    fn around(fit: &Fit, drifts: usize, bends: usize) -> Grid {
+        let width_hz = fit.width_hz;
+        let widths_hz = Span { low: width_hz / 4.0, high: 2.0 * width_hz };
+        Grid { drifts, bends, step_hz: width_hz / 4.0, widths_hz, slack_hz: width_hz }
+    }
+
+    fn straightened(&self, fit: &Fit) -> Fit {
+        let span_s = self.scan.extent().span_s(&fit.ticks);
+        let offset_hz = fit.path.offset_hz + fit.path.bend_hz_per_s2 * span_s * span_s / 24.0;
+        let path = Path { offset_hz, bend_hz_per_s2: 0.0, ..fit.path };
+        self.best(
+            path,
+            &fit.ticks,
+            Grid { step_hz: fit.width_hz / 6.0, ..Self::around(fit, 16, 1) },
+        )
+    }
+
+    fn bent(&self, fit: &Fit) -> Fit {
+        let grid = Self::around(fit, 3, 16);
+        self.best(fit.path, &fit.ticks, Grid { step_hz: fit.width_hz / 3.0, ..grid })
+    }
+
+    /// Lengthens a fit by half, again and again. Each time its drift and bend are known well enough
+    /// for a small grid to hold the next. One poor stretch is forgiven.
+    fn grown(&self, mut best: Fit) -> Fit {
+        let all = self.scan.extent().ticks;
+        let mut fit = best.clone();
+        let mut was_better = true;
+        while !self.is_whole(&fit.ticks) {
+            let len = (fit.ticks.len() * 3).div_ceil(2).min(all);
+            let start = fit.ticks.start.saturating_sub((len - fit.ticks.len()) / 2).min(all - len);
+            let grid = Grid { step_hz: fit.width_hz / 2.0, ..Self::around(&fit, 11, 13) };
+            let longer = self.best(fit.path, &(start..start + len), grid);
+            let is_better = longer.score > best.score;
+            if is_better {
+                best = longer.clone();
+            } else if !was_better || longer.score < best.score - 3.0 {
+                break;
+            }
+            was_better = is_better;
+            fit = longer;
+        }
+        best
+    }
+
+    /// Moves the ends of a fit to where its power starts and stops.
+    fn retimed(&self, fit: &Fit) -> Fit {
+        let extent = self.scan.extent();
+        let beyond = fit.ticks.len().div_ceil(2);
+        let near =
+            fit.ticks.start.saturating_sub(beyond)..(fit.ticks.end + beyond).min(extent.ticks);
+        let parts = extent.parts(&near, 16);
+        let along = |part| fit::along(self.scan, fit.path, part, fit.width_hz);
+        let boxes = Vec::from_iter(parts.iter().map(along));
+        let mut best = fit.ticks.clone();
+        let mut best_rarity = 0.0;
+        for first in 0..boxes.len() {
+            let mut sum = 0.0;
+            let mut terms = 0.0;
+            for part in &boxes[first..] {
+                sum += part.mean * part.terms;
+                terms += part.terms;
+                // The leading term of the gamma distribution's tail.
+                let rarity = sum - terms - terms * libm::log(sum / terms);
+                if sum > terms && rarity > best_rarity {
+                    best = parts[first].start..part.ticks.end;
+                    best_rarity = rarity;
+                }
+            }
+        }
+        if best == fit.ticks {
+            return fit.clone();
+        }
+        self.best(fit.path, &best, Self::around(fit, 16, 1))
+    }
+}

@@ -1,0 +1,130 @@
+//! Confirming the sites of one rung after another. The best is taken first, and what it explains
+//! is removed, so a bright signal is confirmed once and hides nothing that crosses it.
+
+use rayon::prelude::*;
+
+use super::chance::Odds;
+use super::fit::Fit;
+use super::follow::Follower;
+use super::path::Path;
+use super::plan::{Rung, Site};
+use super::scan::{Extent, Scan, Ticks};
+use super::trace::{self, Trace};
+use crate::math::Span;
+
+/// The seeds that threads look at side by side. It must not depend on their number.
+const SEEDS_AT_ONCE: usize = 64;
+/// A piece is crowded, and the rest of it is left, after so many signals. They bound its time.
+const MOST_SIGNALS: usize = 4000;
+/// The same, for the seeds of one rung that no signal explains.
+const MOST_SEEDS: usize = 50_000;
+
+/// What has been found in a scan so far.
+pub struct Harvest {
+    pub odds: Odds,
+    pub traces: Vec<Trace>,
+    /// The tracks and the bursts that have been taken out.
+    pub signals: usize,
+    pub crowded: bool,
+}
+
+struct Seed {
+    path: Path,
+    ticks: Ticks,
+    /// By how much it passed its rung's level.
+    spare_strength: f64,
+}
+
+/// A signal that was taken out after its rung was screened.
+struct Removed {
+    fit: Fit,
+    band_hz: Span,
+}
+
+impl Harvest {
+    pub fn new(odds: Odds, traces: Vec<Trace>) -> Self {
+        Self { odds, traces, signals: 0, crowded: false }
+    }
+
+    pub fn confirm(&mut self, scan: &mut dyn Scan, rung: &Rung, mut sites: Vec<Site>) {
+        let extent = *scan.extent();
+        sites.sort_by_key(|site| std::cmp::Reverse(site.sum));
+        let mut seeds = sites.into_iter().map(|site| Seed {
+            path: rung.path(site, &extent),
+            ticks: rung.ticks(site.window, &extent),
+            spare_strength: rung.spare_strength(site.sum),
+        });
+        let mut removed = Vec::new();
+        for _ in 0..MOST_SEEDS / SEEDS_AT_ONCE {
+            let is_open =
+                |seed: &Seed, removed: &[Removed]| !seed.is_explained(removed, rung, &extent);
+            let batch = Vec::from_iter(
+                seeds.by_ref().filter(|seed| is_open(seed, &removed)).take(SEEDS_AT_ONCE),
+            );
+            if batch.is_empty() {
+                return;
+            }
+            let follower = Follower { scan, odds: &self.odds };
+            let look = |seed: &Seed| follower.first_look(seed.path, &seed.ticks, rung.bin_hz);
+            let looks: Vec<_> = batch.par_iter().map(look).collect();
+            let known = removed.len();
+            for (seed, mut look) in batch.iter().zip(looks).filter(|(_, look)| look.is_some()) {
+                let follower = Follower { scan, odds: &self.odds };
+                if removed.len() > known {
+                    let look_again = || follower.first_look(seed.path, &seed.ticks, rung.bin_hz);
+                    look = is_open(seed, &removed).then(look_again).flatten();
+                }
+                let Some(fit) = look.map(|fit| follower.climb(fit)).filter(|fit| fit.score >= 0.0)
+                else {
+                    continue;
+                };
+                if self.signals == MOST_SIGNALS {
+                    self.crowded = true;
+                    return;
+                }
+                self.take(scan, &fit);
+                removed.push(Removed {
+                    band_hz: band_hz(fit.path, &fit.ticks, fit.width_hz, &extent),
+                    fit,
+                });
+            }
+        }
+        self.crowded = true;
+    }
+
+    fn take(&mut self, scan: &mut dyn Scan, fit: &Fit) {
+        let track = (!trace::is_burst(scan, fit)).then(|| trace::describe(scan, fit));
+        let reach_hz = scan.blank(fit.path, &fit.ticks, trace::reach_hz(scan, fit));
+        self.traces.extend(track.map(|track| Trace::new(track, reach_hz)));
+        self.signals += 1;
+    }
+}
+
+/// About the frequencies that a box covers.
+fn band_hz(path: Path, ticks: &Ticks, width_hz: f64, extent: &Extent) -> Span {
+    let times_s = extent.times_s(ticks);
+    let around = |time_s: f64| Span::around(path.at(time_s), width_hz);
+    around(times_s.low).join(around(times_s.high)).join(around(extent.middle_s(ticks)))
+}
+
+impl Seed {
+    /// Whether it would have missed the level without the signals that it meets.
+    fn is_explained(&self, removed: &[Removed], rung: &Rung, extent: &Extent) -> bool {
+        let own_hz = band_hz(self.path, &self.ticks, rung.bin_hz, extent);
+        let mut borrowed = 0.0;
+        for Removed { fit, .. } in
+            removed.iter().filter(|other| other.band_hz.gap_to(own_hz) == 0.0)
+        {
+            let common = self.ticks.start.max(fit.ticks.start)..self.ticks.end.min(fit.ticks.end);
+            let step = (rung.len / 2).max(1);
+            let meets = |&tick: &usize| {
+                let time_s = extent.time_s(tick as f64);
+                (self.path.at(time_s) - fit.path.at(time_s)).abs()
+                    <= (fit.width_hz + rung.bin_hz) * 0.6
+            };
+            let shared_ticks = common.step_by(step).filter(meets).count() * step;
+            borrowed += fit.strength() * shared_ticks as f64 / self.ticks.len() as f64;
+        }
+        borrowed > self.spare_strength
+    }
+}

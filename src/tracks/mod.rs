@@ -1,0 +1,240 @@
+//! The track search: faint tones, summed along their drift through a whole scan.
+//!
+//! ```text
+//! piece -> flatten the noise -> for each rung: screen -> seeds -> follow up -> blank -> link
+//! ```
+//!
+//! A screen sums power along every line of a rung, and gives those well under the threshold as
+//! seeds. The exact routine refits each with longer spectra, and only its numbers are reported.
+//! `docs/tracks.md` has the method and its figures.
+
+mod chance;
+mod fit;
+mod follow;
+mod harvest;
+mod link;
+mod path;
+mod plan;
+mod powers;
+mod probe;
+mod scan;
+mod scenario;
+mod screen;
+mod trace;
+mod voltages;
+
+use serde::{Deserialize, Serialize};
+
+use crate::compute::device::{Compute, Device};
+use crate::compute::simd::Tier;
+use crate::error::Result;
+use crate::math::line::Line;
+use crate::math::{Span, wrap};
+use crate::recording::{Data, Powers, Voltages};
+use chance::Odds;
+use harvest::Harvest;
+use plan::{Ladder, Rung};
+use powers::Waterfall;
+use scan::{Extent, Grain, Scan};
+use screen::{Cells, Screen};
+use voltages::Prepared;
+
+pub use scenario::{Scenario, check};
+
+/// The version of the method. It changes whenever a result would.
+pub const METHOD: u32 = 1;
+
+/// How to search.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Settings {
+    /// The fastest drift to either side.
+    pub max_drift_hz_per_s: f64,
+    /// The longest spectrum that is screened, at every drift. By default it is 2 to 4 s, and
+    /// shorter beyond 4 Hz/s. A filterbank has no use for it.
+    pub coherence_s: Option<f64>,
+    /// How many times as many chance tracks as usual are let through.
+    pub leniency: f64,
+}
+
+/// What a piece holds.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Found {
+    /// Best first.
+    pub tracks: Vec<Track>,
+    /// How many of them noise alone would give.
+    pub expected_by_chance: f64,
+    /// The strength of a clean tone that is found half of the time, or 0 if nothing was searched.
+    pub faintest_strength: f64,
+    /// Whether it holds so many signals that the faintest were left.
+    pub crowded: bool,
+    /// The frequencies that could not be searched.
+    pub blanked_hz: Vec<Span>,
+}
+
+/// One signal, however bright, broad, bent or brief.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Track {
+    /// The middle of the time in which it is present.
+    pub time_s: f64,
+    /// The length of that time.
+    pub span_s: f64,
+    /// From the middle of the band, at `time_s`.
+    pub offset_hz: f64,
+    /// At `time_s`.
+    pub drift_hz_per_s: f64,
+    /// The change of the drift, or 0 if a straight line does as well.
+    pub bend_hz_per_s2: f64,
+    /// At half its height, with any wandering. For a clean tone it is the finest that can be told.
+    pub width_hz: f64,
+    /// The band in which its power was summed.
+    pub bin_hz: f64,
+    /// About one standard deviation.
+    pub drift_error_hz_per_s: f64,
+    /// The mean power in that band, over that of the noise.
+    pub power: f64,
+    /// By how many standard deviations the power lies above the noise.
+    pub snr: f64,
+    /// Its own power, over that of the noise in 1 Hz.
+    pub strength: f64,
+    /// Noise gives `expected_by_chance`·exp(-excess) tracks as good.
+    pub excess: f64,
+    /// Its strength in 16 equal parts of the whole scan.
+    pub profile: Vec<f32>,
+}
+
+/// Where a signal should lie, in the piece's own times and offsets.
+#[derive(Clone, Copy, Debug)]
+pub struct Prediction {
+    pub line: Line,
+    /// How far from the line it may lie in the middle of the scan.
+    pub frequency_error_hz: f64,
+    /// How far its drift may differ.
+    pub drift_error_hz_per_s: f64,
+    pub width_hz: f64,
+}
+
+/// Finds the tracks in raw data whose frequency at their own middle lies in `own_hz`.
+pub fn search(data: Data, own_hz: Span, settings: &Settings, compute: &Compute) -> Result<Found> {
+    let band_hz = match &data {
+        Data::Voltages(voltages) => voltages.rate_hz,
+        Data::Powers(powers) => powers.channels as f64 * powers.channel_hz,
+    };
+    let own_hz = own_hz.within(Span::around(0.0, band_hz / 2.0));
+    let tier = match compute.device {
+        Device::Cpu(tier) => tier,
+        _ => Tier::chosen()?,
+    };
+    let searched = compute.pool.install(|| match data {
+        Data::Voltages(voltages) => search_voltages(voltages, settings, &compute.device, tier),
+        Data::Powers(powers) => Ok(search_powers(powers, settings, &compute.device, tier)),
+    })?;
+    let Some(mut found) = searched else {
+        return Ok(Found {
+            tracks: Vec::new(),
+            expected_by_chance: 0.0,
+            faintest_strength: 0.0,
+            crowded: false,
+            blanked_hz: vec![own_hz],
+        });
+    };
+    found.tracks.retain(|track| (own_hz.low..own_hz.high).contains(&track.offset_hz));
+    found.blanked_hz.iter_mut().for_each(|blanked| *blanked = blanked.within(own_hz));
+    found.blanked_hz.retain(|blanked| blanked.width() > 0.0);
+    found.expected_by_chance = chance::expected_per_hz(settings) * own_hz.width().max(0.0);
+    Ok(found)
+}
+
+/// For each prediction, the best track within its errors, however faint, and the -ln of the chance
+/// that noise gives as good a one there.
+pub fn probe(data: &Data, predictions: &[Prediction]) -> Vec<(Track, f64)> {
+    let tier = Tier::available()[0];
+    let on = |scan: &dyn Scan, carriers: &[trace::Trace]| {
+        predictions.iter().map(|prediction| probe::probe(scan, carriers, prediction)).collect()
+    };
+    let probed = match data {
+        Data::Voltages(voltages) => {
+            let drifts = predictions.iter().map(|prediction| prediction.line.drift_hz_per_s.abs());
+            let max_drift_hz_per_s = drifts.fold(0.0, f64::max);
+            let settings = Settings { max_drift_hz_per_s, coherence_s: None, leniency: 1.0 };
+            let prepared = ladder(voltages, &settings)
+                .map(|ladder| voltages::prepare(voltages, &ladder, tier));
+            prepared.map(|prepared| on(&prepared.bands, &prepared.carriers))
+        }
+        Data::Powers(powers) => Waterfall::new(powers.clone(), tier).map(|scan| on(&scan, &[])),
+    };
+    probed.unwrap_or_else(|| vec![(Track::default(), 0.0); predictions.len()])
+}
+
+fn ladder(voltages: &Voltages, settings: &Settings) -> Option<Ladder> {
+    let samples = voltages.polarisations.first()?.len();
+    Ladder::new(samples, voltages.rate_hz, voltages.polarisations.len(), settings)
+}
+
+fn search_voltages(
+    mut voltages: Voltages,
+    settings: &Settings,
+    device: &Device,
+    tier: Tier,
+) -> Result<Option<Found>> {
+    // A dead receiver would only be replaced by noise.
+    voltages.polarisations.retain(|samples| samples.iter().any(|sample| *sample != samples[0]));
+    let Some(ladder) = ladder(&voltages, settings) else { return Ok(None) };
+    let Prepared { mut bands, carriers, blanked_hz } = voltages::prepare(&voltages, &ladder, tier);
+    drop(voltages);
+    let mut harvest = Harvest::new(Odds::new(ladder.extent, settings), carriers);
+    let mut screen = Screen::new(device)?;
+    for rung in &ladder.rungs {
+        let sites = screen.sites(&bands, harvest.signals, rung)?;
+        harvest.confirm(&mut bands, rung, sites);
+    }
+    let mut found = conclude(harvest, &ladder.extent, &ladder.rungs, blanked_hz);
+    // The band is a circle.
+    for track in &mut found.tracks {
+        track.offset_hz = wrap(track.offset_hz, ladder.extent.band_hz);
+    }
+    Ok(Some(found))
+}
+
+fn search_powers(
+    powers: Powers,
+    settings: &Settings,
+    device: &Device,
+    tier: Tier,
+) -> Option<Found> {
+    let mut waterfall = Waterfall::new(powers, tier)?;
+    let extent = *waterfall.extent();
+    let rungs = Rung::of_channels(&extent, waterfall.channels, settings);
+    let mut harvest = Harvest::new(Odds::new(extent, settings), Vec::new());
+    let mut cells = Cells::default();
+    for rung in &rungs {
+        waterfall.fill(rung, &mut cells);
+        let sites = screen::sites_of_cells(&cells, rung, device, tier);
+        harvest.confirm(&mut waterfall, rung, sites);
+    }
+    Some(conclude(harvest, &extent, &rungs, waterfall.blanked_hz))
+}
+
+fn conclude(harvest: Harvest, extent: &Extent, rungs: &[Rung], blanked_hz: Vec<Span>) -> Found {
+    let all = extent.all();
+    // A tone must become a seed, and then pass in the narrowest box that a first look tries.
+    let faintest = |rung: &Rung| {
+        let bin_hz = extent.bin_hz(&all);
+        let bins = (rung.bin_hz / 8.0).max(extent.widths_hz(&all, 0.0).low) / bin_hz;
+        let width_hz = bins.round() * bin_hz;
+        let threshold = harvest.odds.threshold(&all, width_hz, 0.0);
+        let mean = chance::mean_of_rarity(extent.terms(&all, bins.round() as usize), threshold);
+        // The shares of a tone's power that a rung's line and a box catch, as measured.
+        let (on_line, in_box) = match extent.grain {
+            Grain::Voltages { .. } => (0.75, 1.0),
+            Grain::Powers { .. } => (0.8, 0.8),
+        };
+        ((rung.level_mean - 1.0) * rung.bin_hz / on_line).max((mean - 1.0) * width_hz / in_box)
+    };
+    Found {
+        faintest_strength: rungs.iter().map(faintest).fold(f64::INFINITY, f64::min),
+        tracks: link::link(harvest.traces, extent.span_s(&all)),
+        expected_by_chance: 0.0,
+        crowded: harvest.crowded,
+        blanked_hz,
+    }
+}

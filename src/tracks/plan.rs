@@ -1,0 +1,307 @@
+//! The ladder of rungs on which a scan is screened, as plain data.
+//!
+//! A *rung* cuts the scan into rows, and each row into cells half a bin apart. Voltages are
+//! de-chirped at coarse *rates* first. The tree then sums the cells along every line between one rate
+//! and the next, over the whole scan or over each of several *windows* of it.
+
+use std::ops::RangeInclusive;
+
+use super::Settings;
+use super::chance::{USUAL_DRIFT, mean_of_rarity};
+use super::path::Path;
+use super::scan::{Extent, Grain, SMEAR_PER_WIDTH, Ticks, WIDEST_CHANNELS};
+use crate::compute::fft::Strip;
+use crate::compute::tree::{Anchor, Tree};
+
+/// Neighbouring rates differ by this many cells a row, which is 3/τ² for rows of τ seconds. At
+/// worst a tone then sweeps 1.5 bins within a row.
+pub const RATE_STEP: i32 = 6;
+/// The longest rows, unless the user says otherwise.
+const USUAL_COHERENCE_S: f64 = 4.2;
+/// By default, a rung goes beyond [`USUAL_DRIFT`] only as far as this many rates to each side reach.
+const USUAL_RATES: f64 = 16.0;
+/// About the shortest rows, which suit a line 3 Hz wide.
+const SHORTEST_S: f64 = 0.21;
+/// With more, the sums would not fit 16 bits, nor the lines' numbers.
+const MOST_ROWS: usize = 8192;
+/// The share of the sums of noise that are followed up, over a whole scan and over a window.
+const SEED_CHANCE: f64 = 3e-6;
+const WINDOW_SEED_CHANCE: f64 = 1e-6;
+/// A cell is clipped at this many times its mean, so that one bright cell does not carry a line.
+const CLIP: f64 = 16.0;
+
+/// How a cell's power p becomes a whole number: min((p - `floor`)·`scale`, `most`), rounded.
+#[derive(Clone, Copy, Debug)]
+pub struct Quantiser {
+    pub floor: f32,
+    pub scale: f32,
+    pub most: f32,
+}
+
+impl Quantiser {
+    /// `scaled` is (p - `floor`)·`scale`.
+    #[inline(always)]
+    pub fn round(self, scaled: f32) -> u16 {
+        let clipped = if scaled < self.most { scaled } else { self.most };
+        // From 2^23 up an f32 steps by 1, so its low bits are the rounded value.
+        (clipped + 8_388_608.0).to_bits() as u16
+    }
+}
+
+#[derive(Clone, Debug)]
+pub struct Rung {
+    /// The ticks in a row.
+    pub len: usize,
+    /// The rows in a window.
+    pub rows: usize,
+    pub windows: usize,
+    /// The cells in a row. The lowest follows the highest.
+    pub cells: usize,
+    pub lowest_hz: f64,
+    pub cell_hz: f64,
+    /// The band that one cell stands for.
+    pub bin_hz: f64,
+    /// The rates to each side of 0.
+    most_rate: i32,
+    /// The most cells that a line of the tree moves by, from the first row to the last.
+    pub most_total: i32,
+    pub quantiser: Quantiser,
+    /// The least sum that is followed up.
+    pub level: u16,
+    /// The mean power of a line with that sum.
+    pub level_mean: f64,
+}
+
+/// A line whose sum reached its rung's level.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Site {
+    pub sum: u16,
+    pub rate: i32,
+    pub total: i32,
+    pub window: usize,
+    /// Where it lies in the middle of its window.
+    pub cell: usize,
+}
+
+impl Rung {
+    pub fn rates(&self) -> RangeInclusive<i32> {
+        -self.most_rate..=self.most_rate
+    }
+
+    pub fn totals(&self) -> RangeInclusive<i32> {
+        -self.most_total..=self.most_total
+    }
+
+    /// The coordinates of a window's rows.
+    pub fn times(&self) -> Vec<f64> {
+        (0..self.rows).map(|row| row as f64).collect()
+    }
+
+    pub fn tree(&self) -> Tree {
+        Tree::new(&self.times(), self.totals(), Anchor::Middle)
+    }
+
+    /// The cells that a rate has moved by in one row of a window.
+    #[inline(always)]
+    pub fn shift(&self, rate: i32, row: usize) -> i64 {
+        i64::from(RATE_STEP * rate) * (row as i64 - self.rows as i64 / 2)
+    }
+
+    /// The ticks of a window. The last takes those that fill no row.
+    pub fn ticks(&self, window: usize, extent: &Extent) -> Ticks {
+        let len = self.rows * self.len;
+        window * len..if window + 1 == self.windows { extent.ticks } else { (window + 1) * len }
+    }
+
+    pub fn path(&self, site: Site, extent: &Extent) -> Path {
+        let start = site.window * self.rows * self.len;
+        let first_cell = site.cell as i64 + self.shift(site.rate, 0) - i64::from(site.total >> 1);
+        let cells_per_row = f64::from(RATE_STEP * site.rate)
+            + f64::from(site.total) / (self.rows - 1).max(1) as f64;
+        Path {
+            time_s: extent.middle_s(&(start..start + self.len)),
+            offset_hz: self.lowest_hz + first_cell as f64 * self.cell_hz,
+            drift_hz_per_s: cells_per_row * self.cell_hz / (self.len as f64 * extent.tick_s),
+            bend_hz_per_s2: 0.0,
+        }
+    }
+
+    /// The strength that a sum has above the level.
+    pub fn spare_strength(&self, sum: u16) -> f64 {
+        f64::from(sum - self.level) / f64::from(self.quantiser.scale) / self.rows as f64
+            * self.bin_hz
+    }
+
+    /// Sets the quantiser and the level, for cells that are the mean of `terms` powers of noise.
+    fn levelled(mut self, terms: f64, chance: f64, settings: &Settings) -> Self {
+        let rows = self.rows as f64;
+        let floor = (1.0 - 6.0 / terms.sqrt()).max(0.0);
+        let usual = (f64::from(u16::MAX) / CLIP / rows).max(2.0);
+        let scale = usual / (1.0 - floor);
+        let most = (CLIP * usual).floor() as f32;
+        self.quantiser = Quantiser { floor: floor as f32, scale: scale as f32, most };
+        // The seeds lie far enough under the threshold for all but a very lenient search.
+        let chance = (chance * (settings.leniency / 300.0).max(1.0)).min(1e-3);
+        self.level_mean = mean_of_rarity(terms * rows, -libm::log(chance));
+        self.level = ((self.level_mean - floor) * scale * rows).ceil() as u16;
+        self
+    }
+}
+
+/// How voltages are cut into sub-bands, and the rungs on them.
+#[derive(Clone, Debug)]
+pub struct Ladder {
+    /// The samples in a frame of the spectrogram in which the noise is flattened.
+    pub frame_len: usize,
+    /// The piece's samples for each of a sub-band's.
+    pub decimation: usize,
+    pub extent: Extent,
+    /// The quick ones come first, and take the bright tones out of the way of the deep ones.
+    pub rungs: Vec<Rung>,
+}
+
+/// A rung in outline.
+struct Step {
+    /// In the piece's own samples.
+    len: usize,
+    /// About the rows in a window, if it is not the whole scan.
+    window_rows: Option<usize>,
+}
+
+impl Ladder {
+    /// Too few samples have no ladder.
+    pub fn new(
+        samples: usize,
+        rate_hz: f64,
+        polarisations: usize,
+        settings: &Settings,
+    ) -> Option<Self> {
+        let power_of_two = |count: f64| 1 << (count.max(1.0) as u64).ilog2();
+        let coherence_s = settings.coherence_s.unwrap_or(USUAL_COHERENCE_S);
+        let shortest_s = (SHORTEST_S * std::f64::consts::SQRT_2).min(coherence_s);
+        let shortest: usize = power_of_two(shortest_s * rate_hz).max(Strip::LEAST);
+        let shortest = shortest.min(power_of_two(samples as f64 / 32.0));
+        if shortest < Strip::LEAST {
+            return None;
+        }
+        let longest = power_of_two((coherence_s * rate_hz).min(samples as f64 / 4.0)).max(shortest);
+
+        let drift_of = |len: usize| {
+            let row_s = len as f64 / rate_hz;
+            let usual = (USUAL_RATES * rate_step_hz_per_s(row_s)).max(USUAL_DRIFT);
+            let most = if settings.coherence_s.is_some() { f64::INFINITY } else { usual };
+            settings.max_drift_hz_per_s.min(most).min(rate_hz / 4.0 / row_s)
+        };
+        // The follow-up covers the gap of four between whole rungs, but only at drifts that the
+        // longer one reaches.
+        let mut steps = Vec::new();
+        let mut len = longest;
+        while len > shortest {
+            steps.push(Step { len, window_rows: None });
+            let is_outrun = drift_of(len / 2) > drift_of(len);
+            len = (len / if is_outrun { 2 } else { 4 }).max(shortest);
+        }
+        steps.push(Step { len: shortest, window_rows: None });
+        // Windows catch what bends, what is brief, and what soon leaves the band.
+        let windowed = [(2 * shortest, 48), (8 * shortest, 22)].into_iter();
+        let windowed = windowed.filter(|&(len, rows)| len <= longest && 2 * rows * len <= samples);
+        steps.extend(windowed.map(|(len, rows)| Step { len, window_rows: Some(rows) }));
+        steps.sort_by_key(|step| (step.len, step.window_rows));
+
+        // An eighth of a sub-band at each end is room for a tone's sweep within a row.
+        let sweep_hz = |step: &Step| drift_of(step.len) * step.len as f64 / rate_hz;
+        let least_band_hz = 4.0 * steps.iter().map(sweep_hz).fold(0.0, f64::max);
+        let decimation =
+            power_of_two(rate_hz / least_band_hz.max(1e-9)).min(shortest / Strip::LEAST);
+        let extent = Extent {
+            ticks: samples / decimation,
+            tick_s: decimation as f64 / rate_hz,
+            band_hz: rate_hz,
+            grain: Grain::Voltages { polarisations },
+        };
+        let rung = |step: &Step| {
+            let row_s = step.len as f64 / rate_hz;
+            let all_rows = samples / step.len;
+            let windows =
+                step.window_rows.map_or(all_rows.div_ceil(MOST_ROWS), |rows| all_rows / rows);
+            let rows = all_rows / windows;
+            let reach = drift_of(step.len) / rate_step_hz_per_s(row_s);
+            let rung = Rung {
+                len: step.len / decimation,
+                rows,
+                windows,
+                cells: 2 * step.len,
+                lowest_hz: -rate_hz / 2.0,
+                cell_hz: 0.5 / row_s,
+                bin_hz: row_s.recip(),
+                most_rate: (reach - 0.5).ceil() as i32,
+                most_total: (reach.min(0.5) * f64::from(RATE_STEP) * (rows - 1) as f64).ceil()
+                    as i32,
+                ..Rung::EMPTY
+            };
+            // Longer rows than usual have more lines, but should give no more seeds.
+            let crowding = (row_s / USUAL_COHERENCE_S).max(1.0);
+            let chance = if windows > 1 { WINDOW_SEED_CHANCE } else { SEED_CHANCE };
+            rung.levelled(polarisations as f64, chance / (crowding * crowding), settings)
+        };
+        let rungs = steps.iter().map(rung).collect();
+        Some(Self { frame_len: 4 * shortest, decimation, extent, rungs })
+    }
+}
+
+fn rate_step_hz_per_s(row_s: f64) -> f64 {
+    f64::from(RATE_STEP) / 2.0 / (row_s * row_s)
+}
+
+impl Rung {
+    const EMPTY: Self = Self {
+        len: 1,
+        rows: 0,
+        windows: 1,
+        cells: 0,
+        lowest_hz: 0.0,
+        cell_hz: 0.0,
+        bin_hz: 0.0,
+        most_rate: 0,
+        most_total: 0,
+        quantiser: Quantiser { floor: 0.0, scale: 0.0, most: 0.0 },
+        level: 0,
+        level_mean: 0.0,
+    };
+
+    /// The rungs of a filterbank, whose bins are 1, 2, 4… channels.
+    ///
+    /// Each takes the drifts that smear a tone over little more than its bin. The widest come
+    /// first, since the others would see a bright, fast tone as a burst in each row.
+    pub fn of_channels(extent: &Extent, channels: usize, settings: &Settings) -> Vec<Self> {
+        let channel_hz = extent.bin_hz(&extent.all());
+        let smear = extent.smear_hz(settings.max_drift_hz_per_s) / channel_hz;
+        let widest =
+            ((smear / SMEAR_PER_WIDTH).ceil() as usize).clamp(WIDEST_CHANNELS / 2, channels.max(4));
+        let widths = (0..=widest.next_power_of_two().ilog2()).rev().map(|power| 1_usize << power);
+        let rung = |width: usize, windows: usize| {
+            let step = width.div_ceil(2);
+            let rows = extent.ticks / windows;
+            let cells_per_row = smear.min(SMEAR_PER_WIDTH * width as f64) / step as f64;
+            let rung = Self {
+                rows,
+                windows,
+                cells: channels / step,
+                lowest_hz: (width as f64 - channels as f64) / 2.0 * channel_hz,
+                cell_hz: step as f64 * channel_hz,
+                bin_hz: width as f64 * channel_hz,
+                most_total: (cells_per_row * (rows - 1) as f64).ceil() as i32,
+                ..Self::EMPTY
+            };
+            // A filterbank has few lines, and its seeds are quick to follow.
+            let chance = if windows > 1 { WINDOW_SEED_CHANCE } else { 5.0 * SEED_CHANCE };
+            rung.levelled(extent.terms(&(0..1), width), chance, settings)
+        };
+        let widths = widths.filter(|&width| 4 * width <= channels.max(4));
+        let mut rungs = Vec::from_iter(widths.clone().map(|width| rung(width, 1)));
+        if extent.ticks >= 64 {
+            rungs.extend(widths.step_by(2).map(|width| rung(width, 8)));
+        }
+        rungs
+    }
+}

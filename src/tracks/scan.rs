@@ -1,0 +1,163 @@
+//! What the exact routine asks of a piece, be it of voltages or of powers.
+
+use std::ops::Range;
+
+use super::path::Path;
+use crate::compute::simd::{MOST_LANES, Tier};
+use crate::math::Span;
+
+/// One value for each of a batch of trials.
+pub type Batch = [f32; MOST_LANES];
+
+/// A stretch of a scan, in its steps of time: the samples of a sub-band, or a filterbank's rows.
+pub type Ticks = Range<usize>;
+
+/// A piece whose noise has been brought to one level.
+pub trait Scan: Sync {
+    fn extent(&self) -> &Extent;
+
+    /// The instructions that speed up its plain loops.
+    fn tier(&self) -> Tier;
+
+    /// Gives `take` the spectra along `path` plus each of `trials`, a batch of trials at a time.
+    ///
+    /// A spectrum has an odd number of bins, and the path runs along the middle one. It reaches
+    /// `reach_hz` to each side if it can. Noise has a mean of 1 in it. The trials are described at
+    /// the middle of `ticks`, and the last batch is filled up with the last trial.
+    fn spectra(
+        &self,
+        path: Path,
+        ticks: &Ticks,
+        reach_hz: f64,
+        trials: &[Path],
+        take: &mut dyn FnMut(&[Batch]),
+    );
+
+    /// Takes out all that lies within `reach_hz` of a path, and gives the reach that it cleared.
+    fn blank(&mut self, path: Path, ticks: &Ticks, reach_hz: f64) -> f64;
+}
+
+/// The size and the grain of a scan.
+#[derive(Clone, Copy, Debug)]
+pub struct Extent {
+    pub ticks: usize,
+    pub tick_s: f64,
+    pub band_hz: f64,
+    pub grain: Grain,
+}
+
+#[derive(Clone, Copy, Debug)]
+pub enum Grain {
+    /// A spectrum is one transform of all its ticks.
+    Voltages { polarisations: usize },
+    /// A spectrum is the mean of its rows.
+    Powers {
+        channel_hz: f64,
+        /// The independent powers of noise that one cell is the mean of.
+        terms: f64,
+        /// Between neighbouring channels.
+        correlation: f64,
+    },
+}
+
+/// A filterbank's tone is looked for in no fewer channels than it crosses in a row, over this.
+pub const SMEAR_PER_WIDTH: f64 = 1.5;
+/// Anything wider and steady is taken for the bandpass.
+pub const WIDEST_CHANNELS: usize = 8;
+const WIDEST_HZ: f64 = 12.0;
+
+impl Extent {
+    pub fn all(&self) -> Ticks {
+        0..self.ticks
+    }
+
+    /// The time that a tick stands for. It need not be whole.
+    #[inline(always)]
+    pub fn time_s(&self, tick: f64) -> f64 {
+        match self.grain {
+            Grain::Voltages { .. } => tick * self.tick_s,
+            Grain::Powers { .. } => (tick + 0.5) * self.tick_s,
+        }
+    }
+
+    pub fn middle_s(&self, ticks: &Ticks) -> f64 {
+        self.time_s((ticks.start + ticks.end - 1) as f64 / 2.0)
+    }
+
+    pub fn span_s(&self, ticks: &Ticks) -> f64 {
+        ticks.len() as f64 * self.tick_s
+    }
+
+    pub fn times_s(&self, ticks: &Ticks) -> Span {
+        Span::around(self.middle_s(ticks), self.span_s(ticks) / 2.0)
+    }
+
+    /// The fewest ticks that make a spectrum.
+    pub fn least_ticks(&self) -> usize {
+        match self.grain {
+            Grain::Voltages { .. } => crate::compute::fft::Strip::LEAST,
+            Grain::Powers { .. } => 1,
+        }
+    }
+
+    /// Cuts a stretch into `most` parts, or into as many as can have a spectrum.
+    pub fn parts(&self, ticks: &Ticks, most: usize) -> Vec<Ticks> {
+        let count = most.min(ticks.len() / self.least_ticks());
+        let edge = |part: usize| ticks.start + part * ticks.len() / count;
+        (0..count).map(|part| edge(part)..edge(part + 1)).collect()
+    }
+
+    pub fn bin_hz(&self, ticks: &Ticks) -> f64 {
+        match self.grain {
+            Grain::Voltages { .. } => self.span_s(ticks).recip(),
+            Grain::Powers { channel_hz, .. } => channel_hz,
+        }
+    }
+
+    /// The n for which the mean of so many bins of noise follows Gamma(n) / n.
+    pub fn terms(&self, ticks: &Ticks, bins: usize) -> f64 {
+        match self.grain {
+            Grain::Voltages { polarisations } => (bins * polarisations) as f64,
+            Grain::Powers { terms, correlation, .. } => {
+                let shared = 2.0 * correlation * (1.0 - (bins as f64).recip());
+                terms * (ticks.len() * bins) as f64 / (1.0 + shared)
+            }
+        }
+    }
+
+    /// How far a tone moves within one row.
+    pub fn smear_hz(&self, drift_hz_per_s: f64) -> f64 {
+        match self.grain {
+            Grain::Voltages { .. } => 0.0,
+            Grain::Powers { .. } => drift_hz_per_s.abs() * self.tick_s,
+        }
+    }
+
+    /// The widths in which a tone of some drift is looked for.
+    pub fn widths_hz(&self, ticks: &Ticks, drift_hz_per_s: f64) -> Span {
+        let bin_hz = self.bin_hz(ticks);
+        match self.grain {
+            Grain::Voltages { .. } => {
+                let widest_hz = WIDEST_HZ.min(self.tick_s.recip() / 4.0);
+                Span { low: 2.0 * bin_hz, high: widest_hz.max(2.0 * bin_hz) }
+            }
+            Grain::Powers { .. } => {
+                let smear_hz = self.smear_hz(drift_hz_per_s).min(self.band_hz / 4.0);
+                let widest_hz = WIDEST_CHANNELS as f64 * bin_hz + 1.5 * smear_hz;
+                Span { low: bin_hz.max(smear_hz / SMEAR_PER_WIDTH), high: widest_hz }
+            }
+        }
+    }
+}
+
+/// The runs of marked bins, as frequencies. Bin 0 has its middle at `lowest_hz`.
+pub fn marked_hz(marks: impl Iterator<Item = bool>, lowest_hz: f64, bin_hz: f64) -> Vec<Span> {
+    let marks = Vec::from_iter(marks);
+    let mut edge_hz = lowest_hz - bin_hz / 2.0;
+    let run = |run: &[bool]| {
+        let low = edge_hz;
+        edge_hz += run.len() as f64 * bin_hz;
+        run[0].then_some(Span { low, high: edge_hz })
+    };
+    marks.chunk_by(bool::eq).filter_map(run).collect()
+}

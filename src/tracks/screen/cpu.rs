@@ -1,0 +1,180 @@
+//! The screen on the processor. A lane holds one row of one sub-band, and a thread some rows or a
+//! tile of cells.
+
+use rayon::prelude::*;
+
+use super::{Cells, Peak, chirps, power_scale, run_len};
+use crate::compute::fft::{Complexes, gather};
+use crate::compute::simd::{Routine, Tier, Vector, flat, transpose, vectorised};
+use crate::compute::tree::{Schedule, Sums};
+use crate::math::Complex32;
+use crate::tracks::plan::Rung;
+use crate::tracks::voltages::Bands;
+
+/// About the cells in one task of transforms.
+const TASK_CELLS: usize = 1 << 18;
+/// The cells that are summed together. The live sums of a tile then stay in the second-level cache.
+const TILE: usize = 1024;
+
+pub fn spectra(bands: &Bands, rung: &Rung, rate: i32, tier: Tier, cells: &mut Cells) {
+    let chirps = chirps(rung.len, rate);
+    let runs_at_once = (TASK_CELLS / rung.len).next_multiple_of(16).max(16);
+    let values = cells.lay_out(rung.rows * rung.windows, run_len(rung), bands.count);
+    values.par_chunks_mut(runs_at_once * run_len(rung)).enumerate().for_each(|(task, cells)| {
+        tier.run(Transforms {
+            bands,
+            rung,
+            chirps: &chirps,
+            first_run: task * runs_at_once,
+            cells,
+        });
+    });
+}
+
+struct Transforms<'a> {
+    bands: &'a Bands,
+    rung: &'a Rung,
+    chirps: &'a [Complex32],
+    first_run: usize,
+    cells: &'a mut [u16],
+}
+
+impl Routine for Transforms<'_> {
+    type Output = ();
+
+    fn run<V: Vector>(self) {
+        let Self { bands, rung, chirps, first_run, cells } = self;
+        let len = rung.len;
+        let run_len = run_len(rung);
+        let rows = rung.rows * rung.windows;
+        let mut work = Work::<V> {
+            samples: vec![Complexes::zero(); len],
+            bins: vec![Complexes::zero(); len],
+            powers: vec![V::zero(); 2 * len],
+            runs: vec![V::zero(); 2 * len],
+        };
+        for (index, cells) in cells.chunks_mut(V::LANES * run_len).enumerate() {
+            let last = cells.len() / run_len - 1;
+            for polarisation in 0..bands.polarisations {
+                let first = |lane: usize| {
+                    let run = first_run + index * V::LANES + lane.min(last);
+                    bands.start(polarisation, run / rows) + run % rows * len
+                };
+                let samples = &mut work.samples;
+                vectorised!(V, { gather(&bands.samples, first, samples) });
+                for (half, chirps) in chirps.chunks(len).enumerate() {
+                    work.transform(bands, chirps, half + run_len / 2, polarisation > 0);
+                }
+            }
+            work.round(rung, power_scale(bands, rung), cells);
+        }
+    }
+}
+
+struct Work<V> {
+    samples: Vec<Complexes<V>>,
+    bins: Vec<Complexes<V>>,
+    /// By half bin, from the lowest that is kept.
+    powers: Vec<V>,
+    /// The same, by lane.
+    runs: Vec<V>,
+}
+
+impl<V: Vector> Work<V> {
+    /// Sets every other power, or adds to it. That of bin 0 lies at `first`.
+    fn transform(&mut self, bands: &Bands, chirps: &[Complex32], first: usize, add: bool) {
+        let strip = bands.strip(chirps.len());
+        let mask = chirps.len() - 1;
+        vectorised!(V, {
+            let samples = &self.samples[..=mask];
+            let chirps = &chirps[..=mask];
+            let powers = &mut self.powers.as_chunks_mut::<2>().0[..=mask];
+            strip.first_pass(
+                &mut self.bins,
+                #[inline(always)]
+                |n| samples[n & mask].times(Complexes::splat(chirps[n & mask])),
+            );
+            strip.other_passes(
+                &mut self.bins,
+                #[inline(always)]
+                |bin, z, _| {
+                    let power = &mut powers[bin.wrapping_add(first / 2) & mask][first % 2];
+                    *power = if add { *power + z.norm() } else { z.norm() };
+                },
+            );
+        })
+    }
+
+    fn round(&mut self, rung: &Rung, scale: f32, cells: &mut [u16]) {
+        let run_len = run_len(rung);
+        let tiles = run_len.div_ceil(V::LANES);
+        let quantiser = rung.quantiser;
+        vectorised!(V, {
+            for (tile, powers) in self.powers.chunks_exact(V::LANES).take(tiles).enumerate() {
+                transpose::<V>(
+                    #[inline(always)]
+                    |half_bin| powers[half_bin],
+                    #[inline(always)]
+                    |lane, powers| self.runs[lane * tiles + tile] = powers,
+                );
+            }
+            for (cells, powers) in cells.chunks_mut(run_len).zip(self.runs.chunks(tiles)) {
+                for (cell, power) in cells.iter_mut().zip(flat(powers)) {
+                    *cell = quantiser.round(power * scale);
+                }
+            }
+        })
+    }
+}
+
+/// The sums along a rung's lines.
+pub struct Lines<'a> {
+    rung: &'a Rung,
+    schedule: Schedule,
+    tier: Tier,
+}
+
+impl<'a> Lines<'a> {
+    pub fn new(rung: &'a Rung, tier: Tier) -> Self {
+        Self { rung, schedule: rung.tree().in_turn(TILE.min(rung.cells)), tier }
+    }
+
+    pub fn peaks(&self, cells: &Cells, rate: i32) -> Vec<Peak> {
+        let rung = self.rung;
+        let tile = self.schedule.tile;
+        let mut peaks = vec![0; rung.windows * rung.cells];
+        let windows = peaks.chunks_mut(rung.cells).enumerate();
+        let tiles = windows.flat_map(|(window, peaks)| {
+            (0..)
+                .step_by(tile)
+                .zip(peaks.chunks_mut(tile))
+                .map(move |(first, peaks)| (window, first, peaks))
+        });
+        let mut tiles = Vec::from_iter(tiles);
+        let per_thread = tiles.len().div_ceil(rayon::current_num_threads());
+        tiles.par_chunks_mut(per_thread).for_each(|tiles| {
+            let mut sums = Sums::new(&self.schedule, self.tier);
+            for (window, start, peaks) in tiles {
+                sums.tile(
+                    #[inline(always)]
+                    |row, first, to| {
+                        let first = *start + rung.shift(rate, row) + i64::from(first);
+                        cells.copy(*window * rung.rows + row, first, rung.cells, to);
+                    },
+                    #[inline(always)]
+                    |line, sums| note(line as Peak, sums, rung.level, peaks),
+                );
+            }
+        });
+        peaks
+    }
+}
+
+#[inline(always)]
+fn note(line: Peak, sums: &[u16], level: u16, peaks: &mut [Peak]) {
+    if sums.iter().copied().fold(0, u16::max) >= level {
+        for (peak, &sum) in peaks.iter_mut().zip(sums) {
+            *peak = if sum >= level { Peak::from(sum) << 16 | line } else { 0 }.max(*peak);
+        }
+    }
+}

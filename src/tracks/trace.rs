@@ -1,0 +1,142 @@
+//! Describing a signal that has been found, and telling a track from a burst.
+
+use super::Track;
+use super::fit::{self, Fit, Grid};
+use super::path::{Path, Point};
+use super::scan::{Extent, Scan};
+use crate::math::Span;
+
+/// The parts of a scan in a track's profile.
+pub const PROFILE_PARTS: usize = 16;
+/// A signal that is briefer than this, and than an eighth of the scan, is a burst.
+const BRIEFEST_S: f64 = 5.0;
+/// So is one with this share of its power in two sixteenths of its span: any two bursts lie on a line.
+const BURSTS_SHARE: f64 = 0.8;
+/// The box that suits a Lorentzian line best is this much wider than the line at half its height.
+const BOX_PER_WIDTH: f64 = 1.4;
+
+/// A track, and where its signal really ran.
+pub struct Trace {
+    pub track: Track,
+    /// Three points or more, in order of time.
+    pub course: Vec<Point>,
+    /// How far to each side of them it was taken out of the scan.
+    pub reach_hz: f64,
+}
+
+impl Track {
+    pub(super) fn path(&self) -> Path {
+        Path {
+            time_s: self.time_s,
+            offset_hz: self.offset_hz,
+            drift_hz_per_s: self.drift_hz_per_s,
+            bend_hz_per_s2: self.bend_hz_per_s2,
+        }
+    }
+
+    pub(super) fn set_path(&mut self, path: Path) {
+        self.time_s = path.time_s;
+        self.offset_hz = path.offset_hz;
+        self.drift_hz_per_s = path.drift_hz_per_s;
+        self.bend_hz_per_s2 = path.bend_hz_per_s2;
+    }
+
+    pub(super) fn times_s(&self) -> Span {
+        Span::around(self.time_s, self.span_s / 2.0)
+    }
+}
+
+impl Trace {
+    pub fn new(track: Track, reach_hz: f64) -> Self {
+        let point = |step: i32| {
+            let time_s = track.times_s().low + track.span_s * f64::from(step) / 32.0;
+            Point { time_s, offset_hz: track.path().at(time_s) }
+        };
+        Self { course: (0..=32).map(point).collect(), track, reach_hz }
+    }
+}
+
+pub fn briefest_s(extent: &Extent) -> f64 {
+    BRIEFEST_S.min(extent.span_s(&extent.all()) / 8.0)
+}
+
+pub fn is_burst(scan: &dyn Scan, fit: &Fit) -> bool {
+    let extent = scan.extent();
+    let parts = extent.parts(&fit.ticks, PROFILE_PARTS);
+    if extent.span_s(&fit.ticks) < briefest_s(extent) || parts.len() < 3 {
+        return fit.ticks.len() < extent.ticks;
+    }
+    let strength = |part| fit::along(scan, fit.path, part, fit.width_hz).strength();
+    let mut strengths = Vec::from_iter(parts.iter().map(strength));
+    strengths.sort_by(|a, b| b.total_cmp(a));
+    strengths[0] + strengths[1] > BURSTS_SHARE * strengths.iter().sum::<f64>()
+}
+
+/// The rarest box around a bright tone takes in all its skirts. The one with the best ratio of signal
+/// to noise places it more closely, and gives its width.
+fn sharpened(scan: &dyn Scan, fit: &Fit) -> Fit {
+    let bends = if fit.path.bend_hz_per_s2 == 0.0 { 1 } else { 5 };
+    let mut sharpest = fit.clone();
+    loop {
+        let width_hz = sharpest.width_hz;
+        let widths_hz = Span { low: width_hz / 6.0, high: width_hz };
+        let grid = Grid {
+            drifts: 16,
+            bends,
+            step_hz: width_hz / 10.0,
+            widths_hz,
+            slack_hz: width_hz / 2.0,
+        };
+        sharpest = fit::best(scan, sharpest.path, &fit.ticks, grid, Fit::snr);
+        if sharpest.width_hz > width_hz / 2.0 {
+            return sharpest;
+        }
+    }
+}
+
+/// The track of a fit, whose score is its excess.
+pub fn describe(scan: &dyn Scan, fit: &Fit) -> Track {
+    track_of(scan, fit, &sharpened(scan, fit))
+}
+
+/// With the power of one box, and the place and the width of another.
+pub fn track_of(scan: &dyn Scan, fit: &Fit, sharpest: &Fit) -> Track {
+    let extent = scan.extent();
+    let path = sharpest.path;
+    let span_s = extent.span_s(&fit.ticks);
+    let spread_hz = sharpest.width_hz - extent.smear_hz(path.drift_hz_per_s);
+    let parts = extent.parts(&extent.all(), PROFILE_PARTS);
+    let strength = |part| fit::along(scan, path, part, fit.width_hz).strength() as f32;
+    let strengths = Vec::from_iter(parts.iter().map(strength));
+    Track {
+        time_s: path.time_s,
+        span_s,
+        offset_hz: path.offset_hz,
+        drift_hz_per_s: path.drift_hz_per_s,
+        bend_hz_per_s2: path.bend_hz_per_s2,
+        width_hz: (spread_hz / BOX_PER_WIDTH).max(extent.bin_hz(&fit.ticks)),
+        bin_hz: fit.width_hz,
+        drift_error_hz_per_s: sharpest.width_hz / span_s * (4.0 / fit.snr().max(4.0)).max(0.25),
+        power: fit.mean,
+        snr: fit.snr(),
+        strength: fit.strength(),
+        excess: fit.score,
+        profile: (0..PROFILE_PARTS)
+            .map(|part| strengths[part * parts.len() / PROFILE_PARTS])
+            .collect(),
+    }
+}
+
+/// How far to each side of its path a signal stands out of the noise.
+pub fn reach_hz(scan: &dyn Scan, fit: &Fit) -> f64 {
+    let extent = scan.extent();
+    let bin_hz = extent.bin_hz(&fit.ticks);
+    let powers = fit::spectrum(scan, fit.path, &fit.ticks, 8.0 * fit.width_hz);
+    let step = ((fit.width_hz / 2.0 / bin_hz).round() as usize).max(1);
+    let loud = 1.0 + 2.5 / extent.terms(&fit.ticks, step).sqrt();
+    let is_loud = |bins: &&[f32]| f64::from(bins.iter().sum::<f32>()) > loud * step as f64;
+    let (below, above) = powers.split_at(powers.len() / 2);
+    let steps_below = below.rchunks_exact(step).skip(1).take_while(is_loud).count();
+    let steps_above = above[1..].chunks_exact(step).skip(1).take_while(is_loud).count();
+    ((1 + steps_below.max(steps_above)) * step) as f64 * bin_hz
+}

@@ -1,0 +1,269 @@
+//! Following the tones that stand out in single frames, however they drift or wander.
+//!
+//! They must go before the long spectra are taken, which have no window and would spread them far.
+//! A tone may be broad, or smeared by its drift, so it is a *run* of bright bins and not one peak.
+
+use std::ops::Range;
+
+use crate::math::{self, Span};
+use crate::tracks::Track;
+use crate::tracks::path::{Path, Point};
+use crate::tracks::scan::Extent;
+use crate::tracks::trace::{self, PROFILE_PARTS, Trace};
+
+/// Noise in one polarisation passes this in one bin of 100,000.
+const BRIGHT: f32 = 11.5;
+/// A run ends where three bins together are weaker than this in the mean.
+const QUIET: f32 = 2.5;
+/// What is brighter than this is taken out even if it is no tone.
+const GLARING: f32 = 60.0;
+/// A chain ends after this many frames without a run, or this many in a run of another's.
+const LONGEST_GAP: usize = 8;
+const LONGEST_CROSSING: usize = 96;
+/// A carrier has this many runs or more, and they fill this share of its frames.
+const FEWEST_RUNS: usize = 10;
+const LEAST_FILL: f64 = 0.6;
+/// A Hann window gives a steady tone's power this variance, in bins².
+const WINDOW_VARIANCE: f64 = 1.0 / 3.0;
+
+/// The spectrogram, in which frame i is centred on sample i·len/2.
+pub struct Frames<'a> {
+    /// The sums over the polarisations, each of whose noise is 1.
+    pub powers: &'a [f32],
+    pub len: usize,
+    pub polarisations: usize,
+    pub extent: &'a Extent,
+}
+
+/// Neighbouring bright bins of one frame.
+#[derive(Clone)]
+struct Run {
+    frame: usize,
+    bins: Range<usize>,
+    /// The mean and the variance of the bins, weighted by their power.
+    middle: f64,
+    variance: f64,
+    /// Above the noise, in one polarisation.
+    energy: f64,
+    peak: f32,
+}
+
+/// The runs of one tone.
+struct Chain {
+    /// Those that it had to itself.
+    runs: Vec<Run>,
+    /// Those in which it met another tone.
+    shared: Vec<Run>,
+    last_frame: usize,
+}
+
+/// The carriers, and the bins of each frame to take out.
+pub fn find(frames: &Frames) -> (Vec<Trace>, Vec<Vec<Range<usize>>>) {
+    let count = frames.powers.len() / frames.len;
+    let mut bright = vec![Vec::new(); count];
+    let mut growing = Vec::<Chain>::new();
+    let mut ended = Vec::new();
+    for (frame, bright) in bright.iter_mut().enumerate() {
+        let runs = frames.runs(frame);
+        bright.extend(runs.iter().filter(|run| run.peak > GLARING).map(|run| run.bins.clone()));
+        extend(&mut growing, runs);
+        let has_ended = |chain: &mut Chain| {
+            frame > chain.last_frame + LONGEST_GAP || frame > chain.last().frame + LONGEST_CROSSING
+        };
+        ended.extend(growing.extract_if(.., has_ended).filter(|chain| frames.is_carrier(chain)));
+    }
+    ended.extend(growing.into_iter().filter(|chain| frames.is_carrier(chain)));
+    for chain in &ended {
+        chain.cover(frames.len, &mut bright);
+    }
+    (ended.iter().map(|chain| frames.trace(chain)).collect(), bright)
+}
+
+/// Gives each run of a frame to the chains that head for it, or to a new one.
+fn extend(chains: &mut Vec<Chain>, runs: Vec<Run>) {
+    let Some(frame) = runs.first().map(|run| run.frame) else { return };
+    let mut claims = vec![Vec::new(); runs.len()];
+    for (index, chain) in chains.iter().enumerate() {
+        let heading = chain.heading(frame);
+        let miss = |run: usize| heading.gap_to(runs[run].span());
+        let next = runs.partition_point(|run| run.middle < heading.low.midpoint(heading.high));
+        let near = next.saturating_sub(1)..(next + 1).min(runs.len());
+        if let Some(run) =
+            near.min_by(|&a, &b| miss(a).total_cmp(&miss(b))).filter(|&run| miss(run) == 0.0)
+        {
+            claims[run].push(index);
+        }
+    }
+    for (run, mut claims) in runs.into_iter().zip(claims) {
+        // The oldest chain comes first. Beside it, a young one was only noise or a part of its skirt.
+        let oldest = claims.first().copied();
+        claims.retain(|&index| chains[index].runs.len() >= FEWEST_RUNS);
+        if claims.is_empty() {
+            claims.extend(oldest);
+        }
+        for &index in &claims {
+            let chain = &mut chains[index];
+            let is_own = claims.len() == 1 || run.energy < 1.3 * chain.last().energy;
+            if is_own { &mut chain.runs } else { &mut chain.shared }.push(run.clone());
+            chain.last_frame = frame;
+        }
+        if claims.is_empty() {
+            chains.push(Chain { runs: vec![run], shared: Vec::new(), last_frame: frame });
+        }
+    }
+}
+
+impl Run {
+    fn span(&self) -> Span {
+        Span { low: self.bins.start as f64, high: (self.bins.end - 1) as f64 }
+    }
+}
+
+impl Chain {
+    fn last(&self) -> &Run {
+        &self.runs[self.runs.len() - 1]
+    }
+
+    /// The bins in which its tone should lie in a later frame.
+    fn heading(&self, frame: usize) -> Span {
+        let last = self.last();
+        let from = &self.runs[self.runs.len().saturating_sub(LONGEST_GAP)];
+        if self.runs.len() < 3 {
+            return Span::around(last.middle, 3.0 * last.variance.sqrt());
+        }
+        let slope = (last.middle - from.middle) / (last.frame - from.frame) as f64;
+        Span::around(last.middle + slope * (frame - last.frame) as f64, 1.0 + last.variance.sqrt())
+    }
+
+    /// Marks its bins, in the frames where it fell short too.
+    fn cover(&self, len: usize, bright: &mut [Vec<Range<usize>>]) {
+        for run in self.runs.iter().chain(&self.shared) {
+            bright[run.frame].push(run.bins.clone());
+        }
+        for [from, to] in self.runs.array_windows() {
+            for (frame, bright) in (from.frame + 1..).zip(&mut bright[from.frame + 1..to.frame]) {
+                let share = (frame - from.frame) as f64 / (to.frame - from.frame) as f64;
+                let middle = (from.middle + share * (to.middle - from.middle)).round() as usize;
+                bright.push(middle.saturating_sub(3)..(middle + 4).min(len));
+            }
+        }
+    }
+}
+
+impl Frames<'_> {
+    fn bin_hz(&self) -> f64 {
+        self.extent.band_hz / self.len as f64
+    }
+
+    fn time_s(&self, frame: usize) -> f64 {
+        frame as f64 / self.bin_hz() / 2.0
+    }
+
+    fn runs(&self, frame: usize) -> Vec<Run> {
+        let powers = &self.powers[frame * self.len..][..self.len];
+        let noise = self.polarisations as f32;
+        // Each further polarisation adds about this much to the level that noise passes as often.
+        let bright = BRIGHT + 2.7 * (noise - 1.0);
+        let is_quiet = |bins: &[f32]| bins.iter().sum::<f32>() < QUIET * noise * 3.0;
+        let mut spans = Vec::<Range<usize>>::new();
+        for (block, values) in
+            powers.chunks(64).enumerate().filter(|(_, values)| math::largest(values) > bright)
+        {
+            for bin in (0..values.len()).filter(|&n| values[n] > bright).map(|n| 64 * block + n) {
+                let floor = spans.last().map_or(0, |span| span.end);
+                if bin < floor {
+                    continue;
+                }
+                let below =
+                    powers[floor..bin].windows(3).rev().take_while(|bins| !is_quiet(bins)).count();
+                let above = powers[bin + 1..].windows(3).take_while(|bins| !is_quiet(bins)).count();
+                let span = bin.saturating_sub(below + 2)..(bin + above + 3).min(self.len);
+                match spans.last_mut() {
+                    Some(last) if span.start <= last.end => last.end = span.end,
+                    _ => spans.push(span),
+                }
+            }
+        }
+        let run = |bins: Range<usize>| {
+            let weight = |bin: usize| f64::from((powers[bin] / noise - 1.0).max(0.0));
+            let sum = |term: &dyn Fn(f64) -> f64| {
+                bins.clone().map(|bin| weight(bin) * term(bin as f64)).sum::<f64>()
+            };
+            let energy = sum(&|_| 1.0);
+            let middle = sum(&|bin| bin) / energy;
+            let variance = sum(&|bin| (bin - middle) * (bin - middle)) / energy;
+            Run {
+                frame,
+                peak: math::largest(&powers[bins.clone()]) / noise,
+                bins,
+                middle,
+                variance,
+                energy,
+            }
+        };
+        spans.into_iter().map(run).collect()
+    }
+
+    fn is_carrier(&self, chain: &Chain) -> bool {
+        let frames = chain.last_frame + 1 - chain.runs[0].frame;
+        chain.runs.len() >= FEWEST_RUNS
+            && (chain.runs.len() + chain.shared.len()) as f64 >= LEAST_FILL * frames as f64
+            && self.time_s(frames - 2) >= trace::briefest_s(self.extent)
+    }
+
+    fn trace(&self, chain: &Chain) -> Trace {
+        let bin_hz = self.bin_hz();
+        let scan_s = self.extent.span_s(&self.extent.all());
+        // The frames at its ends hold its start and its stop, or the other end of the scan.
+        let runs = &chain.runs[2..chain.runs.len() - 2];
+        let point = |run: &Run| Point {
+            time_s: self.time_s(run.frame),
+            offset_hz: run.middle * bin_hz - self.extent.band_hz / 2.0,
+        };
+        let course = Vec::from_iter(runs.iter().map(point));
+        let times_s = Span {
+            low: self.time_s(chain.runs[0].frame),
+            high: self.time_s(chain.last_frame).min(scan_s),
+        };
+        let span_s = times_s.width();
+        let mut path = Path::through(&course, times_s.low.midpoint(times_s.high));
+        let scatter_hz = path.scatter_hz(&course);
+        if path.bend_hz_per_s2.abs() * span_s * span_s / 8.0 < scatter_hz.max(0.05 * bin_hz) {
+            path.bend_hz_per_s2 = 0.0;
+        }
+        let median = |value: &dyn Fn(&Run) -> f64| {
+            f64::from(math::median(&mut Vec::from_iter(runs.iter().map(|run| value(run) as f32))))
+        };
+        // A Hann frame spreads a drifting tone over about a seventh of its sweep.
+        let own_variance = |run: &Run| {
+            let sweep = path.drift_at(self.time_s(run.frame)) / (bin_hz * bin_hz);
+            run.variance - WINDOW_VARIANCE - 0.02 * sweep * sweep
+        };
+        let spread_hz2 = median(&own_variance).max(0.0) * bin_hz * bin_hz + scatter_hz * scatter_hz;
+        let mut profile = [0.0; PROFILE_PARTS];
+        for run in runs {
+            let part = (self.time_s(run.frame) / scan_s * PROFILE_PARTS as f64) as usize;
+            let share = self.time_s(PROFILE_PARTS) / scan_s;
+            profile[part.min(PROFILE_PARTS - 1)] += (run.energy * bin_hz * share) as f32;
+        }
+        let energy = runs.iter().map(|run| run.energy).sum::<f64>() / runs.len() as f64;
+        let terms = self.polarisations as f64 * span_s * bin_hz;
+        let track = Track {
+            time_s: path.time_s,
+            span_s,
+            offset_hz: path.offset_hz,
+            drift_hz_per_s: path.drift_hz_per_s,
+            bend_hz_per_s2: path.bend_hz_per_s2,
+            width_hz: (2.0 * spread_hz2.sqrt()).max(span_s.recip()),
+            bin_hz,
+            drift_error_hz_per_s: scatter_hz.max(0.1 * bin_hz) / span_s,
+            power: 1.0 + energy,
+            snr: energy * terms.sqrt(),
+            strength: energy * bin_hz,
+            // The leading term of the gamma distribution's tail, beside which the trials are nothing.
+            excess: terms * (energy - libm::log1p(energy)),
+            profile: profile.to_vec(),
+        };
+        Trace { track, course, reach_hz: median(&|run| run.bins.len() as f64) / 2.0 * bin_hz }
+    }
+}
