@@ -52,6 +52,12 @@ pub struct RecordingFlags {
     /// Use the whole spectra of a SIGPROC file that is cut off
     #[arg(long)]
     allow_cut_off: bool,
+    /// The two channels of a SigMF, WAV or bare file are two polarisations of one band
+    #[arg(long, alias = "dual-polarization")]
+    dual_polarisation: bool,
+    /// First check the samples of a SigMF recording against its SHA-512
+    #[arg(long)]
+    verify: bool,
 }
 
 impl RecordingFlags {
@@ -69,6 +75,8 @@ impl RecordingFlags {
             mirror: self.mirror,
             low_bits_first: self.low_bits_first,
             allow_cut_off: self.allow_cut_off,
+            dual_polarisation: self.dual_polarisation,
+            verify: self.verify,
         }
     }
 }

@@ -17,6 +17,7 @@ pub enum Number {
     I24,
     I32,
     U32,
+    F16,
     F32,
     F64,
 }
@@ -64,7 +65,7 @@ impl Encoding {
             Number::Crumb => 2,
             Number::I4 => 4,
             Number::I8 | Number::U8 => 8,
-            Number::I16 | Number::U16 => 16,
+            Number::I16 | Number::U16 | Number::F16 => 16,
             Number::I24 => 24,
             Number::I32 | Number::U32 | Number::F32 => 32,
             Number::F64 => 64,
@@ -74,6 +75,22 @@ impl Encoding {
     /// Whether zero lies in the middle of the range, where a receiver only roughly puts it.
     pub fn is_unsigned(self) -> bool {
         matches!(self.number, Number::U8 | Number::U16 | Number::U32)
+    }
+
+    pub fn is_float(self) -> bool {
+        matches!(self.number, Number::F16 | Number::F32 | Number::F64)
+    }
+
+    /// The unsigned type for a signed one, and the reverse, among those that recorders mix up.
+    pub fn with_other_sign(self) -> Option<Self> {
+        let number = match self.number {
+            Number::I8 => Number::U8,
+            Number::U8 => Number::I8,
+            Number::I16 => Number::U16,
+            Number::U16 => Number::I16,
+            _ => return None,
+        };
+        Some(Self { number, ..self })
     }
 
     /// Fills `samples` from a lane of `bytes`, which must hold them all.
@@ -93,6 +110,7 @@ impl Encoding {
             Number::I32 => source.whole(samples, |b| i32::from_le_bytes(b) as f32),
             Number::U32 => source
                 .whole(samples, |b| (f64::from(u32::from_le_bytes(b)) - 2_147_483_647.5) as f32),
+            Number::F16 => source.whole(samples, |b| half_float(u16::from_le_bytes(b))),
             Number::F32 => source.whole(samples, f32::from_le_bytes),
             Number::F64 => source.whole(samples, |b| f64::from_le_bytes(b) as f32),
         }
@@ -103,12 +121,22 @@ impl fmt::Display for Encoding {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
         let kind = match self.number {
             Number::Crumb => "",
-            Number::F32 | Number::F64 => " float",
+            _ if self.is_float() => " float",
             _ if self.is_unsigned() => " unsigned",
             _ => " signed",
         };
         write!(f, "{}-bit{kind}", self.bits())
     }
+}
+
+/// IEEE 754's binary16. Its bits, moved into an f32, give the value times 2^-112.
+fn half_float(bits: u16) -> f32 {
+    const SCALE: f32 = (1_u128 << 112) as f32;
+    let size = match bits & 0x7fff {
+        0x7c00.. => f32::NAN,
+        size => f32::from_bits(u32::from(size) << 13) * SCALE,
+    };
+    if bits >> 15 == 0 { size } else { -size }
 }
 
 struct Source<'a> {
@@ -169,6 +197,7 @@ mod tests {
     fn wide_numbers_keep_their_sign_in_either_byte_order() {
         assert_eq!(first(Number::I16, true, &[0xff, 0xfe, 1, 0]), (-2.0, 256.0));
         assert_eq!(first(Number::I24, false, &[0xfe, 0xff, 0xff, 0, 0, 1]), (-2.0, 65_536.0));
+        assert_eq!(first(Number::F16, false, &[0, 0xc5, 1, 0]), (-5.0, 1.0 / 16_777_216.0));
         assert_eq!(first(Number::U16, false, &[0, 0, 0, 0x80]), (-32_767.5, 0.5));
     }
 }

@@ -105,6 +105,7 @@ impl Layout {
     /// Decides on the units, or says why there can be none.
     pub fn new(recording: Recording, choices: &Choices) -> Result<Self> {
         let path = recording.path.clone();
+        let warnings = recording.warnings.clone();
         let cut = || {
             let rate_hz = recording.usable_rate_hz()?;
             let (choices, division) = (choices.clone(), Division::of(rate_hz));
@@ -114,7 +115,7 @@ impl Layout {
             layout.check_beam()?;
             Ok(layout)
         };
-        cut().map_err(|error: crate::Error| error.in_file(&path))
+        cut().map_err(|error: crate::Error| super::explained(error.in_file(&path), &warnings))
     }
 
     fn cut(&mut self) -> Result<()> {

@@ -33,6 +33,7 @@ pub use split::{Subbands, write_units};
 pub use stream::Stream;
 
 use crate::error::{Error, ErrorKind, Result};
+use crate::text::printable;
 
 /// What the user knows of a recording. It overrides what the files say.
 #[derive(Clone, Debug, Default)]
@@ -59,6 +60,10 @@ pub struct Hints {
     pub low_bits_first: bool,
     /// Whether to use the whole spectra of a filterbank that is cut off.
     pub allow_cut_off: bool,
+    /// Whether a file's two channels are two polarisations of one band.
+    pub dual_polarisation: bool,
+    /// Whether to read every sample at once, and hold them to the file's checksum.
+    pub verify: bool,
 }
 
 /// How to take channels of real numbers.
@@ -77,6 +82,8 @@ pub struct Recording {
     pub path: PathBuf,
     /// Every file that belongs to it.
     pub files: Vec<PathBuf>,
+    /// Its name, before any change that tells it from another.
+    given_name: String,
     /// What describes it.
     pub observation: Observation,
     /// Each channel and polarisation, through each unbroken stretch of time.
@@ -100,15 +107,17 @@ impl Recording {
     /// Reads the headers of a recording in any format.
     pub fn open(path: &Path, hints: &Hints) -> Result<Self> {
         const J2000: Timestamp = Timestamp::constant(946_728_000, 0);
-        let file = formats::read(path, hints).map_err(|error| error.in_file(path))?;
+        let mut file = formats::Contents::default();
+        file.read(path, hints).map_err(|error| explained(error.in_file(path), &file.warnings))?;
         let filterbank = file.filterbank;
         let clues = match filterbank {
             Some(_) => formats::Clues::default(),
             None => formats::Clues::in_name(path),
         };
+        let settled = formats::settle(hints, file.header, clues, &mut file.warnings);
         let mut streams = file.streams;
         streams.iter_mut().for_each(|stream| stream.mirrored ^= hints.mirror);
-        let rate = Fact::first(hints.sample_rate_hz, file.sample_rate_hz, clues.sample_rate_hz);
+        let rate = settled.sample_rate_hz;
         let rate_obstacle = match rate {
             _ if filterbank.is_some() => None,
             None => Some("the sample rate is not recorded: set --sample-rate".into()),
@@ -116,32 +125,37 @@ impl Recording {
                 format!("the sample rate is {value} Hz, not from 1 Hz to 1 GHz: set --sample-rate")
             }),
         };
-        let center = Fact::first(hints.center_hz, file.center_hz, clues.center_hz)
-            .unwrap_or(Fact::assumed(0.0));
+        let center = settled.center_hz.unwrap_or(Fact::assumed(0.0));
         let rate_hz = rate.map(|rate| rate.value).filter(|hz| Self::RATES_HZ.contains(hz));
         let observation = Observation {
             shape: match &filterbank {
                 Some(filterbank) => filterbank.shape(),
                 None => Shape::of_streams(&streams, file.files.len(), center.value, rate_hz),
             },
-            name: file.name,
+            name: file.name.clone(),
             format: file.format,
             telescope: file.telescope,
             target: file.target,
             sample_rate_hz: rate,
             center_frequency_hz: center,
-            start_time: Fact::first(hints.start, file.start, clues.start)
-                .unwrap_or(Fact::assumed(J2000)),
-            position: Fact::first(hints.position, file.position, None)
+            start_time: settled.start.unwrap_or(Fact::assumed(J2000)),
+            position: Fact::first(hints.position, file.position)
                 .unwrap_or(Fact::assumed(Position::default())),
-            beam_width_degrees: Fact::first(hints.beam_width_degrees, file.beam_degrees, None)
+            beam_width_degrees: Fact::first(hints.beam_width_degrees, file.beam_degrees)
                 .unwrap_or(Fact::assumed(1.0)),
-            motion: Fact::first(hints.motion, file.motion, None)
+            motion: Fact::first(hints.motion, file.motion)
                 .unwrap_or(Fact::assumed(Motion::Tracking)),
             warnings: file.warnings,
             obstacle: file.obstacle.or(rate_obstacle),
         };
-        Ok(Self { path: path.to_owned(), files: file.files, observation, streams, filterbank })
+        Ok(Self {
+            path: path.to_owned(),
+            files: file.files,
+            given_name: file.name,
+            observation,
+            streams,
+            filterbank,
+        })
     }
 
     /// Opens each recording once, however many of its files are named.
@@ -154,7 +168,38 @@ impl Recording {
                 recordings.push(recording);
             }
         }
+        Self::name_apart(&mut recordings, &[]);
         Ok(recordings)
+    }
+
+    /// Renames those that share a name, with each other or with `others`, which keep theirs. The
+    /// folder's name goes in front, or else the suffix or a number goes behind.
+    pub fn name_apart(recordings: &mut [Self], others: &[Self]) {
+        let choices: [fn(&Self, usize) -> String; 3] = [
+            |recording, _| {
+                let path = std::path::absolute(&recording.path).unwrap_or_default();
+                let folder = path.parent().and_then(Path::file_name).unwrap_or_default();
+                format!("{}-{}", folder.display(), recording.given_name)
+            },
+            |recording, _| recording.path.file_name().unwrap_or_default().display().to_string(),
+            |recording, place| format!("{}-{}", recording.given_name, place + 1),
+        ];
+        // Names become those of files, in which some systems ignore case.
+        let count = |name: &str, among: &[Self]| {
+            among.iter().chain(others).filter(|other| other.name.eq_ignore_ascii_case(name)).count()
+        };
+        let indices = 0..recordings.len();
+        let shared =
+            Vec::from_iter(indices.filter(|&i| count(&recordings[i].name, recordings) > 1));
+        for choose in choices {
+            for &index in &shared {
+                recordings[index].observation.name =
+                    choose(&recordings[index], others.len() + index);
+            }
+            if shared.iter().all(|&index| count(&recordings[index].name, recordings) == 1) {
+                return;
+            }
+        }
     }
 
     /// Whether a file is one of this recording's.
@@ -173,6 +218,12 @@ impl Recording {
             (obstacle, _) => Err(unusable(obstacle.as_deref().unwrap_or_default())),
         }
     }
+}
+
+/// Shows the warnings that may explain an error, since nothing will get to show them after it.
+fn explained(error: Error, warnings: &[String]) -> Error {
+    warnings.iter().for_each(|warning| tracing::warn!("warning: {}", printable(warning)));
+    error
 }
 
 fn unusable(cause: impl Display) -> Error {

@@ -121,9 +121,9 @@ pub struct Fact<T> {
 }
 
 impl<T> Fact<T> {
-    /// The first that there is of a flag's value, a header's and a name's.
-    pub(super) fn first(flag: Option<T>, header: Option<T>, name: Option<T>) -> Option<Self> {
-        let sources = [(flag, Origin::Flag), (header, Origin::Header), (name, Origin::Name)];
+    /// A flag's value, or else a header's.
+    pub(super) fn first(flag: Option<T>, header: Option<T>) -> Option<Self> {
+        let sources = [(flag, Origin::Flag), (header, Origin::Header)];
         sources.into_iter().find_map(|(value, origin)| Some(Self { value: value?, origin }))
     }
 

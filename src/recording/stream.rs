@@ -4,17 +4,21 @@ use std::fs::File;
 use std::io::{Read, Seek, SeekFrom};
 use std::path::Path;
 use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
 
 use super::encoding::{Encoding, Lane};
-use super::{unreadable, unusable};
+use super::unreadable;
 use crate::error::Result;
 use crate::math::Complex32;
 use crate::math::Span;
+use crate::text::printable;
 
 /// The most bytes read at once, which bounds memory when many lanes are interleaved.
 const MOST_BYTES: u64 = 1 << 18;
 /// A larger float is no voltage, and sums of it would overflow.
 const LARGEST_VALUE: f32 = 1e30;
+/// Noise never repeats a sample so often. The receiver has stuck.
+const STUCK_SAMPLES: usize = 256;
 
 /// Bytes of a file that hold consecutive samples of some streams.
 #[derive(Clone, Debug)]
@@ -45,13 +49,33 @@ pub struct Stream {
     pub(super) lane: Lane,
     /// In order. Where two overlap, the earlier is used.
     extents: Arc<[Extent]>,
+    /// Whether the user has heard that some samples are not voltages.
+    are_faults_told: Arc<AtomicBool>,
 }
 
 impl Stream {
     /// The only stream of a recording, or a pattern for several.
     pub(super) fn new(encoding: Encoding, lane: Lane, extents: Arc<[Extent]>) -> Self {
-        let (channel, polarisation, offset_hz, start_s, mirrored) = (0, 0, 0.0, 0.0, false);
-        Self { channel, polarisation, offset_hz, start_s, mirrored, encoding, lane, extents }
+        Self {
+            channel: 0,
+            polarisation: 0,
+            offset_hz: 0.0,
+            start_s: 0.0,
+            mirrored: false,
+            encoding,
+            lane,
+            extents,
+            are_faults_told: Arc::default(),
+        }
+    }
+
+    pub(super) fn extents(&self) -> &[Extent] {
+        &self.extents
+    }
+
+    /// Keeps `read` from warning of what the recording's warnings already say.
+    pub(super) fn mark_faults_as_told(&self) {
+        self.are_faults_told.store(true, Ordering::Relaxed);
     }
 
     /// The number of samples, lost ones included.
@@ -77,7 +101,8 @@ impl Stream {
         after_first.map_or(0, |numbers| numbers / self.lane.stride + 1).min(extent.samples)
     }
 
-    /// The stored values from sample `first` on. Those that are lost or beyond the ends are zero.
+    /// The stored values from sample `first` on. Those that are lost or beyond the ends are zero,
+    /// and so are NaNs and what a receiver gave while it was stuck.
     pub fn read(&self, first: i64, samples: &mut [Complex32]) -> Result<()> {
         samples.fill(Complex32::ZERO);
         let (mut next, end) = (first.max(0) as u64, (first + samples.len() as i64).max(0) as u64);
@@ -98,6 +123,7 @@ impl Stream {
                 }
             }
         }
+        silence_stuck_runs(samples);
         Ok(())
     }
 
@@ -118,17 +144,34 @@ impl Stream {
             .map_err(unreadable)?;
         self.encoding.decode(bytes, Lane { first: from_bit % 8 / bits, ..lane }, samples);
 
-        let is_voltage = |sample: &Complex32| sample.l1_norm() < LARGEST_VALUE;
-        if bits >= 32
+        if self.encoding.is_float()
             && let Some(index) = samples.iter().position(|sample| !is_voltage(sample))
         {
-            return Err(unusable(format_args!(
-                "sample {} is {:e}, which is no voltage: the file is damaged, or its samples are \
-                 not floats (see --format)",
-                first + index as u64,
-                samples[index]
-            )));
+            samples.iter_mut().filter(|z| !is_voltage(z)).for_each(|z| *z = Complex32::ZERO);
+            if !self.are_faults_told.swap(true, Ordering::Relaxed) {
+                tracing::warn!(
+                    "warning: {}: sample {} is NaN or infinite: it is replaced, like any others",
+                    printable(&extent.file.to_string_lossy()),
+                    first + index as u64
+                );
+            }
         }
         Ok(())
+    }
+}
+
+/// False for NaN too.
+pub(super) fn is_voltage(sample: &Complex32) -> bool {
+    sample.l1_norm() < LARGEST_VALUE
+}
+
+/// Turns each long run of one value into zeros, which are treated as lost samples.
+fn silence_stuck_runs(samples: &mut [Complex32]) {
+    // Any such run holds a whole block, and most blocks are ruled out by their second sample.
+    let is_stuck =
+        |block: &[Complex32]| block.iter().all(|z| *z == block[0] && *z != Complex32::ZERO);
+    if samples.chunks_exact(STUCK_SAMPLES / 2).any(is_stuck) {
+        let runs = samples.chunk_by_mut(|a, b| a == b).filter(|run| run.len() >= STUCK_SAMPLES);
+        runs.for_each(|run| run.fill(Complex32::ZERO));
     }
 }

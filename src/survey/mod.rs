@@ -101,7 +101,8 @@ impl Survey {
     pub fn open(request: Request) -> Result<Self> {
         let on = Recording::open_all(&request.on, &request.hints)?;
         let off_hints = Hints { start: None, position: None, ..request.hints.clone() };
-        let off = Recording::open_all(&request.off, &off_hints)?;
+        let mut off = Recording::open_all(&request.off, &off_hints)?;
+        Recording::name_apart(&mut off, &on);
         let (on, off) = (on.into_iter().map(|r| (r, false)), off.into_iter().map(|r| (r, true)));
         let scans = on.chain(off).map(|(recording, off)| Scan::new(recording, &request, off));
         let scans: Vec<Scan> = scans.collect::<Result<_>>()?;

@@ -1,11 +1,12 @@
 //! Recordings that lack something or are damaged get a message that names the cause or the flag.
 
 use serde_json::json;
-use waterhole::internals::{Hints, Random, Recording};
+use waterhole::fuzzing;
+use waterhole::internals::Random;
 
 use crate::desk::{Desk, assert_has};
 use crate::recorders::{self, Guppi, wav};
-use crate::sky::{Complex32, Sky};
+use crate::sky::Sky;
 
 fn noise() -> Sky {
     Sky::noise(1, 1e4, 1 << 14)
@@ -93,14 +94,17 @@ fn a_wav_chunk_of_odd_size_may_lack_its_padding() {
 #[test]
 fn damage_is_named() {
     let desk = Desk::new();
-    let mut with_nan = noise();
-    with_nan.samples[9000].re = f32::NAN;
     let mut odd_type = recorders::sigmf("cf32_le", 1e4);
     odd_type["global"]["core:datatype"] = json!("complex64");
     desk.put("odd.sigmf-data", noise().cf32());
     for (name, bytes, words) in [
         ("empty.cu8", Vec::new(), "empty"),
-        ("nan.cf32", with_nan.cf32(), "sample 9000"),
+        ("integers.cf32", noise().cs16(), "not floats"),
+        ("dead.cu8", vec![128; 1 << 16], "every sample is the same: with no noise"),
+        ("type.raw", guppi_with("DATATYPE", "'POSIT'"), "DATATYPE is \"POSIT\""),
+        ("crc.sdriq", noise().cs16(), "CRC"),
+        ("powers.dada", recorders::dada("STATE Intensity", &noise().cs8()), "only voltages"),
+        ("order.dada", recorders::dada("ORDER FTP", &noise().cs8()), "ORDER is \"FTP\""),
         ("zeros.cs16", vec![0; 1 << 16], "every sample is zero"),
         ("packed.cu8.gz", crate::desk::gzip(noise().cu8()), "unpack it"),
         ("bits.raw", guppi_with("NBITS", "3"), "NBITS is 3"),
@@ -117,34 +121,61 @@ fn damage_is_named() {
 }
 
 #[test]
-fn a_damaged_header_gives_an_error_or_streams_that_can_be_read() {
-    let (desk, mut random, sky) = (Desk::new(), Random::new(1), Sky::noise(1, 1e4, 1024));
-    let guppi = Guppi { block_samples: 256, overlap: 16, direct_io: true, ..Guppi::of_bits(4) };
-    let meta = recorders::sigmf("ci16_le", 1e4).to_string();
-    desk.put("sky.sigmf-data", sky.cs16());
-    for (name, whole, header_bytes) in [
-        ("sky.raw", guppi.blocks(&vec![vec![sky.clone(); 2]; 2]).concat(), 4000.0),
-        ("sky.wav", wav::kiwi(&sky.cs16(), 1e4), 70.0),
-        ("sky.wav", wav::rf64(wav::format(wav::INTEGERS, 2, 16, 1e4), &sky.cs16()), 80.0),
-        ("sky.sigmf-meta", meta.clone().into_bytes(), meta.len() as f64),
+fn a_format_that_is_not_read_is_refused_by_name_whatever_format_is_set() {
+    let (desk, samples) = (Desk::new(), noise().cs8());
+    let vdif_frame = |(bytes, number): (&[u8], u32)| {
+        let words = [1000, 52 << 24 | number, (32 + 4096) / 8, 7 << 26, 0, 0, 0, 0];
+        [words.map(u32::to_le_bytes).as_flattened(), bytes].concat()
+    };
+    let after = |start: &[u8]| [start, &samples].concat();
+    for (bytes, name) in [
+        (samples.chunks(4096).zip(0..).flat_map(vdif_frame).collect(), "VDIF"),
+        (after(b"\xed\xde\xad\xab"), "Mark 5B"),
+        (after(format!("{:80}", "SIMPLE  =                    T").as_bytes()), "FITS"),
+        (after(b"\x93NUMPY\x01\0"), "NumPy"),
+        (after(b"ZIQ_\x01\x08"), "ZIQ"),
+        (crate::desk::gzip(&samples), "compressed"),
     ] {
+        desk.put("sky.bin", bytes);
+        let printed = desk.exits(2, "inspect sky.bin --format cs8").stderr;
+        assert!(printed.contains(name) && !printed.contains("--format"), "{printed}");
+    }
+}
+
+#[test]
+fn a_warning_comes_before_the_error_that_it_explains() {
+    let desk = Desk::new();
+    let unfinished = wav::sized("data", 4000, &[]);
+    desk.put("sky.wav", wav::riff(&[wav::format(wav::INTEGERS, 2, 16, 1e4), unfinished]));
+    desk.put("scan.raw", &guppi_with("SRC_NAME", "'Vega'")[..3000]);
+    for (name, warning) in
+        [("sky.wav", "ends inside its samples"), ("scan.raw", "ends inside a block")]
+    {
+        for command in ["split", "search"] {
+            let printed = desk.exits(2, &format!("{command} {name} -o out")).stderr;
+            assert_has(printed.split_once("error: ").unwrap().0, &[warning]);
+        }
+    }
+}
+
+#[test]
+fn a_damaged_file_gives_an_error_or_can_be_read() {
+    let mut random = Random::new(1);
+    for entry in recorders::stored("").read_dir().unwrap() {
+        let path = entry.unwrap().path();
+        let (suffix, whole) =
+            (path.extension().unwrap().to_str().unwrap(), std::fs::read(&path).unwrap());
+        assert!(fuzzing::recording(suffix, &whole), "{path:?}");
         let mut opened = 0;
-        for _ in 0..1000 {
+        for _ in 0..300 {
             let mut bytes = whole.clone();
             for _ in 0..random.pick(&[1, 2, 8]) {
-                bytes[random.between(0.0, header_bytes) as usize] = random.pick(b"\0\xff 019-e");
+                bytes[random.between(0.0, whole.len() as f64) as usize] =
+                    random.pick(b"\0\xff 019-e");
             }
-            let cut = random.between(0.0, 4.0 * whole.len() as f64) as usize;
-            desk.put(name, &bytes[..cut.min(whole.len())]);
-            let Ok(recording) = Recording::open(&desk.path(name), &Hints::default()) else {
-                continue;
-            };
-            for stream in recording.streams.iter().take(4) {
-                let last = stream.sample_count() as i64;
-                stream.read(last - 500, &mut [Complex32::ZERO; 600]).unwrap();
-            }
-            opened += 1;
+            bytes.truncate(random.between(0.0, 4.0 * whole.len() as f64) as usize);
+            opened += usize::from(fuzzing::recording(suffix, &bytes));
         }
-        assert!((1..1000).contains(&opened), "{name} opened {opened} times");
+        assert!((1..300).contains(&opened), "{path:?} opened {opened} times");
     }
 }

@@ -1,12 +1,12 @@
 //! SIGPROC and HDF5 filterbanks give their powers in order of frequency, or a reason why not.
 
-use std::path::{Path, PathBuf};
+use std::path::Path;
 
 use waterhole::internals::{Hints, Recording};
 
 use crate::common::third_party;
 use crate::desk::{Desk, assert_has};
-use crate::recorders::sigproc;
+use crate::recorders::{sigproc, stored};
 
 fn open(path: &Path) -> Recording {
     Recording::open(path, &Hints::default()).unwrap()
@@ -24,11 +24,6 @@ fn powers(recording: &Recording) -> Vec<f32> {
 
 fn floats(values: &[f32]) -> Vec<u8> {
     values.iter().flat_map(|value| value.to_le_bytes()).collect()
-}
-
-/// Written by h5py: 5 rows of 2 IFs of 37 channels, each holding 50·row + 3·IF + column.
-fn stored(name: &str) -> PathBuf {
-    Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/recordings/hdf5").join(name)
 }
 
 #[test]
@@ -90,6 +85,7 @@ fn green_banks_dc_spikes_are_in_the_middle_of_each_coarse_channel() {
     }
 }
 
+/// h5py wrote 5 rows of 2 IFs of 37 channels, each holding 50·row + 3·IF + column.
 #[test]
 fn hdf5_is_read_in_each_compression() {
     for name in ["bitshuffle.h5", "gzip.h5", "plain.h5"] {
@@ -113,14 +109,14 @@ fn a_cut_off_or_foreign_filterbank_is_refused_with_the_cause() {
         ("rows.fil", with(("nsamples", 11), &[]), "cut off after 10 whole spectra"),
         ("bare.fil", fil[..fil.len() - 80].to_vec(), "no spectra"),
         ("header.fil", fil[..70].to_vec(), "no HEADER_END"),
-        ("page.fil", b"<html>404</html>".to_vec(), "not a SIGPROC filterbank"),
+        ("page.fil", b"Not found".to_vec(), "not a SIGPROC filterbank"),
         ("bits.fil", with(("nbits", 12), &[]), "nbits is 12"),
         ("key.fil", with(("colour", 1), &[]), "\"colour\""),
         ("step.fil", with(("nifs", 1), &[("foff", 0.0)]), "foff is 0"),
         ("time.fil", with(("nifs", 1), &[("tsamp", f64::NAN)]), "tsamp is NaN"),
         ("half.h5", h5[..h5.len() / 2].to_vec(), "cut off"),
         ("start.h5", h5[..20].to_vec(), "cut off"),
-        ("page.h5", b"<html>404</html>".to_vec(), "not an HDF5 filterbank"),
+        ("page.h5", b"Not found".to_vec(), "not an HDF5 filterbank"),
         ("other.h5", [&h5[..renamed], b"dada", &h5[renamed + 4..]].concat(), "not a filterbank"),
     ] {
         desk.put(name, bytes);

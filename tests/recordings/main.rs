@@ -8,11 +8,15 @@ mod desk;
 
 mod bad_files;
 mod candidates;
+mod facts;
 mod filterbanks;
 mod folders;
 mod formats;
 mod found;
+mod gaps;
+mod opened;
 mod recorders;
+mod sample_types;
 mod sky;
 mod split;
 mod third_party;

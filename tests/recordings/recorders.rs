@@ -1,8 +1,30 @@
 //! Writing samples in each container, as recording programs do.
 
+use std::path::{Path, PathBuf};
+
 use serde_json::{Value, json};
 
 use crate::sky::{CENTER_HZ, Complex32, Sky};
+
+/// One of the tiny files that are kept with the tests. The fuzzers start from them too.
+pub fn stored(name: &str) -> PathBuf {
+    Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/recordings/samples").join(name)
+}
+
+/// SDRangel's format, with 16 or 24 bits.
+pub fn sdriq(rate_hz: u32, center_hz: u64, start: u64, bits: u32, samples: &[u8]) -> Vec<u8> {
+    let fields = [center_hz, start, bits.into()].map(u64::to_le_bytes).concat();
+    let header = [&rate_hz.to_le_bytes(), &fields[..]].concat();
+    [&header[..], &crc32fast::hash(&header).to_le_bytes(), samples].concat()
+}
+
+/// A DADA frame of complex bytes at 10 kHz, unless the `lines` say otherwise.
+pub fn dada(lines: &str, samples: &[u8]) -> Vec<u8> {
+    let usual = "HEADER DADA # a comment\nHDR_SIZE 4096\nNBIT 8\nNDIM 2\nFREQ 1420\nTSAMP 100";
+    let mut frame = format!("{usual}\n{lines}\n").into_bytes();
+    frame.resize(4096, 0);
+    [&frame, samples].concat()
+}
 
 /// A GUPPI scan. It starts at 2026-01-01 12:00:00 UTC.
 #[derive(Clone)]
@@ -185,17 +207,24 @@ pub mod wav {
 
     /// From 2026-01-01 12:00:00.
     pub fn auxi() -> Vec<u8> {
-        let time = words(&[2026, 1, 4, 1, 12, 0, 0, 0]);
-        chunk("auxi", &[&time, &time, &(CENTER_HZ as u32).to_le_bytes()[..], &[0; 32]].concat())
+        auxi_of(12, CENTER_HZ as u32)
+    }
+
+    pub fn auxi_of(hour: u16, center_hz: u32) -> Vec<u8> {
+        let time = words(&[2026, 1, 4, 1, hour, 0, 0, 0]);
+        chunk("auxi", &[&time, &time, &center_hz.to_le_bytes()[..], &[0; 32]].concat())
+    }
+
+    /// A KiwiSDR's packet, with its time in the GPS week.
+    pub fn stamped(time_s: f64, samples: &[u8]) -> Vec<u8> {
+        let time = [time_s as u32, (time_s.fract() * 1e9) as u32].map(u32::to_le_bytes);
+        [chunk("kiwi", &[&[0, 0], &time.concat()[..]].concat()), chunk("data", samples)].concat()
     }
 
     /// 16-bit samples in short chunks, each after a time stamp. The header's rate is not quite true.
     pub fn kiwi(samples: &[u8], rate_hz: f64) -> Vec<u8> {
-        let stamped = samples.chunks(2048).zip(0..).flat_map(|(piece, index)| {
-            let time_s = 5000.0 + f64::from(index) * 512.0 / rate_hz;
-            let time = [time_s as u32, (time_s.fract() * 1e9) as u32].map(u32::to_le_bytes);
-            [chunk("kiwi", &[&[0, 0], &time.concat()[..]].concat()), chunk("data", piece)]
-        });
-        riff(&Vec::from_iter([format(INTEGERS, 2, 16, rate_hz - 9.0)].into_iter().chain(stamped)))
+        let time_s = |index| 5000.0 + f64::from(index) * 512.0 / rate_hz;
+        let packets = samples.chunks(2048).zip(0..).map(|(piece, n)| stamped(time_s(n), piece));
+        riff(&Vec::from_iter([format(INTEGERS, 2, 16, rate_hz - 9.0)].into_iter().chain(packets)))
     }
 }

@@ -36,7 +36,7 @@ pub fn show(command: &Inspect) -> Result<Status> {
         Ok(layout) => recording::introduce(&layout),
         Err(obstacle) => {
             output::say(Table::of_facts(facts));
-            recording::warn(warnings.iter().chain([&obstacle.to_string()]));
+            recording::warn([&obstacle.to_string()]);
         }
     }
     Ok(Status::Success)

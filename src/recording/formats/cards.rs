@@ -19,8 +19,9 @@ pub fn is_card(bytes: &[u8]) -> bool {
         && !bytes.iter().any(u8::is_ascii_control)
 }
 
+/// Keywords and their values. A DADA header is read into one too.
 pub struct Cards {
-    values: HashMap<String, String>,
+    pub values: HashMap<String, String>,
     /// The header's length, without padding.
     pub bytes: u64,
 }

@@ -81,9 +81,10 @@ impl Keys {
         let step_hz = self.step_hz(axes, row_s)?;
         let to_middle_hz = 0.5 * (axes.channels - 1) as f64 * step_hz;
         if self.get("fch1").is_some() {
-            contents.center_hz = Some(self.within("fch1", None, -1e7..=1e7)? * 1e6 + to_middle_hz);
+            contents.header.center_hz =
+                Some(self.within("fch1", None, -1e7..=1e7)? * 1e6 + to_middle_hz);
         }
-        let center_hz = hints.center_hz.or(contents.center_hz).unwrap_or(0.0);
+        let center_hz = hints.center_hz.or(contents.header.center_hz).unwrap_or(0.0);
         let summed_ifs = summed_ifs(axes, &*table)?;
         if summed_ifs < axes.ifs {
             contents.format += &format!(", {summed_ifs} of {} IFs used", axes.ifs);
@@ -99,7 +100,7 @@ impl Keys {
             summed_ifs,
             table,
         });
-        contents.start = self.get("tstart").and_then(|mjd| time_of_mjd(mjd, &[]));
+        contents.header.start = self.get("tstart").and_then(|mjd| time_of_mjd(mjd, &[]));
         contents.telescope = self.get("telescope_id").map_or("", telescope).into();
         contents.target = self.source_name.trim().into();
         Ok(())

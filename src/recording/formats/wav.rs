@@ -4,17 +4,16 @@ use std::fs::File;
 use std::io::{self, Read, Seek, SeekFrom};
 use std::path::Path;
 
-use jiff::Timestamp;
-use jiff::civil::DateTime;
-use jiff::tz::Offset;
-
-use super::{Contents, Interleaving};
+use super::kiwi::{self, Packet};
+use super::timeline::Timeline;
+use super::{Contents, Interleaving, auxi, little_endian};
 use crate::error::Result;
 use crate::recording::encoding::{Encoding, Number};
 use crate::recording::{Hints, unreadable, unusable};
 
 /// The most of a chunk that is looked at.
 const HEAD_BYTES: usize = 40;
+const MOST_AUXI_BYTES: u64 = 1 << 16;
 
 pub fn begins(head: &[u8]) -> bool {
     matches!(head.get(..4), Some(b"RIFF" | b"RF64" | b"BW64")) && head.get(8..12) == Some(b"WAVE")
@@ -28,21 +27,32 @@ pub fn read(path: &Path, hints: &Hints, contents: &mut Contents) -> Result<()> {
     }
     let (channels, rate) = (format.number(2, 2), format.number(4, 4) as f64);
     let frames = Interleaving::new(encoding(&format)?, channels, channels > 1, hints, contents)?;
-    contents.format = frames.describe(if chunks.stamps.is_empty() { "WAV" } else { "KiwiSDR WAV" });
-    contents.sample_rate_hz = stamped_rate_hz(&chunks.stamps, frames, rate).or(Some(rate));
-    contents.streams.extend(frames.streams(path, &chunks.data));
-    // Some programs fill `auxi` with XML, which makes no date.
-    if let Some((start, auxi)) = chunks.auxi.and_then(|auxi| Some((start_time(&auxi)?, auxi))) {
-        contents.start = Some(start);
-        contents.center_hz = Some(auxi.number(32, 4) as f64).filter(|&hz| hz > 0.0);
+    let is_kiwi = chunks.data.iter().any(|data| data.time_s.is_some());
+    contents.describe(frames, if is_kiwi { "KiwiSDR WAV" } else { "WAV" });
+    let packets = Vec::from_iter(chunks.data.iter().map(|data| Packet {
+        samples: (data.bytes / frames.frame_bytes()) as f64,
+        time_s: data.time_s,
+    }));
+    let rate_hz = kiwi::true_rate_hz(&packets, rate).unwrap_or(rate);
+    contents.header = auxi::claims(&chunks.auxi);
+    contents.header.sample_rate_hz = Some(rate_hz);
+
+    let mut timeline = Timeline::new(path, frames.frame_bytes());
+    for (data, jump) in chunks.data.iter().zip(kiwi::jumps(&packets, rate_hz)) {
+        timeline.push(data.offset, data.bytes, jump, 0.0)?;
     }
-    Ok(())
+    let rate_hz = hints.sample_rate_hz.or(Some(rate_hz));
+    frames.fill(timeline.finish("the time stamps", rate_hz, &mut contents.warnings), contents)
 }
 
 fn encoding(format: &Chunk) -> Result<Encoding> {
     const EXTENSIBLE: u64 = 0xfffe;
     let tag = Some(format.number(0, 2)).filter(|&tag| tag != EXTENSIBLE);
-    let number = match (tag.unwrap_or(format.number(24, 2)), format.number(14, 2).div_ceil(8)) {
+    // Some writers give the bits that are used, such as 24 of 32. The size of a frame tells the rest.
+    let by_frame =
+        format.number(12, 2).checked_div(format.number(2, 2)).filter(|&bytes| bytes <= 4);
+    let bytes = format.number(14, 2).div_ceil(8).max(by_frame.unwrap_or(0));
+    let number = match (tag.unwrap_or(format.number(24, 2)), bytes) {
         (1, 1) => Number::U8,
         (1, 2) => Number::I16,
         (1, 3) => Number::I24,
@@ -56,29 +66,6 @@ fn encoding(format: &Chunk) -> Result<Encoding> {
         }
     };
     Ok(Encoding::little_endian(number))
-}
-
-/// A Windows `SYSTEMTIME`, whose third field is the day of the week.
-fn start_time(auxi: &Chunk) -> Option<Timestamp> {
-    let field = |index: usize| auxi.number(2 * index, 2);
-    let [month, day, hour, minute, second] = [1, 3, 4, 5, 6].map(|i| field(i).min(127) as i8);
-    let nanos = field(7).min(1000) as i32 * 1_000_000;
-    let time = DateTime::new(field(0) as i16, month, day, hour, minute, second, nanos);
-    Offset::UTC.to_timestamp(time.ok()?).ok()
-}
-
-/// The true rate by a KiwiSDR's GNSS stamps. The first are stale, and the week may turn, so only
-/// intervals that roughly fit the nominal rate count.
-fn stamped_rate_hz(stamps: &[(u64, f64)], frames: Interleaving, nominal_hz: f64) -> Option<f64> {
-    let interval = |[(bytes, time_s), (later_bytes, later_s)]: &[(u64, f64); 2]| {
-        (((later_bytes - bytes) / frames.frame_bytes()) as f64, later_s - time_s)
-    };
-    let (samples, seconds) = stamps
-        .array_windows()
-        .map(interval)
-        .filter(|(samples, seconds)| (samples / seconds / nominal_hz - 1.0).abs() < 1e-3)
-        .reduce(|a, b| (a.0 + b.0, a.1 + b.1))?;
-    Some(samples / seconds)
 }
 
 #[derive(Clone, Copy)]
@@ -104,7 +91,7 @@ impl Chunk {
     }
 
     fn number(&self, offset: usize, bytes: usize) -> u64 {
-        self.head[offset..][..bytes].iter().rfold(0, |value, &byte| value << 8 | u64::from(byte))
+        little_endian(&self.head[offset..][..bytes])
     }
 
     /// Whether these bytes, with `room` to the end of the file, are a chunk and not samples.
@@ -115,30 +102,41 @@ impl Chunk {
     }
 }
 
+/// The body of a `data` chunk.
+struct Data {
+    offset: u64,
+    bytes: u64,
+    /// From the `kiwi` chunk before it.
+    time_s: Option<f64>,
+}
+
 #[derive(Default)]
 struct Chunks {
     format: Option<Chunk>,
-    auxi: Option<Chunk>,
-    /// The offset and length of each `data` chunk's body.
-    data: Vec<(u64, u64)>,
-    /// The bytes of samples before each `kiwi` chunk, and its time in the GPS week.
-    stamps: Vec<(u64, f64)>,
+    auxi: Vec<u8>,
+    data: Vec<Data>,
 }
 
 impl Chunks {
     fn walk(path: &Path, warnings: &mut Vec<String>) -> io::Result<Self> {
         let file = File::open(path)?;
         let end = file.metadata()?.len();
-        let (mut chunks, mut offset, mut long_size, mut total) = (Self::default(), 12, None, 0);
+        let mut chunks = Self::default();
+        let mut offset = 12;
+        let mut long_size = None;
+        let mut stamp_s = None;
         while let Some(chunk) = Chunk::at(&file, offset)? {
             let (body, mut size) = (offset + 8, chunk.size);
             match &chunk.id {
                 b"fmt " => chunks.format = Some(chunk),
-                b"auxi" => chunks.auxi = Some(chunk),
+                b"auxi" if chunks.auxi.is_empty() => {
+                    (&file).seek(SeekFrom::Start(body))?;
+                    (&file).take(size.min(MOST_AUXI_BYTES)).read_to_end(&mut chunks.auxi)?;
+                }
                 b"ds64" => long_size = Some(chunk.number(8, 8)),
                 b"kiwi" => {
                     let time_s = chunk.number(2, 4) as f64 + chunk.number(6, 4) as f64 / 1e9;
-                    chunks.stamps.push((total, time_s));
+                    stamp_s = Some(time_s).filter(|&time_s| time_s > 0.0);
                 }
                 b"data" => {
                     size = long_size.filter(|_| size == u64::from(u32::MAX)).unwrap_or(size);
@@ -146,8 +144,7 @@ impl Chunks {
                         warnings.push(fault.into());
                         size = end - body;
                     }
-                    chunks.data.push((body, size));
-                    total += size;
+                    chunks.data.push(Data { offset: body, bytes: size, time_s: stamp_s.take() });
                 }
                 _ => {}
             }

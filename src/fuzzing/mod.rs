@@ -3,8 +3,12 @@
 //! Each function gives the input to a reader. Whatever is accepted goes on to the code that trusts
 //! it, and must keep that code's promises. Each tells whether the input was accepted.
 
+mod recording;
+
 use std::num::NonZeroUsize;
 use std::sync::LazyLock;
+
+pub use recording::recording;
 
 use crate::boinc::app::InitData;
 use crate::multibeam::analyser::{Analyser, BackendKind, Options};
@@ -18,7 +22,7 @@ use crate::sah::validate::{Comparison, Verdict};
 use crate::sah::workunit::WorkUnit;
 
 /// A unit that takes milliseconds to search, and has signals of every kind.
-pub const SMALL_RECIPE: &str = include_str!("multibeam/synth/small-recipe.json");
+pub const SMALL_RECIPE: &str = include_str!("../multibeam/synth/small-recipe.json");
 
 /// A GPU task's `init_data.xml`, cut down to the fields that are read and one nested block.
 pub const INIT_DATA: &str = "<app_init_data>
