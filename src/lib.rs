@@ -29,7 +29,6 @@ mod report;
 mod survey;
 
 mod multibeam;
-#[allow(dead_code, unused_imports)] // WIRE
 mod tracks;
 
 mod recording;

@@ -88,6 +88,20 @@ pub fn csv_element<T: Display>(
     format!("{margin}<{name} length={} encoding=\"x-csv\">{body}</{name}>\n", body.len())
 }
 
+/// Bytes as Base64 text, for `#[serde(with)]`.
+pub mod base64 {
+    use base64::prelude::{BASE64_STANDARD, Engine};
+    use serde::de::{Deserialize, Deserializer, Error};
+
+    pub fn serialize<S: serde::Serializer>(bytes: &[u8], to: S) -> Result<S::Ok, S::Error> {
+        to.serialize_str(&BASE64_STANDARD.encode(bytes))
+    }
+
+    pub fn deserialize<'de, D: Deserializer<'de>>(from: D) -> Result<Vec<u8>, D::Error> {
+        BASE64_STANDARD.decode(String::deserialize(from)?).map_err(D::Error::custom)
+    }
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;

@@ -8,6 +8,8 @@ mod completions;
 mod devices;
 mod inspect;
 mod interrupt;
+mod merge;
+mod outcome;
 mod output;
 mod quantity;
 mod recording;
@@ -16,6 +18,7 @@ mod run;
 mod search;
 mod selftest;
 mod split;
+mod survey;
 mod synth;
 mod table;
 mod validate;
@@ -53,7 +56,8 @@ enum Command {
     Selftest(selftest::Selftest),
     Bench(bench::Bench),
     Split(split::Split),
-    Search(search::Search),
+    Search(Box<search::Search>),
+    Merge(merge::Merge),
     Boinc(boinc::Boinc),
     Completions(completions::Completions),
 }
@@ -100,6 +104,7 @@ impl Command {
             Self::Synth(command) => command.run(),
             Self::Split(command) => command.run(),
             Self::Search(command) => command.run(),
+            Self::Merge(command) => command.run(),
             Self::Boinc(command) => command.run(),
             Self::Completions(command) => command.run(),
         }

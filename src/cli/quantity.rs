@@ -5,7 +5,8 @@ use std::ops::RangeInclusive;
 use jiff::Timestamp;
 
 use crate::math::Span;
-use crate::recording::Layout;
+use crate::recording::UNIT_SAMPLES;
+use crate::survey::Shard;
 
 type Parsed<T> = Result<T, String>;
 
@@ -56,6 +57,16 @@ pub fn indices(text: &str) -> Parsed<RangeInclusive<usize>> {
     }
 }
 
+/// `3/8`.
+pub fn shard(text: &str) -> Parsed<Shard> {
+    let numbers =
+        text.split_once('/').map(|(index, count)| [index, count].map(|n| n.trim().parse::<u32>()));
+    match numbers {
+        Some([Ok(index), Ok(count)]) if index < count => Ok(Shard { index: index as usize, count: count as usize }),
+        _ => Err("not a share such as 3/8, where the first number runs from 0 to one less than the second".into()),
+    }
+}
+
 /// RFC 3339. With no zone, it is UTC.
 pub fn time(text: &str) -> Parsed<Timestamp> {
     let time = text.parse().or_else(|_| format!("{text}Z").parse());
@@ -70,8 +81,8 @@ pub fn angle(text: &str, accepted: RangeInclusive<f64>) -> Parsed<f64> {
 }
 
 pub fn unit_samples(text: &str) -> Parsed<usize> {
-    let fits = |count: &usize| count.is_power_of_two() && Layout::UNIT_SAMPLES.contains(count);
-    let (least, most) = Layout::UNIT_SAMPLES.into_inner();
+    let fits = |count: &usize| count.is_power_of_two() && UNIT_SAMPLES.contains(count);
+    let (least, most) = UNIT_SAMPLES.into_inner();
     text.parse().ok().filter(fits).ok_or(format!("not a power of two from {least} to {most}"))
 }
 

@@ -7,7 +7,7 @@ use jiff::Timestamp;
 use super::table::Table;
 use super::{output, quantity};
 use crate::math::Span;
-use crate::recording::{BareFormat, Choices, Hints, Layout, Motion, Position, Samples};
+use crate::recording::{BareFormat, Choices, Hints, Motion, Position, Samples};
 use crate::text::printable;
 
 #[derive(clap::Args)]
@@ -104,27 +104,28 @@ pub struct PartFlags {
 }
 
 impl PartFlags {
-    pub fn choices(&self, max_drift_hz_per_s: f64) -> Choices {
+    pub fn choices(&self) -> Choices {
         Choices {
             channels: self.channels.clone(),
             polarisations: self.polarisations.clone(),
             frequencies_hz: self.frequency_span.unwrap_or(Span::ALL),
             times_s: self.time_span.unwrap_or(Span::ALL),
             unit_samples: self.unit_samples,
-            max_drift_hz_per_s,
-            ..Choices::default()
         }
     }
 }
 
 pub fn max_drift(text: &str) -> Result<f64, String> {
-    quantity::number(text, 0.0..=1000.0)
+    quantity::number(text, crate::survey::MAX_DRIFTS_HZ_PER_S)
 }
 
 /// Prints what was read and what was assumed.
-pub fn introduce(layout: &Layout) {
-    output::say(Table::of_facts(layout.facts()));
-    warn(layout.all_warnings());
+pub fn introduce<'a>(
+    facts: Vec<(&'static str, String)>,
+    warnings: impl IntoIterator<Item = &'a String>,
+) {
+    output::say(Table::of_facts(facts));
+    warn(warnings);
 }
 
 pub fn warn<'a>(warnings: impl IntoIterator<Item = &'a String>) {

@@ -8,8 +8,9 @@ use super::recording::{self, PartFlags, RecordingFlags};
 use super::{Status, output};
 use crate::error::{ErrorKind, Result};
 use crate::multibeam::analyser::Options;
-use crate::recording::{self as splitter, Choices, Layout, Recording};
+use crate::recording::Recording;
 use crate::sah::workunit::Depth;
+use crate::survey::split::{self, UnitFormat};
 use crate::text::{counted, printable};
 
 /// Cut a recording into work units
@@ -30,7 +31,7 @@ pub struct Split {
     bits: Depth,
     /// The fastest drift that the units ask to be searched at
     #[arg(long, value_name = "HZ_PER_S", value_parser = recording::max_drift)]
-    #[arg(default_value_t = Choices::default().max_drift_hz_per_s)]
+    #[arg(default_value_t = 100.0)]
     max_drift: f64,
     /// The most threads [default: one for each core]
     #[arg(long, value_name = "N")]
@@ -51,14 +52,14 @@ impl Split {
     pub(super) fn run(self) -> Result<Status> {
         let start = Instant::now();
         let recording = Recording::open(&self.input, &self.recording.hints())?;
-        let layout = Layout::new(recording, &self.part.choices(self.max_drift))?;
-        recording::introduce(&layout);
+        let split = split::Split::new(recording, &self.part.choices())?;
+        recording::introduce(split.facts(), split.warnings());
+        let format = UnitFormat { depth: self.bits, max_drift_hz_per_s: self.max_drift };
 
         let pool = Options { threads: self.threads, ..Options::default() }.pool()?;
-        let (units, folder) = (layout.units().count(), &self.output);
+        let (units, folder) = (split.unit_count(), &self.output);
         let bar = output::progress_bar(units as u64);
-        let silent =
-            pool.install(|| splitter::write_units(&layout, self.bits, folder, &|| bar.inc(1)));
+        let silent = pool.install(|| split.write(format, folder, &|| bar.inc(1)));
         bar.finish_and_clear();
         let silent = silent?;
         match silent {
@@ -74,6 +75,10 @@ impl Split {
             printable(&folder.to_string_lossy()),
             start.elapsed().as_secs_f64()
         ));
+        output::say(
+            "A work unit's search stops at 30 signals, so one carrier can hide all the rest. To have \
+             volunteers search a recording in full, use `waterhole boinc survey`.",
+        );
         Ok(Status::Success)
     }
 }

@@ -40,6 +40,45 @@ impl Span {
         self.high - self.low
     }
 
+    /// The value halfway from the lowest to the highest.
+    pub fn middle(self) -> f64 {
+        self.low.midpoint(self.high)
+    }
+
+    /// With `reach` more at each end.
+    pub fn widened(self, reach: f64) -> Self {
+        Self { low: self.low - reach, high: self.high + reach }
+    }
+
+    /// With `step` added to each value.
+    pub fn shifted(self, step: f64) -> Self {
+        Self { low: self.low + step, high: self.high + step }
+    }
+
+    /// Whether all of another lies in it.
+    pub fn holds(self, other: Self) -> bool {
+        self.low <= other.low && other.high <= self.high
+    }
+
+    /// The share of it that lies in another.
+    pub fn share_in(self, other: Self) -> f64 {
+        self.within(other).width().max(0.0) / self.width()
+    }
+
+    /// The fewest spans that hold the same values, from the lowest up.
+    pub fn unite(spans: impl IntoIterator<Item = Self>) -> Vec<Self> {
+        let mut spans = Vec::from_iter(spans);
+        spans.sort_by(|a, b| a.low.total_cmp(&b.low));
+        spans.dedup_by(|next, last| {
+            let meets = next.low <= last.high;
+            if meets {
+                *last = last.join(*next);
+            }
+            meets
+        });
+        spans
+    }
+
     /// The distance between two spans, or 0 if they meet.
     pub fn gap_to(self, other: Self) -> f64 {
         (-self.within(other).width()).max(0.0)

@@ -25,7 +25,6 @@ pub struct Analyser {
 }
 
 /// The start-up test of a device. Only a GPU can fail it.
-#[allow(dead_code)] // WIRE
 pub(crate) fn check(compute: &Compute) -> Result<()> {
     Analyser::tested(compute, &OnceLock::new()).map(drop)
 }

@@ -2,7 +2,7 @@
 
 use jiff::Timestamp;
 
-use super::{Fact, Layout, Motion, Observation, Origin, Position, Shape, Stream};
+use super::{Fact, Motion, Observation, Origin, Position, Shape, Stream};
 use crate::math::Span;
 use crate::text::{counted, general};
 
@@ -105,26 +105,6 @@ impl Observation {
             (None, Some(rate)) => ("Sample rate", rate.words("--sample-rate", hertz)),
             (None, None) => ("Sample rate", "unknown".into()),
         }
-    }
-}
-
-impl Layout {
-    /// The recording's facts, and those of its units.
-    pub fn facts(&self) -> Vec<(&'static str, String)> {
-        let lengths = || self.slots.iter().map(|slot| slot.samples);
-        let (samples, width_hz) = (lengths().max().unwrap_or(0), self.unit_rate_hz());
-        let up_to = if lengths().any(|other| other < samples) { "up to " } else { "" };
-        let units = format!(
-            "{}, of {up_to}{samples} samples: {:.1} s by {width_hz:.1} Hz",
-            self.units().count(),
-            samples as f64 / width_hz
-        );
-        self.recording.facts().into_iter().chain([("Units", units)]).collect()
-    }
-
-    /// The recording's warnings, and those of the cut.
-    pub fn all_warnings(&self) -> impl Iterator<Item = &String> {
-        self.recording.warnings.iter().chain(&self.warnings)
     }
 }
 

@@ -9,14 +9,17 @@
 //! so sub-band k is centred k·R/M above the middle of a band of width R, and is R/D wide. D is at
 //! most 0.85·M, so neighbours overlap: each answers for the middle R/M of its band, where its gain
 //! is flat and no alias falls. M is odd, so those parts tile the band exactly. The filter is centred
-//! and adds no delay.
+//! and adds no delay. Every sum has a fixed order and fuses nothing, so its bits are the same on
+//! every processor.
 
 use std::f64::consts::PI;
 use std::ops::RangeInclusive;
-use std::sync::Arc;
 
-use rustfft::{Fft, FftPlanner};
+use serde::{Deserialize, Serialize};
 
+use crate::compute::fft::{Complexes, OddTransform};
+use crate::compute::simd::{Routine, Tier, Vector, vectorised};
+use crate::error::Result;
 use crate::math::Complex32;
 
 /// The width of an Arecibo unit, which the usual settings suit.
@@ -29,7 +32,7 @@ const KAISER_BETA: f64 = 7.0;
 const WIDENING: f64 = 1.026;
 
 /// The sizes of a filter bank.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Division {
     /// M.
     pub subbands: usize,
@@ -40,23 +43,23 @@ pub struct Division {
 impl Division {
     /// The sub-bands nearest the usual width, in a number that transforms quickly.
     pub fn of(rate_hz: f64) -> Self {
-        let is_smooth = |&count: &usize| {
-            let divide_out = |mut rest: usize, prime| {
-                while rest.is_multiple_of(prime) {
-                    rest /= prime;
-                }
-                rest
-            };
-            [3, 5, 7, 11].into_iter().fold(count, divide_out) == 1
-        };
+        let is_smooth = |&count: &usize| OddTransform::factors(count).is_some();
         let divide = |subbands| Self {
             subbands,
             decimation: ((subbands as f64 * MOST_OWN_SHARE) as usize).max(1),
         };
-        let misfit = |way: &Self| (rate_hz / way.decimation as f64 / USUAL_WIDTH_HZ).ln().abs();
+        let misfit = |way: &Self| libm::log(rate_hz / way.decimation as f64 / USUAL_WIDTH_HZ).abs();
         let most = (2.0 * rate_hz / USUAL_WIDTH_HZ).ceil() as usize;
         let ways = (3..=most).filter(is_smooth).map(divide);
         ways.fold(divide(1), |best, way| if misfit(&way) < misfit(&best) { way } else { best })
+    }
+
+    /// Whether it gives sub-bands of a sensible width at this rate, which a file may not.
+    pub fn is_sound_at(self, rate_hz: f64) -> bool {
+        let width_hz = rate_hz / self.decimation as f64;
+        self.subbands % 2 == 1
+            && (self.subbands / 2..=self.subbands).contains(&self.decimation)
+            && (1.0..=2.0 * USUAL_WIDTH_HZ).contains(&width_hz)
     }
 
     /// The values of k, from the lowest frequency up.
@@ -69,23 +72,38 @@ impl Division {
     pub fn place(self, number: isize) -> usize {
         number.rem_euclid(self.subbands as isize) as usize
     }
+
+    /// The weights in the filter: whole rows of M.
+    fn filter_len(self) -> usize {
+        if self.subbands == 1 {
+            1
+        } else {
+            (TAPS * self.decimation).next_multiple_of(self.subbands)
+        }
+    }
+
+    /// The index of the first input that `count` outputs from `first` on need, and how many they do.
+    pub fn inputs_for(self, first: u64, count: usize) -> (i64, usize) {
+        let start = (first * self.decimation as u64) as i64 - (self.filter_len() / 2) as i64;
+        (start, (count - 1) * self.decimation + self.filter_len())
+    }
 }
 
 pub struct FilterBank {
-    division: Division,
-    /// h, in whole rows of M, with each weight twice so that it scales I and Q in one vector step.
+    pub division: Division,
+    /// h, with each weight twice so that it scales I and Q in one vector step.
     weights: Vec<Complex32>,
-    transform: Arc<dyn Fft<f32>>,
+    transform: OddTransform,
+    tier: Tier,
 }
 
 impl FilterBank {
-    pub fn new(division: Division) -> Self {
-        let Division { subbands, decimation } = division;
-        let len = if subbands == 1 { 1 } else { (TAPS * decimation).next_multiple_of(subbands) };
+    pub fn new(division: Division) -> Result<Self> {
+        let len = division.filter_len();
         let weight = |n: usize| {
             let from_middle = n as f64 - (len / 2) as f64;
-            let x = PI * WIDENING * from_middle / decimation as f64;
-            let sinc = if x == 0.0 { 1.0 } else { x.sin() / x };
+            let x = PI * WIDENING * from_middle / division.decimation as f64;
+            let sinc = if x == 0.0 { 1.0 } else { libm::sin(x) / x };
             // One division, so that rounding cannot carry it past ±1.
             let reach = 2.0 * from_middle / len as f64;
             sinc * bessel_i0(KAISER_BETA * (1.0 - reach * reach).sqrt())
@@ -93,40 +111,44 @@ impl FilterBank {
         let weights = Vec::from_iter((0..len).map(weight));
         let gain: f64 = weights.iter().sum();
         let twice = |weight: &f64| Complex32::new(1.0, 1.0) * (weight / gain) as f32;
-        let transform = FftPlanner::new().plan_fft_inverse(subbands);
-        Self { division, weights: weights.iter().map(twice).collect(), transform }
+        Ok(Self {
+            division,
+            weights: weights.iter().map(twice).collect(),
+            transform: OddTransform::new(division.subbands).expect("a division's size transforms"),
+            tier: Tier::chosen()?,
+        })
     }
 
-    /// The index of the first input that `count` outputs from `first` on need, and how many they do.
-    pub fn inputs_for(&self, first: u64, count: usize) -> (i64, usize) {
-        let (decimation, len) = (self.division.decimation, self.weights.len());
-        ((first * decimation as u64) as i64 - (len / 2) as i64, (count - 1) * decimation + len)
-    }
-
-    /// Turns inputs from index `first` on into one row of M for each instant, in transform order.
-    pub fn filter(&self, inputs: &[Complex32], first: i64, outputs: &mut [Complex32]) {
-        let Division { subbands, decimation } = self.division;
-        let windows = inputs.windows(self.weights.len()).step_by(decimation);
-        let starts = (first..).step_by(decimation);
-        for ((sums, window), start) in outputs.chunks_exact_mut(subbands).zip(windows).zip(starts) {
-            self.fold(window, sums);
-            sums.rotate_right(start.rem_euclid(subbands as i64) as usize);
-        }
-        self.transform.process(outputs);
+    /// Turns inputs from index `first` on into some sub-bands, one after the other in `outputs`.
+    /// Each gets the same number of instants, which is a multiple of 16.
+    pub fn filter(
+        &self,
+        inputs: &[Complex32],
+        first: i64,
+        subbands: &[isize],
+        outputs: &mut [Complex32],
+    ) {
+        let places = Vec::from_iter(subbands.iter().map(|&number| self.division.place(number)));
+        self.tier.run(Filtering { bank: self, inputs, first, places: &places, outputs });
     }
 
     /// `sums[j] = Σ h[n]·window[n]` over all n = j mod M, some columns at a time, in registers.
+    #[inline(always)]
     fn fold(&self, window: &[Complex32], sums: &mut [Complex32]) {
         const COLUMNS: usize = 16;
         let subbands = sums.len();
         if subbands < COLUMNS {
-            (0..subbands).for_each(|column| self.fold_columns::<1>(window, column, sums));
+            for column in 0..subbands {
+                self.fold_columns::<1>(window, column, sums);
+            }
         } else {
-            let columns = (0..subbands).step_by(COLUMNS).map(|at| at.min(subbands - COLUMNS));
-            columns.for_each(|column| self.fold_columns::<COLUMNS>(window, column, sums));
+            for column in (0..subbands).step_by(COLUMNS) {
+                self.fold_columns::<COLUMNS>(window, column.min(subbands - COLUMNS), sums);
+            }
         }
     }
 
+    #[inline(always)]
     fn fold_columns<const N: usize>(
         &self,
         window: &[Complex32],
@@ -134,15 +156,61 @@ impl FilterBank {
         sums: &mut [Complex32],
     ) {
         let mut totals = [Complex32::ZERO; N];
-        let rows = window.chunks_exact(sums.len()).zip(self.weights.chunks_exact(sums.len()));
-        for (inputs, weights) in rows {
-            let (inputs, weights) = (&inputs[at..][..N], &weights[at..][..N]);
+        let mut start = at;
+        while let Some(weights) = self.weights.get(start..start + N) {
+            let inputs = &window[start..start + N];
             for ((total, input), weight) in totals.iter_mut().zip(inputs).zip(weights) {
                 total.re += input.re * weight.re;
                 total.im += input.im * weight.im;
             }
+            start += sums.len();
         }
         sums[at..][..N].copy_from_slice(&totals);
+    }
+}
+
+/// One call of [`FilterBank::filter`]. Neighbouring instants share a vector, one to a lane.
+struct Filtering<'a> {
+    bank: &'a FilterBank,
+    inputs: &'a [Complex32],
+    first: i64,
+    /// The wanted sub-bands' places in transform order.
+    places: &'a [usize],
+    outputs: &'a mut [Complex32],
+}
+
+impl Routine for Filtering<'_> {
+    type Output = ();
+
+    fn run<V: Vector>(self) {
+        let Self { bank, inputs, first, places, outputs } = self;
+        let Division { subbands, decimation } = bank.division;
+        let instants = outputs.len() / places.len();
+        let mut sums = vec![Complex32::ZERO; subbands];
+        let mut points = vec![Complexes::<V>::zero(); subbands];
+        let mut spare = points.clone();
+        vectorised!(V, {
+            for instant in (0..instants).step_by(V::LANES) {
+                for lane in 0..V::LANES {
+                    let start = (instant + lane) * decimation;
+                    bank.fold(&inputs[start..][..bank.weights.len()], &mut sums);
+                    // The exponent counts from the stream's first sample, not from the window's.
+                    sums.rotate_right((first + start as i64).rem_euclid(subbands as i64) as usize);
+                    for (point, sum) in points.iter_mut().zip(&sums) {
+                        point.re.lanes_mut()[lane] = sum.re;
+                        point.im.lanes_mut()[lane] = sum.im;
+                    }
+                }
+                bank.transform.apply(&mut points, &mut spare);
+                for (outputs, &place) in outputs.chunks_exact_mut(instants).zip(places) {
+                    let parts = points[place].re.lanes().iter().zip(points[place].im.lanes());
+                    for (output, (&re, &im)) in outputs[instant..][..V::LANES].iter_mut().zip(parts)
+                    {
+                        *output = Complex32::new(re, im);
+                    }
+                }
+            }
+        });
     }
 }
 
@@ -161,16 +229,14 @@ mod tests {
 
     /// The gain of sub-band 2 for a tone some widths above its centre. The output must be that tone.
     fn gain(division: Division, widths: f64) -> f32 {
-        let (bank, first, count) = (FilterBank::new(division), 1001, 8);
+        let (bank, first, count) = (FilterBank::new(division).unwrap(), 1001, 16);
         let tone = |turns: f64| Complex32::cis((-2.0 * PI * turns.fract()) as f32);
         let turns = 2.0 / division.subbands as f64 + widths / division.decimation as f64;
-        let (start, len) = bank.inputs_for(first, count);
+        let (start, len) = division.inputs_for(first, count);
         let inputs = Vec::from_iter((start..).take(len).map(|n| tone(turns * n as f64)));
-        let mut outputs = vec![Complex32::ZERO; count * division.subbands];
-        bank.filter(&inputs, start, &mut outputs);
-        let ratio = |m: usize| {
-            outputs[m * division.subbands + 2] / tone(widths * (first + m as u64) as f64)
-        };
+        let mut outputs = vec![Complex32::ZERO; count];
+        bank.filter(&inputs, start, &[2], &mut outputs);
+        let ratio = |m: usize| outputs[m] / tone(widths * (first + m as u64) as f64);
         assert!((0..count).all(|m| (ratio(m) - ratio(0).re).norm() < 1e-3), "at {widths} widths");
         ratio(0).norm()
     }

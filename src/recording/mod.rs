@@ -1,11 +1,14 @@
-//! Recordings, and cutting them into work units.
+//! Recordings, and cutting them into the data of pieces.
 //!
 //! ```text
-//! files -> formats -> streams -> filter bank -> scratch file -> the samples of each unit
-//!                         '----> layout: which units there are, and their headers
+//! files -> formats -> streams -> filter bank -> scratch file -> whole numbers --.
+//!                 '-> filterbank -----------------------------------------------+-> data
+//!          layout: which rectangles of frequency and time there are ------------'
 //! ```
 
 mod checksum;
+mod cover;
+mod cutter;
 mod data;
 mod encoding;
 mod facts;
@@ -14,23 +17,30 @@ mod filterbank;
 mod formats;
 mod layout;
 mod observation;
+mod pointing;
+mod quantise;
 mod scratch;
 mod silence;
-mod split;
+mod slot;
 mod stream;
+mod waterfall;
 
 use std::fmt::Display;
 use std::path::{Path, PathBuf};
 
 use jiff::Timestamp;
 
+pub use cover::{Cover, UNIT_SAMPLES};
+pub use cutter::Cutter;
 pub use data::{Data, Powers, Voltages};
 pub use filterbank::Filterbank;
 pub use formats::BareFormat;
-pub use layout::{Choices, Layout, Unit};
+pub use layout::{Choices, Layout};
 pub use observation::{Fact, Motion, Observation, Origin, Position, Resolution, Shape};
-pub use split::{Subbands, write_units};
+pub use quantise::LARGEST_PART;
+pub use slot::{Rectangle, Slot, Subbands};
 pub use stream::Stream;
+pub use waterfall::{Cut, Pooling, Waterfall};
 
 use crate::error::{Error, ErrorKind, Result};
 use crate::text::printable;
@@ -211,9 +221,6 @@ impl Recording {
     /// The sample rate, if nothing stands in the way of using the recording.
     fn usable_rate_hz(&self) -> Result<f64> {
         match (&self.obstacle, self.sample_rate_hz) {
-            _ if self.filterbank.is_some() => {
-                Err(unusable("a filterbank holds powers, and work units need voltages"))
-            }
             (None, Some(rate)) => Ok(rate.value),
             (obstacle, _) => Err(unusable(obstacle.as_deref().unwrap_or_default())),
         }

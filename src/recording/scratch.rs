@@ -1,8 +1,8 @@
-//! The corner turn. The filter bank gives every sub-band at one instant, and a unit needs one
+//! The corner turn. The filter bank gives every sub-band at one instant, and a piece needs one
 //! sub-band at every instant: gigabytes lie between, so they pass through a temporary file.
 //!
-//! The file is a ring of tiles, in order of time. A tile holds one piece of each sub-band: a scale,
-//! then pairs of 16-bit numbers, which keep noise 80 dB below the piece's strongest signal.
+//! The file is a ring of tiles, in order of time. A tile holds one run of each sub-band: a scale,
+//! then pairs of 16-bit numbers, which keep noise 80 dB below the run's strongest signal.
 
 use std::fs::File;
 use std::io::{self, Read, Seek, SeekFrom, Write};
@@ -18,7 +18,7 @@ const SAMPLE_BYTES: usize = 4;
 pub struct Scratch {
     file: Mutex<File>,
     subbands: usize,
-    piece_len: usize,
+    run_len: usize,
     /// The latest so many tiles are kept.
     ring_len: usize,
 }
@@ -28,21 +28,25 @@ impl Scratch {
     pub fn new(
         folder: &Path,
         subbands: usize,
-        piece_len: usize,
+        run_len: usize,
         ring_len: usize,
     ) -> io::Result<Self> {
         let file = Mutex::new(tempfile::tempfile_in(folder)?);
-        Ok(Self { file, subbands, piece_len, ring_len })
+        Ok(Self { file, subbands, run_len, ring_len })
     }
 
     /// The tiles that hold some outputs of the filter bank.
     pub fn tiles(&self, outputs: &Range<u64>) -> Range<usize> {
-        let piece_len = self.piece_len as u64;
-        (outputs.start / piece_len) as usize..outputs.end.div_ceil(piece_len) as usize
+        let run_len = self.run_len as u64;
+        (outputs.start / run_len) as usize..outputs.end.div_ceil(run_len) as usize
     }
 
-    fn piece_bytes(&self) -> usize {
-        SCALE_BYTES + self.piece_len * SAMPLE_BYTES
+    pub fn ring_len(&self) -> usize {
+        self.ring_len
+    }
+
+    fn run_bytes(&self) -> usize {
+        SCALE_BYTES + self.run_len * SAMPLE_BYTES
     }
 
     fn at<T>(
@@ -51,26 +55,22 @@ impl Scratch {
         act: impl FnOnce(&mut File) -> io::Result<T>,
     ) -> io::Result<T> {
         let mut file = self.file.lock().expect("no holder of the lock panics");
-        let piece = (tile % self.ring_len * self.subbands + subband) as u64;
-        file.seek(SeekFrom::Start(piece * self.piece_bytes() as u64))?;
+        let run = (tile % self.ring_len * self.subbands + subband) as u64;
+        file.seek(SeekFrom::Start(run * self.run_bytes() as u64))?;
         act(&mut file)
     }
 
-    /// Stores some `columns` of a tile's rows, which are one instant each.
-    pub fn store(&self, tile: usize, rows: &[Complex32], columns: &[usize]) -> io::Result<()> {
-        let width = rows.len() / self.piece_len;
-        let mut peaks = vec![0.0f32; width];
-        for row in rows.chunks_exact(width) {
-            for (peak, sample) in peaks.iter_mut().zip(row) {
-                *peak = if sample.l1_norm() > *peak { sample.l1_norm() } else { *peak };
-            }
-        }
-        let mut bytes = vec![0; columns.len() * self.piece_bytes()];
-        for (piece, &column) in bytes.chunks_exact_mut(self.piece_bytes()).zip(columns) {
-            let scale = (peaks[column] / f32::from(i16::MAX)).max(f32::MIN_POSITIVE);
-            let (head, codes) = piece.split_at_mut(SCALE_BYTES);
+    /// Stores a tile, given as the outputs of one sub-band after those of another.
+    pub fn store(&self, tile: usize, outputs: &[Complex32]) -> io::Result<()> {
+        let mut bytes = vec![0; self.subbands * self.run_bytes()];
+        let runs = bytes.chunks_exact_mut(self.run_bytes()).zip(outputs.chunks(self.run_len));
+        for (run, samples) in runs {
+            // Positive floats are ordered as their bits are, and a maximum of integers vectorises.
+            let peak = samples.iter().map(|sample| sample.l1_norm().to_bits()).fold(0, u32::max);
+            let scale = (f32::from_bits(peak) / f32::from(i16::MAX)).max(f32::MIN_POSITIVE);
+            let (head, codes) = run.split_at_mut(SCALE_BYTES);
             head.copy_from_slice(&scale.to_le_bytes());
-            let (samples, steps) = (rows[column..].iter().step_by(width), scale.recip());
+            let steps = scale.recip();
             for (code, sample) in codes.as_chunks_mut().0.iter_mut().zip(samples) {
                 let [[a, b], [c, d]] = [sample.re, sample.im].map(|part| nearest(part * steps));
                 *code = [a, b, c, d];
@@ -82,17 +82,17 @@ impl Scratch {
     /// Some outputs of one sub-band, scaled so that no power under- or overflows.
     pub fn load(&self, subband: usize, outputs: Range<u64>) -> io::Result<Vec<Complex32>> {
         let tiles = self.tiles(&outputs);
-        let mut bytes = vec![0; tiles.len() * self.piece_bytes()];
-        for (tile, piece) in tiles.zip(bytes.chunks_exact_mut(self.piece_bytes())) {
-            self.at((tile, subband), |file| file.read_exact(piece))?;
+        let mut bytes = vec![0; tiles.len() * self.run_bytes()];
+        for (tile, run) in tiles.zip(bytes.chunks_exact_mut(self.run_bytes())) {
+            self.at((tile, subband), |file| file.read_exact(run))?;
         }
-        let pieces = bytes.chunks_exact(self.piece_bytes()).filter_map(<[u8]>::split_first_chunk);
-        let pieces = pieces.map(|(scale, codes)| (f32::from_le_bytes(*scale), codes));
-        let largest = pieces.clone().map(|(scale, _)| scale).fold(0.0, f32::max);
+        let runs = bytes.chunks_exact(self.run_bytes()).filter_map(<[u8]>::split_first_chunk);
+        let runs = runs.map(|(scale, codes)| (f32::from_le_bytes(*scale), codes));
+        let largest = runs.clone().map(|(scale, _)| scale).fold(0.0, f32::max);
         let count = (outputs.end - outputs.start) as usize;
-        let mut early = (outputs.start % self.piece_len as u64) as usize;
-        let mut samples = Vec::with_capacity(count + self.piece_len);
-        for (scale, codes) in pieces {
+        let mut early = (outputs.start % self.run_len as u64) as usize;
+        let mut samples = Vec::with_capacity(count + self.run_len);
+        for (scale, codes) in runs {
             let part = |code| f32::from(i16::from_le_bytes(code)) * (scale / largest);
             let sample = |&[a, b, c, d]: &[u8; 4]| Complex32::new(part([a, b]), part([c, d]));
             samples.extend(codes.as_chunks().0[std::mem::take(&mut early)..].iter().map(sample));

@@ -78,6 +78,11 @@ impl Stream {
         self.are_faults_told.store(true, Ordering::Relaxed);
     }
 
+    /// Whether its samples are stored with no sign, so that their zero is only roughly known.
+    pub fn is_unsigned(&self) -> bool {
+        self.encoding.is_unsigned()
+    }
+
     /// The number of samples, lost ones included.
     pub fn sample_count(&self) -> u64 {
         let last = self.extents.iter().rfind(|extent| self.held_in(extent) > 0);

@@ -52,6 +52,15 @@ pub fn card(number: usize, heading: &str, blocks: impl IntoIterator<Item = Html>
     ))
 }
 
+/// A box to which nothing links.
+pub fn panel(heading: &str, blocks: impl IntoIterator<Item = Html>) -> Html {
+    Html(format!(
+        "<article><h3>{}</h3>\n{}</article>\n",
+        escape_xml(heading),
+        Html::from_iter(blocks)
+    ))
+}
+
 /// A paragraph.
 pub fn paragraph(text: &str) -> Html {
     Html(format!("<p>{}</p>\n", escape_xml(text)))

@@ -1,7 +1,7 @@
 //! Self-contained HTML pages of tables and plots.
 //!
 //! A page is built from the blocks of [`html`]. A [`plot::Plot`] becomes one such block, and a
-//! [`waterfall::Cut`] of any unit becomes a plot. [`of_result()`] shows how they go together.
+//! [`crate::recording::Waterfall`] becomes a plot. [`of_result()`] shows how they go together.
 
 pub mod axis;
 pub mod html;

@@ -6,7 +6,8 @@ use super::axis::Axis;
 use super::html::{self, Cell, Html};
 use super::plot::{Marker, Plot, Point};
 use super::portrait::Portrait;
-use super::waterfall::{Cut, offset_label};
+use super::source::{rectangle, whole_band};
+use super::waterfall::{self, offset_label};
 use super::words;
 use crate::error::{ErrorKind, Result};
 use crate::multibeam::exact::Job;
@@ -85,11 +86,11 @@ struct Report<'a> {
 
 impl Report<'_> {
     fn overview(&self) -> Html {
-        let (header, band) = (self.header, Cut::whole_band(self.header));
-        let hz = |signal: &Signal| signal.detection_frequency_hz - band.center_hz;
+        let (header, band) = (self.header, whole_band(self.header));
+        let hz = |signal: &Signal| signal.detection_frequency_hz - band.line.frequency_hz;
         let time_s = |signal: &Signal| header.seconds_to(signal.time_jd);
         let reach_hz = 0.5 * header.sample_rate_hz;
-        let frequency = || Axis::new(offset_label(band.center_hz), -reach_hz, reach_hz);
+        let frequency = || Axis::new(offset_label(band.line.frequency_hz), -reach_hz, reach_hz);
         let has = |&kind: &Kind| self.items.iter().any(|item| item.signal.kind() == kind);
         let kinds = || Kind::ALL.into_iter().filter(has);
 
@@ -105,9 +106,12 @@ impl Report<'_> {
                  and starts from the middle of the band.",
             );
         let waterfall = self.job.map(|job| {
-            band.plot(header, &job.samples)
-                .markers(self.markers(|signal| [hz(signal), time_s(signal)]))
-                .figure("The whole band after baseline smoothing, with the signals outlined.")
+            waterfall::plot(
+                &band.of_samples(&rectangle(header), &[&job.samples]),
+                &offset_label(band.line.frequency_hz),
+            )
+            .markers(self.markers(|signal| [hz(signal), time_s(signal)]))
+            .figure("The whole band after baseline smoothing, with the signals outlined.")
         });
         html::section("Overview", [html::columns([in_time, in_drift])].into_iter().chain(waterfall))
     }

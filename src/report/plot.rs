@@ -19,13 +19,28 @@ pub struct Plot {
     legend: String,
 }
 
+/// A kind of signal, as a plot shows it.
+#[derive(Clone, Copy, Debug)]
+pub struct Symbol {
+    /// The name of its shape in the page, and of its colour in the style sheet.
+    pub name: &'static str,
+    /// Its name in a legend.
+    pub title: &'static str,
+}
+
+impl From<Kind> for Symbol {
+    fn from(kind: Kind) -> Self {
+        Self { name: kind.name(), title: kind.title() }
+    }
+}
+
 /// A point with the shape and colour of a kind of signal.
 #[derive(Clone, Debug)]
 pub struct Marker {
     /// Where it is.
     pub at: Point,
     /// The kind.
-    pub kind: Kind,
+    pub kind: Symbol,
     /// Whether only its outline is drawn.
     pub hollow: bool,
     /// The number of the card that it links to, and the text that shows under the pointer.
@@ -34,8 +49,8 @@ pub struct Marker {
 
 impl Marker {
     /// A filled marker that links nowhere.
-    pub fn new(at: Point, kind: Kind) -> Self {
-        Self { at, kind, hollow: false, link: None }
+    pub fn new(at: Point, kind: impl Into<Symbol>) -> Self {
+        Self { at, kind: kind.into(), hollow: false, link: None }
     }
 }
 
@@ -56,6 +71,11 @@ impl Plot {
             legend: format!(r#"<span>{low} <img alt="to" src="{scale_url}"> {high}</span>"#),
             ..Self::new(x, y)
         }
+    }
+
+    /// Makes a waterfall a third as high, to stand in a stack.
+    pub fn low(self) -> Self {
+        Self { class: "waterfall low", ..self }
     }
 
     /// Draws measured values in the colour of a kind.
@@ -105,10 +125,10 @@ impl Plot {
     }
 
     /// Adds the marker of each kind to the legend.
-    pub fn legend_of_kinds(mut self, kinds: impl IntoIterator<Item = Kind>) -> Self {
-        for kind in kinds {
+    pub fn legend_of_kinds(mut self, kinds: impl IntoIterator<Item: Into<Symbol>>) -> Self {
+        for kind in kinds.into_iter().map(Into::into) {
             let shape = shape(kind, false, [50.0; 2]);
-            self.legend += &format!("<span><svg>{shape}</svg> {}</span>", kind.title());
+            self.legend += &format!("<span><svg>{shape}</svg> {}</span>", kind.title);
         }
         self
     }
@@ -148,7 +168,7 @@ impl Plot {
     }
 }
 
-fn shape(kind: Kind, hollow: bool, [x, y]: Point) -> String {
+fn shape(Symbol { name: kind, .. }: Symbol, hollow: bool, [x, y]: Point) -> String {
     let hollow = if hollow { " hollow" } else { "" };
     format!(r##"<use class="marker {kind}{hollow}" href="#{kind}" x="{x:.2}%" y="{y:.2}%"/>"##)
 }

@@ -4,8 +4,12 @@ use super::axis::Axis;
 use super::html::Html;
 use super::plot::{Marker, Plot, Point};
 use super::source::Source;
-use super::waterfall::{Cut, Pooling, offset_label};
+use super::source::{rectangle, whole_band};
+use super::waterfall::{self, offset_label};
+use crate::math::Span;
+use crate::math::line::Line;
 use crate::multibeam::exact::Job;
+use crate::recording::{Cut, Pooling};
 use crate::sah::signal::{Detail, Signal};
 use crate::sah::workunit::Header;
 
@@ -44,25 +48,26 @@ impl<'a> Portrait<'a> {
     /// The waterfall around the signal, with its drift taken out.
     pub fn cut_out(&self) -> Option<Html> {
         let (source, header) = (self.source.as_ref()?, self.header);
-        let Signal { fft_len, drift_hz_per_s, frequency_hz: center_hz, .. } = *self.signal;
+        let Signal { drift_hz_per_s, frequency_hz: center_hz, .. } = *self.signal;
         let spectrum_s = source.spectrum_s();
-        let within = |reach_s: f64| self.time_s() - reach_s..self.time_s() + reach_s;
-        let (span_s, pooling) = (0.0..header.duration_s(), Pooling::Mean);
-        let cut = Cut { fft_len, drift_hz_per_s, center_hz, bins: 65, span_s, rows: 64, pooling };
+        let within = |reach_s: f64| Span::around(self.time_s(), reach_s);
+        let line = Line { time_s: 0.0, frequency_hz: center_hz, drift_hz_per_s };
+        let band = whole_band(header);
+        let cut = Cut { line, bin_hz: spectrum_s.recip(), bins: 65, rows: 64, ..band };
         let cut = match self.signal.detail {
-            Detail::Spike => Cut { span_s: within(24.0 * spectrum_s), ..cut },
-            Detail::Autocorr { .. } => {
-                let band = Cut::whole_band(header);
-                let span_s = within(0.5 * spectrum_s);
-                Cut { fft_len: band.fft_len.min(128), drift_hz_per_s, span_s, rows: 64, ..band }
-            }
+            Detail::Spike => Cut { times_s: within(24.0 * spectrum_s), ..cut },
+            Detail::Autocorr { .. } => Cut {
+                line: Line { drift_hz_per_s, ..band.line },
+                times_s: within(0.5 * spectrum_s),
+                ..Cut::whole(&rectangle(header), band.bins.min(128), 64)
+            },
             Detail::Gaussian { .. } => cut,
             Detail::Pulse { .. } => {
                 let (_, spectra) = source.pulse_segment();
-                Cut { span_s: within(0.5 * spectra.len() as f64 * spectrum_s), ..cut }
+                Cut { times_s: within(0.5 * spectra.len() as f64 * spectrum_s), ..cut }
             }
             Detail::Triplet { period_s } => {
-                Cut { span_s: within(1.5 * period_s), pooling: Pooling::Peak, ..cut }
+                Cut { times_s: within(1.5 * period_s), pooling: Pooling::Peak, ..cut }
             }
         };
         let place = match self.signal.detail {
@@ -70,7 +75,8 @@ impl<'a> Portrait<'a> {
             _ => "0 Hz is the signal's frequency at the first sample.",
         };
         let caption = format!("With a drift of {drift_hz_per_s:+.4} Hz/s taken out. {place}");
-        Some(cut.plot(header, &source.job.samples).figure(&caption))
+        let picture = cut.of_samples(&rectangle(header), &[&source.job.samples]);
+        Some(waterfall::plot(&picture, &offset_label(cut.line.frequency_hz)).figure(&caption))
     }
 
     fn spike(&self) -> Html {

@@ -6,9 +6,12 @@
 use std::ops::Range;
 
 use crate::math;
+use crate::math::Span;
 use crate::multibeam::exact::{Job, Site, autocorr, triplet};
 use crate::multibeam::plan::{Length, Pair};
+use crate::recording::{Cut, Rectangle};
 use crate::sah::signal::{Detail, Kind, Signal};
+use crate::sah::workunit::Header;
 
 const TIME_ROUNDING_S: f64 = 0.005;
 use crate::units::SECONDS_PER_DAY;
@@ -121,4 +124,22 @@ impl<'a> Source<'a> {
 
 fn nearest<T>(items: impl Iterator<Item = T>, miss: impl Fn(&T) -> f64) -> Option<T> {
     items.min_by(|a, b| miss(a).abs().total_cmp(&miss(b).abs()))
+}
+
+/// Where a unit's samples lie. Its bin 0 is at its base, and times count from its first sample.
+pub fn rectangle(header: &Header) -> Rectangle {
+    let lowest_hz = header.lowest_hz();
+    Rectangle {
+        times_s: Span { low: 0.0, high: header.duration_s() },
+        middle_hz: header.base_hz,
+        width_hz: header.sample_rate_hz,
+        own_hz: Span { low: lowest_hz, high: lowest_hz + header.sample_rate_hz },
+    }
+}
+
+/// All of a unit, with no drift taken out.
+pub fn whole_band(header: &Header) -> Cut {
+    let rectangle = rectangle(header);
+    let bins = 1 << (header.sample_count / 16).clamp(2, 1024).ilog2();
+    Cut::whole(&Rectangle { middle_hz: rectangle.own_hz.middle(), ..rectangle }, bins, 128)
 }

@@ -1,6 +1,6 @@
 //! The power of the noise at each frequency of a unit.
 
-use rustfft::FftPlanner;
+use rustfft::FftPlannerScalar;
 
 use crate::compute::fft::Spectrogram;
 use crate::math::{self, Complex32};
@@ -20,7 +20,7 @@ pub struct Bandpass {
 
 impl Bandpass {
     pub fn of(samples: &[Complex32]) -> Self {
-        let len = (samples.len() / 256).min(1024);
+        let len = 1 << (samples.len() / 256).min(1024).ilog2();
         let mut spectrogram = Spectrogram::new(len);
         let per_span = (spectrogram.frames(samples.len()) - 2) / SPANS;
         let mut means = vec![[0.0; SPANS]; len];
@@ -53,7 +53,7 @@ impl Bandpass {
             (if usual > HUMP * near { usual } else { near }).sqrt().recip() / count as f32
         };
         let gains = Vec::from_iter(self.usual.iter().zip(running_median(&self.usual, 4)).map(gain));
-        let (mut planner, step) = (FftPlanner::new(), count / gains.len());
+        let (mut planner, step) = (FftPlannerScalar::new(), count / gains.len());
         planner.plan_fft_inverse(count).process(samples);
         for (index, bins) in samples.chunks_mut(step).enumerate() {
             let (from, to) = (gains[index], gains[(index + 1) % gains.len()]);

@@ -31,11 +31,18 @@ pub fn clean(
     samples: &mut [Complex32],
     mut bandpass: Bandpass,
     least_samples: usize,
+    seed: u64,
 ) -> Vec<Ridge> {
     let mut notched = Vec::new();
     for frame_len in frame_lens(samples.len()) {
         let ridges = ridge::find(samples, &bandpass, frame_len, least_samples);
-        notch(samples, &bandpass, frame_len, &Vec::from_iter(ridges.iter().map(Ridge::track)));
+        notch(
+            samples,
+            &bandpass,
+            frame_len,
+            &Vec::from_iter(ridges.iter().map(Ridge::course)),
+            seed ^ frame_len as u64,
+        );
         notched.extend(ridges);
     }
     if !notched.is_empty() {
@@ -97,7 +104,7 @@ mod tests {
     fn a_wandering_carrier_leaves_white_noise_and_no_hole() {
         let mut samples = coloured_noise_with(100.0, |n| 0.1 * n + 5.0 * (n / 30_000.0).sin());
         let bandpass = Bandpass::of(&samples);
-        assert_eq!(clean(&mut samples, bandpass, SAMPLES / 8).len(), 1);
+        assert_eq!(clean(&mut samples, bandpass, SAMPLES / 8, 2).len(), 1);
 
         let mut spectrogram = Spectrogram::new(512);
         let frames = (0..spectrogram.frames(SAMPLES)).map(|f| spectrogram.powers(&samples, f));
@@ -115,6 +122,6 @@ mod tests {
         let burst = samples[100_000..110_000].iter_mut().zip(0..);
         burst.for_each(|(sample, n)| *sample += Complex32::cis(n as f32) * 0.3);
         let bandpass = Bandpass::of(&samples);
-        assert!(clean(&mut samples, bandpass, SAMPLES / 8).is_empty());
+        assert!(clean(&mut samples, bandpass, SAMPLES / 8, 2).is_empty());
     }
 }

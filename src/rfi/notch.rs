@@ -1,4 +1,4 @@
-//! Replacing the bins along some tracks with noise. An empty notch would not do: to a search that
+//! Replacing the bins along some courses with noise. An empty notch would not do: to a search that
 //! drifts out of it, its edge is a pulse.
 
 use super::Bandpass;
@@ -44,13 +44,19 @@ impl Course {
     }
 }
 
-pub fn notch(samples: &mut [Complex32], bandpass: &Bandpass, frame_len: usize, tracks: &[Course]) {
-    if tracks.is_empty() {
+/// Each unit needs a `seed` of its own, or a chance signal in the noise would recur in all of them.
+pub fn notch(
+    samples: &mut [Complex32],
+    bandpass: &Bandpass,
+    frame_len: usize,
+    courses: &[Course],
+    seed: u64,
+) {
+    if courses.is_empty() {
         return;
     }
     let (mut spectrogram, levels) = (Spectrogram::new(frame_len), bandpass.in_bins(frame_len));
-    // Each unit gets other noise, or a chance signal in it would recur from unit to unit.
-    let mut random = Random::new(samples[samples.len() / 2].re.to_bits().into());
+    let mut random = Random::new(seed);
     let (original, noise) =
         (samples.to_vec(), Vec::from_iter(samples.iter().map(|_| random.noise())));
     for frame in 0..spectrogram.frames(samples.len()) {
@@ -58,7 +64,7 @@ pub fn notch(samples: &mut [Complex32], bandpass: &Bandpass, frame_len: usize, t
         let loudness =
             Vec::from_iter(bins.iter().zip(&levels).map(|(z, level)| z.norm_sqr() / level));
         let mut covered = vec![false; frame_len];
-        tracks.iter().for_each(|track| track.cover(frame, &loudness, &mut covered));
+        courses.iter().for_each(|course| course.cover(frame, &loudness, &mut covered));
         for (k, filling) in spectrogram.bins(&noise, frame).into_iter().enumerate() {
             bins[k] =
                 if covered[k] { filling * levels[k].sqrt() - bins[k] } else { Complex32::ZERO };

@@ -71,7 +71,7 @@ impl Ridge {
     }
 
     /// Its course through gaps, and through the frames at each end where it starts and stops.
-    pub fn track(&self) -> Course {
+    pub fn course(&self) -> Course {
         let first_frame = self.first().frame.saturating_sub(Course::END_FRAMES / 2);
         let bin = |frame| {
             let next = self.peaks.partition_point(|peak| peak.frame < frame);
@@ -102,7 +102,9 @@ pub fn find(
         let bins = spectrogram.bins(samples, frame);
         let powers = Vec::from_iter(bins.iter().zip(&noise).map(|(z, noise)| z.norm_sqr() / noise));
         let is_whole = (1..frames - 1).contains(&frame);
-        let phase = |bin: usize| is_whole.then(|| f64::from(bins[bin].arg()) / PI + bin as f64);
+        let phase = |bin: usize| {
+            is_whole.then(|| f64::from(libm::atan2f(bins[bin].im, bins[bin].re)) / PI + bin as f64)
+        };
         let mut peaks = peaks(&powers, frame, phase);
         // The oldest ridges choose first.
         for ridge in &mut growing {

@@ -1,30 +1,60 @@
 //! A sighting of a signal, placed on the recording's own axes of time and sky frequency.
 
 use std::collections::BTreeSet;
+use std::fmt;
 
 use serde::{Deserialize, Serialize};
 
+use super::plan::PieceIndex;
 use crate::math::Span;
-use crate::math::line::{Line, Point};
-use crate::math::wrap;
-use crate::multibeam::chance;
-use crate::multibeam::exact::{Finding, Job};
-use crate::recording::{Layout, Unit};
-use crate::rfi::Ridge;
-use crate::sah::signal::{Detail, Kind};
+use crate::math::line::Line;
+use crate::sah::signal::Kind;
 
-/// A bright tone is reported in this many pieces a unit, so that its track may curve.
-const RIDGE_PIECES: usize = 8;
-/// A Hann window widens a bin's noise by this.
-const HANN_WIDTH: f64 = 1.5;
+/// What found a detection: one of MultiBeam's five searches, or the track search.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum SignalKind {
+    Spike,
+    Autocorr,
+    Gaussian,
+    Pulse,
+    Triplet,
+    Track,
+}
 
-/// One finding, or a piece of a notched tone, with what has been merged into it. Search folders
-/// hold these, so a change needs a new format version.
+impl SignalKind {
+    pub const ALL: [Self; 6] =
+        [Self::Spike, Self::Autocorr, Self::Gaussian, Self::Pulse, Self::Triplet, Self::Track];
+
+    pub fn name(self) -> &'static str {
+        Kind::ALL.get(self as usize).map_or("track", |kind| kind.name())
+    }
+
+    pub fn title(self) -> &'static str {
+        Kind::ALL.get(self as usize).map_or("Track", |kind| kind.title())
+    }
+}
+
+impl From<Kind> for SignalKind {
+    fn from(kind: Kind) -> Self {
+        Self::ALL[kind as usize]
+    }
+}
+
+impl fmt::Display for SignalKind {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        f.pad(self.name())
+    }
+}
+
+/// One finding, track or part of a notched tone, with what has been merged into it. Hits hold these.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Detection {
-    pub unit: Unit,
-    pub kind: Kind,
-    /// Whether the signal was taken out of the samples before the searches.
+    /// The piece whose hits it was read from.
+    #[serde(skip)]
+    pub piece: PieceIndex,
+    pub kind: SignalKind,
+    /// Whether the signal was taken out of the samples before the MultiBeam search.
     pub notched: bool,
     /// The middle of the time that was examined, from the recording's first sample.
     pub time_s: f64,
@@ -33,142 +63,80 @@ pub struct Detection {
     /// On the sky, at `time_s`.
     pub frequency_hz: f64,
     pub drift_hz_per_s: f64,
+    /// The bins across the piece's band.
     pub fft_len: usize,
     pub bin_hz: f64,
     /// The signal's peak over the noise in one bin.
     pub power: f64,
-    /// The logarithm of how much rarer than its threshold it is in noise.
-    pub rarity: f64,
+    /// Noise gives a detection as good exp(-excess) times as often as one at the threshold.
+    #[serde(alias = "rarity")]
+    pub excess: f64,
     pub period_s: Option<f64>,
     pub delay_s: Option<f64>,
     /// How far from a spike the nearest of a like height lies, in the same spectrum.
     pub peer_gap_hz: Option<f64>,
+    /// Only a track has one.
+    pub track: Option<Box<TrackShape>>,
+    /// An index into the cut-outs of its hits.
+    pub cutout: Option<usize>,
     pub merged: Merged,
+}
+
+/// What only the track search measures.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct TrackShape {
+    pub width_hz: f64,
+    pub bend_hz_per_s2: f64,
+    pub drift_error_hz_per_s: f64,
+    pub snr: f64,
+    /// Its power over that of the noise in 1 Hz.
+    pub strength: f64,
+    /// The scan that it was found in.
+    pub scan_s: Span,
+    /// Its strength in equal parts of that scan.
+    pub profile: Vec<f32>,
 }
 
 /// The detections that one stands for, itself included.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Merged {
     pub detections: usize,
-    pub kinds: BTreeSet<Kind>,
+    pub kinds: BTreeSet<SignalKind>,
     pub polarisations: BTreeSet<usize>,
 }
 
 impl Merged {
-    fn one(kind: Kind, polarisation: usize) -> Self {
-        Self { detections: 1, kinds: [kind].into(), polarisations: [polarisation].into() }
+    pub fn one(kind: SignalKind, polarisations: &[usize]) -> Self {
+        let polarisations = polarisations.iter().copied().collect();
+        Self { detections: 1, kinds: [kind].into(), polarisations }
     }
 
     pub fn add(&mut self, other: &Self) {
-        self.detections += other.detections;
+        self.detections = self.detections.saturating_add(other.detections);
         self.kinds.extend(&other.kinds);
         self.polarisations.extend(&other.polarisations);
     }
 }
 
 impl Detection {
-    /// The findings of one site.
-    pub fn of_site(findings: &[Finding], job: &Job, layout: &Layout, unit: Unit) -> Vec<Self> {
-        let all = Vec::from_iter(findings.iter().map(|f| Self::of_finding(f, job, layout, unit)));
-        let with_peer = |one: &Self| {
-            let peers = all.iter().filter(|other| other.power >= 0.25 * one.power);
-            let gaps_hz = peers.map(|other| (other.frequency_hz - one.frequency_hz).abs());
-            let peer_gap_hz = gaps_hz.filter(|&hz| hz > 2.5 * one.bin_hz).reduce(f64::min);
-            Self { peer_gap_hz, ..one.clone() }
-        };
-        all.iter().map(with_peer).collect()
-    }
-
-    fn of_finding(finding: &Finding, job: &Job, layout: &Layout, unit: Unit) -> Self {
-        let Finding { site, offset_s, signal, .. } = finding;
-        let (kind, pair) = (site.kind, job.pair(*site));
-        let length = job.plan.length(pair);
-        let noise = job.energies[usize::from(pair.length)] / length.spectra as f64;
-        let spectrum_s = job.seconds(*site, 1.0);
-        // Pulses and triplets are measured against a mean that they have raised themselves.
-        let (peak, mean) = (signal.peak_power, signal.mean_power);
-        let (power, span_s, period_s, delay_s) = match signal.detail {
-            Detail::Spike => (peak, spectrum_s, None, None),
-            Detail::Autocorr { delay_s } => (peak, spectrum_s, None, Some(delay_s)),
-            Detail::Gaussian { .. } => (peak / mean, layout.crossing_s(), None, None),
-            Detail::Pulse { period_s, .. } => {
-                let span_s = length.segments().len as f64 * spectrum_s;
-                (peak * mean / noise, span_s, Some(period_s), None)
-            }
-            Detail::Triplet { period_s } => {
-                (peak * mean / noise, 2.0 * period_s + spectrum_s, Some(period_s), None)
-            }
-        };
-        let offset_hz = signal.detection_frequency_hz;
-        let mut detection = Self {
-            unit,
-            kind,
-            notched: false,
-            time_s: layout.times_s(unit).low + offset_s,
-            span_s,
-            frequency_hz: layout.base_hz(unit)
-                + if kind == Kind::Autocorr { 0.0 } else { offset_hz },
-            drift_hz_per_s: signal.drift_hz_per_s,
-            fft_len: signal.fft_len,
-            bin_hz: spectrum_s.recip(),
-            power,
-            rarity: chance::excess(signal, &job.setup.settings),
-            period_s,
-            delay_s,
-            peer_gap_hz: None,
-            merged: Merged::one(kind, layout.stream(unit).polarisation),
-        };
-        // A short burst is as strong at any drift rate, and the one that found it means nothing.
-        if detection.drift_error_hz_per_s() > signal.drift_hz_per_s.abs().max(1.0) {
-            detection.drift_hz_per_s = 0.0;
-        }
-        detection
-    }
-
-    /// Spikes along a notched tone, with the power that the longest transform would have seen.
-    pub fn of_ridge(ridge: &Ridge, job: &Job, layout: &Layout, unit: Unit) -> Vec<Self> {
-        let (header, fft_len) = (&job.setup, job.setup.settings.autocorr_fftlen);
-        let bin_hz = header.sample_rate_hz / ridge.frame_len as f64;
-        let frame_s = 0.5 / bin_hz;
-        let per_piece = (header.duration_s() / frame_s) as usize / RIDGE_PIECES;
-        let pieces = (ridge.peaks.len() / per_piece.max(8)).max(1);
-        let piece = |index: usize| {
-            let [from, to] = [index, index + 1].map(|index| index * ridge.peaks.len() / pieces);
-            let peaks = &ridge.peaks[from..to];
-            let time_s = |frame: f64| layout.times_s(unit).low + frame * frame_s;
-            let line = Line::through(peaks.array_windows().map(|&[peak, next]| {
-                let (bin, by_phase) = peak.bin_towards(next);
-                let time_s = time_s(0.5 * (peak.frame + next.frame) as f64);
-                let weight = if by_phase { 1.0 } else { 0.05 };
-                Point { time_s, frequency_hz: bin * bin_hz, weight, drift: None }
-            }));
-            let mean =
-                peaks.iter().map(|peak| f64::from(peak.power)).sum::<f64>() / peaks.len() as f64;
-            let power = (mean - 1.0) * HANN_WIDTH * fft_len as f64 / ridge.frame_len as f64;
-            Self {
-                unit,
-                kind: Kind::Spike,
-                notched: true,
-                time_s: line.time_s,
-                span_s: peaks.len() as f64 * frame_s,
-                frequency_hz: layout.base_hz(unit) + wrap(line.frequency_hz, header.sample_rate_hz),
-                drift_hz_per_s: line.drift_hz_per_s,
-                fft_len,
-                bin_hz,
-                power,
-                rarity: (power - header.settings.spike_thresh).max(0.0),
-                period_s: None,
-                delay_s: None,
-                peer_gap_hz: None,
-                merged: Merged::one(Kind::Spike, layout.stream(unit).polarisation),
-            }
-        };
-        (0..pieces).map(piece).collect()
-    }
-
+    /// Its tangent at its own time.
     pub fn line(&self) -> Line {
         let Self { time_s, frequency_hz, drift_hz_per_s, .. } = *self;
         Line { time_s, frequency_hz, drift_hz_per_s }
+    }
+
+    /// Its tangent at another time.
+    pub fn line_at(&self, time_s: f64) -> Line {
+        self.line().bent_to(time_s, self.bend_hz_per_s2())
+    }
+
+    pub fn bend_hz_per_s2(&self) -> f64 {
+        self.track.as_ref().map_or(0.0, |track| track.bend_hz_per_s2)
+    }
+
+    /// Zero unless it is a track.
+    pub fn width_hz(&self) -> f64 {
+        self.track.as_ref().map_or(0.0, |track| track.width_hz)
     }
 
     pub fn times_s(&self) -> Span {
@@ -178,11 +146,18 @@ impl Detection {
     /// The frequencies that it passes through.
     pub fn frequencies_hz(&self) -> Span {
         let sweep_hz = self.drift_hz_per_s.abs() * self.span_s;
-        Span::around(self.frequency_hz, 0.5 * (self.bin_hz + sweep_hz))
+        let bow_hz = self.bend_hz_per_s2().abs() * self.span_s.powi(2) / 8.0;
+        Span::around(self.frequency_hz, 0.5 * (self.bin_hz + self.width_hz() + sweep_hz) + bow_hz)
     }
 
-    /// The change of drift rate that moves it by a bin.
+    /// How well its drift is known: for MultiBeam's kinds, the change that moves it by a bin.
     pub fn drift_error_hz_per_s(&self) -> f64 {
-        self.bin_hz / self.span_s
+        self.track.as_ref().map_or(self.bin_hz / self.span_s, |track| track.drift_error_hz_per_s)
+    }
+
+    /// Whether it lies in a band, to within its bin. An autocorrelation fills its whole sub-band.
+    pub fn lies_in(&self, band_hz: Span) -> bool {
+        let near_hz = Span::around(self.frequency_hz, 0.5 * self.bin_hz);
+        self.kind == SignalKind::Autocorr || near_hz.gap_to(band_hz) == 0.0
     }
 }

@@ -1,219 +1,135 @@
 //! From recordings to ranked candidates.
 //!
 //! ```text
-//! one thread:  filter bank -> plant -> clean -> smooth
-//! the caller:                                    `-> search -> merge within the unit -> journal
-//! at the end:  journals -> merge across units -> flag, rank -> JSON, CSV, page
+//! recordings -> plan -> cut -> [ piece -> search -> hits ] -> merge -> candidates, report
+//!                                on a thread, a cluster's node or a volunteer's computer
 //! ```
 
-mod candidate;
-mod catalogue;
 mod detection;
-mod examine;
-mod inject;
-mod journal;
-mod kinship;
+mod folder;
+mod forecast;
+mod hits;
 mod merge;
-mod pace;
-mod page;
-
-use std::path::{Path, PathBuf};
-use std::sync::Arc;
-use std::sync::mpsc::{self, SyncSender};
-use std::time::Duration;
+#[allow(dead_code)] // WIRE: boinc survey
+mod piece;
+mod plan;
+mod publish;
+mod request;
+mod run;
+mod search;
+pub mod split;
+mod version_1;
 
 use rayon::ThreadPool;
-use rayon::prelude::*;
 
-pub use candidate::Candidate;
-pub use catalogue::Catalogue;
-pub use inject::Injection;
+pub use folder::Folder;
+pub use merge::{Candidate, Catalogue, Event, Store};
+pub use plan::{PieceIndex, Plan, Shard};
+pub use publish::publish;
+pub use request::{Request, Searches};
+pub use search::{COHERENCES_S, Injection, LENIENCIES, MAX_DRIFTS_HZ_PER_S, Searcher};
 
-use crate::error::{Error, ErrorKind, Result};
-use crate::files;
-use crate::math::Complex32;
-use crate::math::Span;
-use crate::multibeam::analyser::Analyser;
-use crate::multibeam::engine::{Observer, Progress, Shortlist};
-use crate::multibeam::plan::Plan;
-use crate::recording::{Choices, Hints, Layout, Recording, Subbands, Unit};
-use crate::rfi::Bandpass;
-use examine::Prepared;
-use inject::Planted;
-use journal::Journal;
+use crate::error::Result;
+use crate::recording::{Cutter, Recording};
+use crate::text::counted;
+use folder::Claim;
+use request::Planned;
+use version_1::FinishedUnit;
 
-/// What to search, and where to put the outcome.
-pub struct Request {
-    /// The recordings of the target.
-    pub on: Vec<PathBuf>,
-    /// Recordings of other parts of the sky, whose signals are local.
-    pub off: Vec<PathBuf>,
-    /// What is known of them all. The time and the position are those of the target only.
-    pub hints: Hints,
-    /// The part of each to search.
-    pub choices: Choices,
-    /// Frequencies known for interference.
-    pub masks: Vec<Span>,
-    /// The tones to plant in each recording of the target.
-    pub injection: Option<Injection>,
-    /// The search folder.
-    pub folder: PathBuf,
-}
-
-/// One recording of a survey.
-pub struct Scan {
-    /// The recording and its units.
-    pub layout: Layout,
-    off: bool,
-    planted: Vec<Planted>,
-}
-
-impl Scan {
-    fn new(recording: Recording, request: &Request, off: bool) -> Result<Self> {
-        let layout = Layout::new(recording, &request.choices)?;
-        let too_wide = |error: Error| error.about("--max-drift is too wide for these units");
-        let first = layout.units().next().expect("a layout has units");
-        Plan::of_scene(&layout.scene(first)).map_err(too_wide)?;
-        let injection = request.injection.as_ref().filter(|_| !off);
-        let planted = injection.map_or(Vec::new(), |injection| injection.tones(&layout));
-        Ok(Self { layout, off, planted })
-    }
-
-    fn plant(&self, unit: Unit, bandpass: &Bandpass, samples: &mut [Complex32]) {
-        self.planted.iter().for_each(|tone| tone.add_to(&self.layout, unit, bandpass, samples));
-    }
-}
-
-/// A search of some recordings, which may be partly done.
+/// A search of some recordings into one folder, which may be partly done.
 pub struct Survey {
-    request: Request,
-    /// The recordings of the target, then the others.
-    pub scans: Vec<Scan>,
-    /// One for each scan.
-    journals: Vec<Journal>,
+    pub plan: Plan,
+    pub folder: Folder,
+    /// The pieces of this process's share that have no hits yet, in the plan's order.
+    pub remaining: Vec<PieceIndex>,
+    /// All the pieces of that share.
+    pub piece_count: usize,
+    /// One for each of the plan's scans.
+    recordings: Vec<Recording>,
+    _claim: Claim,
 }
 
 impl Survey {
-    /// The names of the files that [`Self::publish`] writes.
-    pub const FILES: [&str; 3] = ["candidates.json", "candidates.csv", "report.html"];
-
-    /// Reads the recordings' headers, and what the folder holds of an earlier run.
-    pub fn open(request: Request) -> Result<Self> {
-        let on = Recording::open_all(&request.on, &request.hints)?;
-        let off_hints = Hints { start: None, position: None, ..request.hints.clone() };
-        let mut off = Recording::open_all(&request.off, &off_hints)?;
-        Recording::name_apart(&mut off, &on);
-        let (on, off) = (on.into_iter().map(|r| (r, false)), off.into_iter().map(|r| (r, true)));
-        let scans = on.chain(off).map(|(recording, off)| Scan::new(recording, &request, off));
-        let scans: Vec<Scan> = scans.collect::<Result<_>>()?;
-        for (index, scan) in scans.iter().enumerate() {
-            let path = &scan.layout.recording.path;
-            if scans[..index].iter().any(|earlier| earlier.layout.recording.holds(path)) {
-                return Err(ErrorKind::Input.because("it is also given with --off").in_file(path));
-            }
-        }
-        Self::FILES.iter().try_for_each(|name| files::make_way(&request.folder.join(name)))?;
-        let journals = scans.iter().map(|scan| Journal::open(&request.folder, scan));
-        let journals = journals.collect::<Result<_>>()?;
-        Ok(Self { request, scans, journals })
+    /// Reads the recordings' headers, plans the pieces and claims the folder. Hits that the folder
+    /// has already are used if the recordings still hold what they were made from.
+    pub fn open(request: &Request, pool: &ThreadPool) -> Result<Self> {
+        let Planned { plan, recordings, finished } = request.plan()?;
+        let folder = Folder::new(&request.folder);
+        publish::make_way(&folder)?;
+        let _claim = folder.claim(&plan)?;
+        let share = plan.share(request.shard);
+        let piece_count = share.len();
+        let mut survey =
+            Self { plan, folder, remaining: Vec::new(), piece_count, recordings, _claim };
+        pool.install(|| {
+            survey.carry_over(finished)?;
+            survey.find_remaining(&share)
+        })?;
+        Ok(survey)
     }
 
-    /// The units of each scan that are still to be searched.
-    fn remaining(&self) -> Vec<Vec<Unit>> {
-        let of_scan = |(scan, journal): (&Scan, &Journal)| {
-            scan.layout.units().filter(|unit| !journal.outcomes.contains_key(unit)).collect()
-        };
-        self.scans.iter().zip(&self.journals).map(of_scan).collect()
-    }
-
-    /// The number of units that are still to be searched, and that of all.
-    pub fn units(&self) -> (usize, usize) {
-        let all = self.scans.iter().map(|scan| scan.layout.units().count()).sum();
-        (self.remaining().iter().map(Vec::len).sum(), all)
-    }
-
-    /// About how long the rest will take, by a trial of a second or so.
-    pub fn forecast(&self, analyser: &mut Analyser) -> Result<Duration> {
-        let remaining = self.remaining();
-        let mut work = self.scans.iter().zip(&remaining).flat_map(|(scan, units)| {
-            units.iter().map(move |&unit| (scan, unit, scan.layout.slots[unit.slot].samples as f64))
+    /// Writes the units that version 1 finished as hits, unless that has been done.
+    fn carry_over(&self, mut finished: Vec<(PieceIndex, FinishedUnit)>) -> Result<()> {
+        finished.retain(|(piece, _)| {
+            !self.folder.hits_path(&self.plan.passes[piece.pass].id, piece.subband).exists()
         });
-        let total: f64 = work.clone().map(|(.., samples)| samples).sum();
-        let Some((scan, unit, samples)) = work.next() else { return Ok(Duration::ZERO) };
-        Ok(pace::time_per_unit(scan, unit, analyser)?.mul_f64(total / samples))
-    }
-
-    /// Searches the remaining units. `advanced` is told how many are done, with a fraction.
-    pub fn run(&mut self, analyser: &mut Analyser, advanced: &(dyn Fn(f64) + Sync)) -> Result<()> {
-        let (remaining, pool) = (self.remaining(), Arc::clone(analyser.pool()));
-        let (scans, folder) = (&self.scans, &self.request.folder);
-        std::thread::scope(|scope| {
-            let (sender, batches) = mpsc::sync_channel(0);
-            let preparing = scope.spawn(move || {
-                let mut scans = scans.iter().zip(&remaining).enumerate();
-                scans.try_for_each(|(index, (scan, units))| {
-                    prepare(scan, units, folder, &pool, (index, &sender))
-                })
-            });
-            let units = batches.into_iter().flat_map(|(index, batch): (usize, Vec<Prepared>)| {
-                batch.into_iter().map(move |unit| (index, unit))
-            });
-            for (done, (index, unit)) in units.enumerate() {
-                let relay = Relay(&|fraction| advanced(done as f64 + fraction));
-                self.journals[index].record(unit.examine(
-                    &scans[index].layout,
-                    analyser,
-                    &relay,
-                )?)?;
-            }
-            preparing.join().expect("preparing does not panic")
-        })
-    }
-
-    /// Ranks what has been found, and writes the files. Pictures are made on `pool`.
-    pub fn publish(&self, pool: &ThreadPool) -> Result<Catalogue<'_>> {
-        for (scan, journal) in self.scans.iter().zip(&self.journals) {
-            if !journal.outcomes.values().any(|outcome| outcome.searched) {
-                let cause = "it holds no noise to search: every sample is zero, or the same";
-                return Err(ErrorKind::Input.because(cause).in_file(&scan.layout.recording.path));
+        for units in finished.chunk_by(|a, b| a.0.pass == b.0.pass) {
+            let pass = &self.plan.passes[units[0].0.pass];
+            let mut cutter = Cutter::new(&self.recordings[pass.scan], &self.folder.path);
+            for (piece, unit) in units {
+                let digest = cutter.digest(&pass.slot, piece.subband, None)?;
+                let hits = unit.to_hits(pass, digest, self.plan.frequencies_hz);
+                self.folder.save(pass, piece.subband, &hits)?;
             }
         }
-        let catalogue = Catalogue::new(self);
-        let [json, csv, html] = Self::FILES.map(|name| self.request.folder.join(name));
-        files::write_with(&json, |file| catalogue.write_json(file))?;
-        files::write_with(&csv, |file| catalogue.write_csv(file))?;
-        files::write(&html, pool.install(|| page::page(self, &catalogue))?.as_bytes())?;
-        Ok(catalogue)
-    }
-}
-
-/// Sends a scan's units, made ready a few at a time, until they end or no one listens.
-fn prepare(
-    scan: &Scan,
-    units: &[Unit],
-    folder: &Path,
-    pool: &ThreadPool,
-    (index, sender): (usize, &SyncSender<(usize, Vec<Prepared>)>),
-) -> Result<()> {
-    let mut subbands = Subbands::new(&scan.layout, folder);
-    for units in units.chunk_by(|a, b| a.slot == b.slot) {
-        pool.install(|| subbands.filter(units))?;
-        let at_once = pool.install(|| Subbands::at_once(scan.layout.slots[units[0].slot].samples));
-        for units in units.chunks(at_once) {
-            let batch =
-                units.par_iter().map(|&unit| Prepared::new(scan, unit, subbands.samples(unit)?));
-            let batch = pool.install(|| batch.collect::<Result<_>>())?;
-            sender.send((index, batch)).map_err(|_| Error::stopped())?;
-        }
-    }
-    Ok(())
-}
-
-struct Relay<'a>(&'a (dyn Fn(f64) + Sync));
-
-impl Observer<Shortlist> for Relay<'_> {
-    fn advanced(&self, _: &Progress<Shortlist>, fraction: f64) -> Result<()> {
-        self.0(fraction);
         Ok(())
+    }
+
+    /// Sets `remaining` to those of `pieces` that have no sound and current hits.
+    fn find_remaining(&mut self, pieces: &[PieceIndex]) -> Result<()> {
+        let store = Store::open([self.folder.clone()])?;
+        let mut damaged = Vec::new();
+        let mut stale = 0;
+        self.remaining.clear();
+        for pieces in pieces.chunk_by(|a, b| a.pass == b.pass) {
+            let pass = &self.plan.passes[pieces[0].pass];
+            let mut cutter = Cutter::new(&self.recordings[pass.scan], &self.folder.path);
+            for &piece in pieces {
+                if let Some(hits) = store.load(pass, piece.subband, &mut damaged) {
+                    if hits.source_digest == cutter.digest(&pass.slot, piece.subband, None)? {
+                        continue;
+                    }
+                    stale += 1;
+                    // One from version 1 stays until it is replaced, or it would be carried over again.
+                    if !hits.by_older_method {
+                        self.folder.discard(pass, piece.subband)?;
+                    }
+                }
+                self.remaining.push(piece);
+            }
+        }
+        damaged
+            .iter()
+            .for_each(|warning| tracing::warn!("warning: {warning}; searching that piece again"));
+        if stale > 0 {
+            let pieces = counted(stale, "piece");
+            tracing::warn!("warning: the recording has changed: searching {pieces} again");
+        }
+        Ok(())
+    }
+
+    /// Once a cadence has been searched, makes its probes the remaining pieces.
+    pub fn plan_probes(&mut self, pool: &ThreadPool) -> Result<()> {
+        let store = Store::open([self.folder.clone()])?;
+        let probes = pool.install(|| Catalogue::new(&self.plan, &store))?.probes;
+        let first = self.plan.passes.len();
+        self.plan.passes.extend(probes);
+        let pieces = Vec::from_iter(self.plan.pieces().filter(|piece| piece.pass >= first));
+        pool.install(|| self.find_remaining(&pieces))
+    }
+
+    /// The nominal seconds of one core that the remaining pieces take.
+    pub fn remaining_cost_s(&self) -> f64 {
+        self.remaining.iter().map(|piece| self.plan.passes[piece.pass].piece_cost_s()).sum()
     }
 }

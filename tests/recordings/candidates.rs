@@ -224,7 +224,7 @@ fn noise_gives_nothing_convincing() {
     assert!((1e-4..1.0).contains(&number(&found.json, "expected_by_chance")));
     assert_has(
         &found.printed.stdout,
-        &["Searching 1 unit", "take about", "noise alone would give"],
+        &["Searching 2 pieces", "take about", "noise alone would give"],
     );
 }
 

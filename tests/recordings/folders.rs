@@ -1,83 +1,192 @@
-//! Search folders: resuming in one, and opening one that an earlier release wrote.
+//! Search folders: resuming in one, and opening those that earlier releases wrote.
 
-use std::process::Stdio;
+use std::path::{Path, PathBuf};
+use std::process::{Child, Stdio};
 use std::time::Duration;
 
 use crate::common::repo;
 use crate::desk::{Desk, assert_has};
 use crate::found::Found;
+use crate::recorders::Guppi;
 use crate::sky::{Sky, tone};
 
-const SEARCH: &str = "sky.cs8 --sample-rate 48k --center-frequency 1420M";
+pub const SEARCH: &str = "sky.cs8 --sample-rate 48k --center-frequency 1420M --max-drift 1";
+pub const LISTS: [&str; 3] = ["candidates.json", "candidates.csv", "report.html"];
 
-fn desk_with_seven_units() -> Desk {
-    let (desk, tones) = (Desk::new(), [tone(-20e3, 1.0, 40.0), tone(20e3, -1.0, 40.0)]);
+/// Each search has seven pieces, one for each sub-band.
+pub fn desk_with_two_tones() -> Desk {
+    let (desk, tones) = (Desk::new(), [tone(-20e3, 0.9, 40.0), tone(20e3, -0.9, 40.0)]);
     desk.put("sky.cs8", Sky::noise(1, 48e3, 5 << 15).with(&tones).cs8());
     desk
 }
 
-fn journal(desk: &Desk) -> String {
-    format!("found/progress/{}", desk.list("found/progress")[0])
+/// Every file under a folder.
+fn files_in(folder: &Path) -> Vec<PathBuf> {
+    let paths = folder.read_dir().into_iter().flatten().flatten().map(|entry| entry.path());
+    paths.flat_map(|path| if path.is_dir() { files_in(&path) } else { vec![path] }).collect()
+}
+
+pub fn hits_in(desk: &Desk, folder: &str) -> Vec<PathBuf> {
+    let mut files = files_in(&desk.path(folder));
+    files.retain(|path| path.extension().is_some_and(|suffix| suffix == "hits"));
+    files.sort();
+    files
+}
+
+/// Starts a slow search, and waits until it has finished a piece.
+pub fn begin(desk: &Desk, folder: &str, flags: &str) -> Child {
+    let mut search =
+        desk.command(&format!("search {SEARCH} -o {folder} --backend reference {flags}"));
+    let mut search = search.stdout(Stdio::null()).spawn().unwrap();
+    while hits_in(desk, folder).is_empty() {
+        assert!(search.try_wait().unwrap().is_none(), "the search ended with nothing recorded");
+        std::thread::sleep(Duration::from_millis(1));
+    }
+    search
+}
+
+pub fn kill(mut search: Child) {
+    search.kill().unwrap();
+    search.wait().unwrap();
+}
+
+#[track_caller]
+pub fn assert_same_lists(desk: &Desk, folder: &str, other: &str) {
+    for name in LISTS {
+        assert!(
+            desk.read(format!("{folder}/{name}")) == desk.read(format!("{other}/{name}")),
+            "{name}"
+        );
+    }
+}
+
+/// Copies a stored example into the desk.
+fn copy_in(desk: &Desk, stored: &str, place: &str) {
+    let stored = repo(stored);
+    for file in files_in(&stored) {
+        desk.put(
+            Path::new(place).join(file.strip_prefix(&stored).unwrap()),
+            std::fs::read(&file).unwrap(),
+        );
+    }
 }
 
 #[test]
 fn a_killed_search_carries_on_to_the_same_files() {
-    let desk = desk_with_seven_units();
-    let mut search = desk.command(&format!("search {SEARCH} -o found --backend reference"));
-    let mut search = search.stdout(Stdio::null()).spawn().unwrap();
-    let has_begun = || desk.path("found/progress").read_dir().is_ok_and(|list| list.count() > 0);
-    // Each recorded unit grows the file by more than its first line.
-    while !has_begun() || desk.path(journal(&desk)).metadata().unwrap().len() < 100 {
-        assert!(search.try_wait().unwrap().is_none(), "the search ended with nothing recorded");
-        std::thread::sleep(Duration::from_millis(1));
-    }
-    search.kill().unwrap();
-    search.wait().unwrap();
-    desk.put(journal(&desk), desk.read(journal(&desk)) + r#"{"unit":{"slot":0,"sub"#);
-
+    let desk = desk_with_two_tones();
+    kill(begin(&desk, "found", ""));
     assert_has(&Found::by(&desk, SEARCH).printed.stdout, &["Resuming", "Searching"]);
     desk.ok(&format!("search {SEARCH} -o undisturbed"));
-    for name in ["candidates.json", "candidates.csv", "report.html"] {
-        assert!(desk.read(format!("found/{name}")) == desk.read(format!("undisturbed/{name}")));
-    }
+    assert_same_lists(&desk, "found", "undisturbed");
     assert_eq!(
-        desk.list("found"),
-        ["candidates.csv", "candidates.json", "progress", "report.html"]
+        desk.list("undisturbed"),
+        ["candidates.csv", "candidates.json", "hits", "report.html"]
     );
 }
 
 #[test]
-fn only_work_on_the_same_samples_under_the_same_choices_is_used_again() {
-    let desk = desk_with_seven_units();
+fn only_work_on_the_same_samples_under_the_same_settings_is_used_again() {
+    let desk = desk_with_two_tones();
     let resumes = |flags: &str| {
-        Found::by(&desk, &format!("{SEARCH} {flags}")).printed.stdout.contains("Resuming")
+        let search = SEARCH.replace("--max-drift 1", "--frequency-span 1420M:1420.001M");
+        Found::by(&desk, &format!("{search} {flags}")).printed.stdout.contains("Resuming")
     };
     assert!(!resumes("--max-drift 1"));
     assert!(!resumes("--max-drift 2"));
     assert!(!resumes("--max-drift 1 --mirror"));
+    assert!(!resumes("--max-drift 1 --leniency 2"));
     assert!(!resumes("--max-drift 1 --inject --inject-count 1"));
     assert!(resumes("--max-drift 1 --mask 1419M:1420M"));
+    assert!(resumes("--max-drift 1 --only tracks"));
     desk.put("sky.cs8", Sky::noise(2, 48e3, 5 << 15).cs8());
     assert!(!resumes("--max-drift 1"));
+}
+
+#[test]
+fn a_wider_span_searches_only_the_new_pieces_and_gives_what_a_new_folder_would() {
+    let desk = desk_with_two_tones();
+    // The first span ends just short of a tone, within that tone's piece.
+    let narrow = Found::by(&desk, &format!("{SEARCH} --frequency-span 1420M:1420.0199M"));
+    assert!(narrow.convincing().is_empty(), "{}", narrow.printed.stdout);
+    let wide = Found::by(&desk, SEARCH);
+    assert_has(&wide.printed.stdout, &["Resuming: 8 of 14 pieces", "Searching 6 pieces"]);
+    assert_eq!(wide.convincing().len(), 2);
+    desk.ok(&format!("search {SEARCH} -o new"));
+    assert_same_lists(&desk, "found", "new");
+}
+
+#[test]
+fn another_channel_searches_only_its_own_pieces() {
+    let desk = Desk::new();
+    let channel =
+        |seed| vec![Sky::noise(seed, 9765.625, 1 << 14), Sky::noise(!seed, 9765.625, 1 << 14)];
+    desk.put("scan.raw", Guppi::of_bits(8).blocks(&[channel(1), channel(2)]).concat());
+    Found::by(&desk, "scan.raw --channels 1");
+    let both = Found::by(&desk, "scan.raw");
+    assert_has(&both.printed.stdout, &["Resuming: 2 of 4 pieces", "Searching 2 pieces"]);
+}
+
+#[test]
+fn a_change_between_the_places_that_name_a_recording_is_noticed() {
+    // In a file of 64 MiB, those are the first 64 KiB of every 256.
+    let (desk, sky) = (Desk::new(), Sky::noise(1, 9765.625, 1 << 15));
+    let mut bytes = sky.cf32();
+    bytes.resize(64 << 20, 0);
+    desk.put("sky.cf32", &bytes);
+    let search = format!("sky.cf32 {} --time-span :3.3 --max-drift 0", sky.flags());
+    assert!(Found::by(&desk, &search).convincing().is_empty());
+
+    let burst =
+        sky.with_shaped(tone(700.0, 0.0, 300.0), |time_s| f64::from((1.7..2.5).contains(&time_s)));
+    bytes[..8 << 15].copy_from_slice(&burst.cf32());
+    desk.put("sky.cf32", &bytes);
+    let again = Found::by(&desk, &search);
+    assert_has(&again.printed.stderr, &["the recording has changed"]);
+    assert_eq!(again.convincing().len(), 1, "{}", again.printed.stdout);
+}
+
+#[test]
+fn damaged_hits_are_named_and_made_again() {
+    let desk = desk_with_two_tones();
+    desk.ok(&format!("search {SEARCH} -o found --only multibeam"));
+    let before = desk.read("found/candidates.json");
+    let victim = &hits_in(&desk, "found")[0];
+    let mut bytes = std::fs::read(victim).unwrap();
+    bytes[40] ^= 1;
+    std::fs::write(victim, bytes).unwrap();
+    let again = Found::by(&desk, &format!("{SEARCH} --only multibeam")).printed;
+    assert_has(&again.stderr, &[&victim.file_name().unwrap().to_string_lossy(), "damaged"]);
+    assert_has(&again.stdout, &["Searching 1 piece"]);
+    assert_eq!(desk.read("found/candidates.json"), before);
+}
+
+#[test]
+fn a_different_search_is_kept_out_of_a_folder_in_use() {
+    let desk = desk_with_two_tones();
+    let first = begin(&desk, "found", "");
+    let second = desk.exits(2, &format!("search {SEARCH} -o found --mask 1M:2M"));
+    kill(first);
+    assert_has(&second.stderr, &["a different search is running"]);
 }
 
 /// The stored search was cut off after the first of its two units, which holds the only tone.
 #[test]
 fn a_folder_of_version_1_resumes() {
-    let (desk, stored) = (Desk::new(), repo("tests/recordings/data/version-1"));
-    desk.put("sky.cs8", std::fs::read(stored.join("sky.cs8")).unwrap());
-    for file in stored.join("progress").read_dir().unwrap().flatten() {
-        let name = format!("found/progress/{}", file.file_name().display());
-        desk.put(name, std::fs::read(file.path()).unwrap());
-    }
-    let search = "sky.cs8 --sample-rate 10k --center-frequency 1420M";
+    let desk = Desk::new();
+    copy_in(&desk, "tests/recordings/data/version-1", "found");
+    let search = "found/sky.cs8 --sample-rate 10k --center-frequency 1420M --only multibeam";
     let found = Found::by(&desk, search);
-    assert_has(&found.printed.stdout, &["Resuming: 1 of 2 units"]);
+    assert_has(&found.printed.stdout, &["Resuming: 1 of 2 pieces", "Searching 1 piece"]);
+    assert_has(&found.printed.stderr, &["1 unit came from the older method"]);
     found.has_just(&[tone(1234.0, 0.0, 100.0)], 1.0, 1.0);
-    assert_eq!(found.json["format_version"], 1);
+    assert_eq!(
+        (&found.json["format_version"], &found.json["older_pieces"]),
+        (&1.into(), &1.into())
+    );
 
-    let newer = desk.read(journal(&desk)).replace(r#""format_version":1"#, r#""format_version":2"#);
-    desk.put(journal(&desk), &newer);
+    let journal = format!("found/progress/{}", desk.list("found/progress")[0]);
+    let newer = desk.read(&journal).replace(r#""format_version":1"#, r#""format_version":2"#);
+    desk.put(&journal, &newer);
     assert_has(&desk.exits(2, &format!("search {search} -o found")).stderr, &["newer waterhole"]);
-    assert_eq!(desk.read(journal(&desk)), newer);
+    assert_eq!(desk.read(&journal), newer);
 }

@@ -17,6 +17,7 @@ mod gaps;
 mod opened;
 mod recorders;
 mod sample_types;
+mod shards;
 mod sky;
 mod split;
 mod third_party;

@@ -6,7 +6,8 @@ use super::Inspect;
 use crate::cli::table::Table;
 use crate::cli::{Status, output, recording};
 use crate::error::{ErrorKind, Result};
-use crate::recording::{Choices, Layout, Observation, Recording};
+use crate::recording::{Choices, Observation, Recording};
+use crate::survey::split::Split;
 
 #[derive(Serialize)]
 struct Description<'a> {
@@ -32,8 +33,8 @@ pub fn show(command: &Inspect) -> Result<Status> {
         recording::warn(&warnings);
         return Ok(Status::Success);
     }
-    match Layout::new(recording, &Choices::default()) {
-        Ok(layout) => recording::introduce(&layout),
+    match Split::new(recording, &Choices::default()) {
+        Ok(split) => recording::introduce(split.facts(), split.warnings()),
         Err(obstacle) => {
             output::say(Table::of_facts(facts));
             recording::warn([&obstacle.to_string()]);

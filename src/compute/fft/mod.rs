@@ -7,12 +7,14 @@
 mod butterfly;
 mod columns;
 mod complex;
+mod odd;
 mod spectrogram;
 mod strip;
 mod twist;
 
 pub use columns::{Columns, shuffled};
 pub use complex::Complexes;
+pub use odd::OddTransform;
 pub use spectrogram::Spectrogram;
 pub use strip::{Strip, gather, turn};
 pub use twist::Twist;

@@ -3,7 +3,7 @@
 use std::ops::Range;
 use std::sync::Arc;
 
-use rustfft::{Fft, FftPlanner};
+use rustfft::{Fft, FftPlannerScalar};
 
 use crate::math::Complex32;
 
@@ -22,8 +22,8 @@ impl Spectrogram {
     /// For frames of an even length.
     pub fn new(len: usize) -> Self {
         let scale = (0.375 * len as f32).sqrt().recip();
-        let hann = |n| (std::f32::consts::PI * n as f32 / len as f32).sin().powi(2);
-        let mut planner = FftPlanner::new();
+        let hann = |n| libm::sinf(std::f32::consts::PI * n as f32 / len as f32).powi(2);
+        let mut planner = FftPlannerScalar::new();
         let (to_bins, to_samples) = (planner.plan_fft_inverse(len), planner.plan_fft_forward(len));
         let scratch_len =
             to_bins.get_inplace_scratch_len().max(to_samples.get_inplace_scratch_len());

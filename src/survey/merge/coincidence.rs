@@ -6,15 +6,16 @@
 
 use std::f64::consts::PI;
 
-use super::detection::Detection;
 use crate::math::wrap;
-use crate::sah::signal::Kind;
+use crate::survey::detection::{Detection, SignalKind};
 
 /// With this share of a detection's power, a signal makes it thousands of times likelier than noise does.
-const TELLING_SHARE: f64 = 1.0 / 16.0;
+pub const TELLING_SHARE: f64 = 1.0 / 16.0;
 /// How fast a drift rate may change, as an oscillator's does, and for how long that is allowed for.
 const BEND_HZ_PER_S2: f64 = 0.002;
 const LONGEST_BEND_S: f64 = 30.0;
+/// The Earth's turning bends a track by up to this much, at 12 GHz.
+const UNSEEN_BEND_HZ_PER_S2: f64 = 1e-4;
 /// The bins on each side of a notched tone in which its remains may lie.
 const NOTCH_BINS: f64 = 3.0;
 /// A pulse in a bin this wide may fill many sub-bands.
@@ -24,23 +25,24 @@ const FEWEST_BURSTS: f64 = 3.0;
 
 /// Two detections, the stronger first.
 #[derive(Clone, Copy)]
-pub struct Couple<'a> {
+pub struct Coincidence<'a> {
     pub strong: &'a Detection,
     pub weak: &'a Detection,
 }
 
-impl Couple<'_> {
+impl Coincidence<'_> {
     /// Whether the stronger accounts for the weaker. `comb_line` is the strongest line that the
     /// stronger is known to make, if it is a train of bursts.
     pub fn is_one_signal(self, comb_line: Option<&Detection>) -> bool {
         let Self { strong, weak } = self;
         match (strong.kind, weak.kind) {
-            (Kind::Autocorr, _) => self.share_a_delay() && self.share_a_band(),
+            (SignalKind::Track, _) => self.are_one_track(),
+            (SignalKind::Autocorr, _) => self.share_a_delay() && self.share_a_band(),
             _ if strong.notched => {
-                weak.kind == Kind::Spike && self.gap_hz() <= NOTCH_BINS * strong.bin_hz
+                weak.kind == SignalKind::Spike && self.gap_hz() <= NOTCH_BINS * strong.bin_hz
             }
             // A line of power S in a spectrum of L bins gives lags of up to 0.8·S²/L.
-            (_, Kind::Autocorr) => {
+            (_, SignalKind::Autocorr) => {
                 let lag_power = 0.8 * (strong.power * self.bursts()).powi(2) / weak.fft_len as f64;
                 self.share_a_band() && lag_power >= TELLING_SHARE * weak.power
             }
@@ -57,11 +59,34 @@ impl Couple<'_> {
     /// Whether the weaker continues the stronger's track, and measures it about as well.
     pub fn are_in_line(self) -> bool {
         let Self { strong, weak } = self;
+        if strong.kind == SignalKind::Track {
+            return self.are_one_track();
+        }
         let miss_hz = (weak.frequency_hz - strong.line().at(weak.time_s)).abs();
         strong.kind == weak.kind
             && weak.bin_hz <= 2.0 * strong.bin_hz
             && self.skew_hz_per_s() <= BEND_HZ_PER_S2 * self.bend_s()
             && miss_hz <= self.slack_hz()
+    }
+
+    /// Whether two pieces' tracks meet, with the same drift, halfway through the time that they
+    /// share or that lies between them. Within a piece, the search has given each signal once.
+    fn are_one_track(self) -> bool {
+        let Self { strong, weak } = self;
+        let meeting_s = strong.times_s().within(weak.times_s()).middle();
+        // A bend that was too slight to measure, and half of one that was, may be missing.
+        let errors = |track: &Detection| {
+            let since_s = (meeting_s - track.time_s).abs();
+            let bend = UNSEEN_BEND_HZ_PER_S2 + 0.5 * track.bend_hz_per_s2().abs();
+            let drift_error = 2.0 * track.drift_error_hz_per_s();
+            let blur_hz = track.bin_hz + track.width_hz();
+            (blur_hz + (drift_error + 0.5 * bend * since_s) * since_s, drift_error + bend * since_s)
+        };
+        let ((hz, hz_per_s), (more_hz, more_hz_per_s)) = (errors(strong), errors(weak));
+        let (here, there) = (strong.line_at(meeting_s), weak.line_at(meeting_s));
+        strong.piece != weak.piece
+            && (here.frequency_hz - there.frequency_hz).abs() <= hz + more_hz
+            && (here.drift_hz_per_s - there.drift_hz_per_s).abs() <= hz_per_s + more_hz_per_s
     }
 
     /// Whether the weaker and its peer are lines of the comb that the stronger's bursts make if they
@@ -124,11 +149,12 @@ impl Couple<'_> {
     fn bursts_in_phase(self, comb_line: Option<&Detection>) -> f64 {
         let (Self { strong, weak }, bursts) = (self, self.bursts());
         let is_resolved =
-            strong.period_s.is_some() && weak.kind == Kind::Spike && bursts > FEWEST_BURSTS;
+            strong.period_s.is_some() && weak.kind == SignalKind::Spike && bursts > FEWEST_BURSTS;
         if !is_resolved || self.fits_a_comb() {
             return bursts;
         }
-        comb_line.map_or(1.0, |strong| (bursts / Couple { strong, weak }.bins_swept()).max(1.0))
+        comb_line
+            .map_or(1.0, |strong| (bursts / Coincidence { strong, weak }.bins_swept()).max(1.0))
     }
 
     /// The weaker's bins over which the stronger's power is spread.
@@ -139,7 +165,7 @@ impl Couple<'_> {
     /// How many of the stronger's bursts, or spectra of a transit, fall in a spectrum of the weaker.
     fn bursts(self) -> f64 {
         let Self { strong, weak } = self;
-        let steady = (strong.kind == Kind::Gaussian).then_some(strong.bin_hz.recip());
+        let steady = (strong.kind == SignalKind::Gaussian).then_some(strong.bin_hz.recip());
         strong.period_s.or(steady).map_or(1.0, |period_s| (weak.bin_hz * period_s).recip().max(1.0))
     }
 
@@ -155,7 +181,7 @@ impl Couple<'_> {
         let Self { strong, weak } = self;
         let mut miss_hz = weak.frequency_hz - strong.line().at(weak.time_s);
         // Within a unit, what leaves the band on one side comes back on the other.
-        if strong.unit == weak.unit && !weak.notched {
+        if strong.piece == weak.piece && !weak.notched {
             miss_hz = wrap(miss_hz, self.band_hz());
         }
         let sweep_hz = (strong.drift_hz_per_s - weak.drift_hz_per_s).abs() * 0.5 * weak.span_s;

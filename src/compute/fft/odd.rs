@@ -1,0 +1,109 @@
+//! Transforms of an odd length, one to a lane, with the same bits on every processor.
+//!
+//! Nothing here is fused, and no lane meets another, so the width of the vectors does not matter.
+
+use super::Complexes;
+use crate::compute::simd::Vector;
+use crate::math::Complex32;
+
+/// The unscaled transform with a positive exponent, by Stockham's method: one pass for each factor.
+pub struct OddTransform {
+    /// exp(2πi·k / length) at k.
+    roots: Vec<Complex32>,
+    factors: Vec<usize>,
+}
+
+impl OddTransform {
+    /// The primes that a length may have.
+    pub const PRIMES: [usize; 4] = [3, 5, 7, 11];
+
+    /// The transform of this length, if it has no other primes.
+    pub fn new(len: usize) -> Option<Self> {
+        let factors = Self::factors(len)?;
+        let root = |k: usize| {
+            let (sin, cos) = libm::sincos(std::f64::consts::TAU * k as f64 / len as f64);
+            Complex32::new(cos as f32, sin as f32)
+        };
+        Some(Self { roots: (0..len).map(root).collect(), factors })
+    }
+
+    /// The prime factors of a length, if all are among [`Self::PRIMES`].
+    pub fn factors(mut len: usize) -> Option<Vec<usize>> {
+        let mut factors = Vec::new();
+        for prime in Self::PRIMES {
+            while len.is_multiple_of(prime) {
+                factors.push(prime);
+                len /= prime;
+            }
+        }
+        (len == 1).then_some(factors)
+    }
+
+    /// Transforms `points`. `spare` is as long, and is left with nothing of use.
+    #[inline(always)]
+    pub fn apply<V: Vector>(&self, points: &mut Vec<Complexes<V>>, spare: &mut Vec<Complexes<V>>) {
+        let mut stride = 1;
+        for &factor in &self.factors {
+            match factor {
+                3 => self.pass::<V, 3>(stride, points, spare),
+                5 => self.pass::<V, 5>(stride, points, spare),
+                7 => self.pass::<V, 7>(stride, points, spare),
+                _ => self.pass::<V, 11>(stride, points, spare),
+            }
+            std::mem::swap(points, spare);
+            stride *= factor;
+        }
+    }
+
+    /// Splits each of `stride` interleaved transforms into P that are a P-th as long.
+    #[inline(always)]
+    fn pass<V: Vector, const P: usize>(
+        &self,
+        stride: usize,
+        from: &[Complexes<V>],
+        to: &mut [Complexes<V>],
+    ) {
+        let part = self.roots.len() / P;
+        let roots: [Complex32; P] = std::array::from_fn(|k| self.roots[k * part]);
+        for start in (0..part).step_by(stride) {
+            for offset in 0..stride {
+                let mut points = [Complexes::zero(); P];
+                for (r, point) in points.iter_mut().enumerate() {
+                    *point = from[start + offset + r * part];
+                }
+                for (k, sum) in butterfly(points, &roots).into_iter().enumerate() {
+                    let Complex32 { re, im } = self.roots[start * k];
+                    let [turned, _] = scaled(sum, re).plus_minus_i(scaled(sum, im));
+                    to[start * P + offset + k * stride] = turned;
+                }
+            }
+        }
+    }
+}
+
+/// The transform of P points. Points r and P - r share a cosine and have opposite sines, and so
+/// do outputs k and P - k, which saves three quarters of the products.
+#[inline(always)]
+fn butterfly<V: Vector, const P: usize>(
+    points: [Complexes<V>; P],
+    roots: &[Complex32; P],
+) -> [Complexes<V>; P] {
+    let mut outputs = [points[0]; P];
+    for k in 1..=P / 2 {
+        outputs[0] = outputs[0] + (points[k] + points[P - k]);
+        let mut even = points[0];
+        let mut odd = Complexes::zero();
+        for r in 1..=P / 2 {
+            let root = roots[r * k % P];
+            even = even + scaled(points[r] + points[P - r], root.re);
+            odd = odd + scaled(points[r] - points[P - r], root.im);
+        }
+        [outputs[k], outputs[P - k]] = even.plus_minus_i(odd);
+    }
+    outputs
+}
+
+#[inline(always)]
+fn scaled<V: Vector>(z: Complexes<V>, factor: f32) -> Complexes<V> {
+    Complexes { re: z.re * V::splat(factor), im: z.im * V::splat(factor) }
+}

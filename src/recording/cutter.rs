@@ -1,0 +1,205 @@
+//! Cutting the data of pieces out of a recording.
+
+use std::ops::Range;
+use std::path::Path;
+
+use crc32fast::Hasher;
+use rayon::prelude::*;
+
+use super::filter_bank::{Division, FilterBank};
+use super::scratch::Scratch;
+use super::{Data, Powers, Recording, Slot, Stream, Subbands, Voltages, quantise, silence};
+use crate::error::{Error, ErrorKind, Result};
+use crate::math::Complex32;
+
+/// The samples that all threads together filter, which bounds memory on any machine.
+const SAMPLES_IN_HAND: usize = 1 << 23;
+/// The outputs of all sub-bands in a tile: about what a core's cache holds.
+const TILE_SAMPLES: usize = 1 << 17;
+
+/// Cuts pieces on the current thread pool. It is quickest when slots come in their layout's order,
+/// for then what one shares with the last is not filtered again.
+pub struct Cutter<'a> {
+    recording: &'a Recording,
+    folder: &'a Path,
+    /// One for each polarisation of the slot in hand.
+    filtered: Vec<Filtered>,
+    /// The last slot whose samples were digested, and their digest.
+    digested: Option<(Slot, u32)>,
+}
+
+/// Some sub-bands of one stream, through the latest span of time, in a temporary file.
+struct Filtered {
+    stream: usize,
+    /// From the lowest up.
+    subbands: Vec<isize>,
+    tiles: Range<usize>,
+    scratch: Scratch,
+}
+
+impl<'a> Cutter<'a> {
+    /// Samples will wait in temporary files in `folder`.
+    pub fn new(recording: &'a Recording, folder: &'a Path) -> Self {
+        Self { recording, folder, filtered: Vec::new(), digested: None }
+    }
+
+    /// How many jobs of this many samples may run side by side.
+    pub fn at_once(samples: usize) -> usize {
+        (SAMPLES_IN_HAND / samples).clamp(1, rayon::current_num_threads())
+    }
+
+    /// Makes some sub-bands of a slot, given from the lowest up, ready to be taken in any order.
+    pub fn filter(&mut self, slot: &Slot, subbands: &[isize]) -> Result<()> {
+        let Subbands::Voltages { division, .. } = slot.subbands else { return Ok(()) };
+        let bank = FilterBank::new(division)?;
+        let tile_len = tile_len(division);
+        let ring_len = slot.row_count().div_ceil(tile_len) + 1;
+        self.filtered.retain(|held| {
+            slot.streams.contains(&held.stream)
+                && held.subbands == subbands
+                && held.scratch.ring_len() >= ring_len
+        });
+        for (place, &stream) in slot.streams.iter().enumerate() {
+            if self.filtered.get(place).is_none_or(|held| held.stream != stream) {
+                let scratch = Scratch::new(self.folder, subbands.len(), tile_len, ring_len);
+                let scratch = scratch.map_err(|cause| self.no_room(cause))?;
+                let subbands = subbands.to_vec();
+                self.filtered.insert(place, Filtered { stream, subbands, tiles: 0..0, scratch });
+            }
+            let held = &self.filtered[place];
+            let wanted = held.scratch.tiles(&slot.rows);
+            let fresh = Vec::from_iter(wanted.clone().filter(|tile| !held.tiles.contains(tile)));
+            let share = fresh.len().div_ceil(Self::at_once(tile_len * division.subbands));
+            fresh
+                .par_chunks(share.max(1))
+                .try_for_each(|tiles| self.filter_tiles(&bank, held, tiles))?;
+            self.filtered[place].tiles = wanted;
+        }
+        Ok(())
+    }
+
+    fn filter_tiles(&self, bank: &FilterBank, held: &Filtered, tiles: &[usize]) -> Result<()> {
+        let stream = &self.recording.streams[held.stream];
+        let tile_len = tile_len(bank.division);
+        let mut inputs = vec![Complex32::ZERO; bank.division.inputs_for(0, tile_len).1];
+        let mut outputs = vec![Complex32::ZERO; tile_len * held.subbands.len()];
+        tiles.iter().try_for_each(|&tile| {
+            let (first, _) = bank.division.inputs_for((tile * tile_len) as u64, tile_len);
+            self.read(stream, first, &mut inputs)?;
+            if !stream.mirrored {
+                inputs.iter_mut().for_each(|sample| *sample = sample.conj());
+            }
+            bank.filter(&inputs, first, &held.subbands, &mut outputs);
+            held.scratch.store(tile, &outputs).map_err(|cause| self.no_room(cause))
+        })
+    }
+
+    /// Each polarisation of a filtered sub-band, with noise in any gaps. A silent one is `None`.
+    pub fn samples(&self, slot: &Slot, subband: isize) -> Result<Vec<Option<Vec<Complex32>>>> {
+        let load = |held: &Filtered| {
+            let index = held.subbands.binary_search(&subband).expect("it has been filtered");
+            let samples = held.scratch.load(index, slot.rows.clone());
+            let place = [held.stream as u64, slot.rows.start, subband as u64];
+            let seed = crc32fast::hash(place.map(u64::to_le_bytes).as_flattened());
+            Ok(silence::fill(samples.map_err(|cause| self.no_room(cause))?, seed.into()))
+        };
+        self.filtered.par_iter().map(load).collect()
+    }
+
+    /// The data of a piece whose slot has been filtered. A silent polarisation is all zeros.
+    pub fn data(&self, slot: &Slot, subband: isize) -> Result<Data> {
+        if let Some(powers) = self.powers(slot, subband)? {
+            return Ok(Data::Powers(powers));
+        }
+        let rounded = |samples: Option<_>| {
+            samples
+                .map_or_else(|| vec![Complex32::ZERO; slot.row_count()], quantise::to_whole_numbers)
+        };
+        let polarisations = self.samples(slot, subband)?.into_par_iter().map(rounded).collect();
+        Ok(Data::Voltages(Voltages { rate_hz: slot.row_rate_hz(), polarisations }))
+    }
+
+    /// `None` unless the recording is a filterbank.
+    fn powers(&self, slot: &Slot, subband: isize) -> Result<Option<Powers>> {
+        let Some(filterbank) = &self.recording.filterbank else { return Ok(None) };
+        let rows = slot.rows.start as usize..slot.rows.end as usize;
+        let channels = slot.fine_channels(subband);
+        let powers = filterbank.read(rows, channels.clone());
+        let mut powers = powers.map_err(|error| error.in_file(&self.recording.path))?;
+        // A DC spike takes the mean of the channels on each side of it.
+        let inner = channels.start + 1..channels.end - 1;
+        for spike in filterbank.dc_channels().filter(|channel| inner.contains(channel)) {
+            let at = spike - channels.start;
+            for row in powers.values.chunks_exact_mut(powers.channels) {
+                row[at] = row[at - 1].midpoint(row[at + 1]);
+            }
+        }
+        Ok(Some(powers))
+    }
+
+    /// A checksum of every value of the recording that a piece is made from, so that a change to
+    /// any of them shows. `data` is that piece's, if it is at hand.
+    pub fn digest(&mut self, slot: &Slot, subband: isize, data: Option<&Data>) -> Result<u32> {
+        match (slot.subbands, data, &self.digested) {
+            (_, Some(Data::Powers(powers)), _) => Ok(digest_of(powers.values.iter().copied())),
+            (Subbands::Powers { .. }, ..) => {
+                let data = self.data(slot, subband)?;
+                self.digest(slot, subband, Some(&data))
+            }
+            (.., Some((last, digest))) if last == slot => Ok(*digest),
+            (Subbands::Voltages { division, .. }, ..) => {
+                let digest = self.digest_streams(slot, division)?;
+                self.digested = Some((slot.clone(), digest));
+                Ok(digest)
+            }
+        }
+    }
+
+    fn digest_streams(&self, slot: &Slot, division: Division) -> Result<u32> {
+        // The rows are rounded out to whole tiles, since each tile has a scale of its own.
+        let tile_len = tile_len(division) as u64;
+        let rows = slot.rows.start / tile_len * tile_len..slot.rows.end.next_multiple_of(tile_len);
+        let (first, count) = division.inputs_for(rows.start, (rows.end - rows.start) as usize);
+        let mut hasher = Hasher::new();
+        for &stream in &slot.streams {
+            let of_block = |block: &mut Vec<Complex32>, start: usize| {
+                block.resize(TILE_SAMPLES.min(count - start), Complex32::ZERO);
+                self.read(&self.recording.streams[stream], first + start as i64, block)?;
+                Ok(digest_of(block.iter().flat_map(|sample| [sample.re, sample.im])))
+            };
+            let starts = (0..count).into_par_iter().step_by(TILE_SAMPLES);
+            let digests: Vec<u32> = starts.map_init(Vec::new, of_block).collect::<Result<_>>()?;
+            digests.iter().for_each(|digest| hasher.update(&digest.to_le_bytes()));
+        }
+        Ok(hasher.finalize())
+    }
+
+    fn read(&self, stream: &Stream, first: i64, samples: &mut [Complex32]) -> Result<()> {
+        stream.read(first, samples).map_err(|error| error.in_file(&self.recording.path))
+    }
+
+    fn no_room(&self, cause: std::io::Error) -> Error {
+        let folder = self.folder.display();
+        ErrorKind::Write.because(format_args!("cannot use a temporary file in {folder}: {cause}"))
+    }
+}
+
+/// The outputs of each sub-band in a tile. A wide band's tiles outgrow the cache rather than get
+/// too short to read back quickly.
+fn tile_len(division: Division) -> usize {
+    let width = division.subbands;
+    (TILE_SAMPLES / width).clamp(256, 8192).min(SAMPLES_IN_HAND / width).next_power_of_two()
+}
+
+fn digest_of(mut values: impl Iterator<Item = f32>) -> u32 {
+    let mut hasher = Hasher::new();
+    let mut block = [[0; 4]; 1024];
+    loop {
+        let places = block.iter_mut().zip(&mut values);
+        let filled = places.map(|(bytes, value)| *bytes = value.to_le_bytes()).count();
+        if filled == 0 {
+            return hasher.finalize();
+        }
+        hasher.update(block[..filled].as_flattened());
+    }
+}

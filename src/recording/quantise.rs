@@ -1,0 +1,65 @@
+//! Rounding a piece's samples to whole numbers, so that it travels in few bytes and is the same in
+//! memory and in a file.
+
+use crate::compute::fft::Spectrogram;
+use crate::math::{self, Complex32};
+
+/// The steps in one standard deviation of the noise's I or Q. Rounding then adds 1 / (12·8²), or
+/// 0.13%, to the noise, and a sample takes about 10 bits.
+const STEPS_PER_SIGMA: f32 = 8.0;
+/// No part exceeds this, so that each is a whole number in f32 too.
+pub const LARGEST_PART: f32 = 4_000_000.0;
+
+const FRAME_LEN: usize = 256;
+const PLACES: usize = 16;
+const FRAMES_AT_A_PLACE: usize = 16;
+
+/// Scales and rounds. The step suits the noise where it is faintest, so a bright carrier, a lull or
+/// the edge of a filter costs more bits and no sensitivity.
+pub fn to_whole_numbers(mut samples: Vec<Complex32>) -> Vec<Complex32> {
+    let peak = samples.iter().map(|sample| sample.l1_norm()).fold(0.0, f32::max);
+    let sigma = (0.5 * faintest_noise(&samples)).sqrt();
+    let step = (sigma / STEPS_PER_SIGMA).max(peak / LARGEST_PART).max(f32::MIN_POSITIVE);
+    // Adding 1.5·2²³ leaves no bits for a fraction, and needs no instruction beyond SSE2.
+    let whole = |part: f32| (part / step + 12_582_912.0) - 12_582_912.0;
+    samples.iter_mut().for_each(|z| *z = Complex32::new(whole(z.re), whole(z.im)));
+    samples
+}
+
+/// The power that a tenth of the band lies under, at the quietest of some places in time.
+fn faintest_noise(samples: &[Complex32]) -> f32 {
+    let mut spectrogram = Spectrogram::new(FRAME_LEN);
+    let spare_frames = spectrogram.frames(samples.len()) - 2 - FRAMES_AT_A_PLACE;
+    let at_place = |place: usize| {
+        let first = 1 + place * spare_frames / (PLACES - 1);
+        let mut means = [0.0; FRAME_LEN];
+        for frame in first..first + FRAMES_AT_A_PLACE {
+            for (mean, power) in means.iter_mut().zip(spectrogram.powers(samples, frame)) {
+                *mean += power / FRAMES_AT_A_PLACE as f32;
+            }
+        }
+        means.sort_by(f32::total_cmp);
+        math::median(&mut means[..FRAME_LEN / 5])
+    };
+    (0..PLACES).map(at_place).fold(f32::INFINITY, f32::min)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::math::random::Random;
+
+    #[test]
+    fn a_carrier_does_not_coarsen_the_noise() {
+        let mut random = Random::new(1);
+        let noise = Vec::from_iter((0..1 << 14).map(|_| random.noise()));
+        let carrier =
+            |n: usize| Complex32::new(if n.is_multiple_of(2) { 300.0 } else { -300.0 }, 0.0);
+        let rounded =
+            to_whole_numbers(noise.iter().zip(0..).map(|(z, n)| z + carrier(n)).collect());
+        let steps_in_noise =
+            math::mean(&Vec::from_iter(rounded.iter().map(|z| z.im * z.im))).sqrt();
+        assert!((8.0..12.0).contains(&steps_in_noise), "{steps_in_noise}");
+        assert!(rounded.iter().all(|z| z.re.fract() == 0.0 && z.im.fract() == 0.0));
+    }
+}

@@ -1,0 +1,130 @@
+//! A search folder's store of hits.
+//!
+//! ```text
+//! hits/survey.json            the plan of the latest search
+//! hits/lock                   shared by the processes that run that search
+//! hits/PASS/SUBBAND.hits      one file for each finished piece
+//! ```
+//!
+//! Every file lands whole, by a rename, so any number of shards can write to one folder.
+
+use std::collections::BTreeMap;
+use std::fs::{self, File, TryLockError};
+use std::io;
+use std::path::{Path, PathBuf};
+
+use super::hits::{Hits, parse_versioned};
+use super::plan::{FORMAT_VERSION, Pass, Plan};
+use crate::error::{ErrorKind, Result};
+use crate::files;
+
+const SUFFIX: &str = ".hits";
+
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub struct Folder {
+    pub path: PathBuf,
+}
+
+/// Keeps other searches out of a folder until it is dropped.
+pub struct Claim(#[expect(dead_code, reason = "closing it lifts the lock")] File);
+
+impl Folder {
+    pub fn new(path: impl Into<PathBuf>) -> Self {
+        Self { path: path.into() }
+    }
+
+    fn store(&self) -> PathBuf {
+        self.path.join("hits")
+    }
+
+    fn plan_path(&self) -> PathBuf {
+        self.store().join("survey.json")
+    }
+
+    /// The file of one piece's hits.
+    pub fn hits_path(&self, id: &str, subband: isize) -> PathBuf {
+        self.store().join(id).join(format!("{subband}{SUFFIX}"))
+    }
+
+    /// The plan of the latest search, if there has been one.
+    pub fn plan(&self) -> Result<Option<Plan>> {
+        let path = self.plan_path();
+        let parse = |json: Vec<u8>| {
+            let plan: Plan = parse_versioned(&json, FORMAT_VERSION)?;
+            let is_sound = |pass: &Pass| pass.scan < plan.scans.len() && pass.is_sound();
+            if plan.scans.is_empty() || !plan.passes.iter().all(is_sound) {
+                return Err(ErrorKind::Input.because("it is damaged: its pieces cannot be real"));
+            }
+            Ok(plan)
+        };
+        files::read_if_present(&path)?.map(parse).transpose().map_err(|error| error.in_file(&path))
+    }
+
+    /// Makes this the folder of `plan`, unless another search is running in it. Both would write
+    /// the same lists, and one list would be lost.
+    pub fn claim(&self, plan: &Plan) -> Result<Claim> {
+        let path = self.store().join("lock");
+        files::make_way(&path)?;
+        let unusable = |cause: io::Error| ErrorKind::Write.because(cause).in_file(&path);
+        let lock = File::options().read(true).append(true).create(true).open(&path);
+        let lock = lock.map_err(unusable)?;
+        let json = serde_json::to_vec(plan).expect("a plan has no maps");
+
+        // Where a file system has no locks, the search goes on without.
+        if !matches!(lock.try_lock(), Err(TryLockError::WouldBlock)) {
+            files::write(&self.plan_path(), &json)?;
+            _ = lock.unlock();
+        }
+        _ = lock.lock_shared();
+        if files::read_if_present(&self.plan_path())? != Some(json) {
+            let cause =
+                "a different search is running in this folder: wait, or set another --output";
+            return Err(ErrorKind::Input.because(cause).in_file(&self.path));
+        }
+        Ok(Claim(lock))
+    }
+
+    /// The sub-bands that have a file of hits, under the id of each pass.
+    pub fn list(&self) -> Result<BTreeMap<String, Vec<isize>>> {
+        let mut passes = BTreeMap::new();
+        for id in names_in(&self.store())?.into_iter().filter(|name| name.len() == Pass::ID_LEN) {
+            let names = names_in(&self.store().join(&id))?;
+            let number = |name: &String| name.strip_suffix(SUFFIX)?.parse().ok();
+            let mut subbands: Vec<isize> = names.iter().filter_map(number).collect();
+            subbands.sort_unstable();
+            passes.insert(id, subbands);
+        }
+        Ok(passes)
+    }
+
+    /// A piece's hits, checked.
+    pub fn load(&self, pass: &Pass, subband: isize) -> Result<Hits> {
+        let path = self.hits_path(&pass.id, subband);
+        let read = || {
+            let bytes = fs::read(&path).map_err(|cause| ErrorKind::Read.because(cause))?;
+            let hits = Hits::parse(&bytes)?;
+            hits.check(pass, subband).map(|()| hits)
+        };
+        read().map_err(|error| error.in_file(&path))
+    }
+
+    pub fn save(&self, pass: &Pass, subband: isize, hits: &Hits) -> Result<()> {
+        let path = self.hits_path(&pass.id, subband);
+        files::make_way(&path)?;
+        files::write(&path, &hits.to_bytes())
+    }
+
+    /// Removes hits that no longer hold.
+    pub fn discard(&self, pass: &Pass, subband: isize) -> Result<()> {
+        files::remove(&self.hits_path(&pass.id, subband))
+    }
+}
+
+/// Nothing, if there is no such folder.
+fn names_in(folder: &Path) -> Result<Vec<String>> {
+    let name = |entry: io::Result<fs::DirEntry>| Ok(entry?.file_name().to_string_lossy().into());
+    match fs::read_dir(folder).and_then(|entries| entries.map(name).collect()) {
+        Err(cause) if cause.kind() == io::ErrorKind::NotFound => Ok(Vec::new()),
+        names => names.map_err(|cause| ErrorKind::Read.because(cause).in_file(folder)),
+    }
+}

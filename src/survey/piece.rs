@@ -1,0 +1,179 @@
+//! The unit of work: a rectangle of a recording that says what it is and how to search it.
+//!
+//! Its file is gzip of one line of JSON and then the data, as 32-bit words: the lowest byte of every
+//! word, then the next byte of every word, and so on, which is the order that packs best. A power
+//! is an f32. The I or Q of a sample is a whole number n, stored as 2n or, if negative, as -2n - 1.
+
+use std::io::Write;
+
+use flate2::Compression;
+use flate2::write::GzEncoder;
+use serde::{Deserialize, Serialize};
+
+use super::hits::parse_versioned;
+use super::plan::Pass;
+use crate::error::{Error, ErrorKind, Result};
+use crate::files;
+use crate::math::{Complex32, Span};
+use crate::recording::{Data, LARGEST_PART, Powers, Rectangle, Subbands, Voltages};
+
+const FORMAT_VERSION: u32 = 1;
+/// How far outside its own band a piece still answers, so that no signal falls between two.
+const SEAM_HZ: f64 = 1.0;
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct Piece {
+    pub pass: Pass,
+    pub subband: isize,
+    /// A checksum of the recording's values that it was made from.
+    pub source_digest: u32,
+    pub data: Data,
+}
+
+/// The first line of a piece's file.
+#[derive(Serialize, Deserialize)]
+struct Label {
+    format_version: u32,
+    method: [u32; 2],
+    pass: Pass,
+    subband: isize,
+    source_digest: u32,
+}
+
+impl Piece {
+    /// The longest file, after gunzip: two polarisations of the longest scan, and the label.
+    pub const MOST_BYTES: u64 = 260 << 20;
+
+    pub fn name(&self) -> String {
+        self.pass.piece_name(self.subband)
+    }
+
+    pub fn rectangle(&self) -> Rectangle {
+        self.pass.slot.rectangle(self.subband)
+    }
+
+    /// The frequencies whose signals go into its hits.
+    pub fn answers_for_hz(&self) -> Span {
+        self.rectangle().own_hz.widened(SEAM_HZ)
+    }
+
+    /// For any noise that is made up. It follows from the piece's place, and not from the settings
+    /// or from any sample's bits.
+    pub fn seed(&self, polarisation: usize) -> u64 {
+        let slot = &self.pass.slot;
+        let place =
+            [slot.channel as u64, polarisation as u64, slot.rows.start, self.subband as u64];
+        crc32fast::hash(place.map(u64::to_le_bytes).as_flattened()).into()
+    }
+
+    pub fn to_bytes(&self) -> Vec<u8> {
+        let label = Label {
+            format_version: FORMAT_VERSION,
+            method: self.pass.search.method(),
+            pass: self.pass.clone(),
+            subband: self.subband,
+            source_digest: self.source_digest,
+        };
+        let words: Vec<u32> = match &self.data {
+            Data::Powers(powers) => powers.values.iter().map(|power| power.to_bits()).collect(),
+            Data::Voltages(voltages) => {
+                let parts = voltages.polarisations.iter().flatten().flat_map(|z| [z.re, z.im]);
+                parts.map(|part| part as i32).map(|n| ((n << 1) ^ (n >> 31)) as u32).collect()
+            }
+        };
+        let mut plain = serde_json::to_vec(&label).expect("a label has no maps");
+        plain.push(b'\n');
+        (0..4).for_each(|byte| plain.extend(words.iter().map(|word| word.to_le_bytes()[byte])));
+        let mut file = GzEncoder::new(Vec::new(), Compression::fast());
+        file.write_all(&plain).and_then(|()| file.finish()).expect("it goes into memory")
+    }
+
+    /// Reads and checks a file's bytes, which may come from a stranger.
+    pub fn parse(bytes: &[u8]) -> Result<Self> {
+        let plain =
+            files::gunzip(bytes, Self::MOST_BYTES)?.ok_or_else(|| damaged("it is not gzip"))?;
+        let end = memchr::memchr(b'\n', &plain).ok_or_else(|| damaged("it has no label"))?;
+        let Label { method, pass, subband, source_digest, .. } =
+            parse_versioned(&plain[..end], FORMAT_VERSION)?;
+        if method != pass.search.method() {
+            let cause = "the piece asks for a method that this version of waterhole does not have";
+            return Err(ErrorKind::Input.because(cause));
+        }
+        if !(pass.is_sound() && pass.slot.subbands_in(Span::ALL).contains(&subband)) {
+            return Err(damaged("its label cannot be real"));
+        }
+        let data = unpack(&plain[end + 1..], &pass, subband)?;
+        Ok(Self { pass, subband, source_digest, data })
+    }
+}
+
+fn unpack(planes: &[u8], pass: &Pass, subband: isize) -> Result<Data> {
+    let slot = &pass.slot;
+    let count = planes.len() / 4;
+    let word =
+        |index: usize| u32::from_le_bytes([0, 1, 2, 3].map(|byte| planes[byte * count + index]));
+    let expect_words = |words: usize| {
+        (planes.len() == 4 * words)
+            .then_some(())
+            .ok_or_else(|| damaged("its data do not fit its label"))
+    };
+    match slot.subbands {
+        Subbands::Powers { row_s, channel_hz, .. } => {
+            let channels = slot.fine_channels(subband).len();
+            expect_words(channels * slot.row_count())?;
+            let values = Vec::from_iter((0..count).map(|index| f32::from_bits(word(index))));
+            if !values.iter().all(|power| power.is_finite()) {
+                return Err(damaged("a power is not a number"));
+            }
+            Ok(Data::Powers(Powers { row_s, channel_hz, channels, values }))
+        }
+        Subbands::Voltages { .. } => {
+            expect_words(2 * slot.piece_len())?;
+            let part = |index: usize| {
+                let word = word(index);
+                (((word >> 1) as i32 ^ -((word & 1) as i32)) as f32)
+                    .clamp(-LARGEST_PART, LARGEST_PART)
+            };
+            let rows = slot.row_count();
+            let samples = |first: usize| {
+                (first..first + rows)
+                    .map(|n| Complex32::new(part(2 * n), part(2 * n + 1)))
+                    .collect()
+            };
+            let polarisations = (0..count / 2).step_by(rows).map(samples).collect();
+            Ok(Data::Voltages(Voltages { rate_hz: slot.row_rate_hz(), polarisations }))
+        }
+    }
+}
+
+fn damaged(cause: &str) -> Error {
+    ErrorKind::Input.because(format_args!("the piece is damaged: {cause}"))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::compute::device::Options;
+    use crate::math::random::Random;
+    use crate::survey::run::Pieces;
+    use crate::survey::{Request, Survey};
+
+    #[test]
+    fn a_piece_comes_back_from_its_file_unchanged_in_few_bytes() {
+        let folder = tempfile::tempdir().unwrap();
+        let path = folder.path().join("sky_1420MHz_48ksps.cf32");
+        let mut random = Random::new(1);
+        let parts = (0..150_000).map(|_| random.noise()).flat_map(|z| [z.re, z.im]);
+        std::fs::write(&path, Vec::from_iter(parts.flat_map(f32::to_le_bytes))).unwrap();
+        let pool = Options::default().pool().unwrap();
+        let survey = Survey::open(&Request::new(vec![path], folder.path().into()), &pool).unwrap();
+
+        let piece = Pieces::new(&survey, &survey.remaining, &pool).next().unwrap().unwrap();
+        let mut bytes = piece.to_bytes();
+        assert!(Piece::parse(&bytes).unwrap() == piece);
+        let bits = 8.0 * bytes.len() as f64 / piece.pass.slot.piece_len() as f64;
+        assert!(bits < 13.0, "{bits} bits a sample");
+        bytes.pop();
+        assert!(Piece::parse(&bytes).is_err());
+    }
+}

@@ -1,0 +1,40 @@
+//! Writing a catalogue as the files that people and other programs read.
+
+mod cards;
+mod csv;
+mod dat;
+mod page;
+
+use super::{Catalogue, Folder, Store};
+use crate::error::Result;
+use crate::files;
+
+const FILES: [&str; 3] = ["candidates.json", "candidates.csv", "report.html"];
+
+/// Tries the folder out, so that no long search is done in vain.
+pub(super) fn make_way(folder: &Folder) -> Result<()> {
+    FILES.iter().try_for_each(|name| files::make_way(&folder.path.join(name)))
+}
+
+/// Writes the files, and gives their names. The pictures come from the hits in `store`.
+pub fn publish(catalogue: &Catalogue, store: &Store, folder: &Folder) -> Result<Vec<String>> {
+    make_way(folder)?;
+    let [json, table, html] = FILES.map(|name| folder.path.join(name));
+    files::write_with(&json, |file| {
+        serde_json::to_writer_pretty(&mut *file, catalogue)?;
+        writeln!(file)
+    })?;
+    files::write_with(&table, |file| csv::write(&catalogue.candidates, file))?;
+    files::write(&html, page::page(catalogue, store).as_bytes())?;
+
+    let mut names = Vec::from(FILES.map(String::from));
+    for (index, scan) in catalogue.plan.scans.iter().enumerate() {
+        // turboSETI's tools work on cadences and on filterbanks.
+        if catalogue.plan.is_cadence || scan.observation.shape.resolution.is_some() {
+            let name = dat::file_name(&scan.observation);
+            files::write_with(&folder.path.join(&name), |file| dat::write(catalogue, index, file))?;
+            names.push(name);
+        }
+    }
+    Ok(names)
+}

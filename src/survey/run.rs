@@ -1,0 +1,166 @@
+//! Searching pieces on this machine, several at a time.
+
+use std::sync::Mutex;
+use std::sync::atomic::{AtomicBool, Ordering};
+
+use rayon::ThreadPool;
+
+use super::piece::Piece;
+use super::plan::PieceIndex;
+use super::{Searcher, Survey};
+use crate::error::{Error, ErrorKind, Result};
+use crate::recording::Cutter;
+
+/// What the pieces in hand may take together, so that memory stays under 1 GiB on any machine.
+const BYTES_IN_HAND: usize = 700 << 20;
+/// What a search needs for each sample or power of its piece, the piece itself included.
+const BYTES_PER_VALUE: usize = 32;
+
+/// Some pieces of a survey, cut as they are asked for. They must be in the plan's order.
+pub struct Pieces<'a> {
+    survey: &'a Survey,
+    pool: &'a ThreadPool,
+    wanted: &'a [PieceIndex],
+    /// The scan in hand, and its cutter.
+    cutter: Option<(usize, Cutter<'a>)>,
+    /// The pass that has been filtered.
+    filtered: Option<usize>,
+}
+
+impl<'a> Pieces<'a> {
+    pub fn new(survey: &'a Survey, wanted: &'a [PieceIndex], pool: &'a ThreadPool) -> Self {
+        Self { survey, pool, wanted, cutter: None, filtered: None }
+    }
+
+    /// Cuts the first piece that is wanted.
+    fn cut(&mut self) -> Result<Piece> {
+        let PieceIndex { pass: index, subband } = self.wanted[0];
+        let Survey { plan, recordings, folder, .. } = self.survey;
+        let pass = &plan.passes[index];
+        self.cutter.take_if(|(scan, _)| *scan != pass.scan);
+        let open = || (pass.scan, Cutter::new(&recordings[pass.scan], &folder.path));
+        let (_, cutter) = self.cutter.get_or_insert_with(open);
+        if self.filtered.replace(index) != Some(index) {
+            let alike = self.wanted.iter().take_while(|piece| piece.pass == index);
+            cutter.filter(&pass.slot, &Vec::from_iter(alike.map(|piece| piece.subband)))?;
+        }
+        let data = cutter.data(&pass.slot, subband)?;
+        let source_digest = cutter.digest(&pass.slot, subband, Some(&data))?;
+        Ok(Piece { pass: pass.clone(), subband, source_digest, data })
+    }
+}
+
+impl Iterator for Pieces<'_> {
+    type Item = Result<Piece>;
+
+    /// Nothing follows an error.
+    fn next(&mut self) -> Option<Self::Item> {
+        let rest = self.wanted.get(1..)?;
+        let piece = self.pool.install(|| self.cut());
+        self.wanted = if piece.is_ok() { rest } else { &[] };
+        Some(piece)
+    }
+}
+
+impl Survey {
+    /// Searches the pieces, and keeps their hits. `advanced` is told of each step of progress, in
+    /// nominal seconds of one core; an error from it ends the search.
+    ///
+    /// A device that is lost is dropped from `searchers`, and the others go on. It is an error only
+    /// if it was the last.
+    pub fn run(
+        &mut self,
+        searchers: &mut Vec<Searcher>,
+        advanced: &(dyn Fn(f64) -> Result<()> + Sync),
+    ) -> Result<()> {
+        while let Some(first) = self.remaining.first() {
+            let search = |piece: &PieceIndex| self.plan.passes[piece.pass].search.name();
+            let count =
+                self.remaining.iter().take_while(|piece| search(piece) == search(first)).count();
+            let (done, failure) = self.run_alike(&self.remaining[..count], searchers, advanced);
+            self.remaining.retain(|piece| done.binary_search(piece).is_err());
+            match failure {
+                None => {}
+                Some((index, error)) if error.kind() == ErrorKind::DeviceLost => {
+                    let lost = searchers.remove(index);
+                    if searchers.is_empty() {
+                        return Err(error);
+                    }
+                    tracing::warn!("going on without {lost}: {error}");
+                }
+                Some((_, error)) => return Err(error),
+            }
+        }
+        Ok(())
+    }
+
+    /// Searches pieces of one search until the first error. Gives those that were finished, in
+    /// order, and that error with the number of the searcher that met it.
+    fn run_alike(
+        &self,
+        wanted: &[PieceIndex],
+        searchers: &[Searcher],
+        advanced: &(dyn Fn(f64) -> Result<()> + Sync),
+    ) -> (Vec<PieceIndex>, Option<(usize, Error)>) {
+        let pool = &searchers[0].compute().pool;
+        let pieces = Mutex::new(wanted.iter().zip(Pieces::new(self, wanted, pool)));
+        let done = Mutex::new(Vec::new());
+        let failure = Mutex::new(None);
+        let has_failed = AtomicBool::new(false);
+        let advanced = |cost_s: f64| match has_failed.load(Ordering::Relaxed) {
+            true => Err(Error::stopped()),
+            false => advanced(cost_s),
+        };
+        let work = |searcher: &Searcher| loop {
+            advanced(0.0)?;
+            let Some((&index, piece)) = lock(&pieces).next() else { return Ok(()) };
+            self.search_and_keep(piece?, searcher, &advanced)?;
+            lock(&done).push(index);
+        };
+        std::thread::scope(|scope| {
+            for number in (0..searchers.len()).cycle().take(self.at_once(wanted, searchers)) {
+                let (work, failure, has_failed) = (&work, &failure, &has_failed);
+                scope.spawn(move || {
+                    if let Err(error) = work(&searchers[number]) {
+                        lock(failure).get_or_insert((number, error));
+                        has_failed.store(true, Ordering::Relaxed);
+                    }
+                });
+            }
+        });
+        let mut done = std::mem::take(&mut *lock(&done));
+        done.sort_unstable();
+        (done, lock(&failure).take())
+    }
+
+    fn search_and_keep(
+        &self,
+        piece: Piece,
+        searcher: &Searcher,
+        advanced: &(dyn Fn(f64) -> Result<()> + Sync),
+    ) -> Result<()> {
+        let (pass, subband) = (piece.pass.clone(), piece.subband);
+        let told = Mutex::new(0.0);
+        let reached = |share: f64| {
+            advanced((share - std::mem::replace(&mut *lock(&told), share)) * pass.piece_cost_s())
+        };
+        self.folder.save(&pass, subband, &searcher.search(piece, &reached)?)?;
+        // The hits are kept, so a request to stop can wait for the next piece.
+        _ = reached(1.0);
+        Ok(())
+    }
+
+    /// One piece for each thread and each GPU, as far as memory allows. Each search also divides a
+    /// piece among the threads, so fewer pieces leave none idle.
+    fn at_once(&self, wanted: &[PieceIndex], searchers: &[Searcher]) -> usize {
+        let lengths = wanted.iter().map(|piece| self.plan.passes[piece.pass].slot.piece_len());
+        let fitting = BYTES_IN_HAND / (BYTES_PER_VALUE * lengths.max().unwrap_or(1));
+        let threads = searchers[0].compute().pool.current_num_threads();
+        let gpus = searchers.iter().filter(|searcher| searcher.is_gpu()).count();
+        (threads + gpus).min(fitting).max(searchers.len())
+    }
+}
+
+fn lock<T>(mutex: &Mutex<T>) -> std::sync::MutexGuard<'_, T> {
+    mutex.lock().expect("no holder of the lock panics")
+}

@@ -1,0 +1,103 @@
+//! The pictures that hits carry, so that the report needs no recording.
+
+use rayon::prelude::*;
+
+use super::Search;
+use crate::math::Span;
+use crate::recording::{Cut, Data, Pooling, Waterfall};
+use crate::survey::detection::{Detection, SignalKind};
+use crate::survey::hits::Hits;
+use crate::survey::merge::cluster;
+use crate::survey::piece::Piece;
+
+/// The leading signals of a piece get a picture.
+pub const CUTOUTS_IN_A_PIECE: usize = 12;
+/// A probe draws its first lines, which are those of the best events.
+const PROBED_LINES_DRAWN: usize = 24;
+/// Chance gives a detection this far past its threshold in few pieces.
+const NOTABLE_EXCESS: f64 = 4.0;
+const COLUMNS: usize = 65;
+
+/// Adds the pictures of the data as they were before any cleaning.
+pub fn draw(piece: &Piece, hits: &mut Hits) {
+    let mut cuts = Vec::new();
+    let clusters = cluster(hits.detections.clone());
+    let placed = clusters.iter().filter(|cluster| cluster.lead.kind != SignalKind::Autocorr);
+    for cluster in placed.take(CUTOUTS_IN_A_PIECE) {
+        let is_lead = |found: &&mut Detection| {
+            (found.kind, found.line()) == (cluster.lead.kind, cluster.lead.line())
+        };
+        if let Some(lead) = hits.detections.iter_mut().find(is_lead) {
+            lead.cutout = Some(cuts.len());
+            let cut = Cut { line: cluster.line(), ..cut_around(lead, piece) };
+            cuts.push((cut, lead.clone()));
+        }
+    }
+    if let Search::Probe(predictions) = &piece.pass.search {
+        for probed in hits.probed.iter_mut().filter(|probed| probed.line < PROBED_LINES_DRAWN) {
+            probed.track.cutout = Some(cuts.len());
+            cuts.push((cut_along(predictions[probed.line], &probed.track), probed.track.clone()));
+        }
+    }
+    hits.cutouts = cuts.par_iter().map(|(cut, found)| picture(cut, found, piece)).collect();
+
+    if clusters.first().is_some_and(|best| best.excess() >= NOTABLE_EXCESS) {
+        let rectangle = piece.rectangle();
+        hits.whole = Some(Cut::whole(&rectangle, 256, 48).of(&rectangle, &piece.data));
+    }
+}
+
+fn cut_around(found: &Detection, piece: &Piece) -> Cut {
+    /// A bright spike is drawn from shorter spectra, as long as it keeps this power in each.
+    const PLAIN_POWER: f64 = 12.0;
+    /// A track is drawn in so few rows that it has about this signal-to-noise ratio in each.
+    const PLAIN_SNR: f64 = 3.0;
+    let cut = Cut {
+        line: found.line(),
+        bend_hz_per_s2: found.bend_hz_per_s2(),
+        bin_hz: found.bin_hz,
+        bins: COLUMNS,
+        times_s: Span::around(found.time_s, 64.0 * found.span_s),
+        rows: 64,
+        pooling: if found.kind == SignalKind::Triplet { Pooling::Peak } else { Pooling::Mean },
+    };
+    let rectangle = piece.rectangle();
+    match (&found.track, found.kind) {
+        (Some(track), _) => Cut {
+            bin_hz: found.bin_hz.max(0.5 * track.width_hz),
+            rows: ((track.snr / PLAIN_SNR).powi(2) as usize).clamp(8, 64),
+            ..cut
+        },
+        (_, SignalKind::Spike) => {
+            let finest_hz = rectangle.width_hz / found.fft_len as f64;
+            let coarsest_hz = 64.0 / rectangle.times_s.width();
+            let plain_hz = finest_hz * found.power / PLAIN_POWER;
+            Cut { bin_hz: plain_hz.min(coarsest_hz).max(finest_hz), ..cut }
+        }
+        _ => cut,
+    }
+}
+
+/// Every scan is drawn along the predicted line, and wide enough to hold its error.
+fn cut_along(prediction: super::Prediction, found: &Detection) -> Cut {
+    let reach_hz = prediction.frequency_error_hz + prediction.width_hz;
+    Cut {
+        line: prediction.line,
+        bend_hz_per_s2: 0.0,
+        bin_hz: found.bin_hz.max(3.0 * reach_hz / COLUMNS as f64),
+        bins: COLUMNS,
+        times_s: Span::ALL,
+        rows: 16,
+        pooling: Pooling::Mean,
+    }
+}
+
+/// In the polarisations that it was seen in.
+fn picture(cut: &Cut, found: &Detection, piece: &Piece) -> Waterfall {
+    let Data::Voltages(voltages) = &piece.data else {
+        return cut.of(&piece.rectangle(), &piece.data);
+    };
+    let numbered = piece.pass.slot.polarisations.iter().zip(&voltages.polarisations);
+    let seen_in = numbered.filter(|(number, _)| found.merged.polarisations.contains(number));
+    cut.of_samples(&piece.rectangle(), &Vec::from_iter(seen_in.map(|(_, samples)| samples)))
+}
