@@ -7,6 +7,7 @@ mod common;
 mod desk;
 
 mod bad_files;
+mod cadence;
 mod candidates;
 mod facts;
 mod filterbanks;
@@ -21,3 +22,4 @@ mod shards;
 mod sky;
 mod split;
 mod third_party;
+mod tracks;
