@@ -44,3 +44,8 @@ impl Noise {
         Ok(kernel.prepare(Tier::chosen()?, &self.0, &LIMITS))
     }
 }
+
+/// The names of this processor's tiers of vector instructions.
+pub fn tiers() -> Vec<&'static str> {
+    Tier::available().into_iter().map(Tier::name).collect()
+}

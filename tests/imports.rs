@@ -23,7 +23,9 @@ fn row_of(module: &str) -> usize {
 fn sources(path: &Path) -> Vec<PathBuf> {
     match path.read_dir() {
         Ok(entries) => entries.flat_map(|entry| sources(&entry.unwrap().path())).collect(),
-        Err(_) => Vec::from_iter(path.extension().filter(|&suffix| suffix == "rs").map(|_| path.into())),
+        Err(_) => {
+            Vec::from_iter(path.extension().filter(|&suffix| suffix == "rs").map(|_| path.into()))
+        }
     }
 }
 
@@ -50,7 +52,10 @@ fn imports() -> BTreeMap<String, BTreeMap<String, PathBuf>> {
         for file in sources(&path).into_iter().filter(|_| module != "lib") {
             let named = modules_named_in(&std::fs::read_to_string(&file).unwrap());
             let others = named.into_iter().filter(|other| *other != module);
-            imports.entry(module.clone()).or_default().extend(others.map(|other| (other, file.clone())));
+            imports
+                .entry(module.clone())
+                .or_default()
+                .extend(others.map(|other| (other, file.clone())));
         }
     }
     imports
@@ -72,7 +77,9 @@ fn imports_go_down_the_rows() {
 fn no_modules_import_each_other_in_a_cycle() {
     // Take away those that import none of the rest, until only cycles could be left.
     let mut left = imports();
-    while let Some(leaf) = left.iter().find(|(_, others)| others.keys().all(|other| !left.contains_key(other))) {
+    while let Some(leaf) =
+        left.iter().find(|(_, others)| others.keys().all(|other| !left.contains_key(other)))
+    {
         left.remove(&leaf.0.clone());
     }
     assert!(left.is_empty(), "{left:#?}");
@@ -80,6 +87,7 @@ fn no_modules_import_each_other_in_a_cycle() {
 
 #[test]
 fn every_form_of_import_is_seen() {
-    let source = "use crate::a::B;\nuse crate::{c, d::E};\n/// [`crate::f`]\nlet g = crate::h::i();";
+    let source =
+        "use crate::a::B;\nuse crate::{c, d::E};\n/// [`crate::f`]\nlet g = crate::h::i();";
     assert!(modules_named_in(source).iter().eq(["a", "c", "d", "h"]));
 }

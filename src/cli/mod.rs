@@ -6,8 +6,10 @@ mod bench;
 mod boinc;
 mod completions;
 mod devices;
+mod extract;
 mod inspect;
 mod interrupt;
+mod live;
 mod merge;
 mod outcome;
 mod output;
@@ -27,7 +29,7 @@ use std::process::ExitCode;
 
 use clap::{Parser, Subcommand};
 
-use crate::error::{ErrorKind, Result};
+use crate::error::{Error, ErrorKind, Result};
 
 const EXAMPLES: &str = "\
 Examples:
@@ -58,6 +60,7 @@ enum Command {
     Split(split::Split),
     Search(Box<search::Search>),
     Merge(merge::Merge),
+    Extract(extract::Extract),
     Boinc(boinc::Boinc),
     Completions(completions::Completions),
 }
@@ -78,12 +81,12 @@ impl Status {
     }
 
     /// Prints an error, and gives the status that it calls for.
-    fn of_error(error: &crate::Error) -> Self {
+    fn of_error(error: &Error) -> Self {
         output::error(error);
         Self::called_for_by(error)
     }
 
-    fn called_for_by(error: &crate::Error) -> Self {
+    fn called_for_by(error: &Error) -> Self {
         match error.kind() {
             ErrorKind::Fault | ErrorKind::DeviceLost => Self::CheckFailed,
             _ => Self::BadInput,
@@ -105,6 +108,7 @@ impl Command {
             Self::Split(command) => command.run(),
             Self::Search(command) => command.run(),
             Self::Merge(command) => command.run(),
+            Self::Extract(command) => command.run(),
             Self::Boinc(command) => command.run(),
             Self::Completions(command) => command.run(),
         }

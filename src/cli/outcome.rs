@@ -56,12 +56,14 @@ fn summarise(catalogue: &Catalogue) {
 }
 
 fn show_candidates(candidates: &[Candidate]) {
-    let headings = [">Rank", "Kind", ">Frequency (Hz)", ">Drift (Hz/s)", ">Significance", "Flags"];
+    let headings =
+        [">Rank", "Kind", ">Frequency (Hz)", ">At (s)", ">Drift (Hz/s)", ">Significance", "Flags"];
     let row = |candidate: &Candidate| {
         vec![
             candidate.rank.to_string(),
             candidate.kind.to_string(),
-            format!("{:.2}", candidate.frequency_hz),
+            format!("{:.2}", candidate.detection_frequency_hz),
+            format!("{:.1}", candidate.time_s),
             format!("{:+.4}", candidate.drift_hz_per_s),
             format!("{:.1}", candidate.significance),
             candidate.flag_words(),

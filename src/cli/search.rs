@@ -8,7 +8,7 @@ use rayon::ThreadPool;
 use super::backend::WorkerFlags;
 use super::outcome::{self, Strangers};
 use super::survey::{SurveyFlags, introduce};
-use super::{Status, output, quantity};
+use super::{Status, live, output, quantity};
 use crate::compute::device::{BackendKind, Compute, Options};
 use crate::error::{ErrorKind, Result};
 use crate::survey::{Searcher, Shard, Store, Survey};
@@ -26,12 +26,18 @@ Examples:
   waterhole search A.h5 B.h5 A2.h5 C.h5 A3.h5 D.h5 --cadence -o found/
   waterhole search on.0000.raw --off off.0000.raw -o found/ --channels 12 --only tracks
   waterhole search sky.sigmf-meta -o check/ --inject
+  rtl_sdr -f 1420.4M -s 2.4M - | waterhole search - -o found/ --format cu8 --sample-rate 2.4M \\
+      --center-frequency 1420.4M --only tracks --max-drift 0.3
 
 Run the same command again to resume an interrupted search.")]
 pub struct Search {
     /// Search one even share of the pieces, counted from 0, such as 3/8. `merge` joins the shares
     #[arg(long, value_name = "I/N", value_parser = quantity::shard)]
     shard: Option<Shard>,
+    /// With - as the recording: the most samples that wait on the disk, before some are skipped
+    #[arg(long, value_name = "GB", default_value_t = 16.0)]
+    #[arg(value_parser = |text: &str| quantity::number(text, 0.0..=1e6))]
+    spool: f64,
     #[command(flatten)]
     workers: WorkerFlags,
     #[command(flatten)]
@@ -41,10 +47,12 @@ pub struct Search {
 impl Search {
     pub(super) fn run(self) -> Result<Status> {
         let start = Instant::now();
-        let workers = self.workers.workers();
-        let mut machine = Machine { pool: workers[0].pool()?, workers, searchers: Vec::new() };
-        let mut survey =
-            Survey::open(&self.survey.request(self.shard.unwrap_or(Shard::WHOLE)), &machine.pool)?;
+        let mut machine = Machine::new(self.workers.workers())?;
+        let request = self.survey.request(self.shard.unwrap_or(Shard::WHOLE));
+        if request.recordings.iter().any(|path| path == "-") {
+            return live::run(request, machine, self.spool);
+        }
+        let mut survey = Survey::open(&request, &machine.pool)?;
         introduce(&survey.plan);
 
         let (remaining, all) = (survey.remaining.len(), survey.piece_count);
@@ -68,12 +76,7 @@ impl Search {
                 "Shard {index} of {count} is done: `waterhole merge` joins the shards."
             ));
         } else {
-            if survey.plan.is_cadence {
-                survey.plan_probes(&machine.pool)?;
-                machine.search(&mut survey)?;
-            }
-            let store = Store::open([survey.folder.clone()])?;
-            machine.pool.install(|| outcome::merge(&store, &survey.folder, Strangers::Ignored))?;
+            machine.conclude(&mut survey)?;
         }
         output::say(format_args!("That took {}.", roughly(start.elapsed())));
         Ok(Status::Success)
@@ -81,13 +84,27 @@ impl Search {
 }
 
 /// The threads and the devices that search. The devices are opened only if there is work for them.
-struct Machine {
-    pool: Arc<ThreadPool>,
+pub(super) struct Machine {
+    pub pool: Arc<ThreadPool>,
     workers: Vec<Options>,
     searchers: Vec<Searcher>,
 }
 
 impl Machine {
+    pub fn new(workers: Vec<Options>) -> Result<Self> {
+        Ok(Self { pool: workers[0].pool()?, workers, searchers: Vec::new() })
+    }
+
+    /// Probes a cadence, and merges the hits in the survey's folder.
+    pub fn conclude(&mut self, survey: &mut Survey) -> Result<()> {
+        if survey.plan.is_cadence {
+            survey.plan_probes(&self.pool)?;
+            self.search(survey)?;
+        }
+        let store = Store::open([survey.folder.clone()])?;
+        self.pool.install(|| outcome::merge(&store, &survey.folder, Strangers::Ignored))
+    }
+
     fn open(&mut self, survey: &Survey) -> Result<()> {
         if self.searchers.is_empty() {
             let searches =
@@ -99,7 +116,7 @@ impl Machine {
     }
 
     /// Searches the remaining pieces. Under `auto`, the processor takes over from the last GPU to be lost.
-    fn search(&mut self, survey: &mut Survey) -> Result<()> {
+    pub fn search(&mut self, survey: &mut Survey) -> Result<()> {
         while !survey.remaining.is_empty() {
             self.open(survey)?;
             let bar = output::progress_bar((survey.remaining_cost_s() * STEPS_PER_S) as u64);

@@ -46,7 +46,8 @@ use crate::error::{Error, ErrorKind, Result};
 use crate::text::printable;
 
 /// What the user knows of a recording. It overrides what the files say.
-#[derive(Clone, Debug, Default)]
+#[derive(Clone, Debug, Default, serde::Serialize, serde::Deserialize)]
+#[serde(default)]
 pub struct Hints {
     /// The type of the samples in a file with no header.
     pub format: Option<BareFormat>,
@@ -57,6 +58,7 @@ pub struct Hints {
     /// The sky frequency of the middle of the band.
     pub center_hz: Option<f64>,
     /// The time of the first sample.
+    #[serde(with = "nanoseconds")]
     pub start: Option<Timestamp>,
     /// Where the telescope pointed then.
     pub position: Option<Position>,
@@ -77,7 +79,10 @@ pub struct Hints {
 }
 
 /// How to take channels of real numbers.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, clap::ValueEnum)]
+#[derive(
+    Clone, Copy, Debug, PartialEq, Eq, clap::ValueEnum, serde::Serialize, serde::Deserialize,
+)]
+#[serde(rename_all = "snake_case")]
 pub enum Samples {
     /// Each pair of channels is I and Q.
     Iq,
@@ -231,6 +236,24 @@ impl Recording {
 fn explained(error: Error, warnings: &[String]) -> Error {
     warnings.iter().for_each(|warning| tracing::warn!("warning: {}", printable(warning)));
     error
+}
+
+/// A time is stored as the nanoseconds since 1970.
+mod nanoseconds {
+    use jiff::Timestamp;
+    use serde::de::{Deserialize, Deserializer, Error};
+    use serde::{Serialize, Serializer};
+
+    pub fn serialize<S: Serializer>(time: &Option<Timestamp>, to: S) -> Result<S::Ok, S::Error> {
+        time.map(Timestamp::as_nanosecond).serialize(to)
+    }
+
+    pub fn deserialize<'de, D: Deserializer<'de>>(from: D) -> Result<Option<Timestamp>, D::Error> {
+        Option::deserialize(from)?
+            .map(Timestamp::from_nanosecond)
+            .transpose()
+            .map_err(D::Error::custom)
+    }
 }
 
 fn unusable(cause: impl Display) -> Error {

@@ -1,5 +1,10 @@
 //! An axis: a label with its unit, a span, and round values to mark.
 
+/// The width of a digit in a tick.
+pub(super) const CHARACTER_PX: usize = 8;
+/// The width of a plot on a phone.
+pub(super) const NARROWEST_PX: usize = 220;
+
 /// One axis of a plot.
 #[derive(Clone, Debug)]
 pub struct Axis {
@@ -49,6 +54,19 @@ impl Axis {
         let values = values.take_while(|&value| value <= high);
         values.map(|value| (value, format!("{value:.decimals$}").replace('-', "−"))).collect()
     }
+
+    /// Every one of those, or every second or third, so that they fit side by side on a phone.
+    pub(super) fn ticks_across(&self) -> Vec<(f64, String)> {
+        let ticks = self.ticks();
+        let [(first, _), (second, _), ..] = ticks[..] else { return ticks };
+        let apart_px =
+            (self.percent(first) - self.percent(second)).abs() / 100.0 * NARROWEST_PX as f64;
+        let longest = ticks.iter().map(|(_, text)| text.chars().count()).max().unwrap_or(0);
+        let stride = ((CHARACTER_PX * (longest + 1)) as f64 / apart_px).ceil();
+        let is_kept =
+            |(value, _): &(f64, String)| (value / (second - first)).round() % stride == 0.0;
+        ticks.into_iter().filter(is_kept).collect()
+    }
 }
 
 #[cfg(test)]
@@ -63,6 +81,12 @@ mod tests {
     fn ticks_are_round_whichever_way_the_axis_runs() {
         assert_eq!(texts(107.4, 0.0), ["0", "20", "40", "60", "80", "100"]);
         assert_eq!(texts(-0.14, 0.21), ["−0.1", "0.0", "0.1", "0.2"]);
+    }
+
+    #[test]
+    fn long_ticks_across_are_fewer() {
+        let count = |from, to| Axis::new("", from, to).ticks_across().len();
+        assert_eq!([count(0.0, 6.0), count(-1.2e6, 1.2e6)], [7, 3]);
     }
 
     #[test]

@@ -22,11 +22,20 @@ impl FromIterator<Html> for Html {
 
 /// A whole document, which loads nothing from elsewhere.
 pub fn page(title: &str, subtitle: &str, sections: impl IntoIterator<Item = Html>) -> String {
+    // The keyboard's first stop leads to the first table.
+    const TABLE: &str = "<div class=\"scroll\">";
+    let body = Html::from_iter(sections).0;
+    let skip = if body.contains(TABLE) {
+        r##"<a class="skip" href="#table">Skip to the table</a>"##
+    } else {
+        ""
+    };
     format!(
         include_str!("page.html"),
         title = escape_xml(title),
         subtitle = escape_xml(subtitle),
-        body = Html::from_iter(sections),
+        skip = skip,
+        body = body.replacen(TABLE, r#"<div class="scroll" id="table" tabindex="-1">"#, 1),
         style = include_str!("page.css"),
         script = include_str!("page.js"),
         version = env!("CARGO_PKG_VERSION"),
@@ -39,6 +48,65 @@ pub fn section(heading: &str, blocks: impl IntoIterator<Item = Html>) -> Html {
     Html(format!("<section><h2>{heading}</h2>\n{blocks}</section>\n"))
 }
 
+/// The answer to "is there anything here?", and what it rests on. It opens a page.
+pub fn verdict(answer: &str, blocks: impl IntoIterator<Item = Html>) -> Html {
+    let (answer, blocks) = (escape_xml(answer), Html::from_iter(blocks));
+    Html(format!("<section class=\"verdict\"><h2>{answer}</h2>\n{blocks}</section>\n"))
+}
+
+/// Lines of text, each of which may link to a numbered item.
+pub fn list(lines: impl IntoIterator<Item = (Option<usize>, String)>) -> Html {
+    let line = |(number, text): (Option<usize>, String)| {
+        let link = number.map_or(String::new(), |n| format!("<a href=\"#item-{n}\">No. {n}</a> "));
+        format!("<li>{link}{}</li>\n", escape_xml(&text))
+    };
+    Html(format!("<ul>{}</ul>\n", String::from_iter(lines.into_iter().map(line))))
+}
+
+/// Words, and what they mean.
+pub fn terms<'a>(terms: impl IntoIterator<Item = (&'a str, &'a str)>) -> Html {
+    let facts = facts(terms.into_iter().map(|(term, meaning)| (term, meaning.into())));
+    Html(facts.0.replacen("<dl>", "<dl class=\"terms\">", 1))
+}
+
+/// One way to narrow a table, by the column with this heading.
+pub enum Narrowing<'a> {
+    /// To the rows that have one of these words, or that have nothing if it is `none`.
+    Word(&'a str, Vec<&'a str>),
+    /// To the rows that have a number or more.
+    AtLeast(&'a str),
+    /// To the rows that have a number or less.
+    AtMost(&'a str),
+}
+
+/// A form that narrows the table of its section, whose rows are numbered items. Their markers and
+/// cards follow.
+pub fn narrowing<'a>(ways: impl IntoIterator<Item = Narrowing<'a>>) -> Html {
+    let number = |column: &str, test: &str| {
+        let column = escape_xml(column);
+        format!(
+            r#"<label>{column}, at {test}<input type="number" step="any" data-column="{column}" data-test="{test}"></label>"#
+        )
+    };
+    let field = |way| match way {
+        Narrowing::AtLeast(column) => number(column, "least"),
+        Narrowing::AtMost(column) => number(column, "most"),
+        Narrowing::Word(column, words) => {
+            let column = escape_xml(column);
+            let options =
+                words.into_iter().map(|word| format!("<option>{}</option>", escape_xml(word)));
+            format!(
+                r#"<label>{column}<select data-column="{column}" data-test="word"><option value="">any</option>{}</select></label>"#,
+                String::from_iter(options)
+            )
+        }
+    };
+    Html(format!(
+        "<form class=\"narrow\">{}<output></output></form>\n",
+        String::from_iter(ways.into_iter().map(field))
+    ))
+}
+
 /// Blocks side by side, where there is room.
 pub fn columns(blocks: impl IntoIterator<Item = Html>) -> Html {
     Html(format!("<div class=\"columns\">{}</div>\n", Html::from_iter(blocks)))
@@ -48,7 +116,8 @@ pub fn columns(blocks: impl IntoIterator<Item = Html>) -> Html {
 pub fn card(number: usize, heading: &str, blocks: impl IntoIterator<Item = Html>) -> Html {
     let (heading, blocks) = (escape_xml(heading), Html::from_iter(blocks));
     Html(format!(
-        "<article id=\"item-{number}\"><h3><span>{number}</span> {heading}</h3>\n{blocks}</article>\n"
+        "<article id=\"item-{number}\" data-item=\"{number}\"><h3><span>{number}</span> {heading}\
+         <a href=\"#row-{number}\">Back to its row</a></h3>\n{blocks}</article>\n"
     ))
 }
 
@@ -81,8 +150,12 @@ pub enum Cell {
     Text(String),
     /// A value, and how many decimals to show.
     Number(f64, usize),
+    /// Text that may take several lines on a narrow screen.
+    Words(String),
     /// The number of a [`card`], as a link to it.
     Card(usize),
+    /// The number of an item that has no card, so that its markers link here.
+    Item(usize),
 }
 
 /// A table that a click on a heading sorts.
@@ -90,14 +163,18 @@ pub fn table(headings: &[&str], rows: impl IntoIterator<Item = Vec<Cell>>) -> Ht
     let mut rows = rows.into_iter().peekable();
     let first = rows.peek().cloned().unwrap_or_default();
     let heading = |(column, text): (usize, &&str)| {
-        let is_text = matches!(first.get(column), Some(Cell::Text(_)));
+        let is_text = matches!(first.get(column), Some(Cell::Text(_) | Cell::Words(_)));
         let class = if is_text { "text" } else { "number" };
         format!("<th scope=\"col\" class=\"{class}\"><button>{}</button></th>", escape_xml(text))
     };
     let cell = |cell| match cell {
         Cell::Text(text) => format!("<td class=\"text\">{}</td>", escape_xml(&text)),
         Cell::Number(value, decimals) => format!("<td>{value:.decimals$}</td>"),
-        Cell::Card(number) => format!("<td><a href=\"#item-{number}\">{number}</a></td>"),
+        Cell::Words(text) => format!("<td class=\"text words\">{}</td>", escape_xml(&text)),
+        Cell::Card(n) => {
+            format!(r##"<td data-item="{n}"><a id="row-{n}" href="#item-{n}">{n}</a></td>"##)
+        }
+        Cell::Item(n) => format!(r#"<td data-item="{n}" id="item-{n}">{n}</td>"#),
     };
     let row =
         |row: Vec<Cell>| format!("<tr>{}</tr>\n", String::from_iter(row.into_iter().map(cell)));

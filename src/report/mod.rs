@@ -9,6 +9,7 @@ mod of_result;
 pub mod plot;
 mod portrait;
 mod source;
+mod verdict;
 pub mod waterfall;
 pub mod words;
 

@@ -3,10 +3,11 @@
 use rayon::prelude::*;
 
 use super::axis::Axis;
-use super::html::{self, Cell, Html};
+use super::html::{self, Cell, Html, Narrowing};
 use super::plot::{Marker, Plot, Point};
 use super::portrait::Portrait;
 use super::source::{rectangle, whole_band};
+use super::verdict::verdict;
 use super::waterfall::{self, offset_label};
 use super::words;
 use crate::error::{ErrorKind, Result};
@@ -19,19 +20,41 @@ use crate::text::printable;
 /// A page with more pictures would be too heavy to open. A usual result has at most 35 signals.
 const MOST_PICTURES: usize = 300;
 
+const TERMS: [(&str, &str); 6] = [
+    ("× threshold", "How far it passes the narrowest of its tests. Noise seldom gets far past 1."),
+    (
+        "Standing",
+        "A reported signal passed its threshold. The best is the strongest of its kind, reported or not.",
+    ),
+    ("Power", "Its peak over the noise around it."),
+    (
+        "Drift",
+        "How fast its frequency changes. The Earth's turning makes any source in the sky drift.",
+    ),
+    (
+        "FFT length",
+        "The samples in each spectrum. A longer one is finer in frequency, and coarser in time.",
+    ),
+    (
+        "χ², SNR",
+        "A Gaussian fits the beam if its χ² is near 1 and its flat χ² is high. SNR is a fold's peak in standard deviations.",
+    ),
+];
+
 /// The page for a result. With its unit, the pictures are drawn from the samples.
 pub fn of_result(result: &ResultFile, unit: Option<&WorkUnit>) -> Result<String> {
     let header = &result.header()?;
     let job = unit.map(|unit| prepare(unit, header)).transpose()?;
     let report = Report { header, job: job.as_ref(), items: items(result) };
     let sections = [
-        Some(html::section("Observation", [html::facts(words::observation(header))])),
+        Some(verdict(result, header, MOST_PICTURES)),
         Some(report.overview()),
         Some(report.table()),
         Some(report.cards()).filter(|_| !report.items.is_empty()),
+        Some(html::section("Observation", [html::facts(words::observation(header))])),
     ];
     let title = if header.name.is_empty() { "Unnamed work unit" } else { &header.name };
-    Ok(html::page(title, &words::haul(result), sections.into_iter().flatten()))
+    Ok(html::page(title, &words::counts(result), sections.into_iter().flatten()))
 }
 
 fn prepare(unit: &WorkUnit, echo: &Header) -> Result<Job> {
@@ -59,13 +82,24 @@ struct Item<'a> {
 
 fn items(result: &ResultFile) -> Vec<Item<'_>> {
     let bests: Vec<_> = result.found().filter(|entry| entry.best).take(Kind::ALL.len()).collect();
-    let is_best = |signal: &Signal| bests.iter().any(|best| best.signal == *signal);
+    let is_best = |signal: &Signal| bests.iter().any(|best| are_the_same(&best.signal, signal));
     let reported = result.reported().map(|signal| (signal, true));
     let only_best = bests.iter().map(|best| (&best.signal, false));
-    let only_best = only_best.filter(|(best, _)| result.reported().all(|signal| signal != *best));
+    let only_best =
+        only_best.filter(|(best, _)| result.reported().all(|signal| !are_the_same(signal, best)));
     let item =
         |((signal, reported), number)| Item { number, signal, reported, best: is_best(signal) };
     reported.chain(only_best).zip(1..).map(item).collect()
+}
+
+/// The stock app may print a best signal to other digits than it printed the reported one.
+fn are_the_same(a: &Signal, b: &Signal) -> bool {
+    let is_near = |a: f64, b: f64, error: f64| (a - b).abs() <= error;
+    (a.kind(), a.fft_len) == (b.kind(), b.fft_len)
+        && is_near(a.peak_power, b.peak_power, 1e-4 * a.peak_power)
+        && is_near(a.time_jd, b.time_jd, 2e-7)
+        && is_near(a.detection_frequency_hz, b.detection_frequency_hz, 0.01)
+        && is_near(a.drift_hz_per_s, b.drift_hz_per_s, 1e-4)
 }
 
 impl Item<'_> {
@@ -85,18 +119,22 @@ struct Report<'a> {
 }
 
 impl Report<'_> {
+    fn kinds(&self) -> impl Iterator<Item = Kind> {
+        Kind::ALL
+            .into_iter()
+            .filter(|&kind| self.items.iter().any(|item| item.signal.kind() == kind))
+    }
+
     fn overview(&self) -> Html {
         let (header, band) = (self.header, whole_band(self.header));
         let hz = |signal: &Signal| signal.detection_frequency_hz - band.line.frequency_hz;
         let time_s = |signal: &Signal| header.seconds_to(signal.time_jd);
         let reach_hz = 0.5 * header.sample_rate_hz;
         let frequency = || Axis::new(offset_label(band.line.frequency_hz), -reach_hz, reach_hz);
-        let has = |&kind: &Kind| self.items.iter().any(|item| item.signal.kind() == kind);
-        let kinds = || Kind::ALL.into_iter().filter(has);
 
         let in_time = Plot::new(frequency(), Axis::new("Time (s)", header.duration_s(), 0.0))
             .markers(self.markers(|signal| [hz(signal), time_s(signal)]))
-            .legend_of_kinds(kinds())
+            .legend_of_kinds(self.kinds())
             .figure("Frequency against time. A hollow marker is a best that was not reported.");
         let drifts = self.items.iter().map(|item| item.signal.drift_hz_per_s);
         let in_drift = Plot::new(frequency(), Axis::around("Drift rate (Hz/s)", drifts))
@@ -128,9 +166,9 @@ impl Report<'_> {
         let headings = [
             "No.",
             "Kind",
+            "× threshold",
             "Standing",
             "Power",
-            "× threshold",
             "Time (s)",
             "Frequency (Hz)",
             "Drift (Hz/s)",
@@ -139,15 +177,11 @@ impl Report<'_> {
         ];
         let row = |item @ &Item { number, signal, .. }: &Item| {
             vec![
-                if number <= MOST_PICTURES {
-                    Cell::Card(number)
-                } else {
-                    Cell::Number(number as f64, 0)
-                },
+                if number <= MOST_PICTURES { Cell::Card(number) } else { Cell::Item(number) },
                 Cell::Text(signal.kind().title().into()),
-                Cell::Text(item.standing().into()),
-                Cell::Number(signal.peak_power, 2),
                 Cell::Number(signal.clearance(&self.header.settings).ratio(), 3),
+                Cell::Words(item.standing().into()),
+                Cell::Number(signal.peak_power, 2),
                 Cell::Number(self.header.seconds_to(signal.time_jd), 2),
                 Cell::Number(signal.detection_frequency_hz, 2),
                 Cell::Number(signal.drift_hz_per_s, 4),
@@ -155,7 +189,15 @@ impl Report<'_> {
                 Cell::Text(words::particulars(signal)),
             ]
         };
-        html::section("Signals", [html::table(&headings, self.items.iter().map(row))])
+        let narrowing = html::narrowing([
+            Narrowing::Word("Kind", self.kinds().map(Kind::title).collect()),
+            Narrowing::AtLeast("× threshold"),
+            Narrowing::AtLeast("Frequency (Hz)"),
+            Narrowing::AtMost("Frequency (Hz)"),
+        ]);
+        let kinds = self.kinds().map(|kind| (kind.title(), words::meaning(kind)));
+        let table = html::table(&headings, self.items.iter().map(row));
+        html::section("Signals", [narrowing, table, html::terms(TERMS.into_iter().chain(kinds))])
     }
 
     fn cards(&self) -> Html {

@@ -1,10 +1,13 @@
 //! Plots as inline SVG. Positions are in percent, so a plot fills any width while its text and
 //! markers keep their size.
 
-use super::axis::Axis;
+use super::axis::{Axis, CHARACTER_PX};
 use super::html::Html;
 use crate::sah::signal::Kind;
 use crate::text::escape_xml;
+
+/// As in the style sheet.
+const RIGHT_MARGIN_PX: usize = 22;
 
 /// A position, in the units of a plot's axes.
 pub type Point = [f64; 2];
@@ -61,13 +64,22 @@ impl Plot {
     }
 
     /// A plot filled with a picture, with the picture of its colour scale and that scale's ends.
-    pub(super) fn of_image(x: Axis, y: Axis, url: &str, scale_url: &str, ends: [&str; 2]) -> Self {
+    /// The style sheet shows the second of `urls`, if there is one, where the first would be shrunk.
+    pub(super) fn of_image(
+        x: Axis,
+        y: Axis,
+        urls: &[String],
+        scale_url: &str,
+        ends: [&str; 2],
+    ) -> Self {
         let [low, high] = ends.map(escape_xml);
         Self {
             class: "waterfall",
-            layers: format!(
-                r#"<image width="100%" height="100%" preserveAspectRatio="none" href="{url}"/>"#
-            ),
+            layers: (urls.iter().zip(["full", "narrow"]))
+                .map(|(url, class)| {
+                    format!(r#"<image class="{class}" width="100%" height="100%" preserveAspectRatio="none" href="{url}"/>"#)
+                })
+                .collect(),
             legend: format!(r#"<span>{low} <img alt="to" src="{scale_url}"> {high}</span>"#),
             ..Self::new(x, y)
         }
@@ -79,8 +91,8 @@ impl Plot {
     }
 
     /// Draws measured values in the colour of a kind.
-    pub fn trace(self, kind: Kind, points: &[Point]) -> Self {
-        self.line(kind.name(), points)
+    pub fn trace(self, kind: impl Into<Symbol>, points: &[Point]) -> Self {
+        self.line(kind.into().name, points)
     }
 
     /// Draws a fitted curve.
@@ -114,8 +126,11 @@ impl Plot {
                 let shape = shape(kind, hollow, place);
                 self.layers += &match link {
                     Some((number, text)) => {
-                        let text = escape_xml(&text);
-                        format!(r##"<a href="#item-{number}"><title>{text}</title>{shape}</a>"##)
+                        // The keyboard reaches each item through its row, and a finger needs room.
+                        let (text, [x, y]) = (escape_xml(&text), place);
+                        format!(
+                            r##"<a href="#item-{number}" data-item="{number}" tabindex="-1"><title>{text}</title><circle class="reach" cx="{x:.2}%" cy="{y:.2}%" r="12"/>{shape}</a>"##
+                        )
                     }
                     None => shape,
                 };
@@ -137,12 +152,18 @@ impl Plot {
     pub fn figure(self, caption: &str) -> Html {
         let Self { x, y, class, layers, legend } = &self;
         let (mut grid, caption) = (String::new(), escape_xml(caption));
-        for (value, text) in x.ticks() {
+        for (value, text) in x.ticks_across() {
             let [x, _] = self.place([value, 0.0]);
             grid += &format!(
                 r#"<line class="grid" x1="{x:.2}%" x2="{x:.2}%" y2="100%"/><text x="{x:.2}%" y="100%" dy="16">{text}</text>"#
             );
         }
+        // The label of the upright axis stands clear of its longest tick.
+        let longest = y.ticks().iter().map(|(_, text)| text.chars().count()).max().unwrap_or(0);
+        let margin = 28 + CHARACTER_PX * longest.max(3);
+        let label_x = margin - 12;
+        // The other label is centred under the plot and its margins together, to fit a phone.
+        let centring = (margin - RIGHT_MARGIN_PX) / 2;
         for (value, text) in y.ticks() {
             let [_, y] = self.place([0.0, value]);
             grid += &format!(
@@ -151,10 +172,10 @@ impl Plot {
         }
         let [x_label, y_label] = [x, y].map(|axis| escape_xml(&axis.label));
         Html(format!(
-            r#"<figure><svg class="plot {class}" role="group" aria-label="{y_label} against {x_label}">
+            r#"<figure><svg class="plot {class}" style="--margin: {margin}px" role="group" aria-label="{y_label} against {x_label}">
 {grid}
-<text class="label" x="50%" y="100%" dy="34">{x_label}</text>
-<svg class="upright" x="-48" y="50%"><text class="label" transform="rotate(-90)">{y_label}</text></svg>
+<text class="label" x="50%" dx="-{centring}" y="100%" dy="34">{x_label}</text>
+<svg class="upright" x="-{label_x}" y="50%"><text class="label" transform="rotate(-90)">{y_label}</text></svg>
 {layers}
 <rect class="frame" width="100%" height="100%"/></svg>
 <div class="legend">{legend}</div><figcaption>{caption}</figcaption></figure>

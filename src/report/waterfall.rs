@@ -2,9 +2,10 @@
 
 use base64::prelude::{BASE64_STANDARD, Engine};
 
-use super::axis::Axis;
+use super::axis::{Axis, NARROWEST_PX};
 use super::plot::Plot;
 use crate::recording::Waterfall;
+use crate::text::general;
 
 /// Across is the frequency less that of the picture's line, under `label`, and down is the time.
 pub fn plot(picture: &Waterfall, label: &str) -> Plot {
@@ -12,8 +13,18 @@ pub fn plot(picture: &Waterfall, label: &str) -> Plot {
     let across = Axis::new(label, offsets_hz.low, offsets_hz.high);
     let down = Axis::new("Time (s)", times_s.high, times_s.low);
     let scale = png_url(&Vec::from_iter(0..SHADES), SHADES.into());
-    let ends = [format!("Power {:.1}", powers.low), format!("{:.1} × median", powers.high)];
-    Plot::of_image(across, down, &png_url(shades, width), &scale, [&ends[0], &ends[1]])
+    let ends = [
+        format!("Power {}", general(powers.low, 3)),
+        format!("{} × median", general(powers.high, 3)),
+    ];
+    // A browser that shrinks a picture drops or dims a line one column wide. Here the brightest wins.
+    let pooled = width.div_ceil(NARROWEST_PX);
+    let brightest =
+        shades.chunks(width).flat_map(|row| row.chunks(pooled)).flat_map(|run| run.iter().max());
+    let narrow =
+        (pooled > 1).then(|| png_url(&Vec::from_iter(brightest.copied()), width.div_ceil(pooled)));
+    let urls = Vec::from_iter([png_url(shades, width)].into_iter().chain(narrow));
+    Plot::of_image(across, down, &urls, &scale, [&ends[0], &ends[1]])
 }
 
 /// The label of an axis of frequencies that are counted from `origin_hz`.

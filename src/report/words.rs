@@ -29,7 +29,7 @@ pub fn observation(header: &Header) -> Vec<(&'static str, String)> {
 }
 
 /// How many signals of each kind a result reports, and how it ends.
-pub fn haul(result: &ResultFile) -> String {
+pub fn counts(result: &ResultFile) -> String {
     let nouns = ["spike", "autocorrelation", "Gaussian", "pulse", "triplet"];
     let counts = Kind::ALL.map(|kind| counted(result.count(kind), nouns[kind as usize]));
     let ending = if result.overflowed() {
@@ -40,6 +40,35 @@ pub fn haul(result: &ResultFile) -> String {
         ""
     };
     format!("Reported: {}.{ending}", counts.join(", "))
+}
+
+/// Noise reaches this significance in one search in a thousand.
+pub const CONVINCING: f64 = 3.0;
+
+/// A significance in words.
+pub fn odds(significance: f64) -> String {
+    match significance {
+        ..1.0 => "noise often gives as much".into(),
+        9.0.. => "far beyond what noise gives".into(),
+        _ => {
+            format!("noise gives as much about once in {} searches", 10u32.pow(significance as u32))
+        }
+    }
+}
+
+/// What a kind of signal is.
+pub fn meaning(kind: Kind) -> &'static str {
+    match kind {
+        Kind::Spike => "One frequency that stands far above the rest, in one spectrum.",
+        Kind::Autocorr => {
+            "An autocorrelation: a waveform that repeats after a delay, as an echo does."
+        }
+        Kind::Gaussian => {
+            "Power that rises and falls as the telescope's beam crosses a point in the sky."
+        }
+        Kind::Pulse => "A train of evenly spaced bursts, found by folding at their period.",
+        Kind::Triplet => "Three evenly spaced bursts at one frequency.",
+    }
 }
 
 /// A Julian date, to the second.

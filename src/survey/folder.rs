@@ -2,6 +2,7 @@
 //!
 //! ```text
 //! hits/survey.json            the plan of the latest search
+//! hits/recordings.json        where that search read its recordings, for `extract`
 //! hits/lock                   shared by the processes that run that search
 //! hits/PASS/SUBBAND.hits      one file for each finished piece
 //! ```
@@ -13,6 +14,7 @@ use std::fs::{self, File, TryLockError};
 use std::io;
 use std::path::{Path, PathBuf};
 
+use super::extract::Source;
 use super::hits::{Hits, parse_versioned};
 use super::plan::{FORMAT_VERSION, Pass, Plan};
 use crate::error::{ErrorKind, Result};
@@ -60,6 +62,29 @@ impl Folder {
         files::read_if_present(&path)?.map(parse).transpose().map_err(|error| error.in_file(&path))
     }
 
+    /// Replaces the plan, as that of a stream grows. Only for the holder of a [`Claim`].
+    pub fn set_plan(&self, plan: &Plan) -> Result<()> {
+        files::write(&self.plan_path(), &serde_json::to_vec(plan).expect("a plan has no maps"))
+    }
+
+    fn sources_path(&self) -> PathBuf {
+        self.store().join("recordings.json")
+    }
+
+    /// Where the latest search read its recordings, if that is known.
+    pub fn sources(&self) -> Result<Vec<Source>> {
+        let json = files::read_if_present(&self.sources_path())?;
+        Ok(json.and_then(|json| serde_json::from_slice(&json).ok()).unwrap_or_default())
+    }
+
+    pub fn set_sources(&self, sources: &[Source]) -> Result<()> {
+        files::make_way(&self.sources_path())?;
+        files::write(
+            &self.sources_path(),
+            &serde_json::to_vec(sources).expect("sources have no maps"),
+        )
+    }
+
     /// Makes this the folder of `plan`, unless another search is running in it. Both would write
     /// the same lists, and one list would be lost.
     pub fn claim(&self, plan: &Plan) -> Result<Claim> {
@@ -72,7 +97,7 @@ impl Folder {
 
         // Where a file system has no locks, the search goes on without.
         if !matches!(lock.try_lock(), Err(TryLockError::WouldBlock)) {
-            files::write(&self.plan_path(), &json)?;
+            self.set_plan(plan)?;
             _ = lock.unlock();
         }
         _ = lock.lock_shared();

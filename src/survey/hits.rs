@@ -39,9 +39,17 @@ pub struct Hits {
     /// For a probe: what lies on each line that was asked about.
     pub probed: Vec<Probed>,
     /// Pictures of the leading detections, before any cleaning.
-    pub cutouts: Vec<Waterfall>,
+    pub cutouts: Vec<Cutout>,
     /// A picture of the whole piece, if it holds more than chance would give.
     pub whole: Option<Waterfall>,
+}
+
+/// What one detection looks like.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Cutout {
+    pub waterfall: Waterfall,
+    /// For a train: its power in equal parts of its period, over their median.
+    pub profile: Vec<f32>,
 }
 
 /// A way in which a piece was not searched in full.
@@ -124,7 +132,12 @@ impl Hits {
             return refuse(format!("its {} at {} Hz cannot be real", odd.kind, odd.frequency_hz));
         }
         let is_sound = (0.0..1e12).contains(&self.expected_by_chance)
-            && self.cutouts.iter().chain(&self.whole).all(Waterfall::is_whole);
+            && self
+                .cutouts
+                .iter()
+                .map(|cutout| &cutout.waterfall)
+                .chain(&self.whole)
+                .all(Waterfall::is_whole);
         if is_sound { Ok(()) } else { refuse("its trials or pictures cannot be real".into()) }
     }
 

@@ -6,9 +6,11 @@
 //! ```
 
 mod detection;
+mod extract;
 mod folder;
 mod forecast;
 mod hits;
+mod live;
 mod merge;
 #[allow(dead_code)] // WIRE: boinc survey
 mod piece;
@@ -20,9 +22,14 @@ mod search;
 pub mod split;
 mod version_1;
 
+use std::sync::Mutex;
+use std::time::Instant;
+
 use rayon::ThreadPool;
 
+pub use extract::extract;
 pub use folder::Folder;
+pub use live::Live;
 pub use merge::{Candidate, Catalogue, Event, Store};
 pub use plan::{PieceIndex, Plan, Shard};
 pub use publish::publish;
@@ -46,6 +53,8 @@ pub struct Survey {
     pub piece_count: usize,
     /// One for each of the plan's scans.
     recordings: Vec<Recording>,
+    /// When the lists are next written during a search. `None` for a shard.
+    refresh_due: Mutex<Option<Instant>>,
     _claim: Claim,
 }
 
@@ -57,10 +66,21 @@ impl Survey {
         let folder = Folder::new(&request.folder);
         publish::make_way(&folder)?;
         let _claim = folder.claim(&plan)?;
+        folder.set_sources(&request.sources(&recordings))?;
         let share = plan.share(request.shard);
+        let refresh_due = Mutex::new(
+            (request.shard == Shard::WHOLE).then(|| Instant::now() + run::REFRESH_PERIOD),
+        );
         let piece_count = share.len();
-        let mut survey =
-            Self { plan, folder, remaining: Vec::new(), piece_count, recordings, _claim };
+        let mut survey = Self {
+            plan,
+            folder,
+            remaining: Vec::new(),
+            piece_count,
+            recordings,
+            refresh_due,
+            _claim,
+        };
         pool.install(|| {
             survey.carry_over(finished)?;
             survey.find_remaining(&share)

@@ -2,6 +2,7 @@
 
 use std::path::PathBuf;
 
+use super::extract::Source;
 use super::merge::Timeline;
 use super::plan::{FORMAT_VERSION, Pass, PieceIndex, Plan, Scan, Shard};
 use super::search::{Injection, MultiBeamSettings, Search};
@@ -116,6 +117,20 @@ impl Request {
             }
         }
         Ok(planned)
+    }
+
+    /// How to open its recordings again.
+    pub(super) fn sources(&self, recordings: &[Recording]) -> Vec<Source> {
+        let source = |recording: &Recording| {
+            let path = std::path::absolute(&recording.path).unwrap_or(recording.path.clone());
+            let hints = Hints { verify: false, ..self.hints.clone() };
+            Source {
+                name: recording.observation.name.clone(),
+                path: path.to_string_lossy().into(),
+                hints,
+            }
+        };
+        recordings.iter().map(source).collect()
     }
 
     /// Each recording, and whether it points away from the target.

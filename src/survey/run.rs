@@ -2,12 +2,13 @@
 
 use std::sync::Mutex;
 use std::sync::atomic::{AtomicBool, Ordering};
+use std::time::{Duration, Instant};
 
 use rayon::ThreadPool;
 
 use super::piece::Piece;
 use super::plan::PieceIndex;
-use super::{Searcher, Survey};
+use super::{Catalogue, Searcher, Store, Survey, publish};
 use crate::error::{Error, ErrorKind, Result};
 use crate::recording::Cutter;
 
@@ -15,6 +16,10 @@ use crate::recording::Cutter;
 const BYTES_IN_HAND: usize = 700 << 20;
 /// What a search needs for each sample or power of its piece, the piece itself included.
 const BYTES_PER_VALUE: usize = 32;
+
+/// The lists are refreshed this often, but so that it takes no more than one part in so many.
+pub(super) const REFRESH_PERIOD: Duration = Duration::from_secs(30);
+const REFRESH_SHARE: u32 = 20;
 
 /// Some pieces of a survey, cut as they are asked for. They must be in the plan's order.
 pub struct Pieces<'a> {
@@ -116,6 +121,7 @@ impl Survey {
             let Some((&index, piece)) = lock(&pieces).next() else { return Ok(()) };
             self.search_and_keep(piece?, searcher, &advanced)?;
             lock(&done).push(index);
+            self.refresh_if_due(pool);
         };
         std::thread::scope(|scope| {
             for number in (0..searchers.len()).cycle().take(self.at_once(wanted, searchers)) {
@@ -131,6 +137,24 @@ impl Survey {
         let mut done = std::mem::take(&mut *lock(&done));
         done.sort_unstable();
         (done, lock(&failure).take())
+    }
+
+    /// Writes the lists and the report of what has been found so far, now and then. Shards do not,
+    /// and a failure is left for the last writing to report.
+    fn refresh_if_due(&self, pool: &ThreadPool) {
+        let Ok(mut due) = self.refresh_due.try_lock() else { return };
+        let start = Instant::now();
+        if due.is_some_and(|due| start >= due) {
+            _ = pool.install(|| {
+                let store = Store::open([self.folder.clone()])?;
+                publish(
+                    &Catalogue::new(&store.plan(&mut Vec::new())?, &store)?,
+                    &store,
+                    &self.folder,
+                )
+            });
+            *due = Some(Instant::now() + REFRESH_PERIOD.max(REFRESH_SHARE * start.elapsed()));
+        }
     }
 
     fn search_and_keep(

@@ -8,7 +8,10 @@ use crate::common;
 use crate::desk::{Desk, small_unit, with_field};
 
 /// What `browser.js` saw, or `None` if there is no browser.
-fn probe(desk: &Desk, dark: bool) -> Option<Value> {
+fn probe(desk: &Desk, page: &str, dark: bool) -> Option<Value> {
+    let script = include_str!("browser.js");
+    desk.put("probed.html", format!("{}<script>{script}</script>", desk.read(page)));
+    desk.put("frame.html", include_str!("browser.html"));
     let mut browser =
         Command::new(std::env::var_os("WATERHOLE_CHROMIUM").unwrap_or("chromium".into()));
     browser
@@ -38,15 +41,13 @@ fn the_page_fits_a_phone_sorts_and_follows_the_colour_scheme() {
     desk.put("a.wu", with_field(&small_unit(), "name", &name.replace('<', "&lt;")));
     desk.ok("run a.wu");
     desk.ok("report a.result.sah --workunit a.wu");
-    let script = include_str!("browser.js");
-    desk.put("probed.html", format!("{}<script>{script}</script>", desk.read("a.html")));
-    desk.put("frame.html", include_str!("browser.html"));
 
     for (dark, paper) in [(false, "rgb(246, 247, 249)"), (true, "rgb(15, 19, 25)")] {
-        let Some(seen) = probe(&desk, dark) else { return };
+        let Some(seen) = probe(&desk, "a.html", dark) else { return };
         assert_eq!([&seen["title"], &seen["paper"]], [&name, paper]);
         assert_eq!(seen["scrollsSideways"], false);
         assert_eq!([&seen["textsCutOff"], &seen["deadLinks"]], [0, 0]);
+        assert_eq!([&seen["textsOverprinted"], &seen["shrunkWaterfalls"]], [0, 0]);
         assert!(seen["smallestText"].as_f64().unwrap() >= 12.0);
         assert_eq!(seen["addresses"], json!([]));
         assert_eq!(seen["images"], json!(vec![true; 1 + 18]));
@@ -54,4 +55,30 @@ fn the_page_fits_a_phone_sorts_and_follows_the_colour_scheme() {
             ["up", "down"].map(|way| serde_json::from_value(seen[way].clone()).unwrap());
         assert!(up.len() == 18 && up.is_sorted() && down.iter().rev().eq(&up), "{up:?} {down:?}");
     }
+}
+
+#[test]
+fn a_searchs_page_narrows_links_both_ways_and_is_within_reach_of_keys_and_fingers() {
+    let desk = Desk::new();
+    let sample = common::repo("wu-samples/sky_1420MHz_20ksps.cu8");
+    desk.ok(&format!("search {sample:?} -o found --max-drift 0.3 --backend cpu"));
+    let Some(seen) = probe(&desk, "found/report.html", false) else { return };
+    assert_eq!(seen["scrollsSideways"], false);
+    for fault in
+        ["textsCutOff", "textsOverprinted", "shrunkWaterfalls", "deadLinks", "cardsWithNoWayBack"]
+    {
+        assert_eq!(seen[fault], 0, "{fault}");
+    }
+    assert_eq!(seen["firstStopLeadsToTable"], true);
+    assert_eq!(seen["markersInTabOrder"], 0);
+    assert!(seen["smallestLink"].as_f64().unwrap() >= 24.0);
+    assert_eq!(seen["columnsInView"].as_array().unwrap()[..3], ["Rank", "Significance", "Flags"]);
+    assert_eq!(seen["sortedTexts"], json!(["-2 s", "0.090 s", "0.39 s", "0.97 s", "10 s"]));
+
+    // The rows, the markers in two plots and the cards that each choice leaves.
+    let narrowed = |choice: &str| seen["narrowed"][choice].clone();
+    assert_eq!(narrowed("Kind=Pulse"), json!([1, 2, 1]));
+    assert_eq!(narrowed("Flags=none"), json!([1, 2, 1]));
+    assert_eq!(narrowed("Significance=3"), json!([4, 8, 4]));
+    assert_eq!(narrowed("Frequency (Hz)=1420007000"), json!([1, 2, 1]));
 }

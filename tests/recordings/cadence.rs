@@ -26,7 +26,8 @@ fn tones_in(scan: usize, strength: f64, faint: f64) -> Vec<Tone> {
 
 #[track_caller]
 fn event(found: &Found, tone: Tone) -> &Value {
-    let is_near = |event: &&Value| (number(event, "frequency_hz") - CENTER_HZ - tone.offset_hz).abs() < 10.0;
+    let is_near =
+        |event: &&Value| (number(event, "frequency_hz") - CENTER_HZ - tone.offset_hz).abs() < 10.0;
     let near = Vec::from_iter(found.json["events"].as_array().unwrap().iter().filter(is_near));
     assert_eq!(near.len(), 1, "{tone:?} in:\n{}", found.printed.stdout);
     near[0]
@@ -48,7 +49,8 @@ fn assert_only_the_sky_signal_is_clean(found: &Found) {
 fn assert_no_off_scan_lists_the_faint_signal(desk: &Desk, names: &[String]) {
     for name in names.iter().skip(1).step_by(2) {
         let list = desk.read(format!("found/{}.dat", name.split('.').next().unwrap()));
-        let megahertz = |line: &str| line.split('\t').nth(3).unwrap().trim().parse::<f64>().unwrap();
+        let megahertz =
+            |line: &str| line.split('\t').nth(3).unwrap().trim().parse::<f64>().unwrap();
         let mut offsets_hz = list.lines().skip(9).map(|line| megahertz(line) * 1e6 - CENTER_HZ);
         assert!(offsets_hz.all(|hz| (hz - FAINT_WHEN_OFF.offset_hz).abs() > 20.0), "{list}");
     }
@@ -59,7 +61,7 @@ fn of_four_signals_in_filterbanks_only_that_from_the_sky_is_a_clean_event() {
     let desk = Desk::new();
     let names = Vec::from_iter((0..6).map(|scan| format!("scan{scan}.fil")));
     for (scan, name) in names.iter().enumerate() {
-        desk.put(name, filterbank(scan as u64, PITCH_S * scan as f64, &tones_in(scan, 1.0, 0.24)));
+        desk.put(name, filterbank(scan as u64, PITCH_S * scan as f64, &tones_in(scan, 1.0, 0.2)));
     }
     let found = Found::by(&desk, &format!("{} --cadence", names.join(" ")));
     assert_only_the_sky_signal_is_clean(&found);
@@ -75,11 +77,13 @@ fn of_four_signals_in_filterbanks_only_that_from_the_sky_is_a_clean_event() {
 #[test]
 fn of_four_signals_in_voltages_only_that_from_the_sky_is_a_clean_event() {
     let desk = Desk::new();
-    let name = |scan: usize| format!("s_20260101_12{:02}{:02}.cf32", scan * 80 / 60, scan * 80 % 60);
+    let name =
+        |scan: usize| format!("s_20260101_12{:02}{:02}.cf32", scan * 80 / 60, scan * 80 % 60);
     let names = Vec::from_iter((0..6).map(name));
     for (scan, name) in names.iter().enumerate() {
-        let later = |tone: Tone| {
-            Tone { offset_hz: tone.offset_hz + tone.drift_hz_per_s * PITCH_S * scan as f64, ..tone }
+        let later = |tone: Tone| Tone {
+            offset_hz: tone.offset_hz + tone.drift_hz_per_s * PITCH_S * scan as f64,
+            ..tone
         };
         let tones = Vec::from_iter(tones_in(scan, 2.0, 0.13).into_iter().map(later));
         desk.put(name, Sky::noise(scan as u64, 1000.0, 1 << 16).with(&tones).cf32());

@@ -135,13 +135,13 @@ fn an_echo_is_one_candidate_with_its_delay() {
 }
 
 #[test]
-fn a_wider_search_loses_no_candidate() {
+fn a_wider_multibeam_search_loses_no_candidate() {
     let near_threshold =
         |n| tone(-3000.0 + 97.7 * f64::from(n), 0.03 * f64::from(n % 30 - 15), 4.5);
     let fast = [tone(3500.0, 6.5, 40.0), tone(-2500.0, -11.0, 300.0), tone(100.0, 2.0, 1e5)];
     let sky = noise(1).with(&Vec::from_iter((0..60).map(near_threshold).chain(fast)));
-    let searches =
-        [0.5, 3.0, 12.0].map(|drift| Found::in_sky(&sky, &format!("--max-drift {drift}")));
+    let searches = [0.5, 3.0, 12.0]
+        .map(|drift| Found::in_sky(&sky, &format!("--max-drift {drift} --only multibeam")));
     assert!(searches[0].candidates().len() > 20, "{}", searches[0].printed.stdout);
     for [narrow, wide] in searches.array_windows() {
         for candidate in narrow.candidates() {

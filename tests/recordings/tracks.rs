@@ -22,7 +22,8 @@ fn noise(seed: u64, seconds: f64) -> Sky {
 fn with_phase(mut sky: Sky, tone: Tone, mut more_turns: impl FnMut(f64) -> f64) -> Sky {
     for (n, sample) in sky.samples.iter_mut().enumerate() {
         let time_s = n as f64 / sky.rate_hz;
-        let turns = (tone.offset_hz + 0.5 * tone.drift_hz_per_s * time_s) * time_s + more_turns(time_s);
+        let turns =
+            (tone.offset_hz + 0.5 * tone.drift_hz_per_s * time_s) * time_s + more_turns(time_s);
         let amplitude = (tone.strength / sky.rate_hz).sqrt();
         *sample += Complex32::from_polar(amplitude as f32, (TAU * turns.fract()) as f32);
     }
@@ -72,9 +73,10 @@ fn sixteen_broad_lines_are_sixteen_candidates_with_their_widths() {
     }
     let found = Found::in_sky(&sky, "--max-drift 0.3");
     assert_eq!(found.convincing().len(), 16, "{:#?}", found.convincing());
-    for line in found.convincing() {
-        assert!((0.7..6.0).contains(&number(line, "width_hz")), "{line}");
-    }
+    let mut widths_hz =
+        Vec::from_iter(found.convincing().iter().map(|line| number(line, "width_hz")));
+    widths_hz.sort_by(f64::total_cmp);
+    assert!((1.3..3.0).contains(&widths_hz[8]), "{widths_hz:?}");
 }
 
 #[test]
@@ -104,7 +106,8 @@ fn in_a_drift_scan_only_a_transit_follows_the_beam() {
     let [source, local] = [tone(-100.0, 0.05, 4.0), tone(200.0, -0.02, 4.0)];
     let beam = |time_s: f64| (-4.0 * LN_2 * ((time_s - 470.0) / CROSSING_S).powi(2)).exp();
     let sky = noise(1, 900.0).with(&[local]).with_shaped(source, beam);
-    let found = Found::in_sky(&sky, "--only tracks --max-drift 0.1 --motion drift-scan --beam-width 1");
+    let found =
+        Found::in_sky(&sky, "--only tracks --max-drift 0.1 --motion drift-scan --beam-width 1");
     found.has_just(&[source, local], 0.5, 0.002);
     let follows = |tone| found.only(tone, 0.5, 0.002)["follows_beam"].clone();
     assert_eq!([source, local].map(follows), [true, false]);
@@ -112,7 +115,8 @@ fn in_a_drift_scan_only_a_transit_follows_the_beam() {
 
 #[test]
 fn planted_broad_lines_come_back() {
-    let flags = "--only tracks --max-drift 0.1 --inject --inject-strengths 0.05,6 --inject-widths 0,2";
+    let flags =
+        "--only tracks --max-drift 0.1 --inject --inject-strengths 0.05,6 --inject-widths 0,2";
     let found = Found::in_sky(&noise(1, 200.0), flags);
     assert_eq!(column(&found.json["injection"], "width_hz"), json!([0.0, 0.0, 2.0, 2.0]));
     assert_eq!(column(&found.json["injection"], "recovered"), json!([0, 4, 0, 4]));

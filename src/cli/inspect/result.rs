@@ -46,7 +46,7 @@ pub fn show(result: &ResultFile, flags: &Inspect) -> Result<()> {
         };
         let headings = ["Signal", ">Power", ">Time", ">Frequency", ">Drift", ">FFT length", ""];
         let table = Table::new(&headings, result.found().map(row));
-        output::say(format_args!("{table}\n\n{}", words::haul(result)));
+        output::say(format_args!("{table}\n\n{}", words::counts(result)));
     }
     Ok(())
 }

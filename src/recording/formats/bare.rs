@@ -8,7 +8,10 @@ use crate::recording::encoding::{Encoding, Number};
 use crate::recording::{Hints, Samples};
 
 /// The type of the samples in a file with no header.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, clap::ValueEnum)]
+#[derive(
+    Clone, Copy, Debug, PartialEq, Eq, clap::ValueEnum, serde::Serialize, serde::Deserialize,
+)]
+#[serde(rename_all = "snake_case")]
 pub enum BareFormat {
     /// Unsigned bytes, as from an RTL-SDR.
     Cu8,

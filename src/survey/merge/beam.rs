@@ -26,11 +26,17 @@ pub fn follows_beam(emitter: &Emitter, crossing_s: f64) -> Option<bool> {
     for track in emitter.fit.marks.iter().filter_map(|mark| mark.track.as_deref()) {
         let parts = track.profile.len() as f64;
         let peak = track.profile.iter().fold(0.0, |peak, &strength| f64::from(strength).max(peak));
-        let variance = parts * (track.strength / track.snr).powi(2) + (BEAM_ERROR * peak).powi(2);
+        let part_s = track.scan_s.width() / parts;
+        // The noise's own scatter, its beat with the signal, and the beam's error.
+        let variance = |strength: f32| {
+            parts * (track.strength / track.snr).powi(2)
+                + (track.strength + f64::from(strength)).max(0.0) / part_s
+                + (BEAM_ERROR * peak).powi(2)
+        };
         samples.extend(track.profile.iter().zip(0..).map(|(&strength, part)| Sample {
             time_s: track.scan_s.low + (f64::from(part) + 0.5) / parts * track.scan_s.width(),
             strength: strength.into(),
-            weight: variance.recip(),
+            weight: variance(strength).recip(),
         }));
     }
     // A source peaks within a crossing of where it was strongest.

@@ -300,7 +300,8 @@ impl<'a> Cadence<'a> {
                 let significance = answer.track.excess / LN_10;
                 if visit.probe_significance.is_none_or(|best| significance > best) {
                     visit.probe_significance = Some(significance);
-                    visit.picture = answer.track.cutout.map(|index| hits.cutouts[index].clone());
+                    visit.picture =
+                        answer.track.cutout.map(|index| hits.cutouts[index].waterfall.clone());
                 }
                 if !visit.seen && answer.track.excess >= SEEN_EXCESS {
                     visit.seen = true;

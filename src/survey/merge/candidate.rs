@@ -62,6 +62,9 @@ pub struct Candidate {
     /// An index into that scan's emitters.
     #[serde(skip)]
     pub emitter: usize,
+    /// The off scan that has a like signal, and that signal's index among its emitters.
+    #[serde(skip)]
+    pub off_twin: Option<(usize, usize)>,
 }
 
 impl Candidate {
@@ -104,6 +107,7 @@ impl Candidate {
             event: None,
             scan: 0,
             emitter: 0,
+            off_twin: None,
         }
     }
 

@@ -57,6 +57,8 @@ pub struct Catalogue<'a> {
 pub struct Blanked<'a> {
     pub recording: &'a str,
     pub frequencies_hz: Vec<Span>,
+    /// The times that were searched.
+    pub times_s: Span,
 }
 
 impl<'a> Catalogue<'a> {
@@ -86,6 +88,7 @@ impl<'a> Catalogue<'a> {
         };
         let blanked = |(scan, hits): (&'a Scan, &ScanHits)| Blanked {
             recording: &scan.observation.name,
+            times_s: hits.times_s.unwrap_or(Span::around(0.0, 0.0)),
             frequencies_hz: Span::unite(hits.blanked_hz.iter().copied()),
         };
         let blanked = plan.scans.iter().zip(&scans).map(blanked);
@@ -134,11 +137,12 @@ impl<'a> Catalogue<'a> {
             for (number, emitter) in self.emitters[index].iter().enumerate() {
                 let mut candidate = Candidate::new(emitter, &scan.observation, log_chance);
                 (candidate.scan, candidate.emitter) = (index, number);
+                candidate.off_twin = off_twin(emitter, scan, plan, &by_frequency);
                 let signs = [
                     (Flag::ZeroDrift, emitter.is_steady()),
                     (Flag::Dc, is_dc(emitter, plan)),
                     (Flag::Masked, is_masked(emitter, plan)),
-                    (Flag::SeenOff, is_seen_off(emitter, scan, plan, &by_frequency)),
+                    (Flag::SeenOff, candidate.off_twin.is_some()),
                     (Flag::Injected, mark_planted(emitter, plan, &mut planted[first..])),
                 ];
                 candidate.flags.extend(signs.into_iter().filter(|sign| sign.1).map(|sign| sign.0));
@@ -249,14 +253,21 @@ fn is_masked(emitter: &Emitter, plan: &Plan) -> bool {
     plan.masks.iter().any(|mask| mask.gap_to(emitter.fit.frequencies_hz()) == 0.0)
 }
 
-fn is_seen_off(emitter: &Emitter, scan: &Scan, plan: &Plan, by_frequency: &[ByFrequency]) -> bool {
+/// The first off scan that has a like signal, and that signal.
+fn off_twin(
+    emitter: &Emitter,
+    scan: &Scan,
+    plan: &Plan,
+    by_frequency: &[ByFrequency],
+) -> Option<(usize, usize)> {
     let start_s = |scan: &Scan| {
         let observation = &scan.observation;
         (observation.start_time.origin != Origin::Assumed).then(|| observation.start_unix_s())
     };
-    plan.scans.iter().zip(by_frequency).filter(|(other, _)| other.is_off).any(|(other, theirs)| {
+    let mut off = plan.scans.iter().enumerate().filter(|(_, other)| other.is_off);
+    off.find_map(|(index, other)| {
         let delay_s = start_s(other).zip(start_s(scan)).map(|(theirs, ours)| theirs - ours);
-        theirs.recurrence_of(emitter, delay_s).is_some()
+        Some((index, by_frequency[index].recurrence_of(emitter, delay_s)?))
     })
 }
 

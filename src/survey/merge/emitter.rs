@@ -18,12 +18,20 @@ const TELLING_RISE: f64 = 0.1;
 /// A line is broad if it is this many times as wide as one over its length.
 const RESOLVED_WIDTHS: f64 = 4.0;
 
+/// The pulses of a train have at least this many times its mean power.
+const LEAST_CREST: f64 = 3.0;
+
+/// The share of a track's evidence that one spike of a clean tone can hold.
+const CLEAN_SHARE: f64 = 0.7;
+
 /// All the detections of one signal.
 pub struct Emitter {
     /// Those that place it best: its tracks, if it has any.
     pub fit: Cluster,
     /// The strongest MultiBeam detection that a track has absorbed. A spike comes before any other.
     absorbed: Option<Box<Detection>>,
+    /// Spikes that place a clean, straight track more finely than it does itself.
+    finer: Option<Box<Cluster>>,
     pub merged: Merged,
     pub excess: f64,
     pub notched: bool,
@@ -82,8 +90,7 @@ fn owner_of(weak: &Detection, tracks: &[Emitter], near: Vec<usize>) -> Option<us
 /// the power in that detection's bin. `None` if it does not explain it.
 fn claim(track: &Detection, weak: &Detection) -> Option<(bool, f64)> {
     let TrackShape { width_hz, strength, bend_hz_per_s2, .. } = *shape(track);
-    // A width that the length of the track could hardly resolve says nothing of its wings.
-    let width_hz = if width_hz * track.span_s > RESOLVED_WIDTHS { width_hz } else { 0.0 };
+    let width_hz = if is_broad(track) { width_hz } else { 0.0 };
     let miss_hz = |time_s| weak.line().at(time_s) - track.line_at(time_s).frequency_hz;
     let Span { low, high } = weak.times_s();
     let misses_hz = Span::between(miss_hz(low), miss_hz(high));
@@ -103,6 +110,11 @@ fn claim(track: &Detection, weak: &Detection) -> Option<(bool, f64)> {
     (is_along || is_in_wings || rise >= TELLING_SHARE * weak.power).then_some((is_along, rise))
 }
 
+/// A width that the length of the track could hardly resolve says nothing of its wings.
+fn is_broad(track: &Detection) -> bool {
+    track.width_hz() * track.span_s > RESOLVED_WIDTHS
+}
+
 fn shape(track: &Detection) -> &TrackShape {
     track.track.as_ref().expect("hits are checked: a track has a shape")
 }
@@ -110,10 +122,17 @@ fn shape(track: &Detection) -> &TrackShape {
 impl Emitter {
     fn new(fit: Cluster) -> Self {
         let notched = fit.marks.iter().any(|mark| mark.notched);
-        Self { merged: fit.merged(), excess: fit.excess(), notched, absorbed: None, fit }
+        Self {
+            merged: fit.merged(),
+            excess: fit.excess(),
+            notched,
+            absorbed: None,
+            finer: None,
+            fit,
+        }
     }
 
-    /// Whether this train accounts for a weaker track, as it would for a spike in its place.
+    /// Whether this train accounts for a track, as it would for a spike in its place.
     fn has_comb_line(&self, track: &Self) -> bool {
         let lead = &track.fit.lead;
         let bin_hz = lead.bin_hz.max(lead.width_hz());
@@ -125,11 +144,28 @@ impl Emitter {
             track: None,
             ..lead.clone()
         };
-        self.excess > track.excess && self.fit.accounts_for(&spike)
+        // A line that merely fades and swells can pass as a train, but is never far above its mean.
+        let train = &self.fit.lead;
+        train.power * train.bin_hz >= LEAST_CREST * shape(lead).strength
+            && self.fit.accounts_for(&spike)
     }
 
     /// Clusters come strongest first.
     fn absorb(&mut self, other: &Self) {
+        // A spike that holds most of a track's evidence shows that it is clean and straight, and has
+        // the longer spectrum. A notch follows a clean tone's phase.
+        let (spike, track) = (&other.fit.lead, &self.fit.lead);
+        let is_finer = match spike.notched {
+            false => spike.excess >= CLEAN_SHARE * track.excess,
+            true => !is_broad(track) && track.bend_hz_per_s2() == 0.0,
+        };
+        if self.finer.is_none()
+            && spike.kind == SignalKind::Spike
+            && is_finer
+            && other.fit.times_s().width() >= 0.5 * self.fit.times_s().width()
+        {
+            self.finer = Some(Box::new(other.fit.clone()));
+        }
         self.merged.add(&other.merged);
         self.excess = self.excess.max(other.excess);
         self.notched |= other.notched;
@@ -153,10 +189,14 @@ impl Emitter {
         self.fit.lead.track.as_deref()
     }
 
+    fn finest(&self) -> &Cluster {
+        self.finer.as_deref().unwrap_or(&self.fit)
+    }
+
     /// The fitted line, but level for bursts in wide bins: their slope is chance, and would carry
     /// them far from their frequency by the first sample.
     pub fn line(&self) -> Line {
-        let fit = &self.fit;
+        let fit = self.finest();
         let is_chance = !fit.lead.notched && fit.drift_error_hz_per_s() > 1.0 && self.is_steady();
         if is_chance { Line { drift_hz_per_s: 0.0, ..fit.line() } } else { fit.line() }
     }
@@ -164,10 +204,10 @@ impl Emitter {
     /// Whether it moves, while it is seen, by no more than its scatter and two bins. A steady tone
     /// between bins is strongest in one spectrum at a drift of that much.
     pub fn is_steady(&self) -> bool {
-        let Cluster { lead, marks, .. } = &self.fit;
-        let line = self.fit.line();
-        let seen_s = self.fit.times_s().width();
-        if let Some(track) = self.track() {
+        let Cluster { lead, marks, .. } = self.finest();
+        let line = self.finest().line();
+        let seen_s = self.finest().times_s().width();
+        if let Some(track) = &lead.track {
             let bow_hz = track.bend_hz_per_s2.abs() * lead.span_s.powi(2) / 8.0;
             let blur_hz =
                 (lead.bin_hz + 0.5 * track.width_hz).max(track.drift_error_hz_per_s * lead.span_s);

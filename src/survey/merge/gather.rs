@@ -44,6 +44,8 @@ pub struct Missing {
 pub struct ScanHits {
     pub detections: Vec<Detection>,
     pub blanked_hz: Vec<Span>,
+    /// From the start of the first piece to the end of the last.
+    pub times_s: Option<Span>,
     pub expected_by_chance: f64,
     /// For each search, the faintest tone that each piece with noise would have shown.
     faintest: BTreeMap<&'static str, Vec<f32>>,
@@ -112,6 +114,7 @@ impl Gathered {
         let own_hz = pass.slot.rectangle(piece.subband).own_hz;
         let scan = &mut self.scans[pass.scan];
         scan.pieces += 1;
+        scan.times_s = scan.times_s.into_iter().chain([pass.slot.times_s()]).reduce(Span::join);
         if matches!(pass.search, Search::MultiBeam(_)) {
             scan.units += pass.slot.polarisations.len();
         }

@@ -18,8 +18,9 @@ mod off;
 mod store;
 
 pub use cadence::{Event, Timeline};
-pub use candidate::Candidate;
+pub use candidate::{Candidate, Flag};
 pub use catalogue::Catalogue;
 pub use cluster::{Cluster, cluster};
+pub use emitter::Emitter;
 pub use gather::CutShort;
 pub use store::Store;

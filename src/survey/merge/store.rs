@@ -74,6 +74,15 @@ impl Store {
         })
     }
 
+    /// Tells a folder where the recordings are, if any of these folders knows and it does not.
+    pub fn pass_on_sources(&self, to: &Folder) -> Result<()> {
+        let known =
+            self.folders.iter().flat_map(Folder::sources).find(|sources| !sources.is_empty());
+        known
+            .filter(|_| !self.folders.contains(to))
+            .map_or(Ok(()), |sources| to.set_sources(&sources))
+    }
+
     /// A warning for each folder that holds hits of passes other than these.
     pub fn strangers<'a>(&self, passes: impl Iterator<Item = &'a Pass>) -> Vec<String> {
         let ours = BTreeSet::from_iter(passes.map(|pass| &pass.id));

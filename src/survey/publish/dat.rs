@@ -9,10 +9,8 @@ use crate::math::Span;
 use crate::recording::{Observation, Position};
 use crate::survey::Catalogue;
 use crate::text::printable;
-use crate::units::{SECONDS_PER_DAY, UNIX_EPOCH_JD};
+use crate::units::{MJD_EPOCH_JD, SECONDS_PER_DAY, UNIX_EPOCH_JD};
 
-/// Modified Julian dates count from this Julian one.
-const MJD_EPOCH_JD: f64 = 2_400_000.5;
 const COLUMNS: &str = "Top_Hit_# \tDrift_Rate \tSNR \tUncorrected_Frequency \tCorrected_Frequency \
     \tIndex \tfreq_start \tfreq_end \tSEFD \tSEFD_freq \tCoarse_Channel_Number \tFull_number_of_hits";
 

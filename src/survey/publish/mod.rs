@@ -4,6 +4,8 @@ mod cards;
 mod csv;
 mod dat;
 mod page;
+mod terms;
+mod verdict;
 
 use super::{Catalogue, Folder, Store};
 use crate::error::Result;
@@ -26,6 +28,8 @@ pub fn publish(catalogue: &Catalogue, store: &Store, folder: &Folder) -> Result<
     })?;
     files::write_with(&table, |file| csv::write(&catalogue.candidates, file))?;
     files::write(&html, page::page(catalogue, store).as_bytes())?;
+
+    store.pass_on_sources(folder)?;
 
     let mut names = Vec::from(FILES.map(String::from));
     for (index, scan) in catalogue.plan.scans.iter().enumerate() {

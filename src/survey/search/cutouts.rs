@@ -3,15 +3,16 @@
 use rayon::prelude::*;
 
 use super::Search;
-use crate::math::Span;
-use crate::recording::{Cut, Data, Pooling, Waterfall};
+use crate::math::phase::{self, Sweep};
+use crate::math::{self, Complex32, Span};
+use crate::recording::{Cut, Data, Pooling, Rectangle};
 use crate::survey::detection::{Detection, SignalKind};
-use crate::survey::hits::Hits;
+use crate::survey::hits::{Cutout, Hits};
 use crate::survey::merge::cluster;
 use crate::survey::piece::Piece;
 
 /// The leading signals of a piece get a picture.
-pub const CUTOUTS_IN_A_PIECE: usize = 12;
+pub const CUTOUTS_IN_A_PIECE: usize = 32;
 /// A probe draws its first lines, which are those of the best events.
 const PROBED_LINES_DRAWN: usize = 24;
 /// Chance gives a detection this far past its threshold in few pieces.
@@ -39,7 +40,7 @@ pub fn draw(piece: &Piece, hits: &mut Hits) {
             cuts.push((cut_along(predictions[probed.line], &probed.track), probed.track.clone()));
         }
     }
-    hits.cutouts = cuts.par_iter().map(|(cut, found)| picture(cut, found, piece)).collect();
+    hits.cutouts = cuts.par_iter().map(|(cut, found)| cutout(cut, found, piece)).collect();
 
     if clusters.first().is_some_and(|best| best.excess() >= NOTABLE_EXCESS) {
         let rectangle = piece.rectangle();
@@ -93,11 +94,48 @@ fn cut_along(prediction: super::Prediction, found: &Detection) -> Cut {
 }
 
 /// In the polarisations that it was seen in.
-fn picture(cut: &Cut, found: &Detection, piece: &Piece) -> Waterfall {
+fn cutout(cut: &Cut, found: &Detection, piece: &Piece) -> Cutout {
+    let rectangle = piece.rectangle();
     let Data::Voltages(voltages) = &piece.data else {
-        return cut.of(&piece.rectangle(), &piece.data);
+        return Cutout { waterfall: cut.of(&rectangle, &piece.data), profile: Vec::new() };
     };
     let numbered = piece.pass.slot.polarisations.iter().zip(&voltages.polarisations);
     let seen_in = numbered.filter(|(number, _)| found.merged.polarisations.contains(number));
-    cut.of_samples(&piece.rectangle(), &Vec::from_iter(seen_in.map(|(_, samples)| samples)))
+    let seen_in = Vec::from_iter(seen_in.map(|(_, samples)| &samples[..]));
+    let profile = found.period_s.map(|period_s| fold(found, period_s, &rectangle, &seen_in));
+    Cutout { waterfall: cut.of_samples(&rectangle, &seen_in), profile: profile.unwrap_or_default() }
+}
+
+/// The power in a detection's bin while it was seen, folded at its period.
+fn fold(
+    found: &Detection,
+    period_s: f64,
+    rectangle: &Rectangle,
+    seen_in: &[&[Complex32]],
+) -> Vec<f32> {
+    const MOST_PHASES: usize = 64;
+    let rate_hz = rectangle.width_hz;
+    let start_s = rectangle.times_s.low;
+    let sweep = Sweep {
+        quadratic: phase::fixed(0.5 * found.drift_hz_per_s / (rate_hz * rate_hz)),
+        linear: phase::fixed((found.line().at(start_s) - rectangle.middle_hz) / rate_hz),
+    };
+    let phases = ((period_s * found.bin_hz).round() as usize).clamp(2, MOST_PHASES);
+    let mut sums = vec![0.0; phases];
+    let mut counts = vec![0.0f32; phases];
+    let mut rotated = vec![Complex32::ZERO; found.fft_len];
+    let spectra =
+        seen_in.iter().flat_map(|samples| samples.chunks_exact(found.fft_len).enumerate());
+    for (spectrum, samples) in spectra {
+        let since_s = (spectrum as f64 + 0.5) / found.bin_hz;
+        if found.times_s().holds(Span::around(start_s + since_s, 0.0)) {
+            sweep.rotate(samples, spectrum * found.fft_len, &mut rotated);
+            let phase = ((since_s / period_s).fract() * phases as f64) as usize;
+            sums[phase] += rotated.iter().sum::<Complex32>().norm_sqr();
+            counts[phase] += 1.0;
+        }
+    }
+    let means = Vec::from_iter(sums.iter().zip(counts).map(|(sum, count)| sum / count.max(1.0)));
+    let median = math::median(&mut means.clone());
+    if median > 0.0 { means.iter().map(|mean| mean / median).collect() } else { Vec::new() }
 }

@@ -52,7 +52,13 @@ impl Injection {
     pub fn signals(&self, slots: &[Slot], frequencies_hz: Span) -> Vec<Planted> {
         let stretches = Vec::from_iter(slots.chunk_by(|a, b| a.streams == b.streams));
         let mut planted = Vec::new();
-        for &width_hz in &self.widths_hz {
+        for (order, &width_hz) in self.widths_hz.iter().enumerate() {
+            // Broad lines lie between the clean tones, so that none hides another.
+            let (from, to) = match order {
+                0 => (0.25, 0.75),
+                _ if order % 2 == 1 => (0.03, 0.1),
+                _ => (0.9, 0.97),
+            };
             let mut random = Random::new(width_hz.to_bits());
             let kinds = self.rows().flat_map(|row| std::iter::repeat_n(row, self.count));
             let mut kinds = Vec::from_iter(kinds.map(|row| (random.bits(), row)));
@@ -63,7 +69,7 @@ impl Injection {
                 let subbands = first.subbands_in(frequencies_hz);
                 let own_hz = |subband| first.rectangle(subband).own_hz.within(frequencies_hz);
                 let band_hz = own_hz(subbands.start).join(own_hz(subbands.end - 1));
-                let share = (index as f64 + random.between(0.25, 0.75)) / kinds.len() as f64;
+                let share = (index as f64 + random.between(from, to)) / kinds.len() as f64;
                 let line = Line {
                     time_s: first.times_s().join(last.times_s()).middle(),
                     frequency_hz: band_hz.low + share * band_hz.width(),

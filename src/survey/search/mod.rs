@@ -12,6 +12,7 @@ use std::sync::{Mutex, MutexGuard};
 
 use serde::{Deserialize, Serialize};
 
+pub use cutouts::CUTOUTS_IN_A_PIECE;
 pub use inject::{Injection, Planted, Recovery};
 pub use multibeam::{MultiBeamSettings, faintest_spike};
 pub use tracks::Prediction;
