@@ -17,6 +17,7 @@ const WINDOW_HOPE: f64 = 14.0;
 const LEAST_GAIN: f64 = 0.5;
 const LEAST_SHARE: f64 = 0.02;
 const MOST_ROUNDS: usize = 12;
+const MOST_TRIMS: usize = 4;
 
 pub struct Follower<'a> {
     pub scan: &'a dyn Scan,
@@ -114,32 +115,63 @@ impl Follower<'_> {
 
     /// Moves the ends of a fit to where its power starts and stops.
     fn retimed(&self, fit: &Fit) -> Fit {
+        self.presence(fit, 1.0, 0.0).map_or_else(|| fit.clone(), |ticks| self.over(fit, &ticks))
+    }
+
+    /// The fit over only the time in which its signal is clearly there, with the same excess.
+    ///
+    /// A narrow box gains hardly any noise from more time, so the excess does not find the ends.
+    pub fn trimmed(&self, fit: &Fit) -> Fit {
+        let mut trimmed = fit.clone();
+        for _ in 0..MOST_TRIMS {
+            let is_shorter = |ticks: &Ticks| ticks.len() < trimmed.ticks.len();
+            let Some(ticks) = self.presence(&trimmed, 1.03, 1.5).filter(is_shorter) else { break };
+            trimmed = Fit { score: fit.score, ..self.over(&trimmed, &ticks) };
+        }
+        trimmed
+    }
+
+    fn over(&self, fit: &Fit, ticks: &Ticks) -> Fit {
+        self.best(fit.path, ticks, Self::around(fit, 16, 1))
+    }
+
+    /// The stretch near a fit in which the power on its path has the best ratio of signal to
+    /// noise, if that beats the ratio of its own stretch by a `factor` and a `lead`.
+    fn presence(&self, fit: &Fit, factor: f64, lead: f64) -> Option<Ticks> {
         let extent = self.scan.extent();
         let beyond = fit.ticks.len().div_ceil(2);
-        let near =
-            fit.ticks.start.saturating_sub(beyond)..(fit.ticks.end + beyond).min(extent.ticks);
-        let parts = extent.parts(&near, 16);
-        let along = |part| fit::along(self.scan, fit.path, part, fit.width_hz);
-        let boxes = Vec::from_iter(parts.iter().map(along));
-        let mut best = fit.ticks.clone();
-        let mut best_rarity = 0.0;
+        let before = fit.ticks.start.saturating_sub(beyond)..fit.ticks.start;
+        let after = fit.ticks.end..(fit.ticks.end + beyond).min(extent.ticks);
+        let count = |ticks: &Ticks| (16 * ticks.len() + fit.ticks.len() / 2) / fit.ticks.len();
+        let parts = [
+            extent.parts(&before, count(&before)),
+            extent.parts(&fit.ticks, 16),
+            extent.parts(&after, count(&after)),
+        ]
+        .concat();
+        let boxes = Vec::from_iter(
+            parts.iter().map(|part| fit::along(self.scan, fit.path, part, fit.width_hz)),
+        );
+        let mut best = None;
+        let mut best_snr = 0.0;
+        let mut own_snr = 0.0;
         for first in 0..boxes.len() {
             let mut sum = 0.0;
             let mut terms = 0.0;
             for part in &boxes[first..] {
                 sum += part.mean * part.terms;
                 terms += part.terms;
-                // The leading term of the gamma distribution's tail.
-                let rarity = sum - terms - terms * libm::log(sum / terms);
-                if sum > terms && rarity > best_rarity {
-                    best = parts[first].start..part.ticks.end;
-                    best_rarity = rarity;
+                let ticks = parts[first].start..part.ticks.end;
+                let snr = (sum - terms) / terms.sqrt();
+                if ticks == fit.ticks {
+                    own_snr = snr;
+                }
+                if snr > best_snr {
+                    best = Some(ticks);
+                    best_snr = snr;
                 }
             }
         }
-        if best == fit.ticks {
-            return fit.clone();
-        }
-        self.best(fit.path, &best, Self::around(fit, 16, 1))
+        best.filter(|_| best_snr > own_snr.max(0.0) * factor + lead)
     }
 }

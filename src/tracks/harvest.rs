@@ -93,7 +93,10 @@ impl Harvest {
     }
 
     fn take(&mut self, scan: &mut dyn Scan, fit: &Fit) {
-        let track = (!trace::is_burst(scan, fit)).then(|| trace::describe(scan, fit));
+        let present = Follower { scan, odds: &self.odds }.trimmed(fit);
+        let is_track = !trace::is_burst(scan, fit)
+            && (present.ticks == fit.ticks || !trace::is_brief(scan.extent(), &present.ticks));
+        let track = is_track.then(|| trace::describe(scan, &present));
         let reach_hz = scan.blank(fit.path, &fit.ticks, trace::reach_hz(scan, fit));
         self.traces.extend(track.map(|track| Trace::new(track, reach_hz)));
         self.signals += 1;

@@ -7,9 +7,12 @@ use crate::math::Span;
 
 /// Traces that lie within reach of each other for this share of their common time are one signal.
 const ALONGSIDE: f64 = 0.7;
-/// Where one trace ends and the next begins, their drifts may differ by this much and this share.
-const KINK_HZ_PER_S: f64 = 0.6;
-const KINK_SHARE: f64 = 0.3;
+/// Across a gap of up to this share of the scan, a signal may keep to any drift between those at
+/// its ends, or go this far beyond them.
+const LONGEST_GAP: f64 = 0.2;
+const STRAY_HZ_PER_S: f64 = 0.3;
+/// Where one trace leads into another, their drifts may differ by this much, and by half.
+const KINK_HZ_PER_S: f64 = 2.0;
 /// The time over which a drift is measured from a course.
 const HEADING_S: f64 = 12.0;
 
@@ -91,28 +94,48 @@ impl Trace {
         let points = self.course.iter().map(|point| point.offset_hz).chain(ends);
         let band = points
             .fold(Span::between(ends[0], ends[1]), |band, hz| band.join(Span::around(hz, 0.0)));
-        let margin_hz = self.reach_hz + self.track.width_hz + KINK_HZ_PER_S * scan_s / 8.0;
+        let margin_hz = self.reach_hz + self.track.width_hz + STRAY_HZ_PER_S * LONGEST_GAP * scan_s;
         Span { low: band.low - margin_hz, high: band.high + margin_hz }
     }
 
     /// `self` is the better of the two.
     fn is_one_with(&self, other: &Self, scan_s: f64) -> bool {
         let near_hz = self.reach_hz + other.reach_hz + self.track.width_hz.min(2.0 * self.reach_hz);
-        let distance_hz =
-            |time_s| (self.heading(time_s).at(time_s) - other.heading(time_s).at(time_s)).abs();
+        self.runs_alongside(other, near_hz)
+            || self.leads_into(other, near_hz, scan_s)
+            || other.leads_into(self, near_hz, scan_s)
+    }
+
+    fn runs_alongside(&self, other: &Self, near_hz: f64) -> bool {
         let common_s = self.track.times_s().within(other.track.times_s());
-        if common_s.width() > 0.5 * self.track.span_s.min(other.track.span_s) {
-            let times_s = (0..16)
-                .map(|part| common_s.low + common_s.width() * (f64::from(part) + 0.5) / 16.0);
-            return times_s.filter(|&time_s| distance_hz(time_s) <= near_hz).count() as f64
-                >= ALONGSIDE * 16.0;
-        }
-        let meeting_s = common_s.low.midpoint(common_s.high);
-        let drifts = [self, other].map(|trace| trace.heading(meeting_s).drift_hz_per_s);
-        let kink = KINK_HZ_PER_S + KINK_SHARE * drifts[0].abs().max(drifts[1].abs());
-        let gap_s = common_s.width().abs();
-        // Across a long gap only the same line will do.
-        let stray_hz = if gap_s < scan_s / 4.0 { kink * gap_s / 4.0 } else { 0.0 };
-        (drifts[0] - drifts[1]).abs() <= kink && distance_hz(meeting_s) <= near_hz + stray_hz
+        let is_near = |part: &i32| {
+            let time_s = common_s.low + common_s.width() * (f64::from(*part) + 0.5) / 16.0;
+            (self.heading(time_s).at(time_s) - other.heading(time_s).at(time_s)).abs() <= near_hz
+        };
+        common_s.width() > 0.0 && (0..16).filter(is_near).count() as f64 >= ALONGSIDE * 16.0
+    }
+
+    /// Whether it starts or stops in mid-scan, at a place from which the other carries on.
+    fn leads_into(&self, other: &Self, near_hz: f64, scan_s: f64) -> bool {
+        let own_s = self.track.times_s();
+        let others_s = other.track.times_s();
+        let leads_from = |end_s: f64| {
+            let next_s = end_s.clamp(others_s.low, others_s.high);
+            let [from, to] = [self.heading(end_s), other.heading(next_s)];
+            let gap_s = next_s - end_s;
+            let drifts = Span::between(from.drift_hz_per_s, to.drift_hz_per_s);
+            let jump_hz = Span::around(to.at(next_s) - from.at(end_s), near_hz);
+            let moves_hz = Span::between(drifts.low * gap_s, drifts.high * gap_s);
+            // Across a long gap only the same line will do.
+            if gap_s.abs() > LONGEST_GAP * scan_s {
+                return moves_hz.join(jump_hz).width() <= jump_hz.width();
+            }
+            let stray_hz = STRAY_HZ_PER_S * gap_s.abs().max(HEADING_S);
+            let kink = KINK_HZ_PER_S + drifts.low.abs().max(drifts.high.abs()) / 2.0;
+            drifts.width() <= kink && moves_hz.gap_to(jump_hz) <= stray_hz
+        };
+        let edge_s = scan_s / 32.0;
+        (others_s.low < own_s.low - edge_s && leads_from(own_s.low))
+            || (others_s.high > own_s.high + edge_s && leads_from(own_s.high))
     }
 }

@@ -184,8 +184,10 @@ fn search_voltages(
     drop(voltages);
     let mut harvest = Harvest::new(Odds::new(ladder.extent, settings), carriers);
     let mut screen = Screen::new(device)?;
-    for rung in &ladder.rungs {
-        let sites = screen.sites(&bands, harvest.signals, rung)?;
+    for (index, rung) in ladder.rungs.iter().enumerate() {
+        let is_deepest = index + 1 == ladder.rungs.len();
+        let sites = if is_deepest { Screen::audited_sites } else { Screen::sites };
+        let sites = sites(&mut screen, &bands, harvest.signals, rung)?;
         harvest.confirm(&mut bands, rung, sites);
     }
     let mut found = conclude(harvest, &ladder.extent, &ladder.rungs, blanked_hz);

@@ -13,19 +13,19 @@ use super::scan::{Extent, Grain, SMEAR_PER_WIDTH, Ticks, WIDEST_CHANNELS};
 use crate::compute::fft::Strip;
 use crate::compute::tree::{Anchor, Tree};
 
-/// Neighbouring rates differ by this many cells a row, which is 3/τ² for rows of τ seconds. At
-/// worst a tone then sweeps 1.5 bins within a row.
-pub const RATE_STEP: i32 = 6;
+/// Neighbouring rates differ by this many cells a row, which is 4/τ² for rows of τ seconds. A tone
+/// then sweeps up to 2 bins within a row, and loses 7% of its power in the mean.
+pub const RATE_STEP: i32 = 8;
 /// The longest rows, unless the user says otherwise.
 const USUAL_COHERENCE_S: f64 = 4.2;
 /// By default, a rung goes beyond [`USUAL_DRIFT`] only as far as this many rates to each side reach.
-const USUAL_RATES: f64 = 16.0;
+const USUAL_RATES: f64 = 8.49;
 /// About the shortest rows, which suit a line 3 Hz wide.
 const SHORTEST_S: f64 = 0.21;
 /// With more, the sums would not fit 16 bits, nor the lines' numbers.
 const MOST_ROWS: usize = 8192;
 /// The share of the sums of noise that are followed up, over a whole scan and over a window.
-const SEED_CHANCE: f64 = 3e-6;
+const SEED_CHANCE: f64 = 2.5e-6;
 const WINDOW_SEED_CHANCE: f64 = 1e-6;
 /// A cell is clipped at this many times its mean, so that one bright cell does not carry a line.
 const CLIP: f64 = 16.0;
@@ -64,7 +64,9 @@ pub struct Rung {
     /// The rates to each side of 0.
     most_rate: i32,
     /// The most cells that a line of the tree moves by, from the first row to the last.
-    pub most_total: i32,
+    most_total: i32,
+    /// The step from one line to the next.
+    total_step: i32,
     pub quantiser: Quantiser,
     /// The least sum that is followed up.
     pub level: u16,
@@ -88,8 +90,13 @@ impl Rung {
         -self.most_rate..=self.most_rate
     }
 
-    pub fn totals(&self) -> RangeInclusive<i32> {
-        -self.most_total..=self.most_total
+    /// The total of the tree's line of some number.
+    pub fn total(&self, line: u32) -> i32 {
+        line as i32 * self.total_step - self.most_total
+    }
+
+    pub fn totals(&self) -> impl Iterator<Item = i32> {
+        (0..).map(|line| self.total(line)).take_while(|&total| total <= self.most_total)
     }
 
     /// The coordinates of a window's rows.
@@ -235,8 +242,10 @@ impl Ladder {
                 cell_hz: 0.5 / row_s,
                 bin_hz: row_s.recip(),
                 most_rate: (reach - 0.5).ceil() as i32,
-                most_total: (reach.min(0.5) * f64::from(RATE_STEP) * (rows - 1) as f64).ceil()
-                    as i32,
+                most_total: 2
+                    * (reach.min(0.5) * f64::from(RATE_STEP / 2) * (rows - 1) as f64).ceil() as i32,
+                // A line is then off by at most a quarter of a bin at its ends, which costs 2%.
+                total_step: 2,
                 ..Rung::EMPTY
             };
             // Longer rows than usual have more lines, but should give no more seeds.
@@ -264,6 +273,7 @@ impl Rung {
         bin_hz: 0.0,
         most_rate: 0,
         most_total: 0,
+        total_step: 1,
         quantiser: Quantiser { floor: 0.0, scale: 0.0, most: 0.0 },
         level: 0,
         level_mean: 0.0,
@@ -294,7 +304,7 @@ impl Rung {
                 ..Self::EMPTY
             };
             // A filterbank has few lines, and its seeds are quick to follow.
-            let chance = if windows > 1 { WINDOW_SEED_CHANCE } else { 5.0 * SEED_CHANCE };
+            let chance = if windows > 1 { WINDOW_SEED_CHANCE } else { 6.0 * SEED_CHANCE };
             rung.levelled(extent.terms(&(0..1), width), chance, settings)
         };
         let widths = widths.filter(|&width| 4 * width <= channels.max(4));

@@ -1,17 +1,18 @@
 //! Describing a signal that has been found, and telling a track from a burst.
 
 use super::Track;
+use super::chance::rarity;
 use super::fit::{self, Fit, Grid};
 use super::path::{Path, Point};
-use super::scan::{Extent, Scan};
+use super::scan::{Extent, Scan, Ticks};
 use crate::math::Span;
 
 /// The parts of a scan in a track's profile.
 pub const PROFILE_PARTS: usize = 16;
 /// A signal that is briefer than this, and than an eighth of the scan, is a burst.
 const BRIEFEST_S: f64 = 5.0;
-/// So is one with this share of its power in two sixteenths of its span: any two bursts lie on a line.
-const BURSTS_SHARE: f64 = 0.8;
+/// A part of a track that is this many standard deviations above the rest may hold a burst.
+const OUTSTANDING: f64 = 4.0;
 /// The box that suits a Lorentzian line best is this much wider than the line at half its height.
 const BOX_PER_WIDTH: f64 = 1.4;
 
@@ -60,16 +61,32 @@ pub fn briefest_s(extent: &Extent) -> f64 {
     BRIEFEST_S.min(extent.span_s(&extent.all()) / 8.0)
 }
 
+pub fn is_brief(extent: &Extent, ticks: &Ticks) -> bool {
+    extent.span_s(ticks) < briefest_s(extent)
+        || ticks.len() < extent.ticks.min(3 * extent.least_ticks())
+}
+
+/// Whether a fit is brief, or passes only by its two brightest parts: any two bursts lie on a line.
 pub fn is_burst(scan: &dyn Scan, fit: &Fit) -> bool {
     let extent = scan.extent();
     let parts = extent.parts(&fit.ticks, PROFILE_PARTS);
-    if extent.span_s(&fit.ticks) < briefest_s(extent) || parts.len() < 3 {
-        return fit.ticks.len() < extent.ticks;
+    if is_brief(extent, &fit.ticks) || parts.len() < 3 {
+        return is_brief(extent, &fit.ticks);
     }
-    let strength = |part| fit::along(scan, fit.path, part, fit.width_hz).strength();
-    let mut strengths = Vec::from_iter(parts.iter().map(strength));
-    strengths.sort_by(|a, b| b.total_cmp(a));
-    strengths[0] + strengths[1] > BURSTS_SHARE * strengths.iter().sum::<f64>()
+    let mut boxes =
+        Vec::from_iter(parts.iter().map(|part| fit::along(scan, fit.path, part, fit.width_hz)));
+    boxes.sort_by(|a, b| b.mean.total_cmp(&a.mean));
+    let (brightest, rest) = boxes.split_at(2.min(boxes.len() - 2));
+    let usual = (rest.iter().map(|part| part.mean).sum::<f64>() / rest.len() as f64).max(1.0);
+    let surplus = |part: &Fit| {
+        let deviation = ((2.0 * usual - 1.0) / part.terms).sqrt();
+        if part.mean > usual + OUTSTANDING * deviation { part.mean - usual } else { 0.0 }
+    };
+    let total = boxes.iter().map(|part| part.mean - 1.0).sum::<f64>();
+    let share = brightest.iter().map(surplus).sum::<f64>() / total.max(f64::MIN_POSITIVE);
+    let mean = 1.0 + (fit.mean - 1.0) * (1.0 - share);
+    // What is left of a very bright burst is its own skirts.
+    share > 0.9 || rarity(fit.terms, fit.mean) - rarity(fit.terms, mean) > fit.score.max(0.0)
 }
 
 /// The rarest box around a bright tone takes in all its skirts. The one with the best ratio of signal

@@ -51,7 +51,7 @@ impl Tree {
     /// For additions that run a level at a time. Each sum has memory of its own.
     pub fn by_level(&self, tile: usize) -> Schedule {
         let mut schedule = self.schedule(tile, false);
-        schedule.additions.sort_by_key(|addition| (addition.line.is_some(), addition.level));
+        schedule.additions.sort_by_key(|addition| (addition.line, addition.level));
         schedule
     }
 

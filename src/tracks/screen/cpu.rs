@@ -5,7 +5,9 @@ use rayon::prelude::*;
 
 use super::{Cells, Peak, chirps, power_scale, run_len};
 use crate::compute::fft::{Complexes, gather};
-use crate::compute::simd::{Routine, Tier, Vector, flat, transpose, vectorised};
+use crate::compute::simd::{
+    Routine, Tier, Vector, flat, flat_mut, prefetch, store, transpose, vectorised,
+};
 use crate::compute::tree::{Schedule, Sums};
 use crate::math::Complex32;
 use crate::tracks::plan::Rung;
@@ -56,14 +58,16 @@ impl Routine for Transforms<'_> {
         for (index, cells) in cells.chunks_mut(V::LANES * run_len).enumerate() {
             let last = cells.len() / run_len - 1;
             for polarisation in 0..bands.polarisations {
-                let first = |lane: usize| {
-                    let run = first_run + index * V::LANES + lane.min(last);
-                    bands.start(polarisation, run / rows) + run % rows * len
-                };
+                let start = |run: usize| bands.start(polarisation, run / rows) + run % rows * len;
+                let run = first_run + index * V::LANES;
+                let first = |lane: usize| start(run + lane.min(last));
+                // The next runs nearly always follow these.
+                let next = bands.samples.as_ptr().wrapping_add(start(run + V::LANES));
                 let samples = &mut work.samples;
                 vectorised!(V, { gather(&bands.samples, first, samples) });
                 for (half, chirps) in chirps.chunks(len).enumerate() {
-                    work.transform(bands, chirps, half + run_len / 2, polarisation > 0);
+                    let next = next.wrapping_add(half * V::LANES * len / 2);
+                    work.transform(bands, chirps, half + run_len / 2, polarisation > 0, next);
                 }
             }
             work.round(rung, power_scale(bands, rung), cells);
@@ -81,8 +85,16 @@ struct Work<V> {
 }
 
 impl<V: Vector> Work<V> {
-    /// Sets every other power, or adds to it. That of bin 0 lies at `first`.
-    fn transform(&mut self, bands: &Bands, chirps: &[Complex32], first: usize, add: bool) {
+    /// Sets every other power, or adds to it. That of bin 0 lies at `first`. Meanwhile it fetches
+    /// half as many samples as it transforms, from `next` on.
+    fn transform(
+        &mut self,
+        bands: &Bands,
+        chirps: &[Complex32],
+        first: usize,
+        add: bool,
+        next: *const Complex32,
+    ) {
         let strip = bands.strip(chirps.len());
         let mask = chirps.len() - 1;
         vectorised!(V, {
@@ -92,7 +104,10 @@ impl<V: Vector> Work<V> {
             strip.first_pass(
                 &mut self.bins,
                 #[inline(always)]
-                |n| samples[n & mask].times(Complexes::splat(chirps[n & mask])),
+                |n| {
+                    prefetch(next.wrapping_add(n.wrapping_mul(V::LANES / 2)));
+                    samples[n & mask].times(Complexes::splat(chirps[n & mask]))
+                },
             );
             strip.other_passes(
                 &mut self.bins,
@@ -110,12 +125,14 @@ impl<V: Vector> Work<V> {
         let tiles = run_len.div_ceil(V::LANES);
         let quantiser = rung.quantiser;
         vectorised!(V, {
+            let runs = flat_mut(&mut self.runs[..V::LANES * tiles]);
             for (tile, powers) in self.powers.chunks_exact(V::LANES).take(tiles).enumerate() {
                 transpose::<V>(
                     #[inline(always)]
                     |half_bin| powers[half_bin],
                     #[inline(always)]
-                    |lane, powers| self.runs[lane * tiles + tile] = powers,
+                    // SAFETY: each lane has so many tiles.
+                    |lane, powers| unsafe { store(runs, (lane * tiles + tile) * V::LANES, powers) },
                 );
             }
             for (cells, powers) in cells.chunks_mut(run_len).zip(self.runs.chunks(tiles)) {

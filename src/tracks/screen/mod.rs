@@ -4,15 +4,17 @@
 //! the very same sums, and none needs a margin. What is reported still comes from the exact routine.
 
 mod cpu;
+mod gpu;
 
 mod reference;
 
 use super::plan::{RATE_STEP, Rung, Site};
+use super::scan::Scan;
 use super::voltages::Bands;
 use crate::compute::device::Device;
 use crate::compute::pages::Pages;
 use crate::compute::simd::Tier;
-use crate::error::Result;
+use crate::error::{ErrorKind, Result};
 use crate::math::{Complex32, phase};
 
 /// The best line through a cell: its sum in the upper half and its place among the totals in the
@@ -28,6 +30,7 @@ pub struct Screen {
 enum Way {
     Reference,
     Cpu(Tier),
+    Gpu(Box<gpu::Screen>),
 }
 
 impl Screen {
@@ -35,13 +38,13 @@ impl Screen {
         let way = match device {
             Device::Reference => Way::Reference,
             Device::Cpu(tier) => Way::Cpu(*tier),
-            Device::Gpu(_) => Way::Cpu(Tier::chosen()?),
+            Device::Gpu(gpu) => Way::Gpu(Box::new(gpu::Screen::new(gpu)?)),
         };
         Ok(Self { way, cells: Cells::default() })
     }
 
     /// The sites of a rung. `edition` changes whenever the sub-bands do.
-    pub fn sites(&mut self, bands: &Bands, _edition: usize, rung: &Rung) -> Result<Vec<Site>> {
+    pub fn sites(&mut self, bands: &Bands, edition: usize, rung: &Rung) -> Result<Vec<Site>> {
         let mut sites = Vec::new();
         let mut take = |rate, peaks: &[Peak]| sites.extend(self::sites(rung, rate, peaks));
         let cells = &mut self.cells;
@@ -53,14 +56,39 @@ impl Screen {
                 }
             }
             Way::Cpu(tier) => {
-                let sums = cpu::Lines::new(rung, *tier);
+                let lines = cpu::Lines::new(rung, *tier);
                 for rate in rung.rates() {
                     cpu::spectra(bands, rung, rate, *tier, cells);
-                    take(rate, &sums.peaks(cells, rate));
+                    take(rate, &lines.peaks(cells, rate));
                 }
             }
+            Way::Gpu(gpu) => gpu.screen(bands, edition, rung, &mut take)?,
         }
         Ok(sites)
+    }
+
+    /// Like [`sites`](Self::sites), but the processor repeats one rate of a GPU's work, which the
+    /// samples choose. A faulty card cannot plant a track, but it could hide one.
+    pub fn audited_sites(
+        &mut self,
+        bands: &Bands,
+        edition: usize,
+        rung: &Rung,
+    ) -> Result<Vec<Site>> {
+        let Way::Gpu(_) = self.way else { return self.sites(bands, edition, rung) };
+        let lot = bands.samples[bands.samples.len() / 3].re.to_bits() as usize;
+        let rate = rung.rates().start() + (lot % rung.rates().count()) as i32;
+        cpu::spectra(bands, rung, rate, bands.tier(), &mut self.cells);
+        let peaks = cpu::Lines::new(rung, bands.tier()).peaks(&self.cells, rate);
+        for _ in 0..2 {
+            let found = self.sites(bands, edition, rung)?;
+            if found.iter().copied().filter(|site| site.rate == rate).eq(sites(rung, rate, &peaks))
+            {
+                return Ok(found);
+            }
+            tracing::warn!("the GPU's sums along tracks differ from the processor's");
+        }
+        Err(ErrorKind::Fault.because("the GPU's sums along tracks were wrong twice in a row"))
     }
 }
 
@@ -82,7 +110,7 @@ fn sites(rung: &Rung, rate: i32, peaks: &[Peak]) -> impl Iterator<Item = Site> {
             || Site {
                 sum: (peak >> 16) as u16,
                 rate,
-                total: (peak & 0xffff) as i32 - rung.most_total,
+                total: rung.total(peak & 0xffff),
                 window: place / rung.cells,
                 cell: place % rung.cells,
             },

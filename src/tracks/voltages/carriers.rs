@@ -264,6 +264,7 @@ impl Frames<'_> {
             excess: terms * (energy - libm::log1p(energy)),
             profile: profile.to_vec(),
         };
-        Trace { track, course, reach_hz: median(&|run| run.bins.len() as f64) / 2.0 * bin_hz }
+        // What the window leaks beyond the runs is as steady as the carrier, and may still add up.
+        Trace { track, course, reach_hz: 0.8 * median(&|run| run.bins.len() as f64) * bin_hz }
     }
 }

@@ -1,0 +1,188 @@
+// The screen of one rung of the track search, at one rate.
+//
+//     samples[polarisation][band][tick]
+//         | `spectra`: de-chirp each row of each band, transform it twice, square and round
+//     cells[band][row][half bin]
+//         | `load_rows`: shift each row by the rate, and copy what a tile of cells needs
+//     copies[tile][place]
+//         | `add_words` of tree.cl for each level but the last, and then `find_peaks`
+//     peaks[window][cell]
+//
+// Every number is the very same as in tracks::screen::reference.
+#include "strip.h"
+#include "tree.h"
+
+// A *run* is one row of one band. It has two transforms: of its whole bins, and of those between.
+// A *point* is numbered by run, then transform, then place.
+typedef struct {
+    uint points;  // of one polarisation
+    uint polarisations;
+    uint len_bits;  // the logarithm of a transform's length
+    uint rows;
+    uint ticks;
+    uint bands;
+    uint first_chirp;
+    uint span_bits;  // the logarithm of the span that the next pass works on
+    float scale;
+    float most;
+} Transforms;
+
+// The cells of one row that a tile needs.
+typedef struct {
+    uint to;
+    uint len;
+    int first;
+} PlacedRow;
+
+// The tiles of all windows are numbered in turn.
+typedef struct {
+    uint first;
+    uint per_window;
+    uint len;
+    uint copy_len;
+    uint cells;  // in a row
+    uint run_len;
+    uint window_rows;
+    uint rows;
+    uint cells_per_row;  // the rate's shift, modulo 2^32
+    uint first_peak;
+    uint level;
+} Tiles;
+
+#ifdef __CUDACC__
+#include "tracks/layouts.h"
+#endif
+
+// The points that one block transforms, and where it keeps them. The gaps keep its banks apart.
+#define BLOCK_POINTS 2048
+#define SPREAD(point) ((point) + ((point) >> 3))
+
+FUNCTION Complex dechirped(
+    GLOBAL const Complex* samples, GLOBAL const Complex* chirps, Transforms all, uint polarisation, uint point) {
+    const uint len = 1u << all.len_bits;
+    const uint run = point >> (all.len_bits + 1);
+    const uint first = (polarisation * all.bands + run / all.rows) * all.ticks + run % all.rows * len;
+    return times_unfused(samples[first + (point & (len - 1))], chirps[all.first_chirp + (point & (2 * len - 1))]);
+}
+
+// One pass of radix 8 through global memory, for spans that are longer than a block holds.
+// Threads: one for each butterfly (x) of each polarisation (y).
+KERNEL(256) long_pass(
+    GLOBAL const Complex* samples, GLOBAL const Complex* chirps, GLOBAL const Complex* turns,
+    GLOBAL Complex* partial, Transforms all) {
+    const uint number = BLOCK_X * 256 + THREAD;
+    const uint step = 1u << (all.span_bits - 3);
+    const uint i = number & (step - 1);
+    const uint first = (number - i) * 8 + i;
+    GLOBAL Complex* points = partial + BLOCK_Y * all.points;
+    Complex x[8];
+    UNROLL
+    for (uint r = 0; r < 8; r++) {
+        const uint point = first + r * step;
+        x[r] = all.span_bits == all.len_bits ? dechirped(samples, chirps, all, BLOCK_Y, point) : points[point];
+    }
+    butterfly(x, 8, turns, i << (all.len_bits - all.span_bits));
+    UNROLL
+    for (uint r = 0; r < 8; r++) points[first + r * step] = x[r];
+}
+
+// One butterfly of a pass through shared memory.
+FUNCTION void short_pass(
+    LOCAL Complex* points, GLOBAL const Complex* turns, uint len_bits, uint span_bits, int radix, uint number) {
+    const uint step = (1u << span_bits) / radix;
+    const uint i = number & (step - 1);
+    const uint first = (number - i) * radix + i;
+    Complex x[8];
+    UNROLL
+    for (int r = 0; r < radix; r++) x[r] = points[SPREAD(first + r * step)];
+    butterfly(x, radix, turns, i << (len_bits - span_bits));
+    UNROLL
+    for (int r = 0; r < radix; r++) points[SPREAD(first + r * step)] = x[r];
+}
+
+// The remaining passes, the sum over the polarisations, and the rounding. `bins` has the bin that a
+// transform leaves at each place.
+// Threads: a block takes 2048 points, and a thread 8 of them.
+// Traffic: 8 B read for each point of each polarisation, and 1.5 B written for each point.
+KERNEL(256) spectra(
+    GLOBAL const Complex* samples, GLOBAL const Complex* chirps, GLOBAL const Complex* turns,
+    GLOBAL const Complex* partial, GLOBAL const uint* bins, GLOBAL Word* cells, Transforms all) {
+    SHARED Complex points[SPREAD(BLOCK_POINTS)];
+    const uint first = BLOCK_X * BLOCK_POINTS;
+    float powers[8] = {0, 0, 0, 0, 0, 0, 0, 0};
+    for (uint polarisation = 0; polarisation < all.polarisations; polarisation++) {
+        UNROLL
+        for (uint n = 0; n < 8; n++) {
+            const uint point = min(first + THREAD + 256 * n, all.points - 1);
+            points[SPREAD(THREAD + 256 * n)] = all.span_bits == all.len_bits
+                ? dechirped(samples, chirps, all, polarisation, point)
+                : partial[polarisation * all.points + point];
+        }
+        BARRIER();
+        // Passes of radix 8 come first, and leave a span of 1, 4 or 16 to those of radix 4.
+        const uint four_bits = all.span_bits % 3 == 1 ? 4 : all.span_bits % 3;
+        for (uint span_bits = all.span_bits; span_bits > four_bits; span_bits -= 3) {
+            short_pass(points, turns, all.len_bits, span_bits, 8, THREAD);
+            BARRIER();
+        }
+        for (uint span_bits = four_bits; span_bits > 0; span_bits -= 2) {
+            short_pass(points, turns, all.len_bits, span_bits, 4, THREAD);
+            short_pass(points, turns, all.len_bits, span_bits, 4, THREAD + 256);
+            BARRIER();
+        }
+        UNROLL
+        for (uint n = 0; n < 8; n++) powers[n] += power_unfused(points[SPREAD(THREAD + 256 * n)]);
+        BARRIER();
+    }
+
+    const uint len = 1u << all.len_bits;
+    const uint run_len = 3 * len / 2;
+    UNROLL
+    for (uint n = 0; n < 8; n++) {
+        const uint point = first + THREAD + 256 * n;
+        const uint half_bin = 2 * bins[point & (len - 1)] + ((point >> all.len_bits) & 1);
+        const uint cell = (half_bin + run_len / 2) & (2 * len - 1);
+        if (point < all.points && cell < run_len) {
+            // From 2^23 up a float steps by 1, so its low bits are the rounded value.
+            const float rounded = fmin(product(powers[n], all.scale), all.most) + 8388608.f;
+            cells[(point >> (all.len_bits + 1)) * run_len + cell] = (Word)as_uint(rounded);
+        }
+    }
+}
+
+// Copies the rows of some tiles into the tree's memory. A row is a circle.
+// Threads: a block takes one row (x) of one tile (y).
+KERNEL(256) load_rows(GLOBAL const Word* cells, GLOBAL const PlacedRow* rows, GLOBAL Word* copies, Tiles tiles) {
+    const PlacedRow placed = rows[BLOCK_X];
+    const uint tile = tiles.first + BLOCK_Y;
+    const uint row = tile / tiles.per_window * tiles.window_rows + BLOCK_X;
+    // A row has a power of two of cells, so a sum that wraps at 2^32 still gives the right one.
+    const uint shift = tiles.cells_per_row * (BLOCK_X - tiles.window_rows / 2);
+    const uint first = tile % tiles.per_window * tiles.len + shift + (uint)placed.first;
+    for (uint i = THREAD; i < placed.len; i += 256) {
+        const uint cell = (first + i) & (tiles.cells - 1);
+        const uint run = cell / tiles.run_len * tiles.rows + row;
+        copies[BLOCK_Y * tiles.copy_len + placed.to + i] = cells[run * tiles.run_len + cell % tiles.run_len];
+    }
+}
+
+#define LINES_AT_ONCE 32
+
+// The last level of the tree, whose sums are not kept. The best of those that reach the level is
+// left in its cell's peak, above the number of its line.
+// Threads: a thread takes one cell (x) of one tile (y), and 32 lines (z).
+KERNEL(256) find_peaks(
+    GLOBAL const Word* copies, GLOBAL const PlacedAddition* additions, uint first_line, uint lines,
+    GLOBAL uint* peaks, Tiles tiles) {
+    const uint cell = BLOCK_X * 256 + THREAD;
+    if (cell >= tiles.len) return;
+    GLOBAL const Word* memory = copies + BLOCK_Y * tiles.copy_len;
+    const uint end = min((BLOCK_Z + 1) * LINES_AT_ONCE, lines);
+    uint peak = 0;
+    for (uint line = BLOCK_Z * LINES_AT_ONCE; line < end; line++) {
+        peak = max(peak, sum_of_words(memory, additions[first_line + line], cell) << 16 | line);
+    }
+    if (peak >> 16 >= tiles.level) {
+        atomic_max(&peaks[tiles.first_peak + (tiles.first + BLOCK_Y) * tiles.len + cell], peak);
+    }
+}

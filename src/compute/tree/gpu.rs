@@ -1,0 +1,68 @@
+//! Running a schedule on a GPU, a level at a time.
+
+use std::ops::Range;
+
+use super::Schedule;
+use crate::compute::gpu::{Buffer, Gpu, Launch, Program, Queue, portable, shared};
+use crate::error::Result;
+
+static PROGRAM: Program = portable!("tree", "tree.h");
+
+shared! {
+    /// An [`Addition`](super::schedule::Addition), as `kernels/tree.h` has it.
+    struct PlacedAddition {
+        to, len: u32;
+        from: [u32; 4];
+    }
+}
+
+/// The additions of a schedule from [`Tree::by_level`](super::Tree::by_level), on a device.
+///
+/// The sums over all rows are left to the caller's own kernel, which need not store them.
+pub struct Levels {
+    pub additions: Buffer,
+    /// Those that give the lines, in the order of the totals.
+    pub lines: Range<usize>,
+    parts: Vec<Range<usize>>,
+    cells: usize,
+}
+
+impl Levels {
+    pub fn upload(schedule: &Schedule, gpu: &dyn Gpu, queue: &mut dyn Queue) -> Result<Self> {
+        let placed = schedule.additions.iter().map(|addition| PlacedAddition {
+            to: addition.to as u32,
+            len: addition.len as u32,
+            from: addition.from.map(|place| place as u32),
+        });
+        let first_line = schedule.additions.partition_point(|addition| addition.line.is_none());
+        let levels = schedule.additions[..first_line].chunk_by(|a, b| a.level == b.level);
+        let parts = levels.scan(0, |end, level| {
+            *end += level.len();
+            Some(*end - level.len()..*end)
+        });
+        Ok(Self {
+            additions: queue.upload(gpu, &Vec::from_iter(placed))?,
+            lines: first_line..schedule.additions.len(),
+            parts: parts.collect(),
+            cells: schedule.cells,
+        })
+    }
+
+    /// Queues all additions but the lines', in `count` copies of the schedule's memory of u16 cells.
+    pub fn add_parts(&self, queue: &mut dyn Queue, copies: &Buffer, count: usize) -> Result<()> {
+        assert!(count * self.cells * size_of::<u16>() <= copies.len());
+        for level in &self.parts {
+            let launch = Launch::new(&PROGRAM, "add_words", [level.len(), count, 1], 256);
+            let [cells, first] = [self.cells, level.start].map(|number| number as u32);
+            // SAFETY: every addition lies within its copy, and the buffer holds the copies.
+            unsafe { queue.launch(&launch, &[copies, &cells, &self.additions, &first]) }?;
+        }
+        Ok(())
+    }
+}
+
+#[cfg(test)]
+#[test]
+fn the_kernel_lays_out_an_addition_as_the_host_does() {
+    crate::compute::gpu::check_layouts("tree_layouts.h", &[PlacedAddition::FIELDS]);
+}
