@@ -129,3 +129,17 @@ fn lost_blocks_get_the_same_noise_every_time() {
     assert!(desk.read("a/scan.c0.p0.t0.0.wu") == desk.read("b/scan.c0.p0.t0.0.wu"));
     assert!(Found::by(&desk, "scan.raw").convincing().is_empty());
 }
+
+#[test]
+fn the_units_of_another_recording_of_the_same_name_are_not_written_over() {
+    let sky = Sky::noise(1, 1e4, 1 << 14);
+    let (desk, printed) = split(&sky, "");
+    assert_has(&printed, &["stops at 30 signals", "boinc survey"]);
+    let again = format!("split sky.cs16 -o units {} --bits 8", sky.flags());
+    desk.ok(&again);
+    let unit = format!("units/{}", desk.list("units")[0]);
+    let before = desk.read(&unit);
+    desk.put("sky.cs16", Sky::noise(2, 1e4, 1 << 14).cs16());
+    assert_has(&desk.exits(2, &again).stderr, &["another recording"]);
+    assert!(desk.read(&unit) == before);
+}
