@@ -29,6 +29,7 @@ pub fn mean(values: &[f32]) -> f32 {
 }
 
 /// The largest of some powers, or 0 if there are none.
+#[inline(always)]
 pub fn largest(powers: &[f32]) -> f32 {
     // Independent lanes let the compiler use vector instructions.
     let larger = |a: f32, b: f32| if b > a { b } else { a };

@@ -46,6 +46,7 @@ impl Sweep {
     }
 
     /// `rotated[i] = samples[i] · exp(2πi·phase(first + i))`.
+    #[inline(always)]
     pub fn rotate(self, samples: &[Complex32], first: usize, rotated: &mut [Complex32]) {
         const PIECE: usize = 256;
         let mut phase = self.at(first);

@@ -1,8 +1,13 @@
 //! SETI@home's MultiBeam search: spikes, autocorrelations, Gaussians, pulses and triplets.
 //!
 //! ```text
-//! samples -> plan -> screen (cpu | gpu | reference) -> engine: audit, confirm by exact -> signals
+//! work unit --+
+//!             +-> setup -> plan -> screen (cpu | gpu | reference) -> audit -> confirm -> findings
+//! scene ------+
 //! ```
+//!
+//! `engine` runs that loop, and confirms by the routines of `exact`. `docs/symbols.md` has the
+//! symbols and signs that the comments use.
 
 pub mod analyser;
 pub mod chance;

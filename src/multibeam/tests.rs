@@ -5,10 +5,11 @@ use proptest::test_runner::{Config, RngSeed};
 use sha2::{Digest, Sha256};
 
 use crate::compute::device::{Compute, Device};
+use crate::compute::simd::Tier;
 use crate::math::Complex32;
 use crate::math::random::Random;
 use crate::multibeam::analyser::{Analyser, Options};
-use crate::multibeam::engine::{Progress, Shortlist};
+use crate::multibeam::engine::{Progress, Shortlist, Tally};
 use crate::multibeam::exact::{Finding, Job};
 use crate::multibeam::scenario::Scenario;
 use crate::multibeam::scene::Scene;
@@ -50,8 +51,13 @@ proptest! {
 #[test]
 fn a_result_has_its_pinned_bytes_on_every_tier() {
     let unit = WorkUnit::parse(include_bytes!("../../wu-samples/drift-scan.wu")).unwrap();
-    for mut analyser in tuned() {
-        let result = analyser.analyse(&unit).unwrap().to_result(&unit);
+    let mut job = Job::new(&unit).unwrap();
+    // The processor's tiers come first, so each confirms what it has screened.
+    for (mut analyser, tier) in tuned().into_iter().zip(Tier::available().into_iter().cycle()) {
+        job.tier = tier;
+        let mut progress = Progress::new(Tally::default());
+        analyser.run(&job, &mut progress, &()).unwrap();
+        let result = progress.collector.analysis(&job).to_result(&unit);
         let hash =
             String::from_iter(Sha256::digest(result).iter().map(|byte| format!("{byte:02x}")));
         assert_eq!(

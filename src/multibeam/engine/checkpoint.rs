@@ -36,8 +36,8 @@ impl Checkpoint {
     pub fn new(path: impl Into<PathBuf>, unit: &WorkUnit) -> Self {
         let mut samples = crc32fast::Hasher::new();
         for piece in unit.samples().chunks(4096) {
-            let parts = piece.iter().flat_map(|sample| [sample.re, sample.im]);
-            samples.update(&parts.flat_map(f32::to_le_bytes).collect::<Vec<_>>());
+            let parts = piece.iter().map(|sample| [sample.re, sample.im].map(f32::to_le_bytes));
+            samples.update(Vec::from_iter(parts).as_flattened().as_flattened());
         }
         let header = crc32fast::hash(unit.echo().as_bytes());
         Self { path: path.into(), unit: format!("{header:08x}{:08x}", samples.finalize()) }

@@ -20,7 +20,6 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::mpsc;
 
 use rayon::ThreadPool;
-use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
 
 pub use checkpoint::Checkpoint;
@@ -31,9 +30,10 @@ pub use tally::Tally;
 use crate::compute::device::Compute;
 use crate::error::{Error, ErrorKind, Result};
 use crate::multibeam::exact::Job;
-use crate::multibeam::screen::{Backend, Limits, Screen, Stage, StageTimes};
+use crate::multibeam::screen::{Backend, Limits, Screen, Screened, Stage, StageTimes};
 use crate::sah::signal::PerKind;
 use screening::Batch;
+use spot_check::SpotChecks;
 
 /// A run between two pairs: all that a checkpoint needs.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -215,22 +215,26 @@ impl<C: Collector> Run<'_, C> {
         self.settling_up_to = batch.pairs.end;
         let screened = batch.screened?;
         audit::check(job, batch.pairs.clone(), &screened)?;
-        if !screened.spots.is_empty() {
-            let check = |&site| spot_check::check(job, site, &screened.flags);
-            self.pool.install(|| screened.spots.par_iter().try_for_each(check))?;
-        }
-        statistics.times += screened.times;
-        statistics.flagged += screened.flags.len();
-        if !screened.flags.is_empty() {
+        let spots = SpotChecks::of(&screened);
+        let Screened { mut flags, times, .. } = screened;
+        flags.retain(|flag| batch.limits.call_for(flag));
+        statistics.times += times;
+        statistics.flagged += flags.len();
+        if flags.is_empty() {
+            // Waking the pool would cost more than the usual single check.
+            spots.check_in_turn(job)?;
+        } else {
             let mut next = progress.clone();
-            self.pool.install(|| {
+            let confirm = || {
                 let start = std::time::Instant::now();
                 let confirming =
                     confirm::Confirming { job, limits: &batch.limits, proceed, statistics };
-                confirming.run(screened.flags, &mut next)?;
+                confirming.run(flags, &mut next)?;
                 statistics.times[Stage::Confirming] += start.elapsed();
                 Ok::<_, Error>(())
-            })?;
+            };
+            let (confirmed, checked) = self.pool.join(confirm, || spots.check_at_once(job));
+            checked.and(confirmed)?;
             *progress = next;
         }
         progress.next_pair = batch.pairs.end;

@@ -6,11 +6,13 @@
 
 use std::ops::RangeInclusive;
 
+use rayon::prelude::*;
+
 use crate::error::{ErrorKind, Result};
 use crate::math;
 use crate::multibeam::exact::gaussian::Series;
 use crate::multibeam::exact::{Job, Site, pulse};
-use crate::multibeam::screen::FlaggedSite;
+use crate::multibeam::screen::Screened;
 use crate::sah::signal::Kind;
 
 /// How far a bound may fall short of its score, which beside a carrier in bin 0 is mostly rounding.
@@ -21,13 +23,33 @@ const SPIKE_LEAD: f32 = 0.025;
 /// How far a chi-square may be off. Near a peak of zero it is very sensitive to rounding.
 const CHI_FACTOR: f64 = 1.1;
 
-/// Fails unless a site is flagged, with a bound that agrees with the exact search.
-pub fn check(job: &Job, site: Site, flags: &[FlaggedSite]) -> Result<()> {
+/// The spots of a batch, each with its bound if it was flagged.
+pub struct SpotChecks(Vec<(Site, Option<f32>)>);
+
+impl SpotChecks {
+    pub fn of(screened: &Screened) -> Self {
+        let bound = |site| screened.flags.iter().find(|flag| flag.site == site).map(|f| f.bound);
+        Self(screened.spots.iter().map(|&site| (site, bound(site))).collect())
+    }
+
+    /// Makes the checks on this thread.
+    pub fn check_in_turn(&self, job: &Job) -> Result<()> {
+        self.0.iter().try_for_each(|&(site, bound)| check(job, site, bound))
+    }
+
+    /// Makes the checks on the current thread pool.
+    pub fn check_at_once(&self, job: &Job) -> Result<()> {
+        self.0.par_iter().try_for_each(|&(site, bound)| check(job, site, bound))
+    }
+}
+
+/// Fails unless a site has a bound that agrees with the exact search.
+fn check(job: &Job, site: Site, bound: Option<f32>) -> Result<()> {
     let Some(allowed) = allowed_bounds(job, site) else { return Ok(()) };
     let Site { kind, pair, .. } = site;
-    let cause = match flags.iter().find(|flag| flag.site == site) {
-        Some(flag) if allowed.contains(&flag.bound) => return Ok(()),
-        Some(flag) => format!("has a bound of {}, which is not within {allowed:?}", flag.bound),
+    let cause = match bound {
+        Some(bound) if allowed.contains(&bound) => return Ok(()),
+        Some(bound) => format!("has a bound of {bound}, which is not within {allowed:?}"),
         None => "was not flagged".into(),
     };
     Err(ErrorKind::Fault

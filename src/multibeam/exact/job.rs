@@ -7,6 +7,7 @@ use rayon::prelude::*;
 use rustfft::{Fft, FftPlannerScalar};
 
 use super::smooth::smooth;
+use crate::compute::simd::Tier;
 use crate::error::Result;
 use crate::math::Complex32;
 use crate::math::phase::Sweep;
@@ -28,6 +29,8 @@ pub struct Job {
     pub spectrum_means: Vec<Vec<f32>>,
     /// For each length, the energy of the samples in its whole spectra.
     pub energies: Vec<f64>,
+    /// The instructions that the plain loops are compiled for, which changes no result.
+    pub tier: Tier,
     transforms: Vec<OnceLock<Arc<dyn Fft<f32>>>>,
 }
 
@@ -50,7 +53,15 @@ impl Job {
         let energies =
             spectrum_means.iter().map(|means| means.iter().copied().map(f64::from).sum()).collect();
         let transforms = plan.lengths.iter().map(|_| OnceLock::new()).collect();
-        Ok(Self { setup, plan, samples, spectrum_means, energies, transforms })
+        Ok(Self {
+            setup,
+            plan,
+            samples,
+            spectrum_means,
+            energies,
+            tier: Tier::chosen()?,
+            transforms,
+        })
     }
 
     /// The same search of other samples, at drift rates up to `fastest_hz_per_s` at most. The
@@ -75,7 +86,7 @@ impl Job {
         let samples = &self.samples[spectra.start * fft_len..spectra.end * fft_len];
         let mut dechirped = vec![Complex32::ZERO; samples.len()];
         let sweep = Sweep { quadratic: self.plan.chirp(pair), linear: 0 };
-        sweep.rotate(samples, spectra.start * fft_len, &mut dechirped);
+        self.rotate(sweep, samples, spectra.start * fft_len, &mut dechirped);
         dechirped
     }
 
@@ -100,7 +111,7 @@ impl Job {
         for (piece, samples) in self.samples[first..spectra.end * fft_len].chunks(PIECE).enumerate()
         {
             let rotated = &mut rotated[..samples.len()];
-            sweep.rotate(samples, first + piece * PIECE, rotated);
+            self.rotate(sweep, samples, first + piece * PIECE, rotated);
             for (terms, [re, im]) in
                 rotated.chunks(fft_len).zip(&mut sums[piece * PIECE / fft_len..])
             {
@@ -111,6 +122,13 @@ impl Job {
             }
         }
         sums.iter().map(|[re, im]| (re * re + im * im) as f32).collect()
+    }
+
+    fn rotate(&self, sweep: Sweep, samples: &[Complex32], first: usize, rotated: &mut [Complex32]) {
+        self.tier.vectorise(
+            #[inline(always)]
+            || sweep.rotate(samples, first, rotated),
+        );
     }
 }
 

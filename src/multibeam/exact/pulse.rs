@@ -43,12 +43,16 @@ pub(super) fn search(job: &Job, site: Site) -> Vec<Finding> {
     let (folds, display) = (length.folds(), settings.pulse_display_thresh as f32);
     let leaders_of = |periods: &[Period]| {
         let [mut best, mut reported] = <[Leader; 2]>::default();
-        fold_at(periods, &powers, folds.levels, |fold| {
+        let judge = |fold: &Fold| {
             if let Some(peak) = fold.peak(mean, display) {
                 best.challenge(peak.score(), || finding(fold, &peak, false));
                 reported.challenge(peak.top - peak.level, || finding(fold, &peak, true));
             }
-        });
+        };
+        job.tier.vectorise(
+            #[inline(always)]
+            || fold_at(periods, &powers, folds.levels, judge),
+        );
         [best, reported]
     };
     let periods = periods(folds);
@@ -85,6 +89,7 @@ pub struct Fold<'a> {
     period: usize,
     level: usize,
     sums: &'a [f32],
+    highest: f32,
 }
 
 /// A fold's highest element, per power summed.
@@ -123,26 +128,35 @@ fn periods(folds: &Folds) -> Vec<Period<'_>> {
     families.flat_map(|family| family.periods.clone().rev().map(move |p| (family, p))).collect()
 }
 
+#[inline(always)]
 fn fold_at(periods: &[Period], powers: &[f32], levels: usize, mut visit: impl FnMut(&Fold)) {
-    let add = |sums: &mut [f32], terms: &[f32]| {
-        sums.iter_mut().zip(terms).for_each(|(sum, term)| *sum += term)
-    };
     let mut sums = Vec::new();
     for &(family, period) in periods {
         let stretch = |number| &powers[family.start(number, period)..];
         let first = &powers[..period / (family.stretches - 1)];
         let first_three = first.iter().zip(stretch(1)).zip(stretch(2));
-        sums.clear();
-        sums.extend(first_three.map(|((a, b), c)| a + b + c));
-        (3..family.stretches).for_each(|number| add(&mut sums, stretch(number)));
+        sums.resize(first.len(), 0.0);
+        for (sum, ((a, b), c)) in sums.iter_mut().zip(first_three) {
+            *sum = a + b + c;
+        }
+        for number in 3..family.stretches {
+            add(&mut sums, stretch(number));
+        }
         for level in 0..levels {
-            visit(&Fold { family, period, level, sums: &sums });
+            visit(&Fold { family, period, level, sums: &sums, highest: math::largest(&sums) });
             // An odd length loses its middle element.
             let half = sums.len() / 2;
             let (front, back) = sums.split_at_mut(half);
             add(front, &back[back.len() - half..]);
             sums.truncate(half);
         }
+    }
+}
+
+#[inline(always)]
+fn add(sums: &mut [f32], terms: &[f32]) {
+    for (sum, term) in sums.iter_mut().zip(terms) {
+        *sum += term;
     }
 }
 
@@ -161,12 +175,12 @@ impl Fold<'_> {
 
     /// The score up to rounding, (M - A·μ) / ((X - A)·μ), for the highest element M.
     pub fn rough_score(&self, mean: f32) -> f32 {
-        (math::largest(self.sums) / mean - self.terms()) / (self.threshold() - self.terms())
+        (self.highest / mean - self.terms()) / (self.threshold() - self.terms())
     }
 
     /// The peak, if it scores more than `display`, with the stock app's f32 rounding.
     fn peak(&self, mean: f32, display: f32) -> Option<Peak> {
-        let (terms, highest) = (self.terms(), math::largest(self.sums));
+        let (terms, highest) = (self.terms(), self.highest);
         let gate = ((self.threshold() - terms) * display + terms) * mean;
         (highest > gate).then(|| {
             let top = highest / terms;

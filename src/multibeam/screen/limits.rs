@@ -1,5 +1,6 @@
 //! What a screen must not miss.
 
+use super::FlaggedSite;
 use crate::multibeam::exact::Finding;
 use crate::sah::signal::{Kind, PerKind};
 
@@ -18,6 +19,11 @@ pub struct Limits {
 }
 
 impl Limits {
+    /// Whether a screen under these limits had to flag a site with this bound.
+    pub fn call_for(&self, &FlaggedSite { site, bound }: &FlaggedSite) -> bool {
+        bound >= self.floor[site.kind] || (site.kind == Kind::Gaussian && self.gate_pending)
+    }
+
     /// Whether a screen under these limits had to bound this finding's score.
     pub fn cover(&self, finding: &Finding) -> bool {
         let (kind, signal) = (finding.site.kind, &finding.signal);

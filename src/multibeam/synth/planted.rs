@@ -92,7 +92,7 @@ impl Planted {
         let index = |seconds: f64| ((seconds * rate).round() as usize).min(header.sample_count);
         let span =
             |start_s, end_s: Option<f64>| index(start_s)..end_s.map_or(header.sample_count, index);
-        // A unit's spectrum is mirrored: a rising tone above the base is exp(-2πi·(f·t + r·t²/2)).
+        // The sign is that of a unit's mirrored spectrum: see `docs/symbols.md`.
         let sweep = |freq_hz: f64, drift_hz_per_s: f64| Sweep {
             quadratic: phase::fixed(-0.5 * drift_hz_per_s / (rate * rate)),
             linear: phase::fixed(-freq_hz / rate),

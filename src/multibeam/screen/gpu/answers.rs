@@ -62,8 +62,7 @@ impl Answers {
             let Some(pair) = round.pair_in(slot).filter(|_| receipt.blurred == 0) else { continue };
             let flag = translate(round, pair, kind, raw);
             // Only the host can score a Gaussian, so the kernels flag some that are too low.
-            let is_too_low = kind == Kind::Gaussian && flag.bound < round.limits.floor[kind];
-            if !is_too_low || round.limits.gate_pending || self.spots.contains(&flag.site) {
+            if round.limits.call_for(&flag) || self.spots.contains(&flag.site) {
                 self.flags.push(flag);
             }
         }

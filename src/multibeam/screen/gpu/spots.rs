@@ -18,10 +18,10 @@ use crate::sah::signal::Kind;
 /// costs the host a tenth as much.
 const ROUNDS_BETWEEN_FULL_CHECKS: usize = 8;
 
-/// A set of kernels in one precision.
+/// A set of kernels in one precision. Spectra with no drift say nothing of the de-chirp.
 #[derive(Clone, PartialEq, Eq, Hash)]
 enum Trial {
-    Spectra { precision: Precision, fft_len: usize, autocorrs: bool },
+    Spectra { precision: Precision, fft_len: usize, autocorrs: bool, drifts: bool },
     Series { precision: Precision, kernels: String, searches: Searches },
 }
 
@@ -72,7 +72,7 @@ impl Spots {
         let mut in_hand = HashSet::new();
         let mut choices = Vec::new();
         for (chunk, groups) in chunks.iter().enumerate() {
-            let mut trials = trials_of(round, pair_of(chunk));
+            let mut trials = trials_of(round, round.pair(round.groups[groups.end - 1]));
             if !(chunk == routine && checks_all) {
                 trials.retain(|trial| !self.tried.contains(trial) && in_hand.insert(trial.clone()));
             }
@@ -83,7 +83,8 @@ impl Spots {
         choices
     }
 
-    /// A spot anywhere in a chunk, with a spike and whatever else its trials call for.
+    /// A spot in a chunk, in a pair that drifts if there is one. It has a spike, and whatever else
+    /// its trials call for.
     fn place(
         &mut self,
         round: Round,
@@ -94,7 +95,12 @@ impl Spots {
         let lanes = round.precision.lanes();
         let slots = groups.start * lanes..groups.end * lanes;
         let filled = slots.clone().filter_map(|slot| Some((slot, round.pair_in(slot)?)));
-        let (slot, index) = self.random.pick(&Vec::from_iter(filled));
+        let mut filled = Vec::from_iter(filled);
+        // Only the first pair of a chunk can have no drift.
+        if filled.len() > 1 && round.pair(round.groups[groups.start]).steps == 0 {
+            filled.remove(0);
+        }
+        let (slot, index) = self.random.pick(&filled);
         let pair = round.plan.pairs[index];
         let length = round.plan.length(pair);
         let spectrum = self.any(0..length.spectra);
@@ -131,10 +137,14 @@ impl Spots {
 /// The sets of kernels that screen a pair.
 fn trials_of(round: Round, pair: Pair) -> Vec<Trial> {
     let Round { plan, precision, .. } = round;
-    let Pair { length, searches, .. } = pair;
+    let Pair { steps, length, searches } = pair;
     let autocorrs = searches.has(Kind::Autocorr);
-    let mut trials =
-        vec![Trial::Spectra { precision, fft_len: plan.length(pair).fft_len, autocorrs }];
+    let mut trials = vec![Trial::Spectra {
+        precision,
+        fft_len: plan.length(pair).fft_len,
+        autocorrs,
+        drifts: steps != 0,
+    }];
     if searches.follow_bins() {
         let kernels = round.kernels.profile(usize::from(length)).series_kernels.clone();
         trials.push(Trial::Series { precision, kernels, searches });

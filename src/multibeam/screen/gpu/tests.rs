@@ -1,6 +1,7 @@
 //! The host's logic, driven by kernels that run on the host and can be told to misbehave.
 
 use std::sync::{Arc, Mutex};
+use std::time::Duration;
 
 use super::answers::KINDS;
 use super::kernels::{Chunk, Kernels, Loader, Profile};
@@ -16,7 +17,7 @@ use crate::multibeam::engine::{self, Progress, Tally};
 use crate::multibeam::exact::{Job, autocorr};
 use crate::multibeam::plan::Pair;
 use crate::multibeam::scenario::Scenario;
-use crate::multibeam::screen::{self, Backend, Limits};
+use crate::multibeam::screen::{self, Backend, Limits, Screen};
 use crate::sah::signal::{Kind, PerKind};
 
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -154,7 +155,11 @@ impl Pretending<'_> {
         let length = job.plan.length(pair);
         let mut receipt = RawReceipt::default();
         let mut flags = Vec::new();
-        let blurs = matches!(habit, Habit::Blurs | Habit::DropsInSingle(_)) && pair.steps != 0;
+        let blurs = match habit {
+            Habit::Blurs => pair.steps != 0,
+            Habit::DropsInSingle(_) => true,
+            _ => false,
+        };
         receipt.blurred = u32::from(blurs && chunk.precision == Precision::Half);
         if receipt.blurred == 0 {
             flags = self.series_flags(chunk, slot, index)?;
@@ -220,20 +225,33 @@ fn compute(device: Device) -> Compute {
     Compute { device, pool: Options::default().pool().unwrap() }
 }
 
+/// A backend whose batches do not depend on how fast this machine is.
+struct Unhurried(Box<dyn Backend>);
+
+impl Backend for Unhurried {
+    fn load<'a>(&'a mut self, job: &'a Job) -> Result<Box<dyn Screen + 'a>> {
+        self.0.load(job)
+    }
+
+    fn batch_time(&self) -> Duration {
+        Duration::from_secs(3600)
+    }
+}
+
 /// A search of the start-up scenario.
-struct Trial {
+struct Run {
     outcome: Result<()>,
     progress: Progress<Tally>,
     seen: Vec<Seen>,
 }
 
-impl Trial {
+impl Run {
     fn of(habit: Habit) -> Self {
         let gpu: Arc<dyn Gpu> = Arc::new(Fake::new(|_, _, _| Ok(())));
         let pretence = Pretence { habit, seen: Arc::default() };
-        let mut backend = super::open_with(&gpu, Box::new(pretence.clone())).unwrap();
+        let mut backend = Unhurried(super::open_with(&gpu, Box::new(pretence.clone())).unwrap());
         let mut progress = Progress::new(Tally::default());
-        let outcome = search(&mut *backend, Device::Gpu(gpu), &mut progress);
+        let outcome = search(&mut backend, Device::Gpu(gpu), &mut progress);
         let seen = std::mem::take(&mut *pretence.seen.lock().unwrap());
         Self { outcome, progress, seen }
     }
@@ -260,25 +278,25 @@ fn finished_by_reference(mut progress: Progress<Tally>) -> Tally {
 
 #[test]
 fn a_sound_card_is_asked_for_f16_alone() {
-    assert!(Trial::of(Habit::Sound).sound().iter().all(|seen| seen.precision == Precision::Half));
+    assert!(Run::of(Habit::Sound).sound().iter().all(|seen| seen.precision == Precision::Half));
 }
 
 #[test]
 fn a_full_flag_buffer_grows_and_loses_nothing() {
-    let seen = Trial::of(Habit::RepeatsFlags).sound();
+    let seen = Run::of(Habit::RepeatsFlags).sound();
     assert!(seen[seen.len() - 1].flag_capacity > seen[0].flag_capacity);
 }
 
 #[test]
 fn a_round_with_too_many_flags_is_split() {
-    let seen = Trial::of(Habit::Floods).sound();
+    let seen = Run::of(Habit::Floods).sound();
     assert!(seen.iter().any(|seen| seen.first_slot > 0), "no round had two chunks");
     assert!(seen.iter().all(|seen| seen.flag_capacity < 1 << 20), "the buffer grew instead");
 }
 
 #[test]
 fn pairs_that_f16_blurs_are_screened_again_in_f32() {
-    let seen = Trial::of(Habit::Blurs).sound();
+    let seen = Run::of(Habit::Blurs).sound();
     assert!(seen.iter().any(|seen| seen.precision == Precision::Single));
 }
 
@@ -286,7 +304,7 @@ fn pairs_that_f16_blurs_are_screened_again_in_f32() {
 fn a_card_that_drops_signals_is_caught() {
     let drops = [Kind::Spike, Kind::Gaussian, Kind::Pulse, Kind::Triplet].map(Habit::DropsInSingle);
     for habit in [Habit::WrongPhase, Habit::DropsFlags].into_iter().chain(drops) {
-        let error = Trial::of(habit).outcome.expect_err(&format!("{habit:?}"));
+        let error = Run::of(habit).outcome.expect_err(&format!("{habit:?}"));
         assert_eq!(error.kind(), ErrorKind::Fault, "{habit:?}: {error}");
         assert!(error.to_string().contains("spot-checked"), "{habit:?}: {error}");
     }
@@ -294,7 +312,7 @@ fn a_card_that_drops_signals_is_caught() {
 
 #[test]
 fn a_lost_card_is_not_retried_and_another_backend_carries_on() {
-    let Trial { outcome, progress, seen } = Trial::of(Habit::GetsLost);
+    let Run { outcome, progress, seen } = Run::of(Habit::GetsLost);
     assert_eq!(outcome.unwrap_err().to_string(), "fake was lost: it was reset");
     assert_eq!(seen.len(), 5);
     assert!(progress.next_pair > 0);
