@@ -201,6 +201,12 @@ mod tests {
     use super::*;
     use crate::compute::device::{Compute, Device};
     use crate::compute::gpu::fake::Fake;
+    use crate::multibeam::synth::Recipe;
+
+    fn small_unit() -> Vec<u8> {
+        let recipe = Recipe::parse(include_bytes!("../multibeam/synth/small-recipe.json"));
+        recipe.unwrap().to_file().unwrap().into_bytes()
+    }
 
     /// Holds up the first two units until both are being searched.
     struct Meeting {
@@ -228,7 +234,7 @@ mod tests {
     #[test]
     fn two_workers_search_at_once_and_outcomes_keep_their_order() {
         let folder = tempfile::tempdir().unwrap();
-        let unit = crate::fuzzing::small_unit();
+        let unit = small_unit();
         for (name, contents) in [("a", &*unit), ("b", b""), ("c", &unit), ("d", &unit), ("e", b"")]
         {
             std::fs::write(folder.path().join(name).with_extension("wu"), contents).unwrap();
@@ -254,12 +260,8 @@ mod tests {
         fn finished(&self, _: usize, _: &Outcome) {}
     }
 
-    /// A CUDA card that is reset at its first launch.
     fn doomed_card() -> Device {
-        let mut card = Fake::new(|_, _, _| Err(ErrorKind::DeviceLost.because("it was reset")));
-        card.resources.cuda_architecture = Some(80);
-        card.resources.shared_bytes = 64 << 10;
-        Device::Gpu(Arc::new(card))
+        Device::Gpu(Arc::new(Fake::doomed()))
     }
 
     /// The backend that finished each of three units, or the kind of its error.
@@ -269,7 +271,7 @@ mod tests {
     ) -> Vec<std::result::Result<String, ErrorKind>> {
         let folder = tempfile::tempdir().unwrap();
         for name in ["a.wu", "b.wu", "c.wu"] {
-            std::fs::write(folder.path().join(name), crate::fuzzing::small_unit()).unwrap();
+            std::fs::write(folder.path().join(name), small_unit()).unwrap();
         }
         let inputs = &[folder.path().to_owned()];
         let tasks =

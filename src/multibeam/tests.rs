@@ -1,11 +1,15 @@
 //! Whole searches, on every backend that this machine has.
 
+use std::sync::Arc;
+
 use proptest::prelude::*;
 use proptest::test_runner::{Config, RngSeed};
 use sha2::{Digest, Sha256};
 
 use crate::compute::device::{Compute, Device};
+use crate::compute::gpu::fake::Fake;
 use crate::compute::simd::Tier;
+use crate::error::ErrorKind;
 use crate::math::Complex32;
 use crate::math::random::Random;
 use crate::multibeam::analyser::{Analyser, Options};
@@ -65,6 +69,18 @@ fn a_result_has_its_pinned_bytes_on_every_tier() {
             "{analyser}"
         );
     }
+}
+
+#[test]
+fn a_search_whose_gpu_is_lost_goes_on_on_the_cpu_only_if_it_may() {
+    let scenario = Scenario::quick().unwrap();
+    let pool = Options::default().pool().unwrap();
+    let device = Device::Gpu(Arc::new(Fake::doomed()));
+    let mut analyser = Analyser::on(&Compute { device, pool }).unwrap();
+    assert_eq!(analyser.search(&scenario).unwrap_err().kind(), ErrorKind::DeviceLost);
+    let mut analyser = analyser.or_on_cpu();
+    analyser.search(&scenario).unwrap();
+    assert!(analyser.to_string().starts_with("cpu"), "{analyser}");
 }
 
 /// A drift scan of a recording, which has none of the stock app's quirks.

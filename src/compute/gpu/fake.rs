@@ -5,7 +5,7 @@ use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
 use super::{Argument, Buffer, Gpu, Launch, Queue, Resources};
-use crate::error::Result;
+use crate::error::{ErrorKind, Result};
 
 type Memory = Mutex<Vec<u8>>;
 type Kernels = dyn Fn(&mut dyn Queue, &Launch, &[&dyn Argument]) -> Result<()> + Send + Sync;
@@ -33,6 +33,14 @@ impl Fake {
             time_launches: false,
         };
         Self { resources, kernels: Arc::new(kernels) }
+    }
+
+    /// A CUDA card that is reset at its first launch.
+    pub fn doomed() -> Self {
+        let mut card = Self::new(|_, _, _| Err(ErrorKind::DeviceLost.because("it was reset")));
+        card.resources.cuda_architecture = Some(80);
+        card.resources.shared_bytes = 64 << 10;
+        card
     }
 }
 

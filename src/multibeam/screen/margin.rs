@@ -4,6 +4,7 @@ use super::Limits;
 use crate::multibeam::exact::gaussian::Series;
 use crate::multibeam::exact::triplet::triplets;
 use crate::multibeam::plan::GaussianModel;
+use crate::sah::signal::Kind;
 
 /// How far a backend's scores may lie from the exact ones.
 #[derive(Clone, Copy, Debug)]
@@ -81,6 +82,6 @@ impl Slack {
             .filter(|(chi, _)| chi * lower <= model.chi_thresh)
             .map(|(chi, null_chi)| model.score(chi * lower, null_chi * higher))
             .fold(f32::NEG_INFINITY, f32::max);
-        (limits.gate_pending || bound >= limits.floor[crate::Kind::Gaussian]).then_some(bound)
+        (limits.gate_pending || bound >= limits.floor[Kind::Gaussian]).then_some(bound)
     }
 }
