@@ -26,6 +26,7 @@ mod batch;
 mod bench;
 mod boinc;
 mod report;
+mod selftest;
 mod survey;
 
 mod multibeam;

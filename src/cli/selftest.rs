@@ -1,12 +1,11 @@
 //! `waterhole selftest`
 
+use std::sync::Arc;
+
 use super::{Status, output};
-use crate::compute::device::{Compute, Device};
-use crate::compute::gpu::Card;
+use crate::compute::device::{BackendKind, Compute, Options};
 use crate::error::Result;
-use crate::multibeam::analyser::{Analyser, Options};
-use crate::multibeam::scenario::Scenario;
-use crate::multibeam::screen;
+use crate::selftest::{self, Entrants};
 
 /// Hold every backend and SIMD tier of this machine to the reference, on planted signals
 #[derive(clap::Args)]
@@ -17,43 +16,46 @@ pub struct Selftest {
     /// The number of scenarios
     #[arg(long, value_name = "N", default_value_t = 9, value_parser = clap::value_parser!(u32).range(1..))]
     scenarios: u32,
+    /// Test only this backend, and fail if it has no device [default: all]
+    #[arg(long, value_enum, hide_possible_values = true, value_name = "cpu|cuda|opencl")]
+    backend: Option<BackendKind>,
+    /// Test only this GPU, as `waterhole devices` numbers them [default: all]
+    #[arg(long, value_name = "N")]
+    device: Option<usize>,
+}
+
+struct Tested {
+    compute: Compute,
+    /// The scenarios in which every search agreed with the reference.
+    passed: u32,
 }
 
 impl Selftest {
     pub(super) fn run(self) -> Result<Status> {
         let pool = Options::default().pool()?;
-        let on = |device| Analyser::on(&Compute { device, pool: pool.clone() });
-        let mut reference = on(Device::Reference)?;
-        let open = |device| Ok((on(device)?, 0));
-        let mut analysers: Vec<_> =
-            screen::tuned_devices()?.into_iter().map(open).collect::<Result<_>>()?;
+        let Entrants { devices, remarks } =
+            Entrants::open(self.backend.unwrap_or_default(), self.device)?;
+        let untested =
+            |device| Tested { compute: Compute { device, pool: Arc::clone(&pool) }, passed: 0 };
+        let mut tested: Vec<_> = devices.into_iter().map(untested).collect();
         for seed in (u64::from(self.seed)..).take(self.scenarios as usize) {
-            let scenario = Scenario::new(seed)?;
-            let (expected, _) = reference.search(&scenario)?;
-            output::note(format_args!("{scenario}; {} signals", expected.reported.len()));
-            for (analyser, failures) in &mut analysers {
-                match analyser.check(&scenario, &expected) {
-                    Ok(statistics) => tracing::debug!("{analyser}: {statistics:?}"),
-                    Err(cause) => {
-                        output::say(format_args!("seed {seed}: {cause}"));
-                        *failures += 1;
-                    }
-                }
+            let cases = selftest::cases(seed, &pool).collect::<Result<Vec<_>>>()?;
+            cases.iter().for_each(|case| output::note(format_args!("{}", case.description)));
+            for Tested { compute, passed } in &mut tested {
+                let faults = cases.iter().filter_map(|case| (case.check)(compute).err());
+                let faults: Vec<_> = faults.collect();
+                faults.iter().for_each(|fault| output::say(format_args!("seed {seed}: {fault}")));
+                *passed += u32::from(faults.is_empty());
             }
         }
-        for (analyser, failures) in &analysers {
-            let outcome = if *failures == 0 { "ok" } else { "FAILED" };
+        for Tested { compute, passed } in &tested {
+            let outcome = if *passed == self.scenarios { "ok" } else { "FAILED" };
             output::say(format_args!(
-                "{outcome:<6} {analyser}: {} of {} scenarios",
-                self.scenarios - failures,
+                "{outcome:<6} {compute}: {passed} of {} scenarios",
                 self.scenarios
             ));
         }
-        match Card::all() {
-            Ok(cards) => (cards.iter().filter(|card| !card.is_supported()))
-                .for_each(|card| output::say(format_args!("Not tested: {card} is too old"))),
-            Err(cause) => output::say(format_args!("No GPU was tested: {cause}")),
-        }
-        Ok(Status::of_check(analysers.iter().all(|(_, failures)| *failures == 0)))
+        remarks.iter().for_each(|remark| output::say(format_args!("{remark}")));
+        Ok(Status::of_check(tested.iter().all(|tested| tested.passed == self.scenarios)))
     }
 }

@@ -10,6 +10,7 @@ use rayon::ThreadPool;
 
 use super::gpu::{Card, Gpu, OpenclCard};
 use super::simd::Tier;
+use super::trial;
 use crate::error::{ErrorKind, Result};
 use crate::text;
 
@@ -162,10 +163,11 @@ impl Compute {
     }
 }
 
-/// The GPU of this number through CUDA or, failing that, through OpenCL. The error has both causes.
+/// The GPU of this number through CUDA or, failing that, through OpenCL if it is faster than the
+/// CPU. The error has both causes.
 fn automatic_gpu<T>(
     options: &Options,
-    _pool: &ThreadPool,
+    pool: &ThreadPool,
     start: impl Fn(Device) -> Result<T>,
 ) -> Result<T> {
     let not_cuda = match options.cuda().map(Device::Gpu).and_then(&start) {
@@ -176,7 +178,9 @@ fn automatic_gpu<T>(
         let number = options.device;
         let card = OpenclCard::all()?.into_iter().find(|card| card.number == number && card.is_gpu);
         let none = || ErrorKind::Unavailable.because(format_args!("OpenCL has no GPU {number}"));
-        start(Device::Gpu(options.opencl(&card.ok_or_else(none)?)?))
+        let gpu = options.opencl(&card.ok_or_else(none)?)?;
+        trial::require_faster(&*gpu, Tier::chosen()?, pool)?;
+        start(Device::Gpu(gpu))
     };
     tracing::debug!("trying OpenCL: {not_cuda}");
     through_opencl().map_err(|cause| match cause.kind() {

@@ -19,8 +19,6 @@ pub use limits::Limits;
 pub use stages::{Stage, StageTimes};
 
 use crate::compute::device::{Compute, Device};
-use crate::compute::gpu::Card;
-use crate::compute::simd::Tier;
 use crate::error::Result;
 use crate::multibeam::exact::{Job, Site};
 
@@ -94,7 +92,11 @@ pub fn open(compute: &Compute) -> Result<Box<dyn Backend>> {
 }
 
 /// Every tuned device that this machine has: each SIMD tier, and each NVIDIA card that is new enough.
+#[cfg(test)]
 pub fn tuned_devices() -> Result<Vec<Device>> {
+    use crate::compute::gpu::Card;
+    use crate::compute::simd::Tier;
+
     let cards = Card::all().unwrap_or_default().into_iter().filter(Card::is_supported);
     let gpus = cards.map(|card| card.open(false).map(Device::Gpu));
     Tier::available().into_iter().map(|tier| Ok(Device::Cpu(tier))).chain(gpus).collect()

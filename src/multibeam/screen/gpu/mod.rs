@@ -8,6 +8,7 @@
 mod answers;
 mod groups;
 mod kernels;
+mod portable;
 mod precision;
 mod round;
 mod spots;
@@ -24,7 +25,7 @@ use std::time::Duration;
 use super::criteria::FitCriteria;
 use super::{Backend, Limits, Proceed, Screen, Screened, StageTimes};
 use crate::compute::gpu::Gpu;
-use crate::error::{ErrorKind, Result};
+use crate::error::Result;
 use crate::multibeam::exact::Job;
 use crate::sah::signal::Kind;
 use answers::Answers;
@@ -39,7 +40,7 @@ const BATCHES_WITHOUT_HALF: usize = 3;
 pub fn open(gpu: &Arc<dyn Gpu>) -> Result<Box<dyn Backend>> {
     match gpu.resources().cuda_architecture {
         Some(architecture) => open_with(gpu, Box::new(tuned::Build::for_card(architecture))),
-        None => Err(ErrorKind::Unavailable.because("MultiBeam needs CUDA")), // WIRE
+        None => open_with(gpu, Box::new(portable::Portable)),
     }
 }
 

@@ -1,0 +1,106 @@
+//! Holding every backend of a machine to the reference, in every search.
+
+use std::sync::Arc;
+
+use rayon::ThreadPool;
+
+use crate::compute::device::{BackendKind, Compute, Device};
+use crate::compute::gpu::{Card, OpenclCard};
+use crate::compute::simd::Tier;
+use crate::error::{ErrorKind, Result};
+use crate::multibeam::analyser::Analyser;
+use crate::{multibeam, tracks};
+
+/// Each search's way to draw a case from a seed, and to work it on the reference.
+const SEARCHES: &[fn(u64, &Compute) -> Result<Case>] = &[multibeam_case, tracks_case];
+
+/// Fails unless a device finds exactly what the reference found.
+type Check = dyn Fn(&Compute) -> Result<()>;
+
+/// Some planted signals for one search.
+pub struct Case {
+    /// What was planted, and how much the reference found.
+    pub description: String,
+    /// The check of a device.
+    pub check: Box<Check>,
+}
+
+/// The scenario of a seed: a case for each search.
+pub fn cases(seed: u64, pool: &Arc<ThreadPool>) -> impl Iterator<Item = Result<Case>> {
+    let reference = Compute { device: Device::Reference, pool: Arc::clone(pool) };
+    SEARCHES.iter().map(move |draw| draw(seed, &reference))
+}
+
+fn multibeam_case(seed: u64, reference: &Compute) -> Result<Case> {
+    let scenario = multibeam::scenario::Scenario::new(seed)?;
+    let (expected, _) = Analyser::on(reference)?.search(&scenario)?;
+    let description = format!("{scenario}; {} signals", expected.reported.len());
+    let check = move |compute: &Compute| {
+        let statistics = Analyser::on(compute)?.check(&scenario, &expected)?;
+        tracing::debug!("{compute}: {statistics:?}");
+        Ok(())
+    };
+    Ok(Case { description, check: Box::new(check) })
+}
+
+fn tracks_case(seed: u64, reference: &Compute) -> Result<Case> {
+    let scenario = tracks::Scenario::drawn(seed);
+    let expected = scenario.search(reference)?;
+    let description = scenario.to_string();
+    Ok(Case { description, check: Box::new(move |compute| scenario.check(compute, &expected)) })
+}
+
+/// The devices to test, and what is left out.
+#[derive(Default)]
+pub struct Entrants {
+    /// Each is open.
+    pub devices: Vec<Device>,
+    /// A sentence for each card or driver that is not among them.
+    pub remarks: Vec<String>,
+}
+
+impl Entrants {
+    /// Opens all that one backend has, or under `auto` all that any has. With a `number`, that is the
+    /// only GPU. A card that CUDA and OpenCL both have is tested through each, for their kernels differ.
+    pub fn open(backend: BackendKind, number: Option<usize>) -> Result<Self> {
+        let wants = |kind| backend == kind || backend == BackendKind::Auto;
+        let is_wanted = |own: usize| number.is_none_or(|number| number == own);
+        let mut entrants = Self::default();
+        let Self { devices, remarks } = &mut entrants;
+        if wants(BackendKind::Cuda) {
+            let cards = Card::all().inspect_err(|cause| remarks.push(format!("No CUDA: {cause}")));
+            for card in cards.iter().flatten().filter(|card| is_wanted(card.number)) {
+                if card.is_supported() {
+                    devices.push(Device::Gpu(card.open(false)?));
+                } else {
+                    remarks.push(format!("Not tested: {card} is too old"));
+                }
+            }
+        }
+        if wants(BackendKind::Opencl) {
+            let cards = OpenclCard::all();
+            let cards = cards.inspect_err(|cause| remarks.push(format!("No OpenCL: {cause}")));
+            for card in cards.iter().flatten().filter(|card| is_wanted(card.number)) {
+                match &card.unsupported {
+                    None => devices.push(Device::Gpu(card.open(false, None)?)),
+                    Some(cause) => remarks.push(format!("Not tested: {card}, for {cause}")),
+                }
+            }
+        }
+        if devices.is_empty() && backend.may_use_gpu() {
+            let none = number.map_or("no GPU".into(), |number| format!("no GPU {number}"));
+            if backend != BackendKind::Auto || number.is_some() {
+                remarks.insert(0, format!("there is {none} to test"));
+                return Err(ErrorKind::Unavailable.because(remarks.join(". ")));
+            }
+            *remarks = vec![format!("No GPU was tested. {}", remarks.join(". "))];
+        }
+        if wants(BackendKind::Cpu) {
+            devices.splice(0..0, Tier::available().into_iter().map(Device::Cpu));
+        }
+        if backend == BackendKind::Reference {
+            devices.push(Device::Reference);
+        }
+        Ok(entrants)
+    }
+}
