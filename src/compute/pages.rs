@@ -1,6 +1,9 @@
 //! Large buffers in huge pages, which spare the kernels a page-table walk every 4 KiB.
 
+use std::alloc::{self, Layout};
 use std::ops::{Deref, DerefMut};
+
+use super::gpu::Plain;
 
 const HUGE_PAGE: usize = 2 << 20;
 
@@ -14,19 +17,48 @@ pub struct Pages<T> {
 
 impl<T: Copy> Pages<T> {
     pub fn from_fn(len: usize, mut value: impl FnMut(usize) -> T) -> Self {
-        let bytes = (len * size_of::<T>()).next_multiple_of(HUGE_PAGE);
-        let mut room = Vec::<T>::with_capacity((bytes + HUGE_PAGE).div_ceil(size_of::<T>()));
+        let mut pages = Self::within(Vec::with_capacity(Self::capacity(len)), len);
+        let places = &mut pages.room.spare_capacity_mut()[pages.start..][..len];
+        for (index, place) in places.iter_mut().enumerate() {
+            place.write(value(index));
+        }
+        pages
+    }
+
+    /// Zeros, whose pages are cleared by whichever threads first touch them.
+    pub fn zeros(len: usize) -> Self
+    where
+        T: Plain,
+    {
+        let capacity = Self::capacity(len);
+        let layout = Layout::array::<T>(capacity).expect("the size fits an address");
+        // SAFETY: the layout is not empty.
+        let memory = unsafe { alloc::alloc_zeroed(layout) };
+        if memory.is_null() {
+            alloc::handle_alloc_error(layout);
+        }
+        // SAFETY: the global allocator gave this memory, with a vector's layout.
+        Self::within(unsafe { Vec::from_raw_parts(memory.cast(), 0, capacity) }, len)
+    }
+
+    fn capacity(len: usize) -> usize {
+        ((len * size_of::<T>()).next_multiple_of(HUGE_PAGE) + HUGE_PAGE).div_ceil(size_of::<T>())
+    }
+
+    /// The caller sees that the slice has values before it is read.
+    fn within(room: Vec<T>, len: usize) -> Self {
         let lead = room.as_ptr().addr().wrapping_neg() % HUGE_PAGE;
         #[cfg(target_os = "linux")]
         // SAFETY: the range lies in `room`, and the advice changes no value. It may be refused.
         unsafe {
-            libc::madvise(room.as_mut_ptr().byte_add(lead).cast(), bytes, libc::MADV_HUGEPAGE)
+            let bytes = (len * size_of::<T>()).next_multiple_of(HUGE_PAGE);
+            libc::madvise(
+                room.as_ptr().byte_add(lead).cast_mut().cast(),
+                bytes,
+                libc::MADV_HUGEPAGE,
+            )
         };
-        let start = lead.div_ceil(size_of::<T>());
-        for (index, place) in room.spare_capacity_mut()[start..][..len].iter_mut().enumerate() {
-            place.write(value(index));
-        }
-        Self { room, start, len }
+        Self { room, start: lead.div_ceil(size_of::<T>()), len }
     }
 }
 
@@ -35,7 +67,7 @@ impl<T> Deref for Pages<T> {
 
     #[inline(always)]
     fn deref(&self) -> &[T] {
-        // SAFETY: `from_fn` wrote these values.
+        // SAFETY: these values were written, or are zeros of a plain type.
         unsafe { std::slice::from_raw_parts(self.room.as_ptr().add(self.start), self.len) }
     }
 }
@@ -43,7 +75,7 @@ impl<T> Deref for Pages<T> {
 impl<T> DerefMut for Pages<T> {
     #[inline(always)]
     fn deref_mut(&mut self) -> &mut [T] {
-        // SAFETY: `from_fn` wrote these values.
+        // SAFETY: these values were written, or are zeros of a plain type.
         unsafe { std::slice::from_raw_parts_mut(self.room.as_mut_ptr().add(self.start), self.len) }
     }
 }

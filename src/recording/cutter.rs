@@ -188,7 +188,7 @@ impl<'a> Cutter<'a> {
 /// too short to read back quickly.
 fn tile_len(division: Division) -> usize {
     let width = division.subbands;
-    (TILE_SAMPLES / width).clamp(256, 8192).min(SAMPLES_IN_HAND / width).next_power_of_two()
+    (TILE_SAMPLES / width).clamp(1024, 8192).min(SAMPLES_IN_HAND / width).next_power_of_two()
 }
 
 fn digest_of(mut values: impl Iterator<Item = f32>) -> u32 {

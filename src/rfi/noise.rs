@@ -47,7 +47,11 @@ impl Noise {
             || rough.refine(powers, &mut means),
         );
         let blocks = Vec::from_iter(means.chunks_mut(BLOCK).map(math::median));
-        let by_bin = reciprocals(&blocks, bins, WIDEST_REACH);
+        let holds_line = |block: usize| {
+            math::largest(&means[block * BLOCK..bins.min((block + 1) * BLOCK)])
+                > 2.0 * blocks[block]
+        };
+        let by_bin = reciprocals(&blocks, bins, WIDEST_REACH, holds_line);
         let mut noise = Self { by_bin, by_row, variance: 0.0, correlation: 0.0 };
         tier.vectorise(
             #[inline(always)]
@@ -165,7 +169,8 @@ impl Rough {
             sample.extend((0..count).map(|index| cell(index, first + 5 * index % width)));
             math::median(&mut sample)
         };
-        let by_bin = reciprocals(&Vec::from_iter((0..bins).step_by(BLOCK).map(level)), bins, 4);
+        let by_bin =
+            reciprocals(&Vec::from_iter((0..bins).step_by(BLOCK).map(level)), bins, 4, |_| false);
 
         let scaled = |index: usize| {
             let bin = index * 104_729 % bins;
@@ -264,14 +269,19 @@ fn trimmed_mean(mut values: Vec<f32>) -> f64 {
 }
 
 /// One over a smooth level for each bin, from a level for each block.
-fn reciprocals(blocks: &[f32], bins: usize, widest_reach: usize) -> Vec<f32> {
+fn reciprocals(
+    blocks: &[f32],
+    bins: usize,
+    widest_reach: usize,
+    holds_line: impl Fn(usize) -> bool,
+) -> Vec<f32> {
     let is_live = |level: &f32| level.is_normal() && *level > 0.0;
     let Some(first) = blocks.iter().copied().find(is_live) else { return vec![0.0; bins] };
     let log = |last: &mut f32, level: &f32| {
         *last = if is_live(level) { *level } else { *last };
         Some(libm::logf(*last))
     };
-    let logs = without_peaks(&Vec::from_iter(blocks.iter().scan(first, log)));
+    let logs = without_peaks(&Vec::from_iter(blocks.iter().scan(first, log)), holds_line);
     let mut steps = Vec::from_iter(logs.windows(2).map(|pair| (pair[1] - pair[0]).abs()));
     steps.push(0.0);
     let error = f64::from(math::median(&mut steps)) / QUARTILE / std::f64::consts::SQRT_2;
@@ -299,13 +309,20 @@ fn reciprocals(blocks: &[f32], bins: usize, widest_reach: usize) -> Vec<f32> {
     by_bin
 }
 
-/// A block that is twice as loud as most of its neighbours lies under a carrier, and takes their level.
-fn without_peaks(logs: &[f32]) -> Vec<f32> {
+/// A block that is twice as loud as most of its neighbours lies under a carrier, and takes their
+/// level. Beside a line, a sixth more is enough, since that is the line's wing.
+fn without_peaks(logs: &[f32], holds_line: impl Fn(usize) -> bool) -> Vec<f32> {
     let level = |block: usize| {
         let reach = block.min(logs.len() - 1 - block).min(4);
         let around = &logs[block - reach..=block + reach];
-        let quieter = around.iter().filter(|&&log| log < logs[block] - std::f32::consts::LN_2);
-        if quieter.count() > reach { math::median(&mut around.to_vec()) } else { logs[block] }
+        let rises_by =
+            |rise: f32| around.iter().filter(|&&log| log < logs[block] - rise).count() > reach;
+        let is_wing = || rises_by(0.15) && (block - 1..=block + 1).any(&holds_line);
+        if rises_by(std::f32::consts::LN_2) || is_wing() {
+            math::median(&mut around.to_vec())
+        } else {
+            logs[block]
+        }
     };
     (0..logs.len()).map(level).collect()
 }

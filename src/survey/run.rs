@@ -8,6 +8,7 @@ use rayon::ThreadPool;
 
 use super::piece::Piece;
 use super::plan::PieceIndex;
+use super::search::Search;
 use super::{Catalogue, Searcher, Store, Survey, publish};
 use crate::error::{Error, ErrorKind, Result};
 use crate::recording::Cutter;
@@ -16,6 +17,8 @@ use crate::recording::Cutter;
 const BYTES_IN_HAND: usize = 700 << 20;
 /// What a search needs for each sample or power of its piece, the piece itself included.
 const BYTES_PER_VALUE: usize = 32;
+/// The track search needs less: the piece, its sub-bands, and the cells of one rate.
+const TRACK_BYTES_PER_VALUE: usize = 24;
 
 /// The lists are refreshed this often, but so that it takes no more than one part in so many.
 pub(super) const REFRESH_PERIOD: Duration = Duration::from_secs(30);
@@ -177,8 +180,12 @@ impl Survey {
     /// One piece for each thread and each GPU, as far as memory allows. Each search also divides a
     /// piece among the threads, so fewer pieces leave none idle.
     fn at_once(&self, wanted: &[PieceIndex], searchers: &[Searcher]) -> usize {
-        let lengths = wanted.iter().map(|piece| self.plan.passes[piece.pass].slot.piece_len());
-        let fitting = BYTES_IN_HAND / (BYTES_PER_VALUE * lengths.max().unwrap_or(1));
+        let bytes = |piece: &PieceIndex| {
+            let pass = &self.plan.passes[piece.pass];
+            let is_tracks = matches!(pass.search, Search::Tracks(_));
+            pass.slot.piece_len() * if is_tracks { TRACK_BYTES_PER_VALUE } else { BYTES_PER_VALUE }
+        };
+        let fitting = BYTES_IN_HAND / wanted.iter().map(bytes).max().unwrap_or(1);
         let threads = searchers[0].compute().pool.current_num_threads();
         let gpus = searchers.iter().filter(|searcher| searcher.is_gpu()).count();
         (threads + gpus).min(fitting).max(searchers.len())

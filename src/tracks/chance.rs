@@ -16,8 +16,9 @@ const LEAST_DRIFT: f64 = 0.05;
 
 /// The tracks that noise gives, over the paths a box's width apart times the tail. It stands for the
 /// paths in between and the many widths, and was fitted with `scripts/false_alarms.py`.
-const VOLTAGE_TRIALS: f64 = 60.0;
-const POWER_TRIALS: f64 = 12.0;
+const VOLTAGE_TRIALS: f64 = 150.0;
+/// A filterbank's is for each doubling of the width, since its drifts decide how many there are.
+const POWER_TRIALS: f64 = 11.0;
 /// What a bend or a choice of times is charged, beyond its count of paths. With it they make a
 /// small share of the chance tracks.
 const BEND_TRIALS: f64 = 10.0;
@@ -48,9 +49,13 @@ impl Odds {
         let span_s = self.extent.span_s(ticks);
         let (trials, drift_hz_per_s) = match self.extent.grain {
             Grain::Voltages { .. } => (VOLTAGE_TRIALS, self.max_drift_hz_per_s),
-            Grain::Powers { .. } => {
+            Grain::Powers { channel_hz, .. } => {
+                let widest_hz = self.extent.widths_hz(ticks, self.max_drift_hz_per_s).high;
                 let fastest = SMEAR_PER_WIDTH * width_hz / self.extent.tick_s;
-                (POWER_TRIALS, self.max_drift_hz_per_s.min(fastest))
+                (
+                    POWER_TRIALS * libm::log2(widest_hz / channel_hz),
+                    self.max_drift_hz_per_s.min(fastest),
+                )
             }
         };
         let mut paths_per_hz = (1.0 + 2.0 * drift_hz_per_s * span_s / width_hz) / width_hz;

@@ -75,9 +75,7 @@ impl Follower<'_> {
     }
 
     fn straightened(&self, fit: &Fit) -> Fit {
-        let span_s = self.scan.extent().span_s(&fit.ticks);
-        let offset_hz = fit.path.offset_hz + fit.path.bend_hz_per_s2 * span_s * span_s / 24.0;
-        let path = Path { offset_hz, bend_hz_per_s2: 0.0, ..fit.path };
+        let path = fit.path.straight(self.scan.extent().span_s(&fit.ticks));
         self.best(
             path,
             &fit.ticks,

@@ -20,6 +20,8 @@ mod probe;
 mod scan;
 mod scenario;
 mod screen;
+#[cfg(test)]
+mod tests;
 mod trace;
 mod voltages;
 
@@ -115,8 +117,8 @@ pub struct Prediction {
 }
 
 /// Finds the tracks in raw data whose frequency at their own middle lies in `own_hz`.
-pub fn search(data: Data, own_hz: Span, settings: &Settings, compute: &Compute) -> Result<Found> {
-    let band_hz = match &data {
+pub fn search(data: &Data, own_hz: Span, settings: &Settings, compute: &Compute) -> Result<Found> {
+    let band_hz = match data {
         Data::Voltages(voltages) => voltages.rate_hz,
         Data::Powers(powers) => powers.channels as f64 * powers.channel_hz,
     };
@@ -157,31 +159,32 @@ pub fn probe(data: &Data, predictions: &[Prediction]) -> Vec<(Track, f64)> {
             let drifts = predictions.iter().map(|prediction| prediction.line.drift_hz_per_s.abs());
             let max_drift_hz_per_s = drifts.fold(0.0, f64::max);
             let settings = Settings { max_drift_hz_per_s, coherence_s: None, leniency: 1.0 };
-            let prepared = ladder(voltages, &settings)
-                .map(|ladder| voltages::prepare(voltages, &ladder, tier));
-            prepared.map(|prepared| on(&prepared.bands, &prepared.carriers))
+            prepare(voltages, &settings, tier)
+                .map(|(_, prepared)| on(&prepared.bands, &prepared.carriers))
         }
-        Data::Powers(powers) => Waterfall::new(powers.clone(), tier).map(|scan| on(&scan, &[])),
+        Data::Powers(powers) => Waterfall::new(powers, tier).map(|scan| on(&scan, &[])),
     };
     probed.unwrap_or_else(|| vec![(Track::default(), 0.0); predictions.len()])
 }
 
-fn ladder(voltages: &Voltages, settings: &Settings) -> Option<Ladder> {
-    let samples = voltages.polarisations.first()?.len();
-    Ladder::new(samples, voltages.rate_hz, voltages.polarisations.len(), settings)
+/// Voltages that are too few, or all silent, give nothing.
+fn prepare(voltages: &Voltages, settings: &Settings, tier: Tier) -> Option<(Ladder, Prepared)> {
+    // A dead receiver would only be replaced by noise.
+    let all = voltages.polarisations.iter().map(Vec::as_slice);
+    let live = Vec::from_iter(all.filter(|samples| samples.iter().any(|z| *z != samples[0])));
+    let ladder = Ladder::new(live.first()?.len(), voltages.rate_hz, live.len(), settings)?;
+    let prepared = voltages::prepare(&live, &ladder, tier);
+    Some((ladder, prepared))
 }
 
 fn search_voltages(
-    mut voltages: Voltages,
+    voltages: &Voltages,
     settings: &Settings,
     device: &Device,
     tier: Tier,
 ) -> Result<Option<Found>> {
-    // A dead receiver would only be replaced by noise.
-    voltages.polarisations.retain(|samples| samples.iter().any(|sample| *sample != samples[0]));
-    let Some(ladder) = ladder(&voltages, settings) else { return Ok(None) };
-    let Prepared { mut bands, carriers, blanked_hz } = voltages::prepare(&voltages, &ladder, tier);
-    drop(voltages);
+    let Some((ladder, prepared)) = prepare(voltages, settings, tier) else { return Ok(None) };
+    let Prepared { mut bands, carriers, blanked_hz } = prepared;
     let mut harvest = Harvest::new(Odds::new(ladder.extent, settings), carriers);
     let mut screen = Screen::new(device)?;
     for (index, rung) in ladder.rungs.iter().enumerate() {
@@ -199,7 +202,7 @@ fn search_voltages(
 }
 
 fn search_powers(
-    powers: Powers,
+    powers: &Powers,
     settings: &Settings,
     device: &Device,
     tier: Tier,

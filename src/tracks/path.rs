@@ -40,6 +40,17 @@ impl Path {
         Self { time_s, offset_hz: self.at(time_s), drift_hz_per_s: self.drift_at(time_s), ..self }
     }
 
+    /// How far it departs from a straight line between the ends of a span.
+    pub fn sag_hz(self, span_s: f64) -> f64 {
+        self.bend_hz_per_s2.abs() * span_s * span_s / 8.0
+    }
+
+    /// The straight line that is nearest to it over a span around its own time.
+    pub fn straight(self, span_s: f64) -> Self {
+        let offset_hz = self.offset_hz + self.bend_hz_per_s2 * span_s * span_s / 24.0;
+        Self { offset_hz, bend_hz_per_s2: 0.0, ..self }
+    }
+
     /// The sum of two paths, described at the time of this one.
     pub fn plus(self, other: Self) -> Self {
         Self {

@@ -163,6 +163,7 @@ pub struct Ladder {
     /// The piece's samples for each of a sub-band's.
     pub decimation: usize,
     pub extent: Extent,
+    pub max_drift_hz_per_s: f64,
     /// The quick ones come first, and take the bright tones out of the way of the deep ones.
     pub rungs: Vec<Rung>,
 }
@@ -254,7 +255,13 @@ impl Ladder {
             rung.levelled(polarisations as f64, chance / (crowding * crowding), settings)
         };
         let rungs = steps.iter().map(rung).collect();
-        Some(Self { frame_len: 4 * shortest, decimation, extent, rungs })
+        Some(Self {
+            frame_len: 4 * shortest,
+            decimation,
+            extent,
+            max_drift_hz_per_s: settings.max_drift_hz_per_s,
+            rungs,
+        })
     }
 }
 

@@ -4,6 +4,7 @@ use super::path::Path;
 use super::plan::Rung;
 use super::scan::{self, Batch, Extent, Grain, Scan, Ticks};
 use super::screen::Cells;
+use crate::compute::pages::Pages;
 use crate::compute::simd::{MOST_LANES, Tier};
 use crate::math::Span;
 use crate::recording::Powers;
@@ -19,28 +20,26 @@ pub struct Waterfall {
     extent: Extent,
     tier: Tier,
     pub channels: usize,
-    values: Vec<f32>,
+    values: Pages<f32>,
     /// The channels that hold no noise.
     pub blanked_hz: Vec<Span>,
 }
 
 impl Waterfall {
     /// Powers that hold no noise give none.
-    pub fn new(powers: Powers, tier: Tier) -> Option<Self> {
-        let Powers { row_s, channel_hz, channels, mut values } = powers;
+    pub fn new(powers: &Powers, tier: Tier) -> Option<Self> {
+        let &Powers { row_s, channel_hz, channels, ref values } = powers;
         if channels < FEWEST_CHANNELS || values.len() < channels {
             return None;
         }
         let together = (values.len() / channels).div_ceil(MOST_ROWS);
-        if together > 1 {
-            let sum = |rows: &[f32], channel: usize| {
-                rows[channel..].iter().step_by(channels).sum::<f32>()
-            };
-            let groups = values.chunks_exact(together * channels);
-            values = groups
-                .flat_map(|rows| (0..channels).map(move |channel| sum(rows, channel)))
-                .collect();
+        let mut sums = Pages::zeros(values.len() / channels / together * channels);
+        for (sums, rows) in sums.chunks_mut(channels).zip(values.chunks(together * channels)) {
+            for row in rows.chunks(channels) {
+                sums.iter_mut().zip(row).for_each(|(sum, power)| *sum += power);
+            }
         }
+        let mut values = sums;
         let noise = Noise::flatten(&mut values, channels, tier);
         let terms = noise.variance.recip();
         if !(1e-3..1e12).contains(&terms) {

@@ -4,7 +4,7 @@ use std::fmt;
 
 use super::plan::Site;
 use super::screen::Screen;
-use super::{Found, Settings, ladder, search, voltages};
+use super::{Found, Settings, prepare, search};
 use crate::compute::device::{Compute, Device};
 use crate::compute::simd::Tier;
 use crate::error::{ErrorKind, Result};
@@ -38,7 +38,7 @@ impl Scenario {
         let scan_s = random.between(12.0, 45.0);
         let settings = Settings {
             max_drift_hz_per_s: random.pick(&[0.1, 1.0, 4.0, 12.0]),
-            coherence_s: random.pick(&[None, None, Some(1.0), Some(6.0)]),
+            coherence_s: random.pick(&[None, None, Some(1.0), Some(9.0)]),
             leniency: 1.0,
         };
         let offset_hz = random.between(-0.2, 0.2) * rate_hz;
@@ -66,15 +66,16 @@ impl Scenario {
 
     pub fn search(&self, compute: &Compute) -> Result<Outcome> {
         let lenient = Settings { leniency: 1e5, ..self.settings };
-        let ladder = ladder(&self.voltages, &lenient).expect("a scenario is long enough");
-        let bands = voltages::prepare(&self.voltages, &ladder, Tier::available()[0]).bands;
+        let prepared =
+            compute.pool.install(|| prepare(&self.voltages, &lenient, Tier::available()[0]));
+        let (ladder, prepared) = prepared.expect("a scenario is long enough");
         let mut screen = Screen::new(&compute.device)?;
         let mut sites = Vec::new();
         for rung in &ladder.rungs {
-            sites.extend(compute.pool.install(|| screen.sites(&bands, 0, rung))?);
+            sites.extend(compute.pool.install(|| screen.sites(&prepared.bands, 0, rung))?);
         }
         let found =
-            search(Data::Voltages(self.voltages.clone()), Span::ALL, &self.settings, compute)?;
+            search(&Data::Voltages(self.voltages.clone()), Span::ALL, &self.settings, compute)?;
         Ok(Outcome { sites, found })
     }
 

@@ -13,6 +13,8 @@ pub const PROFILE_PARTS: usize = 16;
 const BRIEFEST_S: f64 = 5.0;
 /// A part of a track that is this many standard deviations above the rest may hold a burst.
 const OUTSTANDING: f64 = 4.0;
+/// The least share of a signal's power that lies within its width.
+const CORE_SHARE: f64 = 0.65;
 /// The box that suits a Lorentzian line best is this much wider than the line at half its height.
 const BOX_PER_WIDTH: f64 = 1.4;
 
@@ -104,7 +106,14 @@ fn sharpened(scan: &dyn Scan, fit: &Fit) -> Fit {
             widths_hz,
             slack_hz: width_hz / 2.0,
         };
-        sharpest = fit::best(scan, sharpest.path, &fit.ticks, grid, Fit::snr);
+        // A broad line's spectrum is speckled, and one speckle is not the line.
+        let score = |other: &Fit| {
+            if other.strength() > CORE_SHARE * fit.strength() { other.snr() } else { 0.0 }
+        };
+        let sharper = fit::best(scan, sharpest.path, &fit.ticks, grid, score);
+        if sharper.score > 0.0 {
+            sharpest = sharper;
+        }
         if sharpest.width_hz > width_hz / 2.0 {
             return sharpest;
         }
@@ -119,8 +128,11 @@ pub fn describe(scan: &dyn Scan, fit: &Fit) -> Track {
 /// With the power of one box, and the place and the width of another.
 pub fn track_of(scan: &dyn Scan, fit: &Fit, sharpest: &Fit) -> Track {
     let extent = scan.extent();
-    let path = sharpest.path;
     let span_s = extent.span_s(&fit.ticks);
+    // The speckles of a broad line can feign a bend of nearly its width.
+    let is_bent = sharpest.path.sag_hz(span_s)
+        > 0.7 * (sharpest.width_hz - extent.smear_hz(sharpest.path.drift_hz_per_s));
+    let path = if is_bent { sharpest.path } else { sharpest.path.straight(span_s) };
     let spread_hz = sharpest.width_hz - extent.smear_hz(path.drift_hz_per_s);
     let parts = extent.parts(&extent.all(), PROFILE_PARTS);
     let strength = |part| fit::along(scan, path, part, fit.width_hz).strength() as f32;

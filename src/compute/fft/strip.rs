@@ -66,7 +66,6 @@ impl Strip {
         Self { len, passes, last_radix, results, places }
     }
 
-    #[allow(dead_code)] // WIRE
     pub fn len(&self) -> usize {
         self.len
     }

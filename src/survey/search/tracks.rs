@@ -34,15 +34,13 @@ impl Prediction {
 /// Nominal seconds of one core. The coarse drift rates grow with the square of the coherence.
 pub fn cost_s(settings: &Settings, slot: &Slot) -> f64 {
     let sample_s = match slot.subbands {
-        Subbands::Powers { .. } => 20e-9 + 10e-9 * settings.max_drift_hz_per_s,
+        Subbands::Powers { .. } => 25e-9 + 0.5e-9 * settings.max_drift_hz_per_s,
         Subbands::Voltages { .. } => {
             let longer = settings.coherence_s.map_or(1.0, |seconds| seconds / 3.4);
-            // By default, faster drifts get shorter spectra, which cost little.
-            let drift = settings
-                .coherence_s
-                .map_or(4.0, |_| f64::INFINITY)
-                .min(settings.max_drift_hz_per_s);
-            60e-9 + 80e-9 * drift * longer * longer
+            let drift = settings.max_drift_hz_per_s;
+            // By default, faster drifts get shorter spectra, which cost far less.
+            let deep = settings.coherence_s.map_or(drift.min(2.0 * drift.sqrt()), |_| drift);
+            90e-9 + 55e-9 * deep * longer * longer
         }
     };
     sample_s * slot.piece_len() as f64
@@ -55,9 +53,9 @@ pub fn search(
     hits: &mut Hits,
 ) -> Result<()> {
     let middle_hz = piece.rectangle().middle_hz;
-    let (Some(data), live) = without_silence(piece, hits) else { return Ok(()) };
+    let Some(live) = live_polarisations(piece, hits) else { return Ok(()) };
     let found =
-        tracks::search(data, piece.answers_for_hz().shifted(-middle_hz), settings, compute)?;
+        tracks::search(&piece.data, piece.answers_for_hz().shifted(-middle_hz), settings, compute)?;
     hits.expected_by_chance = found.expected_by_chance;
     hits.faintest_strength = Some(found.faintest_strength).filter(|&strength| strength > 0.0);
     hits.blanked_hz = found.blanked_hz.iter().map(|band| band.shifted(middle_hz)).collect();
@@ -72,7 +70,7 @@ pub fn search(
 
 pub fn probe(piece: &Piece, predictions: &[Prediction], hits: &mut Hits) {
     let rectangle = piece.rectangle();
-    let (Some(data), live) = without_silence(piece, hits) else { return };
+    let Some(live) = live_polarisations(piece, hits) else { return };
     let ours =
         Vec::from_iter((0..predictions.len()).filter(|&n| predictions[n].lies_in(&rectangle)));
     let in_piece = |&index: &usize| {
@@ -85,7 +83,7 @@ pub fn probe(piece: &Piece, predictions: &[Prediction], hits: &mut Hits) {
         };
         tracks::Prediction { line, frequency_error_hz, drift_error_hz_per_s, width_hz }
     };
-    let answers = tracks::probe(&data, &Vec::from_iter(ours.iter().map(in_piece)));
+    let answers = tracks::probe(&piece.data, &Vec::from_iter(ours.iter().map(in_piece)));
     let probed = |(line, (track, excess))| Probed {
         line,
         track: Detection { excess, ..detection(track, piece, &live) },
@@ -98,17 +96,13 @@ pub fn probe(piece: &Piece, predictions: &[Prediction], hits: &mut Hits) {
         .collect();
 }
 
-/// A copy of the data with only the polarisations that hold something, and the numbers of those.
-/// The others are noted in the hits.
-fn without_silence(piece: &Piece, hits: &mut Hits) -> (Option<Data>, Vec<usize>) {
-    let mut data = piece.data.clone();
-    let has_signal: Vec<bool> = match &mut data {
+/// The polarisations that hold something, if any do. The others are noted in the hits.
+fn live_polarisations(piece: &Piece, hits: &mut Hits) -> Option<Vec<usize>> {
+    let has_signal: Vec<bool> = match &piece.data {
         Data::Powers(powers) => vec![powers.values.iter().any(|&power| power != powers.values[0])],
         Data::Voltages(voltages) => {
             let is_live = |samples: &Vec<Complex32>| samples.iter().any(|&z| z != Complex32::ZERO);
-            let live = voltages.polarisations.iter().map(is_live).collect();
-            voltages.polarisations.retain(is_live);
-            live
+            voltages.polarisations.iter().map(is_live).collect()
         }
     };
     let mut live = Vec::new();
@@ -119,7 +113,7 @@ fn without_silence(piece: &Piece, hits: &mut Hits) -> (Option<Data>, Vec<usize>)
             hits.shortfalls.push(Shortfall::silent(polarisation, &piece.pass.search));
         }
     }
-    ((!live.is_empty()).then_some(data), live)
+    (!live.is_empty()).then_some(live)
 }
 
 fn detection(track: Track, piece: &Piece, polarisations: &[usize]) -> Detection {

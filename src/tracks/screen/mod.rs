@@ -157,7 +157,7 @@ impl Cells {
         self.run_len = run_len;
         let len = rows * run_len * bands;
         self.values.take_if(|values| values.len() < len);
-        &mut self.values.get_or_insert_with(|| Pages::from_fn(len + len / 16, |_| 0))[..len]
+        &mut self.values.get_or_insert_with(|| Pages::zeros(len + len / 16))[..len]
     }
 
     /// Copies a row's cells from `first` on, round and round a circle of `cells`.

@@ -23,6 +23,10 @@ const LONGEST_CROSSING: usize = 96;
 /// A carrier has this many runs or more, and they fill this share of its frames.
 const FEWEST_RUNS: usize = 10;
 const LEAST_FILL: f64 = 0.6;
+/// A tone stays in, for the exact routine to measure, unless it is stronger than this many times
+/// the noise in a bin, or strays from a bent line by this many bins, or drifts too fast.
+const MOST_ENERGY: f64 = 120.0;
+const MOST_SCATTER: f64 = 1.0;
 /// A Hann window gives a steady tone's power this variance, in bins².
 const WINDOW_VARIANCE: f64 = 1.0 / 3.0;
 
@@ -33,6 +37,7 @@ pub struct Frames<'a> {
     pub len: usize,
     pub polarisations: usize,
     pub extent: &'a Extent,
+    pub max_drift_hz_per_s: f64,
 }
 
 /// Neighbouring bright bins of one frame.
@@ -73,10 +78,16 @@ pub fn find(frames: &Frames) -> (Vec<Trace>, Vec<Vec<Range<usize>>>) {
         ended.extend(growing.extract_if(.., has_ended).filter(|chain| frames.is_carrier(chain)));
     }
     ended.extend(growing.into_iter().filter(|chain| frames.is_carrier(chain)));
-    for chain in &ended {
+    let traced = ended.iter().map(|chain| (chain, frames.trace(chain)));
+    let (left, taken): (Vec<_>, Vec<_>) = traced.partition(|(_, trace)| frames.can_stay(trace));
+    for run in left.iter().flat_map(|(chain, _)| &chain.runs) {
+        bright[run.frame]
+            .retain(|bins| *bins != run.bins || f64::from(run.peak) > 4.0 * MOST_ENERGY);
+    }
+    for (chain, _) in &taken {
         chain.cover(frames.len, &mut bright);
     }
-    (ended.iter().map(|chain| frames.trace(chain)).collect(), bright)
+    (taken.into_iter().map(|(_, trace)| trace).collect(), bright)
 }
 
 /// Gives each run of a frame to the chains that head for it, or to a new one.
@@ -211,6 +222,14 @@ impl Frames<'_> {
             && self.time_s(frames - 2) >= trace::briefest_s(self.extent)
     }
 
+    fn can_stay(&self, trace: &Trace) -> bool {
+        let Trace { track, course, .. } = trace;
+        let fastest = track.drift_hz_per_s.abs() + track.bend_hz_per_s2.abs() * track.span_s / 2.0;
+        track.power < MOST_ENERGY
+            && track.path().scatter_hz(course) < MOST_SCATTER * self.bin_hz()
+            && fastest < self.max_drift_hz_per_s + self.bin_hz() / track.span_s
+    }
+
     fn trace(&self, chain: &Chain) -> Trace {
         let bin_hz = self.bin_hz();
         let scan_s = self.extent.span_s(&self.extent.all());
@@ -228,8 +247,11 @@ impl Frames<'_> {
         let span_s = times_s.width();
         let mut path = Path::through(&course, times_s.low.midpoint(times_s.high));
         let scatter_hz = path.scatter_hz(&course);
-        if path.bend_hz_per_s2.abs() * span_s * span_s / 8.0 < scatter_hz.max(0.05 * bin_hz) {
-            path.bend_hz_per_s2 = 0.0;
+        // A few points always bend a little.
+        let least_sag_hz =
+            scatter_hz.max(0.05 * bin_hz) * (30.0 / (course.len() as f64).sqrt()).max(1.0);
+        if path.sag_hz(span_s) < least_sag_hz {
+            path = path.straight(span_s);
         }
         let median = |value: &dyn Fn(&Run) -> f64| {
             f64::from(math::median(&mut Vec::from_iter(runs.iter().map(|run| value(run) as f32))))
