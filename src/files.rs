@@ -124,7 +124,8 @@ pub fn write_with(path: &Path, fill: impl FnOnce(&mut dyn Write) -> io::Result<(
         temporary.disable_cleanup(true);
         Ok(())
     };
-    land().map_err(|cause| cannot_write(path, cause))
+    // An error of ours from `fill` is about the contents, and not about this file.
+    land().map_err(|cause| cause.downcast().unwrap_or_else(|cause| cannot_write(path, cause)))
 }
 
 /// Removes a file, if it is there.
@@ -160,9 +161,14 @@ pub enum Access {
 }
 
 /// Like [`write()`], for a file that a service must be able to use whatever the umask.
-#[cfg_attr(not(unix), expect(unused_variables))]
 pub fn publish(path: &Path, bytes: &[u8], access: Access) -> Result<()> {
     write(path, bytes)?;
+    allow(path, access)
+}
+
+/// Sets what every user may do with a file.
+#[cfg_attr(not(unix), expect(unused_variables))]
+pub fn allow(path: &Path, access: Access) -> Result<()> {
     #[cfg(unix)]
     fs::set_permissions(path, std::os::unix::fs::PermissionsExt::from_mode(access as u32))
         .map_err(|cause| cannot_write(path, cause))?;

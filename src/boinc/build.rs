@@ -47,7 +47,7 @@ impl FromStr for Version {
 }
 
 /// The name of an app or a job. BOINC puts it in XML, URLs and shell commands, all unescaped.
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub struct Name(String);
 
 impl Name {

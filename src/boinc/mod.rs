@@ -2,6 +2,7 @@
 
 pub mod app;
 mod build;
+pub mod bundle;
 mod change;
 mod gpu_class;
 pub mod install;

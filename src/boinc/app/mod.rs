@@ -10,6 +10,7 @@ mod gauge;
 mod init_data;
 mod placement;
 pub mod slot;
+mod survey_task;
 #[cfg_attr(unix, path = "system/unix.rs")]
 #[cfg_attr(windows, path = "system/windows.rs")]
 mod system;
@@ -19,5 +20,6 @@ mod watch;
 pub use control::{Control, Stop};
 pub use init_data::{Assignment, InitData};
 pub use placement::Placement;
+pub use survey_task::SurveyTask;
 pub use task::{Finished, Task};
 pub use watch::watch;

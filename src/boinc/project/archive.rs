@@ -8,9 +8,14 @@ use std::path::{Path, PathBuf};
 
 use super::Upload;
 use crate::boinc::Name;
+use crate::boinc::bundle::{self, JOB_PREFIX};
 use crate::error::{ErrorKind, Result};
 use crate::files;
 use crate::sah::result::SignalTable;
+use crate::survey::{Folder, Pass};
+
+/// The folder's name in a project's root.
+pub const RESULTS: &str = "waterhole_results";
 
 /// The meaning of each bit of the server's error mask, lowest first.
 const FAILURES: [&str; 5] = [
@@ -25,15 +30,25 @@ const FAILURES: [&str; 5] = [
 pub struct Archive<'a>(pub &'a Path);
 
 impl Archive<'_> {
-    /// Keeps a job's canonical result as `ID.result.sah`, and its signals as `ID.csv`.
+    /// Keeps a job's canonical result as `ID.result.sah`, and its signals as `ID.csv`. A survey's
+    /// hits go to `hits/`.
     ///
     /// A malformed one is kept with `ID.error.txt`: a failure here would stop every other job.
     pub fn keep(&self, job: u64, upload: &Path) -> Result<()> {
-        let kept = self.place(job, "result.sah")?;
-        files::write(&kept, &Upload::read(upload)?)?;
-        let result = match Upload::open(upload) {
-            Ok(Upload(result)) => result,
+        let contents = Upload::read(upload)?;
+        let opened = match Upload::open(upload) {
             Err(cause) if cause.kind() == ErrorKind::Read => return Err(cause),
+            Ok(Upload::Hits { .. }) => {
+                let save = |pass: &Pass, subband, hits| self.hits().save(pass, subband, &hits);
+                return bundle::read_hits(&contents, save).map(drop);
+            }
+            Ok(Upload::Result(result)) => Ok(result),
+            Err(cause) => Err(cause),
+        };
+        let kept = self.place(job, "result.sah")?;
+        files::write(&kept, &contents)?;
+        let result = match opened {
+            Ok(result) => result,
             Err(cause) => return self.note(job, None, &cause.to_string()),
         };
         let unit = result.header().ok().map(|header| header.name).filter(|name| !name.is_empty());
@@ -49,7 +64,27 @@ impl Archive<'_> {
     pub fn keep_failure(&self, job: u64, name: Option<&str>, mask: u32) -> Result<()> {
         let set = FAILURES.iter().zip(0..).filter(|(_, bit)| mask >> bit & 1 == 1);
         let causes: String = set.map(|(cause, _)| format!("; {cause}")).collect();
-        self.note(job, name, &format!("error mask {mask}{causes}"))
+        self.note(job, name, &format!("error mask {mask}{causes}"))?;
+        let survey_job = name.filter(|name| name.starts_with(JOB_PREFIX));
+        if let Some(mark) = survey_job.and_then(|name| Some(self.failure_mark(&name.parse().ok()?))) {
+            files::make_way(&mark)?;
+            files::write(&mark, format!("{job}\n").as_bytes())?;
+        }
+        Ok(())
+    }
+
+    /// The search folder in which the hits of surveys wait to be collected.
+    pub(super) fn hits(&self) -> Folder {
+        Folder::new(self.0)
+    }
+
+    /// Whether the server has given up a survey's job.
+    pub(super) fn has_failed(&self, job: &Name) -> bool {
+        self.failure_mark(job).exists()
+    }
+
+    fn failure_mark(&self, job: &Name) -> PathBuf {
+        self.0.join("failed").join(job.as_str())
     }
 
     fn note(&self, job: u64, name: Option<&str>, cause: &str) -> Result<()> {

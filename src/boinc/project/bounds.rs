@@ -1,5 +1,8 @@
 //! What a task may use. `docs/boinc.md` has the measurements behind these figures.
 
+use crate::boinc::bundle::HITS_BYTES;
+use crate::survey::{Pass, Search};
+
 const MIB: u64 = 1 << 20;
 
 /// The samples in every unit that SETI@home sent out.
@@ -26,4 +29,28 @@ pub fn disk_bytes(samples: usize) -> u64 {
 /// bound is far above the estimate. The floor lets a GPU compile its kernels at the first start.
 pub fn operations(estimate: f64) -> f64 {
     10_000.0 * estimate + 1e16
+}
+
+/// The speed at which a server rated one core, from work units. A survey's estimates use the same
+/// scale, since a server keeps one speed for each host and app version.
+pub const OPERATIONS_PER_CORE_S: f64 = 80e9;
+
+/// About the size of a piece's file.
+pub fn piece_bytes(pass: &Pass) -> f64 {
+    let is_filterbank = pass.slot.streams.is_empty();
+    pass.slot.piece_len() as f64 * if is_filterbank { 3.4 } else { 1.5 }
+}
+
+/// The host memory of a task that searches such a piece. It is rounded up, so that like jobs share it.
+pub fn piece_memory_bytes(pass: &Pass) -> u64 {
+    let values = pass.slot.piece_len().next_power_of_two();
+    match pass.search {
+        Search::MultiBeam(_) => memory_bytes(values),
+        _ => 384 * MIB + 48 * values as u64,
+    }
+}
+
+/// A bundle, and room for its hits as a checkpoint, as a result and gzipped.
+pub fn bundle_disk_bytes(bundle_bytes: u64) -> u64 {
+    bundle_bytes.next_multiple_of(128 * MIB) + 3 * HITS_BYTES
 }

@@ -3,17 +3,21 @@
 mod archive;
 mod bounds;
 mod config;
+mod feeder;
 mod job;
 mod package;
+mod queue;
 mod release;
 mod server;
 mod units;
 mod upload;
 
-pub use archive::Archive;
+pub use archive::{Archive, RESULTS};
 pub use config::Config;
 pub use package::Package;
 pub use release::Release;
 pub use server::Server;
 pub use units::UnitJob;
 pub use upload::Upload;
+pub use feeder::{Feeder, Load};
+pub use queue::Queue;

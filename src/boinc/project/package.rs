@@ -5,6 +5,8 @@ use std::path::{Path, PathBuf};
 
 use super::Release;
 use super::bounds::{self, USUAL_SAMPLES};
+use super::queue::{INPUT_TEMPLATE, OUTPUT_TEMPLATE};
+use crate::boinc::bundle::HITS_BYTES;
 use crate::boinc::change::{Change, put};
 use crate::boinc::{GpuClass, Name, Version, build};
 use crate::error::{ErrorKind, Result};
@@ -94,14 +96,19 @@ impl Package<'_> {
     fn server_files(&self, root: &Path) -> Result<Vec<File<'_>>> {
         let text = |path: &str, template: &str| self.text(root, path, template);
         let editable =
-            |path, template| File { if_different: IfDifferent::Keep, ..text(path, template) };
+            |path: &str, template: &str| File { if_different: IfDifferent::Keep, ..text(path, template) };
         let script = |name: &str, template: &str| File {
             access: Access::Run,
             ..text(&format!("bin/{name}"), template)
         };
+        let output = |most_bytes: u64| {
+            include_str!("templates/output.xml").replace("{result_bytes}", &most_bytes.to_string())
+        };
         let mut files = vec![
             editable("templates/{app}_in", include_str!("templates/input.xml")),
-            editable("templates/{app}_out", include_str!("templates/output.xml")),
+            editable("templates/{app}_out", &output(bounds::RESULT_BYTES)),
+            editable(INPUT_TEMPLATE, include_str!("templates/survey_input.xml")),
+            editable(OUTPUT_TEMPLATE, &output(HITS_BYTES)),
             self.plan_classes(root)?,
             text("waterhole_app.xml", include_str!("templates/app.xml")),
             text("waterhole_daemons.xml", include_str!("templates/daemons.xml")),
@@ -162,7 +169,6 @@ impl Package<'_> {
             ("{api_version}", &build::API_VERSION),
             ("{memory_bytes}", &bounds::memory_bytes(USUAL_SAMPLES)),
             ("{disk_bytes}", &bounds::disk_bytes(USUAL_SAMPLES)),
-            ("{result_bytes}", &bounds::RESULT_BYTES),
             ("{gpu_memory_mib}", &bounds::GPU_MEMORY_MIB),
             ("{cpus_beside_gpu}", &build::CPUS_BESIDE_GPU),
         ];

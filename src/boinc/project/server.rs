@@ -67,23 +67,40 @@ impl Server {
     }
 
     /// Puts an input file where clients download it. The server deletes it when its job is done.
-    pub fn stage(&self, name: &Name, contents: &[u8]) -> Result<()> {
+    pub fn stage_with(&self, name: &Name, fill: impl FnOnce(&mut dyn Write) -> io::Result<()>) -> Result<()> {
+        let path = self.download_path(name);
+        files::make_way(&path)?;
+        files::write_with(&path, fill)?;
+        files::allow(&path, Access::Read)
+    }
+
+    /// Stages a file whose template says `<gzip/>`. The server needs both forms.
+    pub fn stage_gzipped(&self, name: &Name, contents: &[u8]) -> Result<()> {
         let path = self.download_path(name);
         if files::read_if_present(&path)?.is_some_and(|old| old != contents) {
             let cause = "the server has a different file of this name; rename the new one";
             return Err(ErrorKind::Input.because(cause).in_file(&path));
         }
-        files::make_way(&path)?;
-        files::publish(&path, contents, Access::Read)
-    }
-
-    /// Stages a file whose template says `<gzip/>`. The server needs both forms.
-    pub fn stage_gzipped(&self, name: &Name, contents: &[u8]) -> Result<()> {
-        self.stage(name, contents)?;
+        self.stage_with(name, |file| file.write_all(contents))?;
         let mut packer = GzEncoder::new(Vec::new(), Compression::fast());
         let packed = packer.write_all(contents).and_then(|()| packer.finish());
-        let path = self.download_path(name).with_added_extension("gz");
-        files::publish(&path, &packed.expect("memory takes any write"), Access::Read)
+        let packed = packed.expect("memory takes any write");
+        files::publish(&path.with_added_extension("gz"), &packed, Access::Read)
+    }
+
+    /// The size of a staged file, or `None` if it is gone.
+    pub fn staged_bytes(&self, name: &Name) -> Option<u64> {
+        self.download_path(name).metadata().ok().map(|file| file.len())
+    }
+
+    /// Makes sure that a job's name is not used again, and removes its input with the checksum that
+    /// `create_work` may have kept beside it.
+    pub fn retire(&mut self, name: &Name) -> Result<()> {
+        if !self.has(name) {
+            self.list([name])?;
+        }
+        files::remove(&self.download_path(name))?;
+        files::remove(&self.download_path(name).with_added_extension("md5"))
     }
 
     /// Creates jobs whose files are staged, with any further options for `create_work`.
@@ -100,7 +117,7 @@ impl Server {
                     self.create_work(&options, &[job])?;
                 }
             }
-            self.list(&jobs)?;
+            self.list(jobs.iter().map(|job| &job.name))?;
         }
         Ok(())
     }
@@ -130,9 +147,9 @@ impl Server {
         Err(failed(format!("{}: {:.500}", output.status, said.trim().replace('\n', "; "))))
     }
 
-    fn list(&mut self, jobs: &[&Job]) -> Result<()> {
+    fn list<'a>(&mut self, names: impl IntoIterator<Item = &'a Name>) -> Result<()> {
         let path = self.root.join(LEDGER);
-        let lines: String = jobs.iter().map(|job| format!("{}\n", job.name)).collect();
+        let lines: String = names.into_iter().map(|name| format!("{name}\n")).collect();
         let ledger = File::options().append(true).create(true).open(&path);
         ledger
             .and_then(|mut ledger| ledger.write_all(lines.as_bytes()))

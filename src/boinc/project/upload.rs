@@ -2,22 +2,40 @@
 
 use std::path::Path;
 
+use sha2::{Digest, Sha256};
+
 use super::bounds::RESULT_BYTES;
+use crate::boinc::bundle::{self, HITS_BYTES, JOB_PREFIX};
 use crate::error::{ErrorKind, Result};
 use crate::files;
 use crate::sah::result::ResultFile;
-use crate::sah::validate::{Comparison, Verdict};
 
 /// Comparing takes time in the square of this. A real signal's block has over 350 bytes.
 const MOST_SIGNALS: usize = RESULT_BYTES as usize / 350;
 
-/// A whole, well-formed result.
-pub struct Upload(pub(super) ResultFile);
+/// A whole, well-formed upload.
+pub enum Upload {
+    /// The result of a work unit.
+    Result(ResultFile),
+    /// The hits of a survey's job.
+    Hits {
+        /// A hash of all that they say, however they were packed.
+        digest: [u8; 32],
+    },
+}
 
 impl Upload {
     /// Reads a file, gzipped or not. The error is [`ErrorKind::Read`] only if the server is at fault.
     pub fn open(path: &Path) -> Result<Self> {
-        parse(&Self::read(path)?).map(Self).map_err(|error| error.in_file(path))
+        // A server names an upload after its job.
+        let name = path.file_name().unwrap_or_default().to_string_lossy();
+        let survey_job = Some(&*name).filter(|name| name.starts_with(JOB_PREFIX));
+        let bytes = Self::read(path)?;
+        let upload = match survey_job.is_some() || bundle::is_bundle(path) {
+            true => parse_hits(&bytes, survey_job),
+            false => parse_result(&bytes).map(Self::Result),
+        };
+        upload.map_err(|error| error.in_file(path))
     }
 
     /// The unpacked contents of a file that is small enough.
@@ -27,16 +45,24 @@ impl Upload {
         if folder_is_there && path.try_exists().is_ok_and(|exists| !exists || !path.is_file()) {
             return Err(ErrorKind::Input.because("no such file was uploaded").in_file(path));
         }
-        files::read(path, RESULT_BYTES)
-    }
-
-    /// How alike two uploads are, whichever comes first.
-    pub fn compare(&self, other: &Self) -> Verdict {
-        Comparison::new(&self.0, &other.0).verdict()
+        files::read(path, if bundle::is_bundle(path) { HITS_BYTES } else { RESULT_BYTES })
     }
 }
 
-fn parse(bytes: &[u8]) -> Result<ResultFile> {
+fn parse_hits(bytes: &[u8], job: Option<&str>) -> Result<Upload> {
+    let mut digest = Sha256::new();
+    let manifest = bundle::read_hits(bytes, |_, _, hits| {
+        digest.update(serde_json::to_vec(&hits).expect("hits have no maps"));
+        Ok(())
+    })?;
+    if job.is_some_and(|job| !job.starts_with(&manifest.job_stem())) {
+        return Err(ErrorKind::Input.because("it holds the hits of another job"));
+    }
+    digest.update(manifest.to_json());
+    Ok(Upload::Hits { digest: digest.finalize().into() })
+}
+
+fn parse_result(bytes: &[u8]) -> Result<ResultFile> {
     let refuse = |cause: &str| Err(ErrorKind::Input.because(cause));
     if files::is_gzip(bytes) {
         return refuse("it is gzipped twice");

@@ -14,9 +14,10 @@ pub use flags::{Flags, USAGE};
 
 use super::output;
 use crate::boinc::app::slot::{self, Lock};
-use crate::boinc::app::{Control, InitData, Placement, Task, watch};
+use crate::boinc::app::{Control, InitData, Placement, SurveyTask, Task, watch};
 use crate::error::{Error, ErrorKind, Result};
 use crate::os::exit_at_once;
+use crate::text::counted;
 use ending::Ending;
 use stock::Failure;
 
@@ -85,26 +86,42 @@ struct Episode {
 impl Episode {
     /// The lock is handed out, to be held until the ending has been announced.
     fn run(&self, lock: &mut Option<Lock>) -> Ending {
-        let task = match self.open(lock) {
-            Ok(Some(task)) => task,
-            Ok(None) => return Ending::slot_taken(),
-            Err(error) if error.kind() == ErrorKind::Write => {
-                return self.failed(&error, Failure::CANNOT_CREATE);
+        match self.settle_in(lock) {
+            Err(error) => self.failed_to_open(&error),
+            Ok(None) => Ending::slot_taken(),
+            Ok(Some(placement)) if SurveyTask::is_in_slot() => {
+                self.carry_out(SurveyTask::open(&placement), Self::search_bundle)
             }
-            Err(error) => return self.failed(&error, Failure::of(&error)),
-        };
-        stock::log_start(&task);
-        let period = self.flags.checkpoint_period.unwrap_or(self.init.checkpoint_period);
-        match task.run(&self.control, period) {
-            Ok(finished) => {
-                stock::log_end(&finished, self.flags.verbosity);
-                Ending::Finished(0)
-            }
-            Err(error) => self.failed(&error, Failure::of(&error)),
+            Ok(Some(placement)) => self.carry_out(Task::open(&placement), Self::search_unit),
         }
     }
 
-    fn open(&self, lock: &mut Option<Lock>) -> Result<Option<Task>> {
+    fn carry_out<T>(&self, task: Result<T>, search: fn(&Self, T) -> Result<()>) -> Ending {
+        match task.map(|task| search(self, task)) {
+            Err(error) => self.failed_to_open(&error),
+            Ok(Err(error)) => self.failed(&error, Failure::of(&error)),
+            Ok(Ok(())) => Ending::Finished(0),
+        }
+    }
+
+    fn search_unit(&self, task: Task) -> Result<()> {
+        stock::log_start(&task);
+        let period = self.flags.checkpoint_period.unwrap_or(self.init.checkpoint_period);
+        stock::log_end(&task.run(&self.control, period)?, self.flags.verbosity);
+        Ok(())
+    }
+
+    fn search_bundle(&self, task: SurveyTask) -> Result<()> {
+        log::line(format_args!("Searching on {}", log::plain(&task.searcher)));
+        task.resumed_at().inspect(|&fraction| stock::log_restart(fraction));
+        let pieces = counted(task.manifest.pieces().count(), "piece");
+        let detections = counted(task.run(&self.control)?, "detection");
+        log::line(format_args!("Searched {pieces} of a survey: {detections}."));
+        Ok(())
+    }
+
+    /// Starts to listen to the client, and takes the slot. `None` if another process keeps it.
+    fn settle_in(&self, lock: &mut Option<Lock>) -> Result<Option<Placement>> {
         let control = Arc::clone(&self.control);
         let leave = move |stop| {
             let ending = Ending::Stopped(stop);
@@ -114,7 +131,12 @@ impl Episode {
             ErrorKind::Unavailable.because(format_args!("cannot start a thread: {cause}"))
         })?;
         *lock = Lock::take(&self.control)?;
-        lock.as_ref().map(|_| Task::open(&self.placement.clone()?)).transpose()
+        lock.as_ref().map(|_| self.placement.clone()).transpose()
+    }
+
+    fn failed_to_open(&self, error: &Error) -> Ending {
+        let cannot_create = error.kind() == ErrorKind::Write;
+        self.failed(error, if cannot_create { Failure::CANNOT_CREATE } else { Failure::of(error) })
     }
 
     fn failed(&self, error: &Error, failure: Failure) -> Ending {

@@ -44,12 +44,16 @@ pub fn log_banner() {
 pub fn log_start(task: &Task) {
     log::line(format_args!("Searching on {}", log::plain(&task.analyser)));
     match task.resumed_at() {
-        Some(fraction) => log::line(format_args!("Restarted at {:.2} percent.", 100.0 * fraction)),
+        Some(fraction) => log_restart(fraction),
         None => log::line(format_args!(
             "\nWork Unit Info:\n...............\nWU true angle range is :  {:.6}",
             task.job.setup.angle_range
         )),
     }
+}
+
+pub fn log_restart(fraction: f64) {
+    log::line(format_args!("Restarted at {:.2} percent.", 100.0 * fraction));
 }
 
 /// Signals are listed only here, so that no restart doubles one.

@@ -3,12 +3,12 @@
 use std::path::PathBuf;
 use std::str::FromStr;
 
-use crate::boinc::project::{Archive, Upload};
+use crate::boinc::project::{Archive, RESULTS, Upload};
 use crate::cli::{Status, output};
 use crate::error::{Error, ErrorKind, Result};
-use crate::sah::validate::Verdict;
+use crate::sah::validate::{Comparison, Verdict};
 
-/// Server hook: exit 0 if an upload is a whole result, 1 if not, and 3 if it cannot be read now
+/// Server hook: exit 0 if an upload is a whole result or bundle of hits, 1 if not, and 3 if it cannot be read now
 #[derive(clap::Args)]
 pub struct Check {
     /// The upload, gzipped or not
@@ -21,7 +21,7 @@ impl Check {
     }
 }
 
-/// Server hook: exit 0 if two uploads are strongly similar, 1 if not, and 3 as for `check`
+/// Server hook: exit 0 if two uploads are strongly similar results or equal hits, 1 if not, and 3 as for `check`
 #[derive(clap::Args)]
 pub struct Compare {
     /// One upload
@@ -33,10 +33,18 @@ pub struct Compare {
 impl Compare {
     pub(super) fn run(self) -> Status {
         match [self.file1, self.file2].map(|path| Upload::open(&path)) {
-            [Ok(one), Ok(other)] => {
-                let verdict = one.compare(&other);
+            [Ok(Upload::Result(one)), Ok(Upload::Result(other))] => {
+                let verdict = Comparison::new(&one, &other).verdict();
                 output::say(verdict);
                 Status::of_check(verdict == Verdict::StronglySimilar)
+            }
+            [Ok(Upload::Hits { digest: one }), Ok(Upload::Hits { digest: other })] => {
+                output::say(if one == other { "The hits are equal" } else { "The hits differ" });
+                Status::of_check(one == other)
+            }
+            [Ok(_), Ok(_)] => {
+                output::say("One is a work unit's result, and the other holds a survey's hits");
+                Status::CheckFailed
             }
             uploads => {
                 let errors = uploads.into_iter().filter_map(Result::err);
@@ -51,15 +59,15 @@ fn refused(error: Error) -> Status {
     if error.kind() == ErrorKind::Read { Status::TryLater } else { Status::CheckFailed }
 }
 
-/// Server hook: keep a job's result and a table of its signals, or why it has none
+/// Server hook: keep a job's result and a table of its signals, or its hits, or why it has none
 #[derive(clap::Args)]
 #[command(override_usage = "\
 waterhole boinc assimilate [-o DIR] WU_ID FILE
        waterhole boinc assimilate [-o DIR] --error MASK WU_NAME WU_ID BATCH
        waterhole boinc assimilate [-o DIR] --error MASK WU_ID")]
 pub struct Assimilate {
-    /// The folder for WU_ID.result.sah and WU_ID.csv, or WU_ID.error.txt
-    #[arg(short, long, value_name = "DIR", default_value = "waterhole_results")]
+    /// The folder for WU_ID.result.sah and WU_ID.csv, WU_ID.error.txt, or a survey's hits/
+    #[arg(short, long, value_name = "DIR", default_value = RESULTS)]
     output: PathBuf,
     /// The job failed, for the reasons in the server's bit mask
     #[arg(long, value_name = "MASK")]

@@ -3,6 +3,7 @@
 mod hooks;
 mod install;
 mod project;
+mod survey;
 
 use std::path::{Path, PathBuf};
 
@@ -23,6 +24,7 @@ enum Command {
     Install(install::Install),
     Package(project::Package),
     Jobs(project::Jobs),
+    Survey(Box<survey::Survey>),
     Check(hooks::Check),
     Compare(hooks::Compare),
     Assimilate(hooks::Assimilate),
@@ -48,6 +50,7 @@ impl Boinc {
             Command::Install(command) => command.run(),
             Command::Package(command) => command.run(),
             Command::Jobs(command) => command.run(),
+            Command::Survey(command) => command.run(),
             Command::Check(command) => Ok(command.run()),
             Command::Compare(command) => Ok(command.run()),
             Command::Assimilate(command) => command.run(),

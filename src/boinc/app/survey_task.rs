@@ -1,0 +1,110 @@
+//! One episode of a survey's task: from a bundle of pieces to a bundle of their hits.
+//!
+//! The slot is a search folder. A piece's hits are saved as soon as they are found, and those files
+//! are the checkpoint.
+
+use std::collections::HashSet;
+use std::fs::{self, File};
+use std::io::BufReader;
+use std::path::{Path, PathBuf};
+
+use super::gauge::NEARLY_DONE;
+use super::{Control, Placement, slot};
+use crate::boinc::bundle::{self, Manifest};
+use crate::compute::device::Compute;
+use crate::error::{Error, ErrorKind, Result};
+use crate::files;
+use crate::survey::{Folder, Pass, Searcher};
+
+/// The folder in the slot that holds the finished pieces' hits.
+const FINISHED: &str = "finished_pieces";
+
+/// The slot's bundle, ready to search.
+pub struct SurveyTask {
+    /// The pieces.
+    pub manifest: Manifest,
+    /// The open device.
+    pub searcher: Searcher,
+    /// The names of the pieces that earlier episodes finished.
+    finished: HashSet<String>,
+    bundle: PathBuf,
+    result: PathBuf,
+}
+
+impl SurveyTask {
+    /// Whether the slot's input is a bundle, and not a work unit.
+    pub fn is_in_slot() -> bool {
+        bundle::is_bundle(&slot::resolve(slot::WORK_UNIT))
+    }
+
+    /// Reads the manifest and the checkpoint, and opens the device. Damaged hits are searched again.
+    pub fn open(placement: &Placement) -> Result<Self> {
+        let bundle = slot::resolve(slot::WORK_UNIT);
+        let manifest = bundle::read_manifest(open(&bundle)?)?;
+        let result = slot::resolve(slot::RESULT);
+        files::make_way(&result)?;
+
+        let searches = manifest.pieces().map(|(pass, _)| &pass.search);
+        let start_up = |compute: &Compute| Searcher::new(compute, searches.clone());
+        let searcher = placement.open(|options| Compute::choose(options, start_up))?;
+        let folder = Folder::new(FINISHED);
+        let finished = manifest.pieces().filter(|&(pass, subband)| folder.load(pass, subband).is_ok());
+        let finished = finished.map(|(pass, subband)| pass.piece_name(subband)).collect();
+        Ok(Self { manifest, searcher, finished, bundle, result })
+    }
+
+    /// The share of the work that the checkpoint holds, if there is one.
+    pub fn resumed_at(&self) -> Option<f64> {
+        let finished = self.manifest.pieces().filter(|&(pass, subband)| self.has(pass, subband));
+        let cost_s = finished.map(|(pass, _)| pass.piece_cost_s()).reduce(|sum, cost| sum + cost);
+        cost_s.map(|cost_s| cost_s / self.manifest.cost_s())
+    }
+
+    /// Searches the remaining pieces and writes the result. Gives the number of detections.
+    pub fn run(self, control: &Control) -> Result<usize> {
+        let folder = Folder::new(FINISHED);
+        let report = |fraction: f64| {
+            control.set_fraction(fraction.min(NEARLY_DONE));
+            if control.proceed() { Ok(()) } else { Err(Error::stopped()) }
+        };
+        let mut done = self.resumed_at().unwrap_or(0.0);
+        let wanted = |pass: &Pass, subband| !self.has(pass, subband);
+        bundle::read_pieces(open(&self.bundle)?, wanted, |piece| {
+            report(done)?;
+            let pass = piece.pass.clone();
+            let subband = piece.subband;
+            let share = pass.piece_cost_s() / self.manifest.cost_s();
+            let hits = self.searcher.search(piece, &|part| report(done + part * share))?;
+            let _whole = control.hold();
+            folder.save(&pass, subband, &hits)?;
+            control.note_checkpoint();
+            done += share;
+            Ok(())
+        })?;
+        drop(self.searcher);
+
+        let _whole = control.hold();
+        let mut detections = 0;
+        files::write_with(&self.result, |file| {
+            self.manifest.write_bundle(file, |pass, subband| {
+                let hits = folder.load(pass, subband)?;
+                detections += hits.detections.len();
+                Ok(hits.to_bytes())
+            })
+        })?;
+        // A client whose quit crosses the finish starts the task again, and empties the slot itself.
+        if !control.has_client() {
+            _ = fs::remove_dir_all(FINISHED);
+        }
+        control.set_fraction(1.0);
+        Ok(detections)
+    }
+
+    fn has(&self, pass: &Pass, subband: isize) -> bool {
+        self.finished.contains(&pass.piece_name(subband))
+    }
+}
+
+fn open(path: &Path) -> Result<BufReader<File>> {
+    File::open(path).map(BufReader::new).map_err(|cause| ErrorKind::Read.because(cause).in_file(path))
+}

@@ -1,0 +1,97 @@
+//! Dividing a survey's pieces into jobs, and sending those as the server's queue empties.
+
+use std::collections::VecDeque;
+
+use super::{Queue, bounds};
+use crate::boinc::bundle::{MOST_PIECES, Manifest};
+use crate::error::Result;
+use crate::survey::{Pass, PieceIndex, Pieces, Survey};
+
+/// A job ends at about this size, even if it is then shorter than was asked.
+const JOB_BYTES: f64 = 500e6;
+/// One round stages at most this many jobs, or the bytes of a large one,
+/// so that volunteers need not wait for a full queue.
+const JOBS_IN_A_ROUND: usize = 100;
+
+/// The jobs that are still to be sent.
+pub struct Feeder<'a> {
+    survey: &'a Survey,
+    jobs: VecDeque<&'a [PieceIndex]>,
+    /// The pieces of those jobs. One cutter serves them all, so a recording is filtered only once.
+    pieces: Pieces<'a>,
+}
+
+/// An amount of work, and the bytes that carry it.
+#[derive(Clone, Copy, Default)]
+pub struct Load {
+    /// The nominal seconds of one core.
+    pub cost_s: f64,
+    /// The size of its input.
+    pub bytes: f64,
+}
+
+impl Load {
+    /// About what these pieces of a survey come to.
+    pub fn of(survey: &Survey, pieces: &[PieceIndex]) -> Self {
+        let passes = || pieces.iter().map(|piece| &survey.plan.passes[piece.pass]);
+        Self {
+            cost_s: passes().map(Pass::piece_cost_s).sum(),
+            bytes: passes().map(bounds::piece_bytes).sum(),
+        }
+    }
+
+    fn add(&mut self, other: Self) {
+        self.cost_s += other.cost_s;
+        self.bytes += other.bytes;
+    }
+}
+
+impl<'a> Feeder<'a> {
+    /// Divides pieces into jobs that each take at least `job_cost_s`, as far as their size allows.
+    pub fn new(
+        survey: &'a Survey,
+        unsent: &'a [PieceIndex],
+        job_cost_s: f64,
+        pool: &'a rayon::ThreadPool,
+    ) -> Self {
+        let mut jobs = VecDeque::new();
+        let mut start = 0;
+        let mut load = Load::default();
+        for end in 1..=unsent.len() {
+            load.add(Load::of(survey, &unsent[end - 1..end]));
+            let is_full = load.cost_s >= job_cost_s || load.bytes >= JOB_BYTES || end - start == MOST_PIECES;
+            if is_full || end == unsent.len() {
+                jobs.push_back(&unsent[start..end]);
+                start = end;
+                load = Load::default();
+            }
+        }
+        Self { survey, jobs, pieces: Pieces::new(survey, unsent, pool) }
+    }
+
+    /// The number of jobs still to be sent.
+    pub fn jobs_left(&self) -> usize {
+        self.jobs.len()
+    }
+
+    /// Sends one round of jobs, as far as the queue's inputs fit in `most_bytes`. An empty queue
+    /// takes one job of any size. Gives what was sent.
+    pub fn feed(&mut self, queue: &mut Queue, most_bytes: f64) -> Result<Load> {
+        let room = most_bytes - queue.staged_bytes() as f64;
+        let mut sent = Load::default();
+        for _ in 0..JOBS_IN_A_ROUND {
+            let fits = |job: &mut &[PieceIndex]| {
+                queue.jobs_out() == 0 || sent.bytes + Load::of(self.survey, job).bytes <= room
+            };
+            let Some(job) = self.jobs.pop_front_if(fits) else { break };
+            let passes = &self.survey.plan.passes;
+            let manifest = Manifest::new(job.iter().map(|piece| (&passes[piece.pass], piece.subband)));
+            let cost_s = manifest.cost_s();
+            sent.add(Load { cost_s, bytes: queue.stage(manifest, &mut self.pieces)? as f64 });
+            if sent.bytes >= JOB_BYTES {
+                break;
+            }
+        }
+        queue.create().map(|()| sent)
+    }
+}
