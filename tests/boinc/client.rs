@@ -1,7 +1,7 @@
 //! The real BOINC client, in a data folder of its own with one task.
 
 use std::fs::{self, File};
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::process::Command;
 use std::sync::Arc;
 
@@ -20,6 +20,11 @@ pub struct Client {
 impl Client {
     /// A client that has a task of this plan class but no app, or `None` if BOINC is not installed.
     pub fn with_task(plan_class: &str) -> Option<Self> {
+        Self::with_input(&repo("wu-samples/drift-scan.wu"), plan_class)
+    }
+
+    /// The same, for a task with this input file.
+    pub fn with_input(input: &Path, plan_class: &str) -> Option<Self> {
         if Command::new("boinc").arg("--version").output().is_err() {
             skip("a test under the real client: `boinc` is not on PATH (see docs/boinc.md)");
             return None;
@@ -27,7 +32,7 @@ impl Client {
         let (data, server) = (TempDir::new().unwrap(), Server::start());
         let mut set_up = Command::new(repo("scripts/boinc-test-folder.sh"));
         set_up.arg(data.path()).arg(server.port.to_string());
-        set_up.arg(repo("wu-samples/drift-scan.wu")).arg(plan_class);
+        set_up.arg(input).arg(plan_class);
         assert!(set_up.status().unwrap().success());
         Some(Self { process: None, server, data })
     }
@@ -35,10 +40,7 @@ impl Client {
     /// A running client, whose task is slow enough to disturb and has written a checkpoint.
     pub fn in_mid_task(prepare: impl FnOnce(&Self)) -> Option<Self> {
         let mut client = Self::with_task("")?;
-        client.install("--no-cuda");
-        let config = "<app_config><app_version><app_name>setiathome_v8</app_name>
-            <cmdline>--backend reference</cmdline></app_version></app_config>";
-        fs::write(client.project().join("app_config.xml"), config).unwrap();
+        client.install_slow_app();
         prepare(&client);
         client.start();
         client.wait_for_line("result wu1_0 checkpointed");
@@ -58,6 +60,13 @@ impl Client {
         assert_eq!(outcome.code, Some(0), "{outcome:?}");
     }
 
+    pub fn install_slow_app(&self) {
+        self.install("--no-cuda");
+        let config = "<app_config><app_version><app_name>setiathome_v8</app_name>
+            <cmdline>--backend reference</cmdline></app_version></app_config>";
+        fs::write(self.project().join("app_config.xml"), config).unwrap();
+    }
+
     /// The environment is cleared, so that no proxy is used. Libraries in the data folder are found.
     pub fn start(&mut self) {
         let log = File::options().append(true).create(true).open(self.path("log")).unwrap();
@@ -75,6 +84,18 @@ impl Client {
 
     pub fn kill(&mut self) {
         self.process = None;
+    }
+
+    /// As in a power cut. The task is frozen first, so that it cannot see the client go.
+    pub fn kill_with_task(&mut self) {
+        let pid = self.task_pid();
+        let signal = |name| {
+            let sent = Command::new("sh").args(["-c", &format!("kill -{name} {pid}")]).status();
+            assert!(sent.unwrap().success(), "the task had ended");
+        };
+        signal("STOP");
+        self.kill();
+        signal("KILL");
     }
 
     pub fn ask(&self, words: &[&str]) -> String {
@@ -112,7 +133,7 @@ impl Client {
         let report = self.report();
         assert_has(report, "<exit_status>0</exit_status>");
         assert_has(report, "<state>5</state>");
-        assert_eq!(self.server.upload.get(), Some(&DRIFT_SCAN.result));
+        assert_eq!(String::from_utf8_lossy(self.server.upload.get().unwrap()), DRIFT_SCAN.result);
         assert!(!self.log().contains("no 'finished' file"));
         let log = inside(report, "stderr_txt").unwrap();
         assert!(!log.contains("secret") && !log.contains("standalone"), "{log}");

@@ -3,6 +3,9 @@
 
 #[path = "../common/mod.rs"]
 mod common;
+#[path = "../recordings/sky.rs"]
+#[expect(dead_code, reason = "these tests need one recording")]
+mod sky;
 
 mod checkpoints;
 mod client;
@@ -17,3 +20,4 @@ mod server;
 mod slot;
 mod standalone;
 mod support;
+mod survey;

@@ -9,7 +9,7 @@ use crate::support::inside;
 pub struct Server {
     pub port: u16,
     /// The uploaded file.
-    pub upload: OnceLock<String>,
+    pub upload: OnceLock<Vec<u8>>,
     /// The `<result>` of the scheduler request that reported the task.
     pub report: OnceLock<String>,
 }
@@ -44,16 +44,17 @@ impl Server {
         }
         let mut body = vec![0; length];
         request.read_exact(&mut body)?;
-        let reply = self.reply(&String::from_utf8_lossy(&body));
+        let reply = self.reply(&body);
         let head =
             format!("HTTP/1.1 200 OK\r\nConnection: close\r\nContent-Length: {}", reply.len());
         write!(stream, "{head}\r\n\r\n{reply}")
     }
 
-    fn reply(&self, body: &str) -> String {
+    fn reply(&self, bytes: &[u8]) -> String {
+        let body = &*String::from_utf8_lossy(bytes);
         if body.contains("<data_server_request>") {
-            if let Some((_, file)) = body.split_once("<data>\n") {
-                _ = self.upload.set(file.into());
+            if let Some(start) = memchr::memmem::find(bytes, b"<data>\n") {
+                _ = self.upload.set(bytes[start + "<data>\n".len()..].into());
             }
             "<data_server_reply>\n<status>0</status>\n<file_size>0</file_size>\n</data_server_reply>\n"
                 .into()
