@@ -67,7 +67,9 @@ impl Manifest {
                 && !subbands.is_empty()
                 && subbands.iter().all(|subband| pass.slot.subbands_in(Span::ALL).contains(subband))
         };
-        if !(1..=MOST_PIECES).contains(&manifest.pieces().count()) || !manifest.runs.iter().all(is_sound) {
+        if !(1..=MOST_PIECES).contains(&manifest.pieces().count())
+            || !manifest.runs.iter().all(is_sound)
+        {
             return Err(damaged("its pieces cannot be real"));
         }
         Ok(manifest)
@@ -89,8 +91,10 @@ impl Manifest {
 
     /// How the name of a job of these pieces starts. The number of the attempt follows.
     pub fn job_stem(&self) -> String {
-        let names: String = self.pieces().map(|(pass, subband)| pass.piece_name(subband) + " ").collect();
-        let digest: String = Sha256::digest(names)[..10].iter().map(|byte| format!("{byte:02x}")).collect();
+        let names: String =
+            self.pieces().map(|(pass, subband)| pass.piece_name(subband) + " ").collect();
+        let digest: String =
+            Sha256::digest(names)[..10].iter().map(|byte| format!("{byte:02x}")).collect();
         format!("{JOB_PREFIX}{digest}-")
     }
 

@@ -4,11 +4,13 @@
 //! it, and must keep that code's promises. Each tells whether the input was accepted.
 
 mod recording;
+mod survey;
 
 use std::num::NonZeroUsize;
 use std::sync::LazyLock;
 
 pub use recording::recording;
+pub use survey::{hits, piece, small_hits, small_labels};
 
 use crate::boinc::app::InitData;
 use crate::multibeam::analyser::{Analyser, BackendKind, Options};

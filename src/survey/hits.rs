@@ -85,10 +85,7 @@ struct Stamp {
 }
 
 /// Reads the JSON of a file whose format has reached `newest`.
-pub(super) fn parse_versioned<T: serde::de::DeserializeOwned>(
-    json: &[u8],
-    newest: u32,
-) -> Result<T> {
+pub fn parse_versioned<T: serde::de::DeserializeOwned>(json: &[u8], newest: u32) -> Result<T> {
     let damaged = |cause| ErrorKind::Input.because(format_args!("it is damaged: {cause}"));
     let Stamp { format_version } = serde_json::from_slice(json).map_err(damaged)?;
     if format_version > newest {

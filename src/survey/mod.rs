@@ -29,12 +29,15 @@ use rayon::ThreadPool;
 
 pub use extract::extract;
 pub use folder::Folder;
+pub use hits::{Hits, parse_versioned};
 pub use live::Live;
 pub use merge::{Candidate, Catalogue, Event, Store};
-pub use plan::{PieceIndex, Plan, Shard};
+pub use piece::Piece;
+pub use plan::{Pass, PieceIndex, Plan, Shard};
 pub use publish::publish;
 pub use request::{Request, Searches};
-pub use search::{COHERENCES_S, Injection, LENIENCIES, MAX_DRIFTS_HZ_PER_S, Searcher};
+pub use run::Pieces;
+pub use search::{COHERENCES_S, Injection, LENIENCIES, MAX_DRIFTS_HZ_PER_S, Search, Searcher};
 
 use crate::error::Result;
 use crate::recording::{Cutter, Recording};

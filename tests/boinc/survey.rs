@@ -48,7 +48,11 @@ impl Root {
             self.write(&format!("upload/{job}_{copy}_r1_0"), gzip(uploads[copy]));
             format!("../upload/{job}_{copy}_r1_0")
         });
-        for call in [format!("check {one}"), format!("compare {one} {other}"), format!("assimilate 1 {one}")] {
+        for call in [
+            format!("check {one}"),
+            format!("compare {one} {other}"),
+            format!("assimilate 1 {one}"),
+        ] {
             assert_eq!(self.hook(&call), Some(0), "{call}");
         }
     }
@@ -88,7 +92,8 @@ fn the_real_client_gives_the_candidates_of_one_process_though_it_and_its_task_ar
 #[test]
 fn a_small_queue_is_fed_job_by_job_through_a_kill_and_a_failed_job() {
     let root = root_with_recording();
-    let staged = || root.jobs().into_iter().filter(|job| root.staged(job).is_some()).collect::<Vec<_>>();
+    let staged =
+        || root.jobs().into_iter().filter(|job| root.staged(job).is_some()).collect::<Vec<_>>();
     let serve = |index: usize| {
         let job = wait_for("a job", || root.jobs().get(index).cloned());
         assert_eq!(staged(), [&*job]);
@@ -161,7 +166,10 @@ fn the_hooks_take_only_whole_and_equal_hits_of_the_right_job() {
         (root.compute(&jobs[1]), "the hits of another job"),
         (good[..good.len() / 2].to_vec(), "the bundle is damaged"),
         (fs::read(root.staged(&jobs[0]).unwrap()).unwrap(), "it is damaged"),
-        (fs::read(crate::common::repo("validation/tracking.result.sah")).unwrap(), "the bundle is damaged"),
+        (
+            fs::read(crate::common::repo("validation/tracking.result.sah")).unwrap(),
+            "the bundle is damaged",
+        ),
         (rewritten(&good, |hits| hits["expected_by_chance"] = (-1).into()), "cannot be real"),
         (rewritten(&good, padded), "longer than the limit"),
     ] {

@@ -2,6 +2,7 @@
 
 use proptest::prelude::*;
 use proptest::sample::{Index, select};
+use proptest::strategy::Union;
 use proptest::test_runner::{Config, RngSeed};
 use waterhole::{WorkUnit, fuzzing};
 
@@ -88,6 +89,10 @@ fn damaged(file: &str) -> impl Strategy<Value = String> + use<> {
     })
 }
 
+fn one_damaged(files: Vec<String>) -> impl Strategy<Value = String> {
+    Union::new(files.iter().map(|file| damaged(file)))
+}
+
 /// Without this, the tests below could pass by refusing everything.
 #[test]
 fn the_undamaged_files_are_accepted() {
@@ -96,6 +101,8 @@ fn the_undamaged_files_are_accepted() {
     assert!(fuzzing::recipe(fuzzing::SMALL_RECIPE.as_bytes()));
     assert!(fuzzing::checkpoint(&fuzzing::small_checkpoint()));
     assert!(fuzzing::init_data(fuzzing::INIT_DATA.as_bytes()));
+    assert!(fuzzing::small_labels().iter().all(|label| fuzzing::piece(label.as_bytes())));
+    assert!(fuzzing::small_hits().iter().all(|hits| fuzzing::hits(hits.as_bytes())));
 }
 
 // The functions of `fuzzing` hold the assertions.
@@ -131,6 +138,16 @@ proptest! {
     #[test]
     fn damaged_init_data_gives_usable_values(file in damaged(fuzzing::INIT_DATA)) {
         fuzzing::init_data(file.as_bytes());
+    }
+
+    #[test]
+    fn a_damaged_piece_is_refused_or_searched(label in one_damaged(fuzzing::small_labels())) {
+        fuzzing::piece(label.as_bytes());
+    }
+
+    #[test]
+    fn damaged_hits_are_refused_or_merged(hits in one_damaged(fuzzing::small_hits())) {
+        fuzzing::hits(hits.as_bytes());
     }
 
     #[test]

@@ -5,7 +5,8 @@ use std::path::{Path, PathBuf};
 
 /// Puts a valid file in a target's corpus, which libFuzzer reads after its `init`.
 pub fn seed(target: &str, file: impl AsRef<[u8]>) {
-    fs::write(corpus(target).join("valid"), file).unwrap();
+    let name = format!("valid-{}", file.as_ref().len());
+    fs::write(corpus(target).join(name), file).unwrap();
 }
 
 /// Puts each of the tests' recordings that has this suffix there.

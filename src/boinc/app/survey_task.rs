@@ -44,11 +44,13 @@ impl SurveyTask {
         let result = slot::resolve(slot::RESULT);
         files::make_way(&result)?;
 
-        let searches = manifest.pieces().map(|(pass, _)| &pass.search);
-        let start_up = |compute: &Compute| Searcher::new(compute, searches.clone());
+        let start_up = |compute: &Compute| {
+            Searcher::new(compute, manifest.pieces().map(|(pass, _)| &pass.search))
+        };
         let searcher = placement.open(|options| Compute::choose(options, start_up))?;
         let folder = Folder::new(FINISHED);
-        let finished = manifest.pieces().filter(|&(pass, subband)| folder.load(pass, subband).is_ok());
+        let finished =
+            manifest.pieces().filter(|&(pass, subband)| folder.load(pass, subband).is_ok());
         let finished = finished.map(|(pass, subband)| pass.piece_name(subband)).collect();
         Ok(Self { manifest, searcher, finished, bundle, result })
     }
@@ -106,5 +108,7 @@ impl SurveyTask {
 }
 
 fn open(path: &Path) -> Result<BufReader<File>> {
-    File::open(path).map(BufReader::new).map_err(|cause| ErrorKind::Read.because(cause).in_file(path))
+    File::open(path)
+        .map(BufReader::new)
+        .map_err(|cause| ErrorKind::Read.because(cause).in_file(path))
 }

@@ -66,7 +66,8 @@ impl Archive<'_> {
         let causes: String = set.map(|(cause, _)| format!("; {cause}")).collect();
         self.note(job, name, &format!("error mask {mask}{causes}"))?;
         let survey_job = name.filter(|name| name.starts_with(JOB_PREFIX));
-        if let Some(mark) = survey_job.and_then(|name| Some(self.failure_mark(&name.parse().ok()?))) {
+        if let Some(mark) = survey_job.and_then(|name| Some(self.failure_mark(&name.parse().ok()?)))
+        {
             files::make_way(&mark)?;
             files::write(&mark, format!("{job}\n").as_bytes())?;
         }

@@ -59,7 +59,8 @@ impl<'a> Feeder<'a> {
         let mut load = Load::default();
         for end in 1..=unsent.len() {
             load.add(Load::of(survey, &unsent[end - 1..end]));
-            let is_full = load.cost_s >= job_cost_s || load.bytes >= JOB_BYTES || end - start == MOST_PIECES;
+            let is_full =
+                load.cost_s >= job_cost_s || load.bytes >= JOB_BYTES || end - start == MOST_PIECES;
             if is_full || end == unsent.len() {
                 jobs.push_back(&unsent[start..end]);
                 start = end;
@@ -85,7 +86,8 @@ impl<'a> Feeder<'a> {
             };
             let Some(job) = self.jobs.pop_front_if(fits) else { break };
             let passes = &self.survey.plan.passes;
-            let manifest = Manifest::new(job.iter().map(|piece| (&passes[piece.pass], piece.subband)));
+            let manifest =
+                Manifest::new(job.iter().map(|piece| (&passes[piece.pass], piece.subband)));
             let cost_s = manifest.cost_s();
             sent.add(Load { cost_s, bytes: queue.stage(manifest, &mut self.pieces)? as f64 });
             if sent.bytes >= JOB_BYTES {

@@ -14,10 +14,10 @@ mod upload;
 
 pub use archive::{Archive, RESULTS};
 pub use config::Config;
+pub use feeder::{Feeder, Load};
 pub use package::Package;
+pub use queue::Queue;
 pub use release::Release;
 pub use server::Server;
 pub use units::UnitJob;
 pub use upload::Upload;
-pub use feeder::{Feeder, Load};
-pub use queue::Queue;

@@ -95,8 +95,10 @@ impl Package<'_> {
 
     fn server_files(&self, root: &Path) -> Result<Vec<File<'_>>> {
         let text = |path: &str, template: &str| self.text(root, path, template);
-        let editable =
-            |path: &str, template: &str| File { if_different: IfDifferent::Keep, ..text(path, template) };
+        let editable = |path: &str, template: &str| File {
+            if_different: IfDifferent::Keep,
+            ..text(path, template)
+        };
         let script = |name: &str, template: &str| File {
             access: Access::Run,
             ..text(&format!("bin/{name}"), template)

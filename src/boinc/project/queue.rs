@@ -48,7 +48,10 @@ impl Queue {
             // The names of the lock and of temporary files start with a dot, as no job's does.
             let Ok(name) = ticket.file_name().to_string_lossy().parse() else { continue };
             let json = files::read(&ticket.path(), files::MAX_FILE_BYTES)?;
-            out.insert(name, Manifest::parse(&json).map_err(|error| error.in_file(&ticket.path()))?);
+            out.insert(
+                name,
+                Manifest::parse(&json).map_err(|error| error.in_file(&ticket.path()))?,
+            );
         }
         Ok(Self { server, folder: folder.clone(), out, failed: Vec::new(), _lock: lock })
     }
@@ -62,7 +65,8 @@ impl Queue {
     pub fn unsent(&self, survey: &Survey) -> Vec<PieceIndex> {
         let pieces = self.out.values().flat_map(Manifest::pieces);
         let out: HashSet<_> = pieces.map(|(pass, subband)| (&pass.id, subband)).collect();
-        let is_out = |piece: &PieceIndex| out.contains(&(&survey.plan.passes[piece.pass].id, piece.subband));
+        let is_out =
+            |piece: &PieceIndex| out.contains(&(&survey.plan.passes[piece.pass].id, piece.subband));
         survey.remaining.iter().copied().filter(|piece| !is_out(piece)).collect()
     }
 
@@ -76,7 +80,9 @@ impl Queue {
             // asked first, since hits may come at any moment before it.
             let is_over = self.server.staged_bytes(name).is_none() || archive.has_failed(name);
             let has_come = |(pass, subband): (&Pass, isize)| {
-                [&archive.hits(), &self.folder].iter().any(|at| at.hits_path(&pass.id, subband).exists())
+                [&archive.hits(), &self.folder]
+                    .iter()
+                    .any(|at| at.hits_path(&pass.id, subband).exists())
             };
             if is_over || manifest.pieces().all(has_come) {
                 ended.push(name.clone());
@@ -116,10 +122,13 @@ impl Queue {
     pub(super) fn stage(&mut self, manifest: Manifest, pieces: &mut Pieces) -> Result<u64> {
         // The server takes a name only once, so a job that is sent again gets the next number.
         let stem = manifest.job_stem();
-        let mut names = (1u64..).map(|attempt| format!("{stem}{attempt}").parse().expect("it is plain"));
+        let mut names =
+            (1u64..).map(|attempt| format!("{stem}{attempt}").parse().expect("it is plain"));
         let name = names.find(|name| !self.server.has(name)).expect("some number is free");
         self.server.stage_with(&name, |file| {
-            manifest.write_bundle(file, |_, _| Ok(pieces.next().expect("each job has its pieces")?.to_bytes()))
+            manifest.write_bundle(file, |_, _| {
+                Ok(pieces.next().expect("each job has its pieces")?.to_bytes())
+            })
         })?;
         files::make_way(&self.ticket(&name))?;
         files::write(&self.ticket(&name), &manifest.to_json())?;
@@ -133,10 +142,14 @@ impl Queue {
         let job = |(name, manifest): (&Name, &Manifest)| Job {
             name: name.clone(),
             operations: bounds::OPERATIONS_PER_CORE_S * manifest.cost_s(),
-            memory_bytes: manifest.pieces().map(|(pass, _)| bounds::piece_memory_bytes(pass)).fold(0, u64::max),
+            memory_bytes: manifest
+                .pieces()
+                .map(|(pass, _)| bounds::piece_memory_bytes(pass))
+                .fold(0, u64::max),
             disk_bytes: bounds::bundle_disk_bytes(self.server.staged_bytes(name).unwrap_or(0)),
         };
-        let new: Vec<_> = self.out.iter().filter(|(name, _)| !self.server.has(name)).map(job).collect();
+        let new: Vec<_> =
+            self.out.iter().filter(|(name, _)| !self.server.has(name)).map(job).collect();
         let templates = ["--wu_template", INPUT_TEMPLATE, "--result_template", OUTPUT_TEMPLATE];
         self.server.create(new.iter(), &templates)
     }

@@ -67,7 +67,11 @@ impl Server {
     }
 
     /// Puts an input file where clients download it. The server deletes it when its job is done.
-    pub fn stage_with(&self, name: &Name, fill: impl FnOnce(&mut dyn Write) -> io::Result<()>) -> Result<()> {
+    pub fn stage_with(
+        &self,
+        name: &Name,
+        fill: impl FnOnce(&mut dyn Write) -> io::Result<()>,
+    ) -> Result<()> {
         let path = self.download_path(name);
         files::make_way(&path)?;
         files::write_with(&path, fill)?;

@@ -59,7 +59,10 @@ impl Survey {
         ));
         if !unsent.is_empty() {
             let jobs = counted(feeder.jobs_left(), "job");
-            output::say(format_args!("The rest make {jobs}: about {}.", describe(Load::of(&survey, &unsent))));
+            output::say(format_args!(
+                "The rest make {jobs}: about {}.",
+                describe(Load::of(&survey, &unsent))
+            ));
         }
 
         loop {
@@ -81,7 +84,6 @@ impl Survey {
         }
         drop(feeder);
 
-        survey.remaining.clear();
         machine.conclude(&mut survey)?;
         if !queue.failed.is_empty() {
             output::error(format_args!(
@@ -97,5 +99,8 @@ impl Survey {
 fn describe(Load { cost_s, bytes }: Load) -> String {
     let minutes = cost_s / 60.0;
     let megabytes = bytes / 1e6;
-    format!("{minutes:.1} core-minutes in {megabytes:.1} MB, or {:.1} MB a core-minute", megabytes / minutes)
+    format!(
+        "{minutes:.1} core-minutes in {megabytes:.1} MB, or {:.1} MB a core-minute",
+        megabytes / minutes
+    )
 }
