@@ -12,11 +12,13 @@ cd "$(dirname "$0")/.."
 
 scripts/need-packages.sh qemu-user
 program=$(scripts/build-for.sh aarch64-linux)
-system=$(scripts/oldest-rust.sh)/aarch64-conda-linux-gnu/sysroot
+toolchain=$(scripts/oldest-rust.sh)
+libgcc=$(dirname "$("$toolchain/bin/aarch64-conda-linux-gnu-gcc" -print-file-name=libgcc_s.so.1)")
+emulate=(qemu-aarch64 -L "$toolchain/aarch64-conda-linux-gnu/sysroot" -E "LD_LIBRARY_PATH=$libgcc")
 
 results=$(mktemp -d)
 trap 'rm -r "$results"' EXIT
 search=(run wu-samples/drift-scan.wu --backend cpu --reference validation --quiet)
 "${host[@]}" "${search[@]}" -o "$results/host.sah"
-WATERHOLE_SIMD=neon qemu-aarch64 -L "$system" "$program" "${search[@]}" -o "$results/aarch64.sah"
+WATERHOLE_SIMD=neon "${emulate[@]}" "$program" "${search[@]}" -o "$results/aarch64.sah"
 diff --report-identical-files "$results/host.sah" "$results/aarch64.sah"
