@@ -7,11 +7,12 @@ mod bandpass;
 mod noise;
 mod notch;
 mod ridge;
+pub mod transmitter;
 
 pub use bandpass::Bandpass;
 pub use noise::Noise;
 pub use notch::{Course, notch};
-pub use ridge::Ridge;
+pub use ridge::{Lasting, Ridge};
 
 use crate::math::Complex32;
 
@@ -25,17 +26,17 @@ pub fn frame_lens(sample_count: usize) -> [usize; 2] {
     [fine, fine / 8]
 }
 
-/// Leaves noise of power 1, and gives the tones that were taken out. Those that last for fewer than
-/// `least_samples` stay, for the searches to find as bursts and transits.
+/// Leaves noise of power 1, and gives the tones that were taken out. Those that are not `lasting`
+/// stay, for the searches to find as bursts and transits.
 pub fn clean(
     samples: &mut [Complex32],
     mut bandpass: Bandpass,
-    least_samples: usize,
+    lasting: Lasting,
     seed: u64,
 ) -> Vec<Ridge> {
     let mut notched = Vec::new();
     for frame_len in frame_lens(samples.len()) {
-        let ridges = ridge::find(samples, &bandpass, frame_len, least_samples);
+        let ridges = ridge::find(samples, &bandpass, frame_len, lasting);
         notch(
             samples,
             &bandpass,
@@ -104,7 +105,7 @@ mod tests {
     fn a_wandering_carrier_leaves_white_noise_and_no_hole() {
         let mut samples = coloured_noise_with(100.0, |n| 0.1 * n + 5.0 * (n / 30_000.0).sin());
         let bandpass = Bandpass::of(&samples);
-        assert_eq!(clean(&mut samples, bandpass, SAMPLES / 8, 2).len(), 1);
+        assert_eq!(clean(&mut samples, bandpass, Lasting::for_all(SAMPLES / 8), 2).len(), 1);
 
         let mut spectrogram = Spectrogram::new(512);
         let frames = (0..spectrogram.frames(SAMPLES)).map(|f| spectrogram.powers(&samples, f));
@@ -122,6 +123,6 @@ mod tests {
         let burst = samples[100_000..110_000].iter_mut().zip(0..);
         burst.for_each(|(sample, n)| *sample += Complex32::cis(n as f32) * 0.3);
         let bandpass = Bandpass::of(&samples);
-        assert!(clean(&mut samples, bandpass, SAMPLES / 8, 2).is_empty());
+        assert!(clean(&mut samples, bandpass, Lasting::for_all(SAMPLES / 8), 2).is_empty());
     }
 }

@@ -55,19 +55,36 @@ pub fn notch(
     if courses.is_empty() {
         return;
     }
-    let (mut spectrogram, levels) = (Spectrogram::new(frame_len), bandpass.in_bins(frame_len));
-    let mut random = Random::new(seed);
-    let (original, noise) =
-        (samples.to_vec(), Vec::from_iter(samples.iter().map(|_| random.noise())));
-    for frame in 0..spectrogram.frames(samples.len()) {
-        let mut bins = spectrogram.bins(&original, frame);
+    let levels = bandpass.in_bins(frame_len);
+    replace_with_noise(samples, frame_len, seed, |frame, powers| {
         let loudness =
-            Vec::from_iter(bins.iter().zip(&levels).map(|(z, level)| z.norm_sqr() / level));
+            Vec::from_iter(powers.iter().zip(&levels).map(|(power, level)| power / level));
         let mut covered = vec![false; frame_len];
         courses.iter().for_each(|course| course.cover(frame, &loudness, &mut covered));
+        covered.into_iter().zip(&levels).map(|(covered, &level)| covered.then_some(level)).collect()
+    });
+}
+
+/// `choose` is given each frame's number and powers. For each bin that is to be replaced, it gives
+/// the power of the noise to put there.
+pub fn replace_with_noise(
+    samples: &mut [Complex32],
+    frame_len: usize,
+    seed: u64,
+    choose: impl Fn(usize, &[f32]) -> Vec<Option<f32>>,
+) {
+    let mut spectrogram = Spectrogram::new(frame_len);
+    let mut random = Random::new(seed);
+    let original = samples.to_vec();
+    let noise = Vec::from_iter(samples.iter().map(|_| random.noise()));
+    for frame in 0..spectrogram.frames(samples.len()) {
+        let mut bins = spectrogram.bins(&original, frame);
+        let levels = choose(frame, &Vec::from_iter(bins.iter().map(Complex32::norm_sqr)));
+        if levels.iter().all(Option::is_none) {
+            continue;
+        }
         for (k, filling) in spectrogram.bins(&noise, frame).into_iter().enumerate() {
-            bins[k] =
-                if covered[k] { filling * levels[k].sqrt() - bins[k] } else { Complex32::ZERO };
+            bins[k] = levels[k].map_or(Complex32::ZERO, |level| filling * level.sqrt() - bins[k]);
         }
         spectrogram.add(bins, frame, samples);
     }

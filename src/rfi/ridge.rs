@@ -16,6 +16,21 @@ const LONGEST_GAP: usize = 8;
 const LEAST_FILL: f64 = 0.7;
 /// No fewer frames make a tone, since neighbouring frames share their noise.
 const FEWEST_FRAMES: usize = 12;
+/// A tone with this power in a frame would fill the searches with its spikes.
+const LOUD_POWER: f32 = 300.0;
+
+/// The fewest samples that a tone must last for.
+#[derive(Clone, Copy)]
+pub struct Lasting {
+    pub faint: usize,
+    pub loud: usize,
+}
+
+impl Lasting {
+    pub fn for_all(samples: usize) -> Self {
+        Self { faint: samples, loud: samples }
+    }
+}
 
 /// A tone in one frame.
 #[derive(Clone, Copy, Debug)]
@@ -65,7 +80,11 @@ impl Ridge {
         if self.peaks.len() < 3 { to.bin } else { along(from, to, frame) }
     }
 
-    fn is_tone(&self, least_frames: usize) -> bool {
+    fn is_tone(&self, lasting: Lasting) -> bool {
+        let loud_peaks = self.peaks.iter().filter(|peak| peak.power > LOUD_POWER).count();
+        let is_loud = 2 * loud_peaks > self.peaks.len();
+        let least_samples = if is_loud { lasting.loud } else { lasting.faint };
+        let least_frames = (2 * least_samples / self.frame_len).max(FEWEST_FRAMES);
         let frames = self.last().frame + 1 - self.first().frame;
         frames >= least_frames && self.peaks.len() as f64 >= LEAST_FILL * frames as f64
     }
@@ -92,10 +111,9 @@ pub fn find(
     samples: &[Complex32],
     bandpass: &Bandpass,
     len: usize,
-    least_samples: usize,
+    lasting: Lasting,
 ) -> Vec<Ridge> {
     let (mut spectrogram, noise) = (Spectrogram::new(len), bandpass.in_bins(len));
-    let least_frames = (2 * least_samples / len).max(FEWEST_FRAMES);
     let (mut growing, mut found) = (Vec::<Ridge>::new(), Vec::new());
     let frames = spectrogram.frames(samples.len());
     for frame in 0..frames {
@@ -116,10 +134,10 @@ pub fn find(
             }
         }
         let ended = growing.extract_if(.., |ridge| frame - ridge.last().frame > LONGEST_GAP);
-        found.extend(ended.filter(|ridge| ridge.is_tone(least_frames)));
+        found.extend(ended.filter(|ridge| ridge.is_tone(lasting)));
         growing.extend(peaks.into_iter().map(|peak| Ridge { frame_len: len, peaks: vec![peak] }));
     }
-    found.extend(growing.into_iter().filter(|ridge| ridge.is_tone(least_frames)));
+    found.extend(growing.into_iter().filter(|ridge| ridge.is_tone(lasting)));
     found
 }
 

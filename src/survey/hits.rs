@@ -36,6 +36,9 @@ pub struct Hits {
     /// The frequencies that were taken out before the search.
     pub blanked_hz: Vec<Span>,
     pub detections: Vec<Detection>,
+    /// Those that were taken out before the search.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub transmitters: Vec<Modulated>,
     /// For a probe: what lies on each line that was asked about.
     pub probed: Vec<Probed>,
     /// Pictures of the leading detections, before any cleaning.
@@ -50,6 +53,17 @@ pub struct Cutout {
     pub waterfall: Waterfall,
     /// For a train: its power in equal parts of its period, over their median.
     pub profile: Vec<f32>,
+}
+
+/// A keyed or modulated transmitter, as one piece saw it.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Modulated {
+    /// Its mean frequency and its power.
+    pub detection: Detection,
+    /// The band in which it was blanked.
+    pub band_hz: Span,
+    /// The share of that band that was blanked, from its first moment to its last.
+    pub filled: f64,
 }
 
 /// A way in which a piece was not searched in full.
@@ -124,11 +138,18 @@ impl Hits {
             return refuse(format!("it holds the hits of another piece, {}", self.piece));
         }
         let rectangle = pass.slot.rectangle(subband);
-        let mut detections = self.detections.iter().chain(self.probed.iter().map(|on| &on.track));
+        let probed = self.probed.iter().map(|on| &on.track);
+        let transmitters = self.transmitters.iter().map(|one| &one.detection);
+        let mut detections = self.detections.iter().chain(probed).chain(transmitters);
         if let Some(odd) = detections.find(|found| !self.may_hold(found, &rectangle)) {
             return refuse(format!("its {} at {} Hz cannot be real", odd.kind, odd.frequency_hz));
         }
+        let near_hz = Span::around(rectangle.middle_hz, rectangle.width_hz);
         let is_sound = (0.0..1e12).contains(&self.expected_by_chance)
+            && self
+                .transmitters
+                .iter()
+                .all(|one| one.band_hz.width() > 0.0 && near_hz.holds(one.band_hz))
             && self
                 .cutouts
                 .iter()

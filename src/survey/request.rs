@@ -88,7 +88,7 @@ impl Request {
         let (recordings, off): (Vec<_>, Vec<_>) = self.open()?.into_iter().unzip();
         let scans =
             recordings.iter().zip(off).map(|(recording, is_off)| self.scan(recording, is_off));
-        let plan = Plan {
+        let mut plan = Plan {
             format_version: FORMAT_VERSION,
             max_drift_hz_per_s: self.max_drift_hz_per_s,
             frequencies_hz: self.choices.frequencies_hz.within(ALL_FREQUENCIES_HZ),
@@ -98,6 +98,7 @@ impl Request {
             scans: scans.collect::<Result<_>>()?,
             passes: Vec::new(),
         };
+        warn_of_stray_bands(&mut plan);
         if self.is_cadence {
             check_order(&plan.scans)?;
         }
@@ -226,6 +227,23 @@ impl Plan {
         scan.warnings.extend(fresh);
         let pass = |slot| Pass::new(index, scan, slot, search.clone(), journal);
         self.passes.extend(layout.slots.into_iter().map(pass));
+    }
+}
+
+/// An off scan shows a signal to be local only where it covers the target's frequencies.
+fn warn_of_stray_bands(plan: &mut Plan) {
+    let band_hz = |scan: &Scan| scan.observation.shape.band_hz;
+    let targets_hz =
+        Vec::from_iter(plan.scans.iter().filter(|scan| !scan.is_off).filter_map(band_hz));
+    for scan in plan.scans.iter_mut().filter(|scan| scan.is_off) {
+        let is_stray =
+            |off_hz: Span| targets_hz.iter().all(|on_hz| on_hz.within(off_hz).width() <= 0.0);
+        if band_hz(scan).is_some_and(is_stray) {
+            scan.warnings.push(format!(
+                "the off recording {} shares no band with the target, so it can show no signal to be local",
+                scan.observation.name
+            ));
+        }
     }
 }
 

@@ -11,7 +11,7 @@ use crate::files;
 use crate::math::{Complex32, Span};
 use crate::multibeam::scene::LONGEST_CROSSING_SHARE;
 use crate::recording::{
-    Choices, Cover, Cutter, Layout, Observation, Origin, Recording, Slot, Subbands,
+    Choices, Cover, Cutter, Layout, Observation, Origin, Recording, Slot, Subbands, UNIT_SAMPLES,
 };
 use crate::sah::workunit::{self, Depth, Header, Pointing};
 use crate::text::general;
@@ -35,9 +35,15 @@ pub struct UnitFormat {
 pub fn unsought_gaussians(observation: &Observation, slot: &Slot) -> Option<String> {
     let unit_s = slot.times_s().width();
     let crossing_s = observation.crossing_s().filter(|s| s / unit_s > LONGEST_CROSSING_SHARE)?;
+    // Longer units help only if one of them would fit both the crossing and the recording.
+    let needed = (crossing_s / LONGEST_CROSSING_SHARE * slot.row_rate_hz()).min(1e12) as usize;
+    let needed = needed.next_power_of_two();
+    let length_s = observation.shape.length_s.unwrap_or(0.0);
+    let can_help = UNIT_SAMPLES.contains(&needed) && needed as f64 / slot.row_rate_hz() <= length_s;
+    let advice = if can_help { format!(": set --unit-samples {needed}") } else { String::new() };
     Some(format!(
         "no Gaussians are sought: a source takes {} s to cross the beam, which is more than 3/4 of \
-         a unit's {unit_s:.0} s (see --unit-samples)",
+         a unit's {unit_s:.0} s{advice}",
         general(crossing_s, 4)
     ))
 }

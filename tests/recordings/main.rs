@@ -16,6 +16,7 @@ mod folders;
 mod formats;
 mod found;
 mod gaps;
+mod interference;
 mod live;
 mod opened;
 mod pinned;

@@ -18,11 +18,13 @@ pub enum Flag {
     Masked,
     SeenOff,
     Injected,
+    Modulated,
+    Image,
 }
 
 impl From<Flag> for &str {
     fn from(flag: Flag) -> Self {
-        ["zero_drift", "dc", "masked", "seen_off", "injected"][flag as usize]
+        ["zero_drift", "dc", "masked", "seen_off", "injected", "modulated", "image"][flag as usize]
     }
 }
 

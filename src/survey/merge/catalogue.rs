@@ -6,6 +6,7 @@ use super::cadence::{Cadence, Event};
 use super::candidate::{Candidate, Flag};
 use super::emitter::{Emitter, emitters};
 use super::gather::{CutShort, Gathered, Missing, ScanHits};
+use super::interference::{gather_modulated, is_image};
 use super::off::ByFrequency;
 use super::{Store, Timeline};
 use crate::error::{ErrorKind, Result};
@@ -74,7 +75,10 @@ impl<'a> Catalogue<'a> {
                 .because(cause)
                 .about(&plan.scans[silent].observation.name));
         }
-        let emitters = scans.iter_mut().map(|scan| emitters(std::mem::take(&mut scan.detections)));
+        let emitters = scans.iter_mut().map(|scan| {
+            let found = emitters(std::mem::take(&mut scan.detections));
+            gather_modulated(found, std::mem::take(&mut scan.transmitters))
+        });
         let emitters = emitters.collect();
 
         let on =
@@ -138,7 +142,12 @@ impl<'a> Catalogue<'a> {
                 let mut candidate = Candidate::new(emitter, &scan.observation, log_chance);
                 (candidate.scan, candidate.emitter) = (index, number);
                 candidate.off_twin = off_twin(emitter, scan, plan, &by_frequency);
+                let is_mirrored = |center_hz| {
+                    is_image(emitter, center_hz, &self.emitters[index], &by_frequency[index])
+                };
                 let signs = [
+                    (Flag::Modulated, emitter.is_modulated),
+                    (Flag::Image, tuning_hz(emitter, plan).is_some_and(is_mirrored)),
                     (Flag::ZeroDrift, emitter.is_steady()),
                     (Flag::Dc, is_dc(emitter, plan)),
                     (Flag::Masked, is_masked(emitter, plan)),
@@ -239,12 +248,18 @@ impl<'a> Catalogue<'a> {
     }
 }
 
+/// The middle of the channel that it was found in. A filterbank's is not known.
+fn tuning_hz(emitter: &Emitter, plan: &Plan) -> Option<f64> {
+    match plan.passes[emitter.fit.lead.piece.pass].slot.subbands {
+        Subbands::Voltages { center_hz, .. } => Some(center_hz),
+        Subbands::Powers { .. } => None,
+    }
+}
+
 /// Whether it stays where the receiver's own offset lies.
 fn is_dc(emitter: &Emitter, plan: &Plan) -> bool {
     let lead = &emitter.fit.lead;
-    let Subbands::Voltages { center_hz, .. } = plan.passes[lead.piece.pass].slot.subbands else {
-        return false;
-    };
+    let Some(center_hz) = tuning_hz(emitter, plan) else { return false };
     let reach_hz = 2.0 * lead.bin_hz.max(emitter.lead().bin_hz);
     emitter.is_tone() && emitter.is_steady() && (lead.frequency_hz - center_hz).abs() <= reach_hz
 }

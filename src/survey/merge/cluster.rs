@@ -34,6 +34,21 @@ impl Cluster {
         Self { marks: vec![lead.clone()], lead, aspects: Vec::new(), comb_line: None }
     }
 
+    /// Of detections that are known to be of one signal, of which there is at least one. The
+    /// strongest stands for them, and is stretched over all their time if it is steady.
+    pub fn of_parts<'a>(parts: impl Iterator<Item = &'a Detection> + Clone) -> Self {
+        let strongest = parts.clone().max_by(|a, b| a.excess.total_cmp(&b.excess));
+        let mut lead = strongest.expect("a signal has a part").clone();
+        lead.merged = Merged::default();
+        parts.clone().for_each(|part| lead.merged.add(&part.merged));
+        if lead.drift_hz_per_s == 0.0 {
+            let times_s = parts.map(Detection::times_s).fold(lead.times_s(), Span::join);
+            lead.time_s = times_s.middle();
+            lead.span_s = times_s.width();
+        }
+        Self::new(lead)
+    }
+
     /// The index of the mark nearest in time.
     fn nearest(&self, time_s: f64) -> usize {
         let next =

@@ -35,6 +35,8 @@ pub struct Emitter {
     pub merged: Merged,
     pub excess: f64,
     pub notched: bool,
+    /// Whether it is a keyed or modulated transmitter.
+    pub is_modulated: bool,
 }
 
 /// The emitters of one scan's detections, in no particular order.
@@ -120,12 +122,13 @@ fn shape(track: &Detection) -> &TrackShape {
 }
 
 impl Emitter {
-    fn new(fit: Cluster) -> Self {
+    pub(super) fn new(fit: Cluster) -> Self {
         let notched = fit.marks.iter().any(|mark| mark.notched);
         Self {
             merged: fit.merged(),
             excess: fit.excess(),
             notched,
+            is_modulated: false,
             absorbed: None,
             finer: None,
             fit,

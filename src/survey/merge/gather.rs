@@ -8,7 +8,7 @@ use serde::Serialize;
 use super::Store;
 use crate::math::{self, Span};
 use crate::survey::detection::{Detection, SignalKind};
-use crate::survey::hits::{Hits, Reason};
+use crate::survey::hits::{Hits, Modulated, Reason};
 use crate::survey::plan::{Pass, PieceIndex, Plan};
 use crate::survey::search::Search;
 
@@ -43,6 +43,7 @@ pub struct Missing {
 #[derive(Default)]
 pub struct ScanHits {
     pub detections: Vec<Detection>,
+    pub transmitters: Vec<Modulated>,
     pub blanked_hz: Vec<Span>,
     /// From the start of the first piece to the end of the last.
     pub times_s: Option<Span>,
@@ -124,7 +125,15 @@ impl Gathered {
         }
         let chosen = hits.detections.into_iter().filter(|found| found.lies_in(plan.frequencies_hz));
         scan.detections.extend(chosen.map(|found| Detection { piece, ..found }));
-        let blanked = hits.blanked_hz.into_iter().map(|band| band.within(plan.frequencies_hz));
+        let jammed = Vec::from_iter(hits.transmitters.iter().map(|one| one.band_hz));
+        for mut transmitter in hits.transmitters {
+            if transmitter.band_hz.gap_to(plan.frequencies_hz) == 0.0 {
+                transmitter.detection.piece = piece;
+                scan.transmitters.push(transmitter);
+            }
+        }
+        let blanked =
+            hits.blanked_hz.into_iter().chain(jammed).map(|band| band.within(plan.frequencies_hz));
         scan.blanked_hz.extend(blanked.filter(|band| band.width() > 0.0));
 
         self.older_pieces += usize::from(hits.by_older_method);

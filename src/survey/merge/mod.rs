@@ -14,6 +14,7 @@ mod coincidence;
 mod emitter;
 mod gather;
 mod index;
+mod interference;
 mod off;
 mod store;
 

@@ -41,6 +41,13 @@ pub fn of_flag(flag: Flag) -> &'static str {
         Flag::Masked => "It touches a band that --mask named as interference.",
         Flag::SeenOff => "It is also there when the telescope points elsewhere.",
         Flag::Injected => "It was planted by --inject, to measure the sensitivity.",
+        Flag::Modulated => {
+            "It is a bright transmitter that is keyed, or that carries a voice or data."
+        }
+        Flag::Image => {
+            "A far stronger signal lies as far to the other side of the tuning frequency, and the \
+             receiver has mirrored it."
+        }
     }
 }
 

@@ -42,7 +42,8 @@ pub fn draw(piece: &Piece, hits: &mut Hits) {
     }
     hits.cutouts = cuts.par_iter().map(|(cut, found)| cutout(cut, found, piece)).collect();
 
-    if clusters.first().is_some_and(|best| best.excess() >= NOTABLE_EXCESS) {
+    let is_notable = clusters.first().is_some_and(|best| best.excess() >= NOTABLE_EXCESS);
+    if is_notable || !hits.transmitters.is_empty() {
         let rectangle = piece.rectangle();
         hits.whole = Some(Cut::whole(&rectangle, 256, 48).of(&rectangle, &piece.data));
     }

@@ -1,5 +1,6 @@
 //! MultiBeam's findings, and the tones that were notched out before it, as detections.
 
+use super::period;
 use crate::math::line::{Line, Point};
 use crate::math::wrap;
 use crate::multibeam::chance;
@@ -72,7 +73,12 @@ impl Unit {
         match signal.detail {
             Detail::Autocorr { delay_s } => detection.delay_s = Some(delay_s),
             Detail::Pulse { period_s, .. } | Detail::Triplet { period_s } => {
-                detection.period_s = Some(period_s);
+                // The spectra that it was found in, with one to spare at each end.
+                let [first, end] = [-0.5, 0.5].map(|side| (offset_s + side * span_s) / spectrum_s);
+                let spectra = (first - 1.0) as usize..length.spectra.min((end + 1.0) as usize);
+                let powers = job.series(pair, site.index as usize, spectra);
+                detection.period_s =
+                    Some(period::shortest(&powers, period_s / spectrum_s) * spectrum_s);
             }
             _ => {}
         }

@@ -4,7 +4,9 @@ mod cutouts;
 mod findings;
 mod inject;
 mod multibeam;
+mod period;
 mod tracks;
+mod transmitters;
 
 use std::fmt;
 use std::ops::RangeInclusive;
@@ -168,13 +170,15 @@ impl Searcher {
         let pool = &self.compute.pool;
         let mut hits = Hits::new(piece.name(), piece.source_digest);
         pool.install(|| inject::plant(&mut piece));
-        match (&piece.pass.search, &piece.data) {
+        let cleaned = pool.install(|| transmitters::take_out(&piece, &mut hits));
+        let quiet = cleaned.as_ref().unwrap_or(&piece);
+        match (&piece.pass.search, &quiet.data) {
             (Search::Tracks(settings), _) => {
-                pool.install(|| tracks::search(&piece, settings, &self.compute, &mut hits))?;
+                pool.install(|| tracks::search(quiet, settings, &self.compute, &mut hits))?;
             }
             (Search::Probe(lines), _) => pool.install(|| tracks::probe(&piece, lines, &mut hits)),
             (Search::MultiBeam(settings), Data::Voltages(voltages)) => {
-                multibeam::search(&piece, voltages, settings, self, advanced, &mut hits)?;
+                multibeam::search(quiet, voltages, settings, self, advanced, &mut hits)?;
             }
             (Search::MultiBeam(_), Data::Powers(_)) => {
                 return Err(ErrorKind::Input.because("the MultiBeam search needs voltages"));

@@ -14,7 +14,7 @@ use crate::multibeam::engine::{Observer, Progress, Shortlist};
 use crate::multibeam::exact::Job;
 use crate::multibeam::scene::Scene;
 use crate::recording::{Slot, Voltages};
-use crate::rfi::{self, Bandpass, Course};
+use crate::rfi::{self, Bandpass, Course, Lasting};
 use crate::survey::detection::{Detection, SignalKind};
 use crate::survey::hits::{Hits, Reason, Shortfall};
 use crate::survey::merge::{Cluster, cluster};
@@ -112,11 +112,12 @@ fn prepare(unit: &Unit, samples: &[Complex32], seed: u64) -> Result<Option<(Job,
     // In a drift scan, what lasts no longer than a transit may be one.
     let crossing_s = unit.scene.beam_crossing_s.filter(|&s| s < unit.rectangle.times_s.width());
     let transit = crossing_s.map_or(0, |s| (3.0 * s * unit.scene.sample_rate_hz) as usize);
-    let shortest_tone = transit.clamp(samples.len() / 8, samples.len() * 7 / 8);
+    let loud = transit.min(samples.len() * 7 / 8);
+    let lasting = Lasting { faint: loud.max(samples.len() / 8), loud };
 
     let mut samples = samples.to_vec();
     let bandpass = Bandpass::of(&samples);
-    let ridges = rfi::clean(&mut samples, bandpass, shortest_tone, seed);
+    let ridges = rfi::clean(&mut samples, bandpass, lasting, seed);
     let job = match Job::of_scene(&unit.scene, &samples) {
         Err(error) if error.kind() == ErrorKind::Payload => return Ok(None),
         job => job?,

@@ -1,0 +1,60 @@
+//! Taking keyed and modulated transmitters out of a piece, before either search sees it.
+
+use super::Search;
+use crate::recording::{Data, Voltages};
+use crate::rfi::transmitter::{self, Transmitter};
+use crate::survey::detection::{Detection, Merged, SignalKind};
+use crate::survey::hits::{Hits, Modulated};
+use crate::survey::piece::Piece;
+use crate::survey::plan::PieceIndex;
+
+/// The piece without its transmitters, which go into the hits. `None` if it has none.
+pub fn take_out(piece: &Piece, hits: &mut Hits) -> Option<Piece> {
+    let (Search::Tracks(_) | Search::MultiBeam(_), Data::Voltages(voltages)) =
+        (&piece.pass.search, &piece.data)
+    else {
+        return None;
+    };
+    let mut cleaned: Option<Voltages> = None;
+    for (index, samples) in voltages.polarisations.iter().enumerate() {
+        let polarisation = piece.pass.slot.polarisations[index];
+        // The searches make noise of their own from the piece's seed, and this must be other noise.
+        let seed = piece.seed(polarisation) << 32;
+        let Some((found, quiet)) = transmitter::take_out(samples, voltages.rate_hz, seed) else {
+            continue;
+        };
+        cleaned.get_or_insert_with(|| voltages.clone()).polarisations[index] = quiet;
+        let placed = found.iter().map(|one| on_the_sky(one, piece, polarisation));
+        hits.transmitters
+            .extend(placed.filter(|one| one.band_hz.gap_to(piece.answers_for_hz()) == 0.0));
+    }
+    let data = Data::Voltages(cleaned?);
+    Some(Piece { pass: piece.pass.clone(), data, ..*piece })
+}
+
+fn on_the_sky(transmitter: &Transmitter, piece: &Piece, polarisation: usize) -> Modulated {
+    let Transmitter { band_hz, times_s, filled, line, strength, period_s, bin_hz } = *transmitter;
+    let rectangle = piece.rectangle();
+    let kind = if period_s.is_some() { SignalKind::Pulse } else { SignalKind::Spike };
+    let detection = Detection {
+        piece: PieceIndex::default(),
+        kind,
+        notched: true,
+        time_s: rectangle.times_s.low + times_s.middle(),
+        span_s: times_s.width(),
+        frequency_hz: rectangle.middle_hz + line.at(times_s.middle()),
+        drift_hz_per_s: line.drift_hz_per_s,
+        fft_len: (rectangle.width_hz / bin_hz).round() as usize,
+        bin_hz,
+        power: strength / bin_hz,
+        // Its energy over the noise, which is what a spike's excess comes to.
+        excess: strength * filled * times_s.width(),
+        period_s,
+        delay_s: None,
+        peer_gap_hz: None,
+        track: None,
+        cutout: None,
+        merged: Merged::one(kind, &[polarisation]),
+    };
+    Modulated { detection, band_hz: band_hz.shifted(rectangle.middle_hz), filled }
+}
