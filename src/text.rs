@@ -21,6 +21,14 @@ fn without_trailing_zeros(number: &str) -> &str {
     if number.contains('.') { number.trim_end_matches('0').trim_end_matches('.') } else { number }
 }
 
+/// A length of time to three digits, in the unit that suits it.
+pub fn seconds(value_s: f64) -> String {
+    let units = [(1e-9, "ns"), (1e-6, "µs"), (1e-3, "ms")];
+    let unit = units.into_iter().find(|(size, _)| value_s.abs() < 999.5 * size);
+    let (size, name) = unit.unwrap_or((1.0, "s"));
+    format!("{} {name}", general(value_s / size, if value_s < 999.5 { 3 } else { 6 }))
+}
+
 /// A real as work units and results hold it: 14 significant digits.
 pub fn real(value: f64) -> String {
     general(value, 14)

@@ -4,10 +4,13 @@
 //! turned up, and bursts are limited.
 
 mod bandpass;
+pub mod level;
 mod noise;
 mod notch;
+pub mod radar;
 mod ridge;
 pub mod transmitter;
+pub mod whiten;
 
 pub use bandpass::Bandpass;
 pub use noise::Noise;

@@ -14,6 +14,7 @@
 //! [`Schedule`] places them in memory for a tile of cells, and the processor or a GPU runs it.
 
 mod gpu;
+mod cyclic;
 mod schedule;
 mod sums;
 #[cfg(test)]
@@ -23,6 +24,7 @@ use std::collections::HashMap;
 use std::ops::Range;
 
 pub use gpu::Levels;
+pub use cyclic::Cyclic;
 pub use schedule::Schedule;
 pub use sums::{Summand, Sums};
 

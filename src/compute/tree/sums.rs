@@ -16,6 +16,14 @@ impl Summand for u16 {
     }
 }
 
+/// For sums of either sign. One that reaches an end of the range stops there.
+impl Summand for i16 {
+    #[inline(always)]
+    fn plus(self, other: Self) -> Self {
+        self.saturating_add(other)
+    }
+}
+
 impl Summand for f32 {
     #[inline(always)]
     fn plus(self, other: Self) -> Self {

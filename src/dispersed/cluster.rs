@@ -1,0 +1,279 @@
+//! From flags to one candidate for each pulse.
+//!
+//! A bright pulse passes in a million boxes, at every DM whose track crosses its own. Boxes are
+//! taken by falling S/N. Each that is accepted *explains* some of the excess of those that it
+//! crosses, and a box is accepted only if it passes without that. Most flags are explained by their
+//! bounds alone, and are never confirmed. The order is exact, so every screen gives the same list.
+
+use std::cmp::{Ordering, Reverse};
+use std::collections::{BTreeMap, BinaryHeap, HashSet};
+use std::sync::Mutex;
+
+use rayon::prelude::*;
+use serde::{Deserialize, Serialize};
+
+use super::exact::{Prepared, roughness};
+use super::plan::BOX_REACH;
+use super::screen::{Boxes, screen};
+use crate::compute::device::Device;
+use crate::error::Result;
+
+/// The most candidates from one piece.
+pub const MOST_PULSES: usize = 1000;
+/// The most flags that wait at a time. If there are more, the piece is screened again for the rest.
+const MOST_FLAGS: usize = 1 << 21;
+
+/// The track of a box through the band, and what it holds.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Track {
+    /// When its middle passes the top of the band.
+    pub time_s: f64,
+    pub dm: f64,
+    pub width_s: f64,
+    /// The length of the bins in which it was found.
+    pub bin_s: f64,
+    /// The power over the noise's mean, in units of one sample's noise.
+    pub excess: f64,
+    /// The excess over the deviation of white noise.
+    pub raw_snr: f64,
+}
+
+impl Track {
+    /// The most that this pulse adds to the excess of another box, if their tracks touch.
+    pub fn explains(&self, other: &Self, sweep_s: f64) -> f64 {
+        let at_top = other.time_s - self.time_s;
+        let slant = (other.dm - self.dm) * sweep_s;
+        let widths = self.width_s + other.width_s;
+        // The filters ring, and the rings of a brighter pulse stand out of the noise for longer.
+        let reach = widths / 2.0 + (2.0 + self.raw_snr.sqrt()) * self.bin_s.max(other.bin_s);
+        let touches = at_top.min(at_top + slant) <= reach && at_top.max(at_top + slant) >= -reach;
+        if touches { 8.0 * self.excess * widths / slant.abs().max(4.0 * widths) } else { 0.0 }
+    }
+}
+
+/// One box that has been accepted.
+pub struct Accepted {
+    pub boxes: Boxes,
+    pub track: Track,
+    pub roughness: f64,
+    /// How much less excess it could have had, and still passed.
+    pub spare: f64,
+}
+
+/// A flag, or one box that has been confirmed.
+#[derive(Clone, Copy)]
+struct Entry {
+    boxes: Boxes,
+    raw_snr: f64,
+    /// Known once it is confirmed.
+    roughness: Option<f64>,
+}
+
+impl Ord for Entry {
+    fn cmp(&self, other: &Self) -> Ordering {
+        let tie = |Self { boxes, roughness, .. }: &Self| {
+            Reverse((roughness.is_some(), boxes.octave, boxes.trial, boxes.first, boxes.width))
+        };
+        self.raw_snr.total_cmp(&other.raw_snr).then_with(|| tie(self).cmp(&tie(other)))
+    }
+}
+
+impl PartialOrd for Entry {
+    fn partial_cmp(&self, other: &Self) -> Option<Ordering> {
+        Some(self.cmp(other))
+    }
+}
+
+impl PartialEq for Entry {
+    fn eq(&self, other: &Self) -> bool {
+        self.cmp(other).is_eq()
+    }
+}
+
+impl Eq for Entry {}
+
+/// The pulses of a piece, by falling raw S/N, up to [`MOST_PULSES`].
+pub fn pulses(prepared: &Prepared, device: &Device) -> Result<Vec<Accepted>> {
+    pulses_with_room(prepared, device, MOST_FLAGS)
+}
+
+pub(super) fn pulses_with_room(
+    prepared: &Prepared,
+    device: &Device,
+    room: usize,
+) -> Result<Vec<Accepted>> {
+    let sweep_s = prepared.plan.band.sweep_s();
+    let mut clusters =
+        Clusters { prepared, sweep_s, accepted: Vec::new(), confirmed: HashSet::new() };
+    let mut queue = BinaryHeap::new();
+    let mut ceiling = None;
+    loop {
+        let (flags, floor) = clusters.flags(device, ceiling, room)?;
+        queue.extend(flags);
+        clusters.work_off(&mut queue, floor);
+        if floor.is_none() || clusters.accepted.len() == MOST_PULSES {
+            return Ok(clusters.accepted);
+        }
+        ceiling = floor;
+    }
+}
+
+struct Clusters<'a> {
+    prepared: &'a Prepared<'a>,
+    sweep_s: f64,
+    accepted: Vec<Accepted>,
+    /// The tiles whose boxes have been summed: see [`Self::site`].
+    confirmed: HashSet<(u8, usize, u32)>,
+}
+
+impl Clusters<'_> {
+    /// The best flags from `ceiling` down, and the best that there was no room for.
+    fn flags(
+        &self,
+        device: &Device,
+        ceiling: Option<Entry>,
+        room: usize,
+    ) -> Result<(Vec<Entry>, Option<Entry>)> {
+        let gathered = Mutex::new((Vec::new(), None));
+        screen(self.prepared, device, &|flags| {
+            let entries = flags.iter().map(|&boxes| self.entry(boxes, None));
+            let is_new = |entry: &Entry| ceiling.is_none_or(|ceiling| *entry <= ceiling);
+            let entries =
+                Vec::from_iter(entries.filter(|entry| is_new(entry) && self.may_pass(entry)));
+            if !entries.is_empty() {
+                let (kept, floor) = &mut *gathered.lock().expect("gathering does not panic");
+                kept.extend(entries.into_iter().filter(|&entry| Some(entry) > *floor));
+                if kept.len() > room {
+                    *floor =
+                        Some(*kept.select_nth_unstable_by_key(room / 2, |&entry| Reverse(entry)).1);
+                    kept.truncate(room / 2);
+                }
+            }
+        })?;
+        Ok(gathered.into_inner().expect("gathering does not panic"))
+    }
+
+    /// Takes the entries over `floor` from the queue.
+    fn work_off(&mut self, queue: &mut BinaryHeap<Entry>, floor: Option<Entry>) {
+        // Confirming early changes nothing but the cost. Many flags at once are cheaper for each,
+        // but a pulse that is about to be accepted would have explained them.
+        let mut at_once = 1;
+        let mut flags = Vec::new();
+        while self.accepted.len() < MOST_PULSES {
+            let head = queue.peek().copied().filter(|&head| Some(head) > floor);
+            let is_flag = head.is_some_and(|head| head.roughness.is_none());
+            if !flags.is_empty() && (!is_flag || flags.len() == at_once) {
+                queue.extend(self.confirm(&std::mem::take(&mut flags)));
+                at_once = (2 * at_once).min(4096);
+                continue;
+            }
+            let Some(head) = head else { return };
+            queue.pop();
+            match head.roughness {
+                _ if !self.may_pass(&head) => {}
+                None => {
+                    self.confirmed.insert(self.site(&head.boxes));
+                    flags.push(head.boxes);
+                }
+                Some(roughness) => {
+                    let track = self.track(&head, head.boxes.first);
+                    let spare = self.spare(&head);
+                    self.accepted.push(Accepted { boxes: head.boxes, track, roughness, spare });
+                    at_once = at_once.div_ceil(4);
+                }
+            }
+        }
+    }
+
+    /// The octave, the first bin of the tile, and the trial.
+    fn site(&self, boxes: &Boxes) -> (u8, usize, u32) {
+        let octave = &self.prepared.plan.octaves[usize::from(boxes.octave)];
+        (boxes.octave, self.prepared.tile(octave, boxes.first as usize).start, boxes.trial)
+    }
+
+    /// Every box that passes in the tiles of some flags.
+    fn confirm(&self, flags: &[Boxes]) -> Vec<Entry> {
+        let mut tiles: BTreeMap<_, Vec<usize>> = BTreeMap::new();
+        for (octave, first, trial) in flags.iter().map(|flag| self.site(flag)) {
+            tiles.entry((octave, first)).or_default().push(trial as usize);
+        }
+        let confirm_tile = |((number, first), mut trials): ((u8, usize), Vec<usize>)| {
+            let octave = &self.prepared.plan.octaves[usize::from(number)];
+            let tile = self.prepared.tile(octave, first);
+            let bins = first as i64..(tile.end + BOX_REACH) as i64;
+            trials.sort_unstable();
+            self.prepared.with_rows(number.into(), &trials, &bins, |rows, trial| {
+                let series = self.prepared.series(octave, rows, trial, &bins);
+                let roughness = roughness(&series[..tile.len()], 1.0, 4, octave.noise);
+                let mut entries = Vec::new();
+                for (&width, need) in
+                    octave.widths.iter().zip(&self.prepared.needs[usize::from(number)])
+                {
+                    for (bin, window) in (first as u32..).zip(series.windows(BOX_REACH + 1)) {
+                        let excess: f32 = window[..width].iter().sum();
+                        if f64::from(excess) >= need * roughness {
+                            let boxes = Boxes {
+                                octave: number,
+                                width: width as u8,
+                                trial: trial as u32,
+                                first: bin,
+                                last: bin,
+                                excess,
+                            };
+                            entries.push(self.entry(boxes, Some(roughness)));
+                        }
+                    }
+                }
+                entries.retain(|entry| self.may_pass(entry));
+                entries
+            })
+        };
+        tiles.into_par_iter().flat_map_iter(confirm_tile).flatten_iter().collect()
+    }
+
+    fn entry(&self, boxes: Boxes, roughness: Option<f64>) -> Entry {
+        let noise = self.prepared.plan.octaves[usize::from(boxes.octave)].noise;
+        let raw_snr = f64::from(boxes.excess) / (f64::from(boxes.width) * noise).sqrt();
+        Entry { boxes, raw_snr, roughness }
+    }
+
+    fn track(&self, entry: &Entry, bin: u32) -> Track {
+        let Boxes { octave, width, trial, excess, .. } = entry.boxes;
+        let plan = self.prepared.plan;
+        let octave = &plan.octaves[usize::from(octave)];
+        Track {
+            time_s: plan.time_s(octave, trial as usize, bin as usize, width.into()),
+            dm: octave.dm(trial as usize),
+            width_s: f64::from(width) * octave.bin_s,
+            bin_s: octave.bin_s,
+            excess: excess.into(),
+            raw_snr: entry.raw_snr,
+        }
+    }
+
+    /// What is left of the excess without the threshold, and without what is explained in every box.
+    fn spare(&self, entry: &Entry) -> f64 {
+        let Boxes { octave, width, first, last, excess, .. } = entry.boxes;
+        let widths = self.prepared.plan.octaves[usize::from(octave)].widths;
+        let place = widths.partition_point(|&other| other < usize::from(width));
+        let need = self.prepared.needs[usize::from(octave)][place] * entry.roughness.unwrap_or(1.0);
+        let [first, last] = [first, last].map(|bin| self.track(entry, bin));
+        let mut spare = f64::from(excess) - need;
+        for Accepted { track, .. } in &self.accepted {
+            // A pulse that touches the first box and the last touches all between.
+            if track.explains(&first, self.sweep_s) > 0.0 {
+                spare -= track.explains(&last, self.sweep_s);
+                if spare < 0.0 {
+                    break;
+                }
+            }
+        }
+        spare
+    }
+
+    fn may_pass(&self, entry: &Entry) -> bool {
+        let is_done =
+            entry.roughness.is_none() && self.confirmed.contains(&self.site(&entry.boxes));
+        !is_done && self.spare(entry) >= 0.0
+    }
+}

@@ -1,0 +1,147 @@
+//! What is said and shown of a pulse that has been accepted.
+
+use std::ops::Range;
+
+use serde::{Deserialize, Serialize};
+
+use super::cluster::{Accepted, Track};
+use super::exact::Prepared;
+use super::plan::{self, BOX_REACH, Grouping, Octave, Stage};
+
+/// The most rows in a waterfall.
+const ROWS: usize = 32;
+/// The bins in a pulse's portrait.
+const BINS: usize = 64;
+/// The trials to each side in the curve of S/N against DM.
+pub const CURVE_TRIALS: usize = 24;
+/// The trials, and the bins, to each side in which members are counted.
+const MEMBER_TRIALS: usize = 4;
+const MEMBER_BINS: usize = 6;
+
+/// One single pulse.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Pulse {
+    /// Its time runs from the piece's first own sample.
+    #[serde(flatten)]
+    pub track: Track,
+    /// The excess over the deviation of the series around it.
+    pub snr: f64,
+    /// −log₁₀ of the number as good that noise gives in this piece.
+    pub significance: f64,
+    /// How much less excess it could have had, and still passed.
+    pub spare: f64,
+    /// Whether an eighth of the band holds over half the excess.
+    pub is_narrowband: bool,
+    /// The boxes that pass within 4 trials and 6 bins of it, itself included.
+    pub members: usize,
+    /// The leading pulses of a piece have one.
+    pub portrait: Option<Portrait>,
+}
+
+/// A candidate, to draw. All values are in deviations of the noise.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Portrait {
+    /// The rows of the dedispersed waterfall, from the highest frequency down. For a fold they are
+    /// the parts of the recording, from the first. Each is as long as the profile.
+    pub waterfall: Vec<Vec<f32>>,
+    /// The sum over the band, or over the turns, with the pulse in the middle.
+    pub profile: Vec<f32>,
+    /// The S/N at neighbouring trials, as pairs of DM and S/N.
+    pub dm_curve: Vec<[f32; 2]>,
+}
+
+/// To a tenth, which is enough to draw and short to store.
+pub fn coarsely(value: f64) -> f32 {
+    ((value * 10.0).round() / 10.0) as f32
+}
+
+pub fn describe(prepared: &Prepared, accepted: &Accepted, is_leading: bool) -> Pulse {
+    let &Accepted { boxes, track, roughness, spare } = accepted;
+    let plan = prepared.plan;
+    let number = usize::from(boxes.octave);
+    let octave = &plan.octaves[number];
+    let [trial, width] = [boxes.trial as usize, boxes.width.into()];
+    let first = i64::from(boxes.first);
+    let snr = track.raw_snr / roughness;
+
+    // The box lies `before` bins into the stretch that is looked at.
+    let before = if is_leading { (BINS - width) / 2 } else { MEMBER_BINS };
+    let len = if is_leading { BINS } else { 2 * MEMBER_BINS + 1 + BOX_REACH };
+    let bins = first - before as i64..first + (len - before) as i64;
+    let reach = if is_leading { CURVE_TRIALS } else { MEMBER_TRIALS };
+    let trials =
+        Vec::from_iter(trial.saturating_sub(reach)..(trial + reach + 1).min(octave.trials));
+    let series = prepared.with_rows(number, &trials, &bins, |rows, trial| {
+        prepared.series(octave, rows, trial, &bins)
+    });
+
+    let mut members = 0;
+    let near =
+        series.iter().zip(&trials).filter(|(_, other)| other.abs_diff(trial) <= MEMBER_TRIALS);
+    for (series, _) in near {
+        for (&width, need) in octave.widths.iter().zip(&prepared.needs[number]) {
+            let near = sums(&series[before - MEMBER_BINS..], width).take(2 * MEMBER_BINS + 1);
+            members += near.filter(|&excess| excess >= need * roughness).count();
+        }
+    }
+
+    let waterfall = waterfall(prepared, accepted, octave, &bins);
+    let in_box =
+        Vec::from_iter(waterfall.iter().map(|row| row[before..][..width].iter().sum::<f32>()));
+    let is_narrowband = in_box.len() >= 8
+        && sums(&in_box, in_box.len() / 8).any(|excess| excess > 0.5 * track.excess);
+
+    let portrait = is_leading.then(|| {
+        let scaled = |bins: &[f32], noise: f64| {
+            Vec::from_iter(bins.iter().map(|&excess| coarsely(f64::from(excess) / noise.sqrt())))
+        };
+        let point = |(series, &trial): (&Vec<f32>, &usize)| {
+            let excess = sums(series, width).fold(0.0, f64::max);
+            [octave.dm(trial) as f32, coarsely(snr * excess / track.excess)]
+        };
+        let row_noise = octave.noise / waterfall.len() as f64;
+        Portrait {
+            waterfall: waterfall.iter().map(|row| scaled(row, row_noise)).collect(),
+            profile: scaled(&series[trial - trials[0]], octave.noise),
+            dm_curve: series.iter().zip(&trials).map(point).collect(),
+        }
+    });
+    let tries = plan.tries(octave, prepared.own as u64);
+    let significance = plan::significance(width as f64 * octave.noise, snr, tries);
+    Pulse { track, snr, significance, spare, is_narrowband, members, portrait }
+}
+
+fn sums(values: &[f32], width: usize) -> impl Iterator<Item = f64> {
+    values.windows(width).map(|window| window.iter().sum::<f32>().into())
+}
+
+/// Some bins of the band in up to [`ROWS`] equal parts, each with the pulse's delay taken out.
+fn waterfall(
+    prepared: &Prepared,
+    accepted: &Accepted,
+    octave: &Octave,
+    bins: &Range<i64>,
+) -> Vec<Vec<f32>> {
+    let plan = prepared.plan;
+    let stage = plan.stage_of(octave);
+    let trial = accepted.boxes.trial as usize;
+    let parts = |rows: &super::exact::rows::Rows, shifts: &[i32]| {
+        let count = shifts.len().min(ROWS);
+        let edge = |part: usize| part * shifts.len() / count;
+        Vec::from_iter((0..count).map(|part| rows.sum(edge(part)..edge(part + 1), shifts, bins)))
+    };
+    // A row can be no narrower than one over the length of a bin.
+    let cuts = ROWS.div_ceil(plan.band.centres_hz.len()).next_power_of_two().min(1 << octave.level);
+    if plan.band.is_coherent() && cuts > stage.cuts {
+        let dm = accepted.track.dm;
+        let finer = Stage::new(&plan.band, octave.level, cuts, Grouping::One { dm });
+        // The series' own clock is that of its first row at its group's DM.
+        let late = (plan.time_s(octave, trial, 0, 0) + 0.5 / finer.row_hz) / octave.bin_s;
+        let shift = late.round() as i64;
+        let rows = prepared.coherent(&finer).rows(dm, bins.start + shift..bins.end + shift);
+        return parts(&rows, &vec![shift as i32; finer.rows_hz.len()]);
+    }
+    let number = accepted.boxes.octave.into();
+    let of_trial = |rows: &_, trial| parts(rows, &plan.shifts(octave, trial));
+    prepared.with_rows(number, &[trial], bins, of_trial).swap_remove(0)
+}

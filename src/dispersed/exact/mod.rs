@@ -1,0 +1,178 @@
+//! The one routine whose numbers are reported. It has the same bits on every processor.
+
+pub mod chirp;
+pub mod coherent;
+pub mod rows;
+
+use std::borrow::Cow;
+use std::ops::Range;
+
+use rayon::prelude::*;
+
+use super::plan::{BOX_REACH, Grouping, Octave, Plan, Stage};
+use super::prepare::{self, Losses, Stream};
+use super::{Piece, Samples};
+use crate::compute::simd::Tier;
+use crate::math::{self, Span};
+use coherent::Coherent;
+use rows::Rows;
+
+/// The bins of a series that share one roughness. The last tile also takes what is left over.
+pub const TILE: usize = 4096;
+
+/// A piece that is ready to be searched.
+pub struct Prepared<'a> {
+    pub plan: &'a Plan,
+    pub tier: Tier,
+    /// The samples of each channel that are the piece's own.
+    pub own: usize,
+    pub losses: Losses,
+    streams: Vec<Stream>,
+    /// For each octave with one group, its rows over all that its series need.
+    kept: Vec<Option<Rows>>,
+    /// For each octave and each of its widths, the excess that a box needs in smooth noise.
+    pub needs: Vec<Vec<f64>>,
+}
+
+impl<'a> Prepared<'a> {
+    pub fn new(plan: &'a Plan, piece: Piece, tier: Tier) -> Self {
+        let Piece { samples, own, seed, planted } = piece;
+        let (streams, powers, losses) = match samples {
+            Samples::Voltages(streams) => {
+                let (streams, losses) = prepare::clean(plan, streams, &own, seed, &planted, tier);
+                (streams, None, losses)
+            }
+            Samples::Powers(powers) => {
+                let (rows, losses) = prepare::standardise(plan, &powers, &own, &planted);
+                (Vec::new(), Some(rows), losses)
+            }
+        };
+        let needs_of = |octave: &Octave| {
+            let need = |&width: &usize| {
+                plan.least_snr(octave, width, own.len() as u64)
+                    * (width as f64 * octave.noise).sqrt()
+            };
+            octave.widths.iter().map(need).collect()
+        };
+        let needs = plan.octaves.iter().map(needs_of).collect();
+        let mut prepared =
+            Self { plan, tier, own: own.len(), losses, streams, kept: Vec::new(), needs };
+        prepared.kept = prepared.rows_to_keep(powers);
+        prepared
+    }
+
+    fn rows_to_keep(&self, mut powers: Option<Rows>) -> Vec<Option<Rows>> {
+        let plan = self.plan;
+        let mut kept: Vec<Option<Rows>> = Vec::new();
+        for octaves in plan.octaves.chunk_by(|a, b| a.stage == b.stage) {
+            let stage = plan.stage_of(&octaves[0]);
+            let Grouping::One { dm } = stage.grouping else {
+                kept.push(None);
+                continue;
+            };
+            let is_last = octaves[0].stage + 1 == plan.stages.len();
+            let mut rows = match if is_last { powers.take() } else { powers.clone() } {
+                Some(powers) => (0..stage.level).fold(powers, |rows, _| rows.in_pairs()),
+                None => {
+                    let reach = |octave: &Octave| {
+                        let bins = 0..(self.bins(octave) + BOX_REACH) as i64;
+                        let bins = plan.reach(octave, &(0..octave.trials), &bins);
+                        [bins.start, bins.end].map(|bin| bin << (octave.level - stage.level))
+                    };
+                    let ends = || octaves.iter().flat_map(reach);
+                    self.coherent(stage)
+                        .rows(dm, ends().min().unwrap_or(0)..ends().max().unwrap_or(0))
+                }
+            };
+            for pair in octaves.windows(2) {
+                let coarser = (pair[0].level + 1..pair[1].level)
+                    .fold(rows.in_pairs(), |rows, _| rows.in_pairs());
+                kept.push(Some(std::mem::replace(&mut rows, coarser)));
+            }
+            kept.push(Some(rows));
+        }
+        kept
+    }
+
+    /// The piece's own bins in an octave.
+    pub fn bins(&self, octave: &Octave) -> usize {
+        self.own >> octave.level
+    }
+
+    /// The rows of an octave that has one group.
+    pub fn kept(&self, octave: usize) -> Option<&Rows> {
+        self.kept[octave].as_ref()
+    }
+
+    /// The voltages, as a stage takes them.
+    pub fn coherent<'b>(&'b self, stage: &'b Stage) -> Coherent<'b> {
+        Coherent { band: &self.plan.band, stage, streams: &self.streams, tier: self.tier }
+    }
+
+    /// What `make(rows, trial)` gives for each of some ascending trials, from the rows of the
+    /// trial's group over all that some bins of its series need.
+    pub fn with_rows<T: Send>(
+        &self,
+        number: usize,
+        trials: &[usize],
+        bins: &Range<i64>,
+        make: impl Fn(&Rows, usize) -> T + Sync,
+    ) -> Vec<T> {
+        let plan = self.plan;
+        let octave = &plan.octaves[number];
+        let coherent = self.coherent(plan.stage_of(octave));
+        let mut made = Vec::new();
+        for trials in trials.chunk_by(|&a, &b| plan.batch(octave, a) == plan.batch(octave, b)) {
+            let [first, last] =
+                [trials[0], trials[trials.len() - 1]].map(|trial| plan.group(octave, trial));
+            let reach = plan.reach(octave, &first.trials, bins);
+            let spectra = self.kept(number).is_none().then(|| {
+                let dms = Span::between(first.dm, last.dm);
+                coherent.spectra(plan.batch(octave, trials[0]).dm, dms, reach.clone())
+            });
+            for trials in trials.chunk_by(|&a, &b| plan.group(octave, a) == plan.group(octave, b)) {
+                let mut rows = self.kept(number).map_or(Cow::Owned(Rows::default()), Cow::Borrowed);
+                if let Some(spectra) = &spectra {
+                    spectra.rows(plan.group(octave, trials[0]).dm, reach.clone(), rows.to_mut());
+                }
+                made.par_extend(trials.par_iter().map(|&trial| make(&rows, trial)));
+            }
+        }
+        made
+    }
+
+    /// The excess in some bins of a trial's series, by a plain sum over its group's rows.
+    pub fn series(
+        &self,
+        octave: &Octave,
+        rows: &Rows,
+        trial: usize,
+        bins: &Range<i64>,
+    ) -> Vec<f32> {
+        rows.sum(0..rows.rows.len(), &self.plan.shifts(octave, trial), bins)
+    }
+
+    /// The tile that holds a bin.
+    pub fn tile(&self, octave: &Octave, bin: usize) -> Range<usize> {
+        let last = (self.bins(octave) / TILE).max(1) - 1;
+        let tile = (bin / TILE).min(last);
+        tile * TILE..if tile == last { self.bins(octave) } else { (tile + 1) * TILE }
+    }
+}
+
+/// How many times wider than those of white noise a series' boxes spread, and at least 1.
+///
+/// A value of 1 is an excess of `unit`, and `noise` is the variance of a bin. The spread is that of up to 8192 boxes that do not overlap,
+/// less its own uncertainty. Boxes of few powers are too skewed to tell.
+pub fn roughness(series: &[f32], unit: f32, width: usize, noise: f64) -> f64 {
+    let count = series.len() / width;
+    if width as f64 * noise < 256.0 || count == 0 {
+        return 1.0;
+    }
+    let boxes = series.chunks_exact(width).step_by(count.div_ceil(8192));
+    let mut sums = Vec::from_iter(boxes.map(|bins| bins.iter().sum::<f32>()));
+    let middle = math::median(&mut sums);
+    sums.iter_mut().for_each(|sum| *sum = (*sum - middle).abs());
+    let deviation = 1.4826 * f64::from(unit * math::median(&mut sums));
+    (deviation / (width as f64 * noise).sqrt() - (sums.len() as f64).sqrt().recip()).max(1.0)
+}

@@ -1,0 +1,555 @@
+//! What a search for dispersed pulses tries: its bins, its DMs, and every rounded shift.
+//!
+//! Frequency f arrives DM·K·(1/f² − 1/top²) after the top of the band. Each *octave* has bins twice
+//! as long as the last, and *trials* of DM that leave at most one bin of that sweep. A *stage* cuts
+//! each channel into sub-bands, the *rows*. It removes dispersion coherently within the rows once for
+//! each *group* of trials, and the tree adds the rows' powers along each trial's delays. Once one
+//! group serves the whole range of DM, the later octaves add that stage's powers in pairs.
+
+use std::ops::Range;
+
+use serde::{Deserialize, Serialize};
+
+use crate::compute::tree::{self, Anchor};
+use crate::error::{ErrorKind, Result};
+use crate::math::gamma::Tail;
+use crate::math::{Span, round_half_up};
+use crate::rfi::whiten::Spectrum;
+
+/// The dispersion constant in s·Hz² for each unit of DM, as PRESTO has it.
+pub const K: f64 = 1e12 / 2.41e-4;
+/// The noise that one standardised sample of a filterbank counts as: its mean, and its variance.
+pub const POWER_NOISE: f64 = 1e4;
+/// The widths of the boxes, in bins. All but the finest octave try the last two only.
+pub const WIDTHS: [usize; 5] = [1, 2, 3, 4, 6];
+/// The bins after its first that a box may hold.
+pub const BOX_REACH: usize = 5;
+/// The periods that an octave folds, in bins.
+const BASES: Range<usize> = 128..256;
+/// The fewest turns that are folded.
+const LEAST_TURNS: u64 = 8;
+
+/// The samples of a row that one trial's transform takes.
+pub const BLOCK: usize = 2048;
+/// The samples at each end of a block that wrap around, and are dropped.
+pub const BLOCK_MARGIN: usize = 128;
+/// The samples of a block that are kept.
+pub const HOP: usize = BLOCK - 2 * BLOCK_MARGIN;
+/// The samples over which a filter with sharp edges rings.
+const RINGING: usize = 32;
+
+/// The seconds by which `low_hz` arrives after `high_hz`, for each unit of DM.
+pub fn lag(low_hz: f64, high_hz: f64) -> f64 {
+    K * (1.0 / (low_hz * low_hz) - 1.0 / (high_hz * high_hz))
+}
+
+/// What the user asks of the search.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Settings {
+    /// The dispersion measures, in pc/cm³.
+    pub dm: Span,
+    /// The periods to fold at.
+    pub period_s: Option<Span>,
+    /// The finest bins are the longest within this.
+    pub resolution_s: f64,
+    /// The widest single pulse.
+    pub max_width_s: f64,
+    /// Slower changes of power are taken for the receiver's.
+    pub baseline_s: f64,
+    /// The most candidates of each kind that noise may give, on average.
+    pub false_alarms: f64,
+    /// Whether radar is blanked.
+    pub blank: bool,
+    /// The sky frequencies to leave out.
+    pub masks_hz: Vec<Span>,
+}
+
+/// The channels that are searched together.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Band {
+    /// The sky frequency in the middle of each, from the highest down.
+    pub centres_hz: Vec<f64>,
+    /// The width of each.
+    pub channel_hz: f64,
+    /// The time from one sample to the next.
+    pub sample_s: f64,
+    /// How many polarisations have voltages. A filterbank has none.
+    pub polarisations: usize,
+}
+
+impl Band {
+    /// The upper edge, to which all times refer.
+    pub fn top_hz(&self) -> f64 {
+        self.centres_hz[0] + 0.5 * self.channel_hz
+    }
+
+    /// The lower edge.
+    pub fn bottom_hz(&self) -> f64 {
+        self.centres_hz[self.centres_hz.len() - 1] - 0.5 * self.channel_hz
+    }
+
+    /// The time that a pulse takes to cross the band, for each unit of DM.
+    pub fn sweep_s(&self) -> f64 {
+        lag(self.bottom_hz(), self.top_hz())
+    }
+
+    /// Whether it has voltages, and not powers.
+    pub fn is_coherent(&self) -> bool {
+        self.polarisations > 0
+    }
+
+    /// The length of a bin of 2^`level` samples.
+    pub fn bin_s(&self, level: u32) -> f64 {
+        self.sample_s * (1u64 << level) as f64
+    }
+
+    /// The noise in one sample of the whole band.
+    pub fn noise(&self) -> f64 {
+        let each = if self.is_coherent() { self.polarisations as f64 } else { POWER_NOISE };
+        each * self.centres_hz.len() as f64
+    }
+
+    /// The time that a pulse takes to cross the lowest row, for each unit of DM.
+    fn smear_s(&self, cuts: usize) -> f64 {
+        lag(self.bottom_hz(), self.bottom_hz() + self.channel_hz / cuts as f64)
+    }
+
+    /// The samples of the lowest row by which its bottom lags its middle, for each unit of DM.
+    fn half_smear(&self, cuts: usize) -> f64 {
+        self.smear_s(2 * cuts) * self.channel_hz / cuts as f64
+    }
+}
+
+/// One way of cutting the band into rows of powers.
+#[derive(Clone, Debug)]
+pub struct Stage {
+    /// Its powers are in bins of 2^`level` samples.
+    pub level: u32,
+    /// The rows of each channel.
+    pub cuts: usize,
+    /// The width of a row.
+    pub row_hz: f64,
+    /// The middle of each row, from the highest down.
+    pub rows_hz: Vec<f64>,
+    /// How its trials share coherent dedispersion.
+    pub grouping: Grouping,
+}
+
+/// Which trials are dedispersed together within the rows.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Grouping {
+    /// All of them, in this and the later octaves, at one DM.
+    One { dm: f64 },
+    /// Each `trials` neighbours. A *batch* of `groups` neighbouring groups shares one long
+    /// transform, after which short ones remove what is left for each.
+    Many { trials: usize, groups: usize },
+}
+
+impl Stage {
+    /// A stage whose bins are 2^`level` samples.
+    pub fn new(band: &Band, level: u32, cuts: usize, grouping: Grouping) -> Self {
+        let row_hz = band.channel_hz / cuts as f64;
+        let rows_of = |centre: &f64| {
+            let top = centre + 0.5 * band.channel_hz;
+            (0..cuts).map(move |cut| top - (cut as f64 + 0.5) * row_hz)
+        };
+        let rows_hz = band.centres_hz.iter().flat_map(rows_of).collect();
+        Self { level, cuts, row_hz, rows_hz, grouping }
+    }
+
+    /// The rows' coordinates in the tree: 1/f².
+    pub fn coordinates(&self) -> Vec<f64> {
+        self.rows_hz.iter().map(|hz| 1.0 / (hz * hz)).collect()
+    }
+
+    /// The samples of a row by which its middle lags the top of the band.
+    pub fn delay(&self, band: &Band, row: usize, dm: f64) -> f64 {
+        dm * lag(self.rows_hz[row], band.top_hz()) * self.row_hz
+    }
+
+    /// The samples of a row in each of its long transforms at a DM, and those dropped at each end.
+    pub fn block_and_margin(&self, band: &Band, dm: f64) -> (usize, usize) {
+        let smear = (dm.abs() * band.half_smear(self.cuts)).ceil() as usize;
+        let margin = (smear + RINGING).next_multiple_of(16);
+        // A long transform leaves the cache, which costs more than a wider share of margin.
+        let least = if margin * self.cuts > 1 << 15 { 4 * margin } else { 8 * margin };
+        (least.next_power_of_two().max(1024), margin)
+    }
+}
+
+/// The series of one length of bin, one for each trial.
+#[derive(Clone, Debug)]
+pub struct Octave {
+    /// Its bins are 2^`level` samples.
+    pub level: u32,
+    /// The stage whose powers it adds.
+    pub stage: usize,
+    /// The length of a bin.
+    pub bin_s: f64,
+    /// The mean of the noise in one bin of a series, which is also its variance.
+    pub noise: f64,
+    /// The number of trials.
+    pub trials: usize,
+    /// The DM from one trial to the next.
+    pub dm_step: f64,
+    lowest_dm: f64,
+    /// The boxes that are tried for single pulses, if any are.
+    pub widths: &'static [usize],
+    /// The whole periods, in bins, from which it is folded.
+    pub bases: Range<usize>,
+}
+
+impl Octave {
+    /// The DM of a trial.
+    pub fn dm(&self, trial: usize) -> f64 {
+        // Counting whole steps keeps DM 0 exact.
+        match self.trials {
+            1 => self.lowest_dm,
+            _ => ((self.lowest_dm / self.dm_step).round() + trial as f64) * self.dm_step,
+        }
+    }
+}
+
+/// Some neighbouring trials of one octave, and the DM at which they are dedispersed together.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Share {
+    pub trials: Range<usize>,
+    pub dm: f64,
+}
+
+/// Everything that a search of one band tries.
+#[derive(Clone, Debug)]
+pub struct Plan {
+    pub band: Band,
+    pub settings: Settings,
+    pub stages: Vec<Stage>,
+    /// Those of the range of DM, from the finest. If it lacks DM 0, then those of DM 0.
+    pub octaves: Vec<Octave>,
+}
+
+impl Plan {
+    /// The most samples in one transform.
+    const LONGEST_TRANSFORM: usize = 1 << 24;
+    const MOST_TRIALS: usize = 1 << 22;
+
+    /// The plan for a stretch of `samples` in each channel. An error names the flag to change.
+    pub fn new(band: Band, settings: Settings, samples: u64) -> Result<Self> {
+        let levels = Levels::new(&band, &settings, samples)?;
+        let mut plan = Self { band, settings, stages: Vec::new(), octaves: Vec::new() };
+        let dm = plan.settings.dm;
+        plan.add_range(dm, &levels)?;
+        if dm.low > 0.0 || dm.high < 0.0 {
+            // Interference is found best at DM 0, and then explains its echoes at the other DMs.
+            plan.add_range(Span::around(0.0, 0.0), &Levels { folded: Vec::new(), ..levels })?;
+        }
+        Ok(plan)
+    }
+
+    fn add_range(&mut self, dm: Span, levels: &Levels) -> Result<()> {
+        let mut is_settled = false;
+        for level in levels.all() {
+            let bin_s = self.band.bin_s(level);
+            let dm_step = 2.0 * bin_s / self.band.sweep_s();
+            let steps = Span { low: (dm.low / dm_step).floor(), high: (dm.high / dm_step).ceil() };
+            let (lowest_dm, trials) = match dm.width() {
+                0.0 => (dm.low, 1),
+                _ => (steps.low * dm_step, steps.width() as usize + 1),
+            };
+            if !is_settled {
+                let stage = self.stage(dm, level);
+                let (block, _) = stage.block_and_margin(&self.band, dm.high.max(-dm.low));
+                let is_long =
+                    self.band.is_coherent() && block * stage.cuts > Self::LONGEST_TRANSFORM;
+                if is_long || trials > Self::MOST_TRIALS {
+                    return refuse(format_args!(
+                        "bins of {} are too fine for this range of DM in this band: raise \
+                         --resolution, or narrow --dm",
+                        crate::text::seconds(bin_s)
+                    ));
+                }
+                is_settled = matches!(stage.grouping, Grouping::One { .. });
+                self.stages.push(stage);
+            }
+            self.octaves.push(Octave {
+                level,
+                stage: self.stages.len() - 1,
+                bin_s,
+                noise: self.band.noise() * (1u64 << level) as f64,
+                trials,
+                dm_step,
+                lowest_dm,
+                widths: levels.widths(level),
+                bases: levels.bases(level),
+            });
+        }
+        Ok(())
+    }
+
+    fn stage(&self, dm: Span, level: u32) -> Stage {
+        let band = &self.band;
+        if !band.is_coherent() {
+            return Stage::new(band, level, 1, Grouping::One { dm: 0.0 });
+        }
+        let most = 1 << level;
+        let suffices = |cuts: &usize| band.smear_s(*cuts) * dm.width() / 2.0 <= band.bin_s(level);
+        if let Some(mut cuts) = (0..=level).map(|power| 1 << power).find(suffices) {
+            let dm = dm.low.midpoint(dm.high);
+            // Narrower rows need shorter transforms, and blur little while a bin has 4 samples.
+            while dm.abs() * band.half_smear(cuts) * cuts as f64 > 1024.0
+                && dm.abs() * band.half_smear(cuts) > 96.0
+                && 8 * cuts <= most
+            {
+                cuts *= 2;
+            }
+            return Stage::new(band, level, cuts, Grouping::One { dm });
+        }
+        let trials = round_half_up(band.sweep_s() / band.smear_s(most)).max(1.0);
+        let group_dm = trials * 2.0 * band.bin_s(level) / band.sweep_s();
+        let reach = (BLOCK_MARGIN - RINGING) as f64 / band.half_smear(most);
+        let groups = ((2.0 * reach / group_dm) as usize).max(1);
+        Stage::new(band, level, most, Grouping::Many { trials: trials as usize, groups })
+    }
+
+    /// The stage whose powers an octave adds.
+    pub fn stage_of(&self, octave: &Octave) -> &Stage {
+        &self.stages[octave.stage]
+    }
+
+    /// The group that a trial belongs to.
+    pub fn group(&self, octave: &Octave, trial: usize) -> Share {
+        match self.stage_of(octave).grouping {
+            Grouping::One { dm } => Share { trials: 0..octave.trials, dm },
+            Grouping::Many { trials, .. } => share(octave, trial, trials),
+        }
+    }
+
+    /// The batch that a trial belongs to.
+    pub fn batch(&self, octave: &Octave, trial: usize) -> Share {
+        match self.stage_of(octave).grouping {
+            Grouping::One { .. } => self.group(octave, trial),
+            Grouping::Many { trials, groups } => share(octave, trial, trials * groups),
+        }
+    }
+
+    /// The groups of some trials, in order.
+    pub fn groups(&self, octave: &Octave, trials: Range<usize>) -> Vec<Share> {
+        shares(trials, |trial| self.group(octave, trial))
+    }
+
+    /// The batches of an octave, in order.
+    pub fn batches(&self, octave: &Octave) -> Vec<Share> {
+        shares(0..octave.trials, |trial| self.batch(octave, trial))
+    }
+
+    /// What a trial's DM exceeds its group's by. Groups of one size have exactly the same values.
+    fn residual_dm(&self, octave: &Octave, trial: usize) -> f64 {
+        let Share { trials, dm } = self.group(octave, trial);
+        match self.stage_of(octave).grouping {
+            Grouping::One { .. } => octave.dm(trial) - dm,
+            Grouping::Many { .. } => {
+                ((trial - trials.start) as f64 - 0.5 * (trials.len() - 1) as f64) * octave.dm_step
+            }
+        }
+    }
+
+    /// The bins by which a trial's last row is read after its first.
+    pub fn total(&self, octave: &Octave, trial: usize) -> i32 {
+        let rows_hz = &self.stage_of(octave).rows_hz;
+        let lag_s = lag(rows_hz[rows_hz.len() - 1], rows_hz[0]);
+        round_half_up(self.residual_dm(octave, trial) * lag_s / octave.bin_s) as i32
+    }
+
+    /// The bin of each row that goes into bin 0 of a trial's series.
+    pub fn shifts(&self, octave: &Octave, trial: usize) -> Vec<i32> {
+        tree::shifts(&self.stage_of(octave).coordinates(), self.total(octave, trial), Anchor::First)
+    }
+
+    /// The bins of the rows that some trials of one group need for some bins of their series.
+    pub fn reach(&self, octave: &Octave, trials: &Range<usize>, bins: &Range<i64>) -> Range<i64> {
+        let before = self.total(octave, trials.start).min(0);
+        let after = self.total(octave, trials.end - 1).max(0);
+        bins.start + i64::from(before)..bins.end + i64::from(after)
+    }
+
+    /// When the middle of a box passes the top of the band, from the start of bin 0.
+    pub fn time_s(&self, octave: &Octave, trial: usize, bin: usize, width: usize) -> f64 {
+        let stage = self.stage_of(octave);
+        // A voltage is taken at an instant, while a filterbank's power lasts until the next.
+        let early_s = if self.band.is_coherent() { 0.5 / stage.row_hz } else { 0.0 };
+        let late_s = self.residual_dm(octave, trial) * lag(stage.rows_hz[0], self.band.top_hz());
+        (bin as f64 + 0.5 * width as f64) * octave.bin_s - early_s - late_s
+    }
+
+    /// The octaves that are searched for single pulses, with their numbers.
+    pub fn single_octaves(&self) -> impl Iterator<Item = (usize, &Octave)> {
+        self.octaves.iter().enumerate().filter(|(_, octave)| !octave.widths.is_empty())
+    }
+
+    /// The octaves that are folded, with their numbers.
+    pub fn folded_octaves(&self) -> impl Iterator<Item = (usize, &Octave)> {
+        self.octaves.iter().enumerate().filter(|(_, octave)| !octave.bases.is_empty())
+    }
+
+    /// The finest octave that is searched for single pulses.
+    pub fn finest(&self) -> &Octave {
+        self.single_octaves().next().expect("a plan has an octave").1
+    }
+
+    /// The tries that a box of an octave competes with in so many samples. Each length of bin gets
+    /// an equal share of the false alarms.
+    pub fn tries(&self, octave: &Octave, samples: u64) -> f64 {
+        let octaves = || self.single_octaves().map(|(_, other)| other);
+        let levels =
+            octaves().map(|other| other.level).max().unwrap_or(0) + 1 - self.finest().level;
+        let alike = octaves().filter(|other| other.level == octave.level);
+        let trials: usize = alike.map(|other| other.trials).sum();
+        let bins = samples as f64 * self.band.sample_s / octave.bin_s;
+        f64::from(levels) * (trials * octave.widths.len()) as f64 * bins
+    }
+
+    /// The S/N that a box needs in so many samples of smooth noise.
+    pub fn least_snr(&self, octave: &Octave, width: usize, samples: u64) -> f64 {
+        let chance = self.settings.false_alarms / self.tries(octave, samples);
+        snr_with_chance(width as f64 * octave.noise, chance)
+    }
+
+    /// The samples in the longest bin. A piece's own samples start at a multiple of it.
+    pub fn grain(&self) -> u64 {
+        1 << self.octaves.iter().map(|octave| octave.level).max().unwrap_or(0)
+    }
+
+    /// The samples that a piece needs before its own, and after them.
+    pub fn overlaps(&self) -> [u64; 2] {
+        let cuts = self.stages.iter().map(|stage| stage.cuts).max().unwrap_or(1);
+        let ringing = if self.band.is_coherent() { Spectrum::REACH + RINGING * cuts } else { 0 };
+        let sweep =
+            |dm: f64| (dm.max(0.0) * self.band.sweep_s() / self.band.sample_s).ceil() as u64;
+        // The outer trials reach 2 bins past the range, and a box starts up to 1 bin off its time.
+        let slack = ringing as u64 + 3 * self.grain();
+        let Span { low, high } = self.settings.dm;
+        [sweep(-low) + slack, sweep(high) + slack + BOX_REACH as u64 * self.grain()]
+    }
+}
+
+fn share(octave: &Octave, trial: usize, size: usize) -> Share {
+    let first = trial / size * size;
+    let trials = first..(first + size).min(octave.trials);
+    Share { dm: octave.dm(first).midpoint(octave.dm(trials.end - 1)), trials }
+}
+
+fn shares(trials: Range<usize>, share_of: impl Fn(usize) -> Share) -> Vec<Share> {
+    let next = |last: &Share| (last.trials.end < trials.end).then(|| share_of(last.trials.end));
+    std::iter::successors(Some(share_of(trials.start)), next).collect()
+}
+
+/// The lengths of bin that are searched, as powers of two of a sample.
+#[derive(Clone)]
+struct Levels {
+    single: Range<u32>,
+    /// Each with its base periods.
+    folded: Vec<(u32, Range<usize>)>,
+}
+
+impl Levels {
+    fn new(band: &Band, settings: &Settings, samples: u64) -> Result<Self> {
+        use crate::text::seconds;
+        let length_s = samples as f64 * band.sample_s;
+        let least = if band.is_coherent() { Spectrum::LEAST_SAMPLES } else { 64 };
+        if samples < least as u64 {
+            return refuse(format_args!(
+                "{samples} samples are too few to search for pulses, which takes {least}: record \
+                 for longer, or widen --time-span"
+            ));
+        }
+        let dm = settings.dm.high.max(-settings.dm.low);
+        if dm * band.sweep_s() >= length_s {
+            return refuse(format_args!(
+                "at DM {dm} a pulse takes {} to cross the band, and the recording lasts {}: keep \
+                 --dm under {}, or check --center-frequency",
+                seconds(dm * band.sweep_s()),
+                seconds(length_s),
+                crate::text::general(length_s / band.sweep_s(), 3)
+            ));
+        }
+        let within = |most_s: f64| {
+            (1..40).take_while(|&level| band.bin_s(level) <= most_s * (1.0 + 1e-9)).count() as u32
+        };
+        // The finest octave also has boxes of one bin.
+        let first = within(settings.resolution_s.min(settings.max_width_s).min(length_s / 64.0));
+        let last = within(settings.max_width_s.min(length_s / 16.0) / 4.0).max(first);
+
+        let mut folded = Vec::new();
+        if let Some(period_s) = settings.period_s {
+            for level in 0..40 {
+                let bins = Span {
+                    low: period_s.low / band.bin_s(level),
+                    high: period_s.high / band.bin_s(level),
+                };
+                let longest = bins.high.min(((samples >> level) / LEAST_TURNS) as f64) as usize;
+                // Short periods are folded in the samples themselves, however few a turn has.
+                let shortest = if level == 0 { super::fold::LEAST_BINS } else { BASES.start };
+                let bases = (bins.low as usize).max(shortest)..(longest + 1).min(BASES.end);
+                if !bases.is_empty() {
+                    folded.push((level, bases));
+                }
+            }
+            if folded.is_empty() {
+                return refuse(format_args!(
+                    "--period must reach between {} and {}: a turn needs {} samples, and a fold \
+                     {LEAST_TURNS} turns",
+                    seconds(super::fold::LEAST_BINS as f64 * band.sample_s),
+                    seconds(length_s / LEAST_TURNS as f64),
+                    super::fold::LEAST_BINS
+                ));
+            }
+        }
+        Ok(Self { single: first..last + 1, folded })
+    }
+
+    fn all(&self) -> impl Iterator<Item = u32> {
+        (0..40).filter(|&level| self.single.contains(&level) || !self.bases(level).is_empty())
+    }
+
+    fn widths(&self, level: u32) -> &'static [usize] {
+        match level {
+            _ if level == self.single.start => &WIDTHS,
+            _ if self.single.contains(&level) => &WIDTHS[3..],
+            _ => &[],
+        }
+    }
+
+    fn bases(&self, level: u32) -> Range<usize> {
+        let found = self.folded.iter().find(|(folded, _)| *folded == level);
+        found.map_or(0..0, |(_, bases)| bases.clone())
+    }
+}
+
+fn refuse<T>(cause: std::fmt::Arguments) -> Result<T> {
+    Err(ErrorKind::Input.because(cause))
+}
+
+/// Noise passes a lower S/N so often that nothing under it is looked at.
+const LEAST_SNR: f64 = 2.0;
+
+/// ln of the chance that a sum of `noise` powers of mean 1 reaches an S/N.
+pub fn log_chance(noise: f64, snr: f64) -> f64 {
+    // A longer sum is as good as Gaussian, and f64 would lose its tail in rounding.
+    let noise = noise.min(1e9);
+    f64::from(Tail::new(noise).log_chance(noise + snr.max(LEAST_SNR) * noise.sqrt()))
+}
+
+/// The S/N that a sum of `noise` powers reaches with a chance, by bisection.
+pub fn snr_with_chance(noise: f64, chance: f64) -> f64 {
+    let mut snr = Span { low: LEAST_SNR, high: 256.0 };
+    for _ in 0..28 {
+        let middle = snr.low.midpoint(snr.high);
+        let is_rare = log_chance(noise, middle) <= libm::log(chance);
+        *if is_rare { &mut snr.high } else { &mut snr.low } = middle;
+    }
+    snr.high
+}
+
+/// −log₁₀ of the number of times that noise reaches an S/N in so many tries.
+pub fn significance(noise: f64, snr: f64, tries: f64) -> f64 {
+    -(log_chance(noise, snr) + libm::log(tries)) / std::f64::consts::LN_10
+}

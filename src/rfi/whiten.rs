@@ -1,0 +1,133 @@
+//! Flattening a wide band, and putting noise in the place of its carriers and its empty edges.
+
+use rayon::prelude::*;
+
+use crate::compute::fft::{Floats, Frames, Planar};
+use crate::compute::simd::Tier;
+use crate::math::random::Random;
+use crate::math::{self, Complex32, phase};
+
+/// The bins of a block's transform in one bin of the spectrum.
+const FINENESS: usize = 32;
+
+/// The mean spectrum of a stream, in the order of a transform.
+pub struct Spectrum {
+    /// Scaled so that white noise of power 1 gives 1.
+    powers: Vec<f32>,
+    /// The running median of the powers, which leaves the carriers out.
+    pub floor: Vec<f32>,
+    /// The bins that hold a carrier, or next to nothing.
+    pub dead: Vec<bool>,
+}
+
+impl Spectrum {
+    /// The fewest samples that can be measured.
+    pub const LEAST_SAMPLES: usize = 2048;
+    /// The most samples to either side that a whitened sample depends on.
+    pub const REACH: usize = 2048;
+
+    /// Averages Hann spectra. `kept_share` of the samples have not been set to zero.
+    pub fn measure(samples: &[Complex32], kept_share: f64, tier: Tier) -> Self {
+        let bins: usize = 1 << (samples.len() / 1024).clamp(32, 1024).ilog2();
+        let hann = |n: usize| phase::cis(((2 * n + 1) * ((1 << 30) / bins)) as u32).im.powi(2);
+        let frames = Frames::new((0..bins).map(hann).collect(), tier);
+        let batch = bins * Frames::AT_ONCE;
+        let sum_of = |samples: &[Complex32]| {
+            let mut powers = vec![[0.0; Frames::AT_ONCE]; bins];
+            let mut sums = vec![0.0; batch];
+            for samples in samples.chunks_exact(batch) {
+                frames.powers(samples, &mut powers);
+                sums.iter_mut().zip(powers.as_flattened()).for_each(|(sum, power)| *sum += power);
+            }
+            Vec::from_iter(sums.chunks(Frames::AT_ONCE).map(math::sum))
+        };
+        let sums: Vec<_> = samples.par_chunks(32 * batch).map(sum_of).collect();
+        // The mean square of a Hann window is 3/8.
+        let scale = 0.375 * (samples.len() / batch * batch) as f64 * kept_share;
+        let mean = |bin: usize| sums.iter().map(|sums| f64::from(sums[bin])).sum::<f64>() / scale;
+        let powers = Vec::from_iter((0..bins).map(|bin| mean(bin) as f32));
+
+        let reach = (bins / 4).min(16);
+        let around =
+            |bin: usize, reach: usize| (bin + bins - reach..=bin + bins + reach).map(|b| b % bins);
+        let median = |bin| math::median(&mut Vec::from_iter(around(bin, reach).map(|b| powers[b])));
+        let floor = Vec::from_iter((0..bins).map(median));
+        let least = math::median(&mut powers.clone()) / 20.0;
+        let is_dead =
+            |bin: usize| powers[bin] <= least || around(bin, 1).any(|b| powers[b] > 2.0 * floor[b]);
+        Self { dead: (0..bins).map(is_dead).collect(), powers, floor }
+    }
+
+    /// The samples with a flat spectrum of power 1, and noise from `seed` in the dead bins.
+    pub fn whiten(&self, samples: &[Complex32], seed: u64, tier: Tier) -> Vec<Complex32> {
+        let bins = self.powers.len();
+        let len = FINENESS * bins;
+        let margin = 2 * bins;
+        let hop = len - 2 * margin;
+        let between = |value: &dyn Fn(usize) -> f32, k: usize| {
+            let [before, after] = [k / FINENESS, (k / FINENESS + 1) % bins]
+                .map(|bin| if self.dead[bin] { 0.0 } else { value(bin) });
+            before + (after - before) * (k % FINENESS) as f32 / FINENESS as f32
+        };
+        // The noise is added to the spectrum, and must pass the same factors: so these are 1 there.
+        let mut factors = Floats::zeros(2 * len);
+        let mut patches = Vec::new();
+        for k in 0..len {
+            let live = between(&|_| 1.0, k);
+            let gain = between(&|bin| self.powers[bin].sqrt().recip(), k) / len as f32;
+            factors[k] = if live < 1.0 { 1.0 } else { gain };
+            if live < 1.0 {
+                patches.push((k, gain, ((1.0 - live * live) / len as f32).sqrt()));
+            }
+        }
+
+        let fft = Planar::new(len, tier);
+        let mut white = Vec::new();
+        white.par_extend(rayon::iter::repeat_n(Complex32::ZERO, samples.len()));
+        let buffers = || [Floats::zeros(2 * len), Floats::zeros(2 * len)];
+        white.par_chunks_mut(hop).enumerate().for_each_init(buffers, |buffers, (block, white)| {
+            let [planar, spectrum] = buffers.each_mut().map(|buffer| &mut buffer[..]);
+            let first = (block * hop) as i64 - margin as i64;
+            to_planar(samples, first, planar, tier, |_| Complex32::ZERO);
+            fft.forward(planar, spectrum);
+            let mut random = Random::new(Random::new(seed ^ block as u64).bits());
+            for &(k, gain, amplitude) in &patches {
+                let noise = random.noise() * amplitude;
+                spectrum[k] = spectrum[k] * gain + noise.re;
+                spectrum[len + k] = spectrum[len + k] * gain + noise.im;
+            }
+            fft.inverse(spectrum, &factors, planar);
+            for ((z, &re), &im) in
+                white.iter_mut().zip(&planar[margin..]).zip(&planar[len + margin..])
+            {
+                *z = Complex32::new(re, im);
+            }
+        });
+        white
+    }
+}
+
+/// Fills a planar array with the samples from `first` on, and with `beyond(place)` past their ends.
+pub fn to_planar(
+    samples: &[Complex32],
+    first: i64,
+    planar: &mut [f32],
+    tier: Tier,
+    beyond: impl Fn(i64) -> Complex32,
+) {
+    let (re, im) = planar.split_at_mut(planar.len() / 2);
+    let [start, end] =
+        [0, samples.len() as i64].map(|at| (at - first).clamp(0, re.len() as i64) as usize);
+    for i in (0..start).chain(end..re.len()) {
+        Complex32 { re: re[i], im: im[i] } = beyond(first + i as i64);
+    }
+    let held = &samples[first.clamp(0, samples.len() as i64) as usize..];
+    tier.vectorise(
+        #[inline(always)]
+        || {
+            for ((re, im), z) in re[start..end].iter_mut().zip(&mut im[start..end]).zip(held) {
+                Complex32 { re: *re, im: *im } = *z;
+            }
+        },
+    );
+}
