@@ -18,3 +18,14 @@ KERNEL(256) add_words(GLOBAL Word* copies, uint copy_len, GLOBAL const PlacedAdd
         }
     }
 }
+
+// The same for cells of float.
+KERNEL(256) add_floats(GLOBAL float* copies, uint copy_len, GLOBAL const PlacedAddition* additions, uint first) {
+    GLOBAL float* memory = copies + BLOCK_Y * copy_len;
+    const PlacedAddition addition = additions[first + BLOCK_X];
+    for (uint cell = THREAD; cell < addition.len; cell += 256) {
+        const float upper = memory[addition.from[0] + cell] + memory[addition.from[1] + cell];
+        const float lower = memory[addition.from[2] + cell] + memory[addition.from[3] + cell];
+        memory[addition.to + cell] = upper + lower;
+    }
+}

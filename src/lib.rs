@@ -29,7 +29,6 @@ mod report;
 mod selftest;
 mod survey;
 
-#[allow(dead_code, unused_imports)] // WIRE
 mod dispersed;
 mod multibeam;
 mod tracks;

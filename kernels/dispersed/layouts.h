@@ -13,9 +13,15 @@ static_assert(offsetof(Sizes, blocks) == 8);
 static_assert(offsetof(Sizes, bins) == 12);
 static_assert(offsetof(Sizes, blocks_in_turn) == 16);
 
+static_assert(sizeof(Placing) == 16);
+static_assert(offsetof(Placing, to) == 0);
+static_assert(offsetof(Placing, len) == 4);
+static_assert(offsetof(Placing, from) == 8);
+static_assert(offsetof(Placing, bins) == 12);
+
 static_assert(sizeof(Look) == 48);
-static_assert(offsetof(Look, rows) == 0);
-static_assert(offsetof(Look, bins) == 4);
+static_assert(offsetof(Look, terms) == 0);
+static_assert(offsetof(Look, stride) == 4);
 static_assert(offsetof(Look, trials) == 8);
 static_assert(offsetof(Look, first_trial) == 12);
 static_assert(offsetof(Look, first_bin) == 16);

@@ -3,7 +3,8 @@
 //   spectra [row][polarisation][block][re, im][2048]   from the host, dedispersed at a batch's DM
 //      | dedisperse: times the group's chirp, inverse transform, power
 //   rows    [group][row][bin]                          the excess over the noise's mean
-//      | flag_boxes: add the rows at a trial's shifts, sum boxes of 1 to 6 bins
+//      | if there are many rows: place_rows, and the tree's additions up to each trial's quarters
+//      | flag_boxes: add a trial's rows or quarters, and sum boxes of 1 to 6 bins
 //   flags
 #include "portable.h"
 
@@ -28,9 +29,16 @@ typedef struct {
     uint blocks_in_turn;  // that one block of threads transforms
 } Sizes;
 
+// Some cells of a tree's memory, and the bins of a group's rows that go there. The rest get zero.
+typedef struct {
+    uint to, len;
+    uint from, bins;
+} Placing;
+
 // Which boxes to look at.
 typedef struct {
-    uint rows, bins;      // of one group's rows
+    uint terms;           // that add up to one series
+    uint stride;          // the values from one group's to the next's
     uint trials;          // in a group
     uint first_trial;     // the number of the first group's first trial
     uint first_bin;       // the number of the first box's first bin
@@ -154,6 +162,16 @@ KERNEL(128) dedisperse(GLOBAL const float* spectra, GLOBAL const float* turns_pe
     }
 }
 
+// Copies each group's rows into its copy of a tree's memory.
+// Threads:   a block takes one placing (x) of one group (y), and a thread every 256th cell.
+KERNEL(256) place_rows(GLOBAL const float* rows, uint rows_stride, GLOBAL const Placing* placings,
+                       GLOBAL float* copies, uint copy_len) {
+    const Placing placing = placings[BLOCK_X];
+    GLOBAL const float* from = rows + (BLOCK_Y * rows_stride + placing.from);
+    GLOBAL float* to = copies + (BLOCK_Y * copy_len + placing.to);
+    for (uint i = THREAD; i < placing.len; i += 256) to[i] = i < placing.bins ? from[i] : 0;
+}
+
 #define TILE 2048            // the boxes that one block of threads looks at
 #define EACH (TILE / 256)    // and one thread
 
@@ -162,13 +180,13 @@ FUNCTION void append(RawFlag flag, GLOBAL uint* count, GLOBAL RawFlag* flags, ui
     if (place < capacity) flags[place] = flag;
 }
 
-// Flags the boxes of series[bin] = Σ rows[group][row][bin + shifts[trial][row]] that reach a floor.
+// Flags the boxes of series[bin] = Σ values[group][places[trial][term] + bin] that reach a floor.
 // Threads:   256 to a tile of one series. The grid is trial in the group, tile, group. If any box
 //            passes, which is rare, one thread goes through each run for each width.
-// Traffic:   4 B read from each row for each bin. 9 KiB of shared memory.
+// Traffic:   4 B read of each term for each bin. 9 KiB of shared memory.
 // Reference: Prepared::series.
-KERNEL(256) flag_boxes(GLOBAL const float* rows, GLOBAL const uint* shifts, Look look,
-                       GLOBAL uint* count, GLOBAL RawFlag* flags, uint capacity) {
+KERNEL(256) flag_boxes(GLOBAL const float* values, GLOBAL const uint* places, uint first_place,
+                       Look look, GLOBAL uint* count, GLOBAL RawFlag* flags, uint capacity) {
     // A gap after each thread's bins keeps neighbouring threads in different banks.
 #define SERIES(bin) series[(bin) + (bin) / EACH]
     SHARED float series[(EACH + 1) * 257];
@@ -179,9 +197,9 @@ KERNEL(256) flag_boxes(GLOBAL const float* rows, GLOBAL const uint* shifts, Look
 
     float sums[EACH + 1];
     UNROLL for (int i = 0; i <= EACH; i++) sums[i] = 0;
-    for (uint row = 0; row < look.rows; row++) {
-        const uint shift = shifts[BLOCK_X * look.rows + row];
-        GLOBAL const float* bins = rows + ((BLOCK_Z * look.rows + row) * look.bins + shift + start);
+    for (uint term = 0; term < look.terms; term++) {
+        const uint place = places[first_place + BLOCK_X * look.terms + term];
+        GLOBAL const float* bins = values + (BLOCK_Z * look.stride + place + start);
         UNROLL for (int i = 0; i <= EACH; i++) {
             if (256 * i + t < boxes + BOX_REACH) sums[i] += bins[256 * i + t];
         }

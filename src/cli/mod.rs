@@ -13,6 +13,7 @@ mod live;
 mod merge;
 mod outcome;
 mod output;
+mod pulses;
 mod quantity;
 mod recording;
 mod report;
@@ -59,6 +60,7 @@ enum Command {
     Bench(bench::Bench),
     Split(split::Split),
     Search(Box<search::Search>),
+    Pulses(Box<pulses::Pulses>),
     Merge(merge::Merge),
     Extract(extract::Extract),
     Boinc(boinc::Boinc),
@@ -107,6 +109,7 @@ impl Command {
             Self::Synth(command) => command.run(),
             Self::Split(command) => command.run(),
             Self::Search(command) => command.run(),
+            Self::Pulses(command) => command.run(),
             Self::Merge(command) => command.run(),
             Self::Extract(command) => command.run(),
             Self::Boinc(command) => command.run(),

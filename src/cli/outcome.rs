@@ -1,9 +1,11 @@
 //! The end of `search` and all of `merge`: writing a survey's files, and saying what is in them.
 
 use super::table::Table;
-use super::{output, recording};
+use super::{output, pulses, recording};
 use crate::error::Result;
-use crate::survey::{Candidate, Catalogue, Event, Folder, Store, publish};
+use crate::survey::{
+    Candidate, Catalogue, Event, Folder, Pass, PulseCatalogue, Store, publish, publish_pulses,
+};
 use crate::text::{counted, printable};
 
 const ROWS_SHOWN: usize = 10;
@@ -22,13 +24,30 @@ pub fn merge(store: &Store, folder: &Folder, strangers: Strangers) -> Result<()>
     let plan = store.plan(&mut warnings);
     recording::warn(&warnings);
     let plan = plan?;
-    let catalogue = Catalogue::new(&plan, store)?;
-    recording::warn(&catalogue.warnings);
-    if strangers == Strangers::Named {
-        recording::warn(&store.strangers(plan.passes.iter().chain(&catalogue.probes)));
-    }
-    let names = publish(&catalogue, store, folder)?;
-    summarise(&catalogue);
+    let name_strangers = |probes: &[Pass]| {
+        if strangers == Strangers::Named {
+            recording::warn(&store.strangers(plan.passes.iter().chain(probes)));
+        }
+    };
+    let names = if plan.is_of_pulses() {
+        let catalogue = PulseCatalogue::new(&plan, store)?;
+        recording::warn(&catalogue.warnings);
+        name_strangers(&[]);
+        let names = publish_pulses(&catalogue, folder)?;
+        pulses::show_candidates(&catalogue, ROWS_SHOWN);
+        output::say(format_args!("\n{}", catalogue.headline()));
+        show_recovery(catalogue.recovery_table());
+        output::say("");
+        recording::warn(&catalogue.caveats());
+        names
+    } else {
+        let catalogue = Catalogue::new(&plan, store)?;
+        recording::warn(&catalogue.warnings);
+        name_strangers(&catalogue.probes);
+        let names = publish(&catalogue, store, folder)?;
+        summarise(&catalogue);
+        names
+    };
     let place = folder.path.to_string_lossy();
     output::say(printable(&format!("Wrote {} to {place}.", names.join(", "))));
     Ok(())
@@ -43,11 +62,7 @@ fn summarise(catalogue: &Catalogue) {
     }
     output::say(format_args!("\n{}", catalogue.headline()));
     catalogue.sensitivity().inspect(|sentence| output::say(sentence));
-    if let Some((headings, rows)) = catalogue.recovery_table() {
-        let headings = Vec::from_iter(headings.iter().map(|heading| format!(">{heading}")));
-        let table = Table::new(&Vec::from_iter(headings.iter().map(String::as_str)), rows);
-        output::say(format_args!("\nPlanted signals that came back:\n{table}"));
-    }
+    show_recovery(catalogue.recovery_table());
     if !catalogue.missing.is_empty() {
         show_missing(catalogue);
     }
@@ -111,5 +126,13 @@ fn show_missing(catalogue: &Catalogue) {
     output::say(format_args!("\nStill missing:\n{}", Table::new(&headings, rows)));
     if catalogue.missing.len() > ROWS_SHOWN {
         output::say("candidates.json lists the rest.");
+    }
+}
+
+fn show_recovery(table: Option<(Vec<String>, Vec<Vec<String>>)>) {
+    if let Some((headings, rows)) = table {
+        let headings = Vec::from_iter(headings.iter().map(|heading| format!(">{heading}")));
+        let table = Table::new(&Vec::from_iter(headings.iter().map(String::as_str)), rows);
+        output::say(format_args!("\nPlanted signals that came back:\n{table}"));
     }
 }

@@ -11,7 +11,7 @@ use super::survey::{SurveyFlags, introduce};
 use super::{Status, live, output, quantity};
 use crate::compute::device::{BackendKind, Compute, Options};
 use crate::error::{ErrorKind, Result};
-use crate::survey::{Searcher, Shard, Store, Survey};
+use crate::survey::{Request, Searcher, Shard, Store, Survey};
 use crate::text::counted;
 
 /// The progress bar's steps in a nominal second of one core.
@@ -31,6 +31,21 @@ Examples:
 
 Run the same command again to resume an interrupted search.")]
 pub struct Search {
+    #[command(flatten)]
+    share: ShareFlags,
+    #[command(flatten)]
+    survey: SurveyFlags,
+}
+
+impl Search {
+    pub(super) fn run(self) -> Result<Status> {
+        self.share.run(|shard| self.survey.request(shard))
+    }
+}
+
+/// This process's part in a survey, for `search` and `pulses`.
+#[derive(clap::Args)]
+pub(super) struct ShareFlags {
     /// Search one even share of the pieces, counted from 0, such as 3/8. `merge` joins the shares
     #[arg(long, value_name = "I/N", value_parser = quantity::shard)]
     shard: Option<Shard>,
@@ -40,15 +55,14 @@ pub struct Search {
     spool: f64,
     #[command(flatten)]
     workers: WorkerFlags,
-    #[command(flatten)]
-    survey: SurveyFlags,
 }
 
-impl Search {
-    pub(super) fn run(self) -> Result<Status> {
+impl ShareFlags {
+    /// Searches the pieces of a request, and merges their hits unless they are one shard's.
+    pub fn run(self, request: impl FnOnce(Shard) -> Request) -> Result<Status> {
         let start = Instant::now();
         let mut machine = Machine::new(self.workers.workers())?;
-        let request = self.survey.request(self.shard.unwrap_or(Shard::WHOLE));
+        let request = request(self.shard.unwrap_or(Shard::WHOLE));
         if request.recordings.iter().any(|path| path == "-") {
             return live::run(request, machine, self.spool);
         }
@@ -61,10 +75,13 @@ impl Search {
         }
         if remaining > 0 {
             machine.open(&survey)?;
+            let aim = match survey.plan.is_of_pulses() {
+                true => "for pulses".into(),
+                false => format!("out to ±{} Hz/s", survey.plan.max_drift_hz_per_s),
+            };
             output::say(format_args!(
-                "Searching {} out to ±{} Hz/s on {}. That will take about {}.",
+                "Searching {} {aim} on {}. That will take about {}.",
                 counted(remaining, "piece"),
-                survey.plan.max_drift_hz_per_s,
                 Vec::from_iter(machine.searchers.iter().map(Searcher::to_string)).join(" and "),
                 roughly(survey.forecast(&machine.searchers)?)
             ));

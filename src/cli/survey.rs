@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use super::recording::{self, PartFlags, RecordingFlags};
 use super::{output, quantity};
 use crate::math::Span;
-use crate::survey::{COHERENCES_S, Injection, LENIENCIES, Plan, Request, Searches, Shard};
+use crate::survey::{COHERENCES_S, Injection, LENIENCIES, Plan, Request, Searches, Shard, reach};
 
 #[derive(clap::Args)]
 pub struct SurveyFlags {
@@ -118,6 +118,10 @@ impl SurveyFlags {
 pub fn introduce(plan: &Plan) {
     for (index, scan) in plan.scans.iter().enumerate() {
         recording::introduce(plan.facts(index), scan.all_warnings());
+        output::say("");
+    }
+    if let Some(reach) = reach(plan).ok().filter(|reach| !reach.is_empty()) {
+        recording::introduce(reach, []);
         output::say("");
     }
 }

@@ -46,18 +46,9 @@ impl<T: Copy> Pages<T> {
     }
 
     /// The caller sees that the slice has values before it is read.
-    fn within(room: Vec<T>, len: usize) -> Self {
+    fn within(mut room: Vec<T>, len: usize) -> Self {
         let lead = room.as_ptr().addr().wrapping_neg() % HUGE_PAGE;
-        #[cfg(target_os = "linux")]
-        // SAFETY: the range lies in `room`, and the advice changes no value. It may be refused.
-        unsafe {
-            let bytes = (len * size_of::<T>()).next_multiple_of(HUGE_PAGE);
-            libc::madvise(
-                room.as_ptr().byte_add(lead).cast_mut().cast(),
-                bytes,
-                libc::MADV_HUGEPAGE,
-            )
-        };
+        advise(room.spare_capacity_mut());
         Self { room, start: lead.div_ceil(size_of::<T>()), len }
     }
 }
@@ -77,5 +68,32 @@ impl<T> DerefMut for Pages<T> {
     fn deref_mut(&mut self) -> &mut [T] {
         // SAFETY: these values were written, or are zeros of a plain type.
         unsafe { std::slice::from_raw_parts_mut(self.room.as_mut_ptr().add(self.start), self.len) }
+    }
+}
+
+/// A long vector of zeros, filled by all threads and in huge pages where the system has them.
+pub fn zeros<T: Copy + Default + Send>(len: usize) -> Vec<T> {
+    let mut values = Vec::with_capacity(len);
+    advise(values.spare_capacity_mut());
+    rayon::iter::ParallelExtend::par_extend(&mut values, rayon::iter::repeat_n(T::default(), len));
+    values
+}
+
+/// Asks for the whole huge pages within some memory to be backed as such.
+pub fn advise<T>(_memory: &mut [T]) {
+    #[cfg(target_os = "linux")]
+    {
+        let lead = _memory.as_ptr().addr().wrapping_neg() % HUGE_PAGE;
+        let bytes = size_of_val(_memory).saturating_sub(lead) / HUGE_PAGE * HUGE_PAGE;
+        if bytes > 0 {
+            // SAFETY: the range lies in the memory, and the advice changes no value. It may be refused.
+            unsafe {
+                libc::madvise(
+                    _memory.as_mut_ptr().byte_add(lead).cast(),
+                    bytes,
+                    libc::MADV_HUGEPAGE,
+                )
+            };
+        }
     }
 }

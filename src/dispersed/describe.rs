@@ -6,7 +6,7 @@ use serde::{Deserialize, Serialize};
 
 use super::cluster::{Accepted, Track};
 use super::exact::Prepared;
-use super::plan::{self, BOX_REACH, Grouping, Octave, Stage};
+use super::plan::{self, BOX_REACH, Grouping, Octave, Plan, Stage};
 
 /// The most rows in a waterfall.
 const ROWS: usize = 32;
@@ -48,6 +48,22 @@ pub struct Portrait {
     pub profile: Vec<f32>,
     /// The S/N at neighbouring trials, as pairs of DM and S/N.
     pub dm_curve: Vec<[f32; 2]>,
+}
+
+impl Pulse {
+    /// The limits are loose. They keep a stranger's pulse near its piece, and fit to draw.
+    pub(super) fn is_sound(&self, plan: &Plan, own: u64) -> bool {
+        let Track { time_s, width_s, bin_s, excess, raw_snr, .. } = self.track;
+        let reach_s = (own + 16 * plan.grain()) as f64 * plan.band.sample_s;
+        let can_be_drawn = |Portrait { waterfall, profile, dm_curve }: &Portrait| {
+            waterfall.len() <= ROWS
+                && waterfall.iter().chain([profile]).all(|row| row.len() == BINS)
+                && dm_curve.len() <= 2 * CURVE_TRIALS + 1
+        };
+        [time_s.abs(), width_s, bin_s].iter().all(|seconds| (0.0..=reach_s).contains(seconds))
+            && [excess, raw_snr, self.snr].iter().all(|&value| value > 0.0)
+            && self.portrait.as_ref().is_none_or(can_be_drawn)
+    }
 }
 
 /// To a tenth, which is enough to draw and short to store.

@@ -10,8 +10,10 @@ use serde::{Deserialize, Serialize};
 use super::describe::{CURVE_TRIALS, Portrait, coarsely};
 use super::exact::roughness;
 use super::plan::{self, Octave, Plan};
+use crate::compute::device::Device;
 use crate::compute::simd::Tier;
 use crate::compute::tree::{self, Anchor, Cyclic, Summand};
+use crate::error::Result;
 use crate::math;
 
 /// The widths of the boxes, in bins. Those over a third of the period are not tried.
@@ -44,9 +46,9 @@ impl Series {
         Self { step, counts }
     }
 
-    /// The number of its bins.
-    pub fn bins(&self) -> usize {
-        self.counts.len()
+    /// Whether it has so many bins, and a step that sums can bear.
+    pub fn is_sound(&self, bins: u64) -> bool {
+        self.counts.len() as u64 == bins && (0.0..1e18).contains(&self.step)
     }
 }
 
@@ -57,18 +59,16 @@ fn whole(value: f32) -> i16 {
 
 /// Stores 16-bit numbers as Base64 of their bytes, the low one first.
 mod words {
-    use base64::prelude::{BASE64_STANDARD, Engine};
-    use serde::de::Error;
-    use serde::{Deserialize, Deserializer, Serializer};
+    use serde::{Deserializer, Serializer};
 
-    pub fn serialize<S: Serializer>(words: &[i16], serializer: S) -> Result<S::Ok, S::Error> {
-        let bytes = Vec::from_iter(words.iter().flat_map(|word| word.to_le_bytes()));
-        serializer.serialize_str(&BASE64_STANDARD.encode(bytes))
+    use crate::text::base64;
+
+    pub fn serialize<S: Serializer>(words: &[i16], to: S) -> Result<S::Ok, S::Error> {
+        base64::serialize(&Vec::from_iter(words.iter().flat_map(|word| word.to_le_bytes())), to)
     }
 
-    pub fn deserialize<'a, D: Deserializer<'a>>(deserializer: D) -> Result<Vec<i16>, D::Error> {
-        let bytes =
-            BASE64_STANDARD.decode(String::deserialize(deserializer)?).map_err(Error::custom)?;
+    pub fn deserialize<'a, D: Deserializer<'a>>(from: D) -> Result<Vec<i16>, D::Error> {
+        let bytes = base64::deserialize(from)?;
         Ok(bytes.as_chunks().0.iter().map(|&word| i16::from_le_bytes(word)).collect())
     }
 }
@@ -80,9 +80,9 @@ pub struct Fold {
     /// When its first peak passes the top of the band.
     pub time_s: f64,
     pub dm: f64,
-    /// The DM from one trial to the next, where it was found.
-    pub dm_step: f64,
     pub width_s: f64,
+    /// The length of the bins in which it was found.
+    pub bin_s: f64,
     pub snr: f64,
     /// −log₁₀ of the number as good that noise gives.
     pub significance: f64,
@@ -101,9 +101,6 @@ pub struct Folding<'a> {
     pub pieces: Vec<(u64, &'a [Vec<Series>])>,
     /// The most folds that noise may give, on average.
     pub false_alarms: f64,
-    pub tier: Tier,
-    /// Whether bases are screened. The yardstick folds them all exactly.
-    pub is_screened: bool,
 }
 
 /// The base periods of one series that are still to be searched.
@@ -128,7 +125,11 @@ struct Peak {
 
 impl Folding<'_> {
     /// The folds, best first. Each is masked before the next is sought, so none is a harmonic.
-    pub fn search(&self) -> Vec<Fold> {
+    ///
+    /// Every device but the reference, which folds every base exactly, screens on the processor.
+    pub fn search(&self, device: &Device) -> Result<Vec<Fold>> {
+        let tier = super::host_tier(device)?;
+        let is_screened = !matches!(device, Device::Reference);
         let sites_of = |(place, (_, octave))| {
             let octave: &Octave = octave;
             (0..octave.trials).map(move |trial| Site {
@@ -141,7 +142,8 @@ impl Folding<'_> {
         let mut sites = Vec::from_iter(self.plan.folded_octaves().enumerate().flat_map(sites_of));
         let mut folds = Vec::new();
         while folds.len() < MOST_FOLDS {
-            let peaks: Vec<_> = sites.par_iter().map(|site| self.peaks(site, &folds)).collect();
+            let peaks: Vec<_> =
+                sites.par_iter().map(|site| self.peaks(site, &folds, is_screened, tier)).collect();
             let all = sites
                 .iter()
                 .zip(&peaks)
@@ -155,7 +157,7 @@ impl Folding<'_> {
             }
             sites.retain(|site| !site.bases.is_empty());
         }
-        folds
+        Ok(folds)
     }
 
     /// The tries that a box of an octave competes with. Each octave gets an equal share.
@@ -198,19 +200,25 @@ impl Folding<'_> {
         (series, roughness)
     }
 
-    fn peaks(&self, site: &Site, known: &[Fold]) -> Vec<Peak> {
+    fn peaks(&self, site: &Site, known: &[Fold], is_screened: bool, tier: Tier) -> Vec<Peak> {
         let (series, roughness) = self.series(site, site.trial, known);
-        let bases = if self.is_screened {
-            self.screen(site, &series, &roughness)
+        let bases = if is_screened {
+            self.screen(site, &series, &roughness, tier)
         } else {
             site.bases.clone()
         };
         let peak = |cyclic: &mut _, base| self.peak(site.octave, &series, &roughness, base, cyclic);
-        bases.into_par_iter().map_init(|| Cyclic::new(self.tier), peak).flatten_iter().collect()
+        bases.into_par_iter().map_init(|| Cyclic::new(tier), peak).flatten_iter().collect()
     }
 
     /// The bases at which a box may pass.
-    fn screen(&self, site: &Site, series: &[f32], roughness: &[f64; WIDTHS.len()]) -> Vec<usize> {
+    fn screen(
+        &self,
+        site: &Site,
+        series: &[f32],
+        roughness: &[f64; WIDTHS.len()],
+        tier: Tier,
+    ) -> Vec<usize> {
         // The threshold fills about two thirds of 16 bits, so a sum that stops at their end still passes.
         let most_turns = series.len() / site.bases[0];
         let roughest = roughness.iter().copied().fold(1.0, f64::max);
@@ -246,7 +254,7 @@ impl Folding<'_> {
             );
             passes.then_some(base)
         };
-        site.bases.par_iter().map_init(|| Cyclic::new(self.tier), may_pass).flatten_iter().collect()
+        site.bases.par_iter().map_init(|| Cyclic::new(tier), may_pass).flatten_iter().collect()
     }
 
     /// The box of the highest raw S/N that passes at a base, by the exact sums.
@@ -366,7 +374,7 @@ impl Folding<'_> {
             period_s,
             time_s: self.plan.time_s(octave, trial, phase, width).rem_euclid(period_s),
             dm: octave.dm(trial),
-            dm_step: octave.dm_step,
+            bin_s: octave.bin_s,
             width_s: width as f64 * octave.bin_s,
             snr: peak.raw_snr / roughness,
             significance: self.significance(octave, peak),

@@ -3,7 +3,7 @@
 use serde::{Deserialize, Serialize};
 
 use super::exact::chirp::Chirp;
-use super::plan::{Band, POWER_NOISE, lag};
+use super::plan::{Band, POWER_NOISE, Plan, lag};
 use crate::compute::fft::{Floats, Planar};
 use crate::compute::simd::Tier;
 use crate::math::random::Random;
@@ -28,6 +28,14 @@ impl Planted {
     pub fn times_s(&self, band: &Band) -> Span {
         let sweep = Span::between(self.time_s, self.time_s + self.dm * band.sweep_s());
         Span { low: sweep.low - self.width_s, high: sweep.high + self.width_s }
+    }
+
+    /// Whether it could have been chosen for a piece that lasts `held_s`.
+    pub fn is_sound(&self, plan: &Plan, held_s: f64) -> bool {
+        (plan.settings.dm.low..=plan.settings.dm.high).contains(&self.dm)
+            && (0.0..=held_s).contains(&self.width_s)
+            && (0.0..=1e6).contains(&self.snr)
+            && self.time_s.abs() < 1e12
     }
 
     fn samples(&self, band: &Band) -> f64 {

@@ -10,6 +10,7 @@ mod describe;
 mod exact;
 mod fold;
 mod inject;
+mod outlook;
 mod plan;
 mod prepare;
 mod scenario;
@@ -24,11 +25,12 @@ use serde::{Deserialize, Serialize};
 
 pub use cluster::{MOST_PULSES, Track};
 pub use describe::{Portrait, Pulse};
-pub use fold::{Fold, Folding, Series};
+pub use fold::{Fold, Folding};
 pub use inject::Planted;
-pub use plan::{Band, Plan, Settings};
+pub use outlook::Cost;
+pub use plan::{Band, FALSE_ALARMS, MOST_DM, Octave, Plan, Settings, TIMES_S, lag};
 pub use prepare::Losses;
-pub use scenario::{Scenario, check};
+pub use scenario::check;
 
 use crate::compute::device::{Compute, Device};
 use crate::compute::simd::Tier;
@@ -36,11 +38,14 @@ use crate::error::Result;
 use crate::math::Complex32;
 use crate::recording::Powers;
 use exact::Prepared;
+use fold::Series;
 
 /// The version of the method, which goes into every piece's name.
 pub const METHOD: u32 = 1;
 /// The pulses of a piece that get a portrait.
-pub const PORTRAITS: usize = 8;
+const PORTRAITS: usize = 8;
+/// The fewest voltages in a piece.
+pub const LEAST_SAMPLES: usize = crate::rfi::whiten::Spectrum::LEAST_SAMPLES;
 
 /// A stretch of time of a plan's whole band.
 #[derive(Clone)]
@@ -75,8 +80,24 @@ pub struct Found {
     pub series: Vec<Vec<Series>>,
 }
 
+impl Found {
+    /// Whether a piece with so many own samples could give it. One from a file is trusted only if so.
+    pub fn is_sound(&self, plan: &Plan, own: u64) -> bool {
+        let fits = |(series, (_, octave)): (&Vec<Series>, (usize, &Octave))| {
+            series.len() == octave.trials
+                && series.iter().all(|series| series.is_sound(own >> octave.level))
+        };
+        let shares = [self.losses.blanked_share, self.losses.dead_share];
+        self.series.len() == plan.folded_octaves().count()
+            && self.series.iter().zip(plan.folded_octaves()).all(fits)
+            && shares.iter().all(|share| (0.0..=1.0).contains(share))
+            && self.pulses.len() <= MOST_PULSES
+            && self.pulses.iter().all(|pulse| pulse.is_sound(plan, own))
+    }
+}
+
 /// The vector instructions of the exact routine, which do not change its bits.
-pub fn host_tier(device: &Device) -> Result<Tier> {
+fn host_tier(device: &Device) -> Result<Tier> {
     match device {
         Device::Cpu(tier) => Ok(*tier),
         Device::Reference | Device::Gpu(_) => Tier::chosen(),

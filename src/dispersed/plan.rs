@@ -6,7 +6,7 @@
 //! each *group* of trials, and the tree adds the rows' powers along each trial's delays. Once one
 //! group serves the whole range of DM, the later octaves add that stage's powers in pairs.
 
-use std::ops::Range;
+use std::ops::{Range, RangeInclusive};
 
 use serde::{Deserialize, Serialize};
 
@@ -15,6 +15,7 @@ use crate::error::{ErrorKind, Result};
 use crate::math::gamma::Tail;
 use crate::math::{Span, round_half_up};
 use crate::rfi::whiten::Spectrum;
+use crate::text::{general, seconds};
 
 /// The dispersion constant in s·Hz² for each unit of DM, as PRESTO has it.
 pub const K: f64 = 1e12 / 2.41e-4;
@@ -37,6 +38,11 @@ pub const BLOCK_MARGIN: usize = 128;
 pub const HOP: usize = BLOCK - 2 * BLOCK_MARGIN;
 /// The samples over which a filter with sharp edges rings.
 const RINGING: usize = 32;
+
+/// The limits of the settings.
+pub const MOST_DM: f64 = 1e5;
+pub const TIMES_S: RangeInclusive<f64> = 1e-9..=1e4;
+pub const FALSE_ALARMS: RangeInclusive<f64> = 1e-12..=1e3;
 
 /// The seconds by which `low_hz` arrives after `high_hz`, for each unit of DM.
 pub fn lag(low_hz: f64, high_hz: f64) -> f64 {
@@ -62,6 +68,25 @@ pub struct Settings {
     pub blank: bool,
     /// The sky frequencies to leave out.
     pub masks_hz: Vec<Span>,
+}
+
+impl Settings {
+    /// The samples beyond which a longer recording has the same plan.
+    pub fn ample_samples(&self, band: &Band) -> u64 {
+        let sweep_s = self.dm.high.max(-self.dm.low) * band.sweep_s();
+        let turns_s = self.period_s.map_or(0.0, |period_s| LEAST_TURNS as f64 * period_s.high);
+        let ample_s = 2.0 * sweep_s.max(turns_s).max(32.0 * self.max_width_s);
+        ((ample_s / band.sample_s) as u64).max(Spectrum::LEAST_SAMPLES as u64)
+    }
+
+    fn are_sound(&self) -> bool {
+        let periods_s = self.period_s.into_iter().flat_map(|span| [span.low, span.high]);
+        let mut times_s = periods_s.chain([self.resolution_s, self.max_width_s, self.baseline_s]);
+        times_s.all(|time_s| TIMES_S.contains(&time_s))
+            && self.dm.width() >= 0.0
+            && Span::around(0.0, MOST_DM).holds(self.dm)
+            && FALSE_ALARMS.contains(&self.false_alarms)
+    }
 }
 
 /// The channels that are searched together.
@@ -234,6 +259,7 @@ impl Plan {
 
     /// The plan for a stretch of `samples` in each channel. An error names the flag to change.
     pub fn new(band: Band, settings: Settings, samples: u64) -> Result<Self> {
+        check(&band, &settings)?;
         let levels = Levels::new(&band, &settings, samples)?;
         let mut plan = Self { band, settings, stages: Vec::new(), octaves: Vec::new() };
         let dm = plan.settings.dm;
@@ -253,20 +279,21 @@ impl Plan {
             let steps = Span { low: (dm.low / dm_step).floor(), high: (dm.high / dm_step).ceil() };
             let (lowest_dm, trials) = match dm.width() {
                 0.0 => (dm.low, 1),
-                _ => (steps.low * dm_step, steps.width() as usize + 1),
+                _ => (steps.low * dm_step, (steps.width() as usize).saturating_add(1)),
             };
             if !is_settled {
-                let stage = self.stage(dm, level);
-                let (block, _) = stage.block_and_margin(&self.band, dm.high.max(-dm.low));
-                let is_long =
-                    self.band.is_coherent() && block * stage.cuts > Self::LONGEST_TRANSFORM;
-                if is_long || trials > Self::MOST_TRIALS {
+                let is_long = |stage: &Stage| {
+                    let (block, _) = stage.block_and_margin(&self.band, dm.high.max(-dm.low));
+                    self.band.is_coherent() && block * stage.cuts > Self::LONGEST_TRANSFORM
+                };
+                let stage = (trials <= Self::MOST_TRIALS).then(|| self.stage(dm, level));
+                let Some(stage) = stage.filter(|stage| !is_long(stage)) else {
                     return refuse(format_args!(
                         "bins of {} are too fine for this range of DM in this band: raise \
                          --resolution, or narrow --dm",
-                        crate::text::seconds(bin_s)
+                        seconds(bin_s)
                     ));
-                }
+                };
                 is_settled = matches!(stage.grouping, Grouping::One { .. });
                 self.stages.push(stage);
             }
@@ -452,7 +479,6 @@ struct Levels {
 
 impl Levels {
     fn new(band: &Band, settings: &Settings, samples: u64) -> Result<Self> {
-        use crate::text::seconds;
         let length_s = samples as f64 * band.sample_s;
         let least = if band.is_coherent() { Spectrum::LEAST_SAMPLES } else { 64 };
         if samples < least as u64 {
@@ -468,7 +494,7 @@ impl Levels {
                  --dm under {}, or check --center-frequency",
                 seconds(dm * band.sweep_s()),
                 seconds(length_s),
-                crate::text::general(length_s / band.sweep_s(), 3)
+                general(length_s / band.sweep_s(), 3)
             ));
         }
         let within = |most_s: f64| {
@@ -522,6 +548,31 @@ impl Levels {
         let found = self.folded.iter().find(|(folded, _)| *folded == level);
         found.map_or(0..0, |(_, bases)| bases.clone())
     }
+}
+
+fn check(band: &Band, settings: &Settings) -> Result<()> {
+    let is_in_order = band.centres_hz.is_sorted_by(|higher, lower| higher > lower);
+    if !(settings.are_sound() && is_in_order && band.top_hz() < 1e16) {
+        return refuse(format_args!("these settings cannot be real"));
+    }
+    // The delay grows without limit towards 0 Hz.
+    if band.bottom_hz() < 1e-3 * band.top_hz() {
+        return refuse(format_args!(
+            "the band reaches down to {:.0} Hz, which is no sky frequency: set --center-frequency",
+            band.bottom_hz()
+        ));
+    }
+    if band.sweep_s() <= 0.0 {
+        return refuse(format_args!(
+            "the band is too narrow for its frequency: check --center-frequency"
+        ));
+    }
+    if !band.is_coherent() && band.centres_hz.len() == 1 && settings.dm != Span::around(0.0, 0.0) {
+        return refuse(format_args!(
+            "one channel of powers has no dispersion left to remove: set --dm 0"
+        ));
+    }
+    Ok(())
 }
 
 fn refuse<T>(cause: std::fmt::Arguments) -> Result<T> {

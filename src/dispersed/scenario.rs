@@ -22,7 +22,7 @@ impl Scenario {
     pub fn new(seed: u64) -> Self {
         let mut random = Random::new(seed);
         let (channels, polarisations, samples) =
-            [(1, 1, 1 << 15), (3, 2, 1 << 13), (45, 0, 1 << 12)][seed as usize % 3];
+            [(1, 1, 1 << 15), (9, 2, 1 << 13), (45, 0, 1 << 12)][seed as usize % 3];
         let channel_hz = random.between(1e6, 2e6);
         let top_hz = random.between(300e6, 1500e6);
         let band = Band {
@@ -33,7 +33,9 @@ impl Scenario {
             sample_s: if polarisations > 0 { channel_hz.recip() } else { 1e-4 },
             polarisations,
         };
-        let dm = random.between(60.0, 120.0) * band.sample_s / band.sweep_s();
+        let dm =
+            random.between(60.0, 120.0) * (polarisations.max(1) as f64).powi(2) * band.sample_s
+                / band.sweep_s();
         let settings = Settings {
             dm: Span { low: -0.5 * dm, high: dm },
             period_s: None,

@@ -1,3 +1,4 @@
+use super::scenario::Scenario;
 use super::*;
 use crate::compute::device::{BackendKind, Options};
 use crate::math::Span;
@@ -49,15 +50,8 @@ fn found(plan: &Plan, samples: Vec<Complex32>, planted: Vec<Planted>) -> Found {
 fn folds(plan: &Plan, samples: usize, found: &Found, is_screened: bool) -> Vec<Fold> {
     let pieces = vec![(0, &found.series[..])];
     let false_alarms = plan.settings.false_alarms;
-    Folding {
-        plan,
-        samples: samples as u64,
-        pieces,
-        false_alarms,
-        tier: Tier::available()[0],
-        is_screened,
-    }
-    .search()
+    let device = if is_screened { cpu().device } else { Device::Reference };
+    Folding { plan, samples: samples as u64, pieces, false_alarms }.search(&device).unwrap()
 }
 
 #[test]

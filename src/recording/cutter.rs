@@ -8,7 +8,9 @@ use rayon::prelude::*;
 
 use super::filter_bank::{Division, FilterBank};
 use super::scratch::Scratch;
-use super::{Data, Powers, Recording, Slot, Stream, Subbands, Voltages, quantise, silence};
+use super::{
+    Data, Powers, Recording, Slot, Stream, Subbands, Voltages, quantise, silence, wideband,
+};
 use crate::error::{Error, ErrorKind, Result};
 use crate::math::Complex32;
 
@@ -108,6 +110,10 @@ impl<'a> Cutter<'a> {
 
     /// The data of a piece whose slot has been filtered. A silent polarisation is all zeros.
     pub fn data(&self, slot: &Slot, subband: isize) -> Result<Data> {
+        if let Subbands::Whole { channels, .. } = slot.subbands {
+            let data = wideband::read(self.recording, slot, channels);
+            return data.map_err(|error| error.in_file(&self.recording.path));
+        }
         if let Some(powers) = self.powers(slot, subband)? {
             return Ok(Data::Powers(powers));
         }
@@ -142,7 +148,22 @@ impl<'a> Cutter<'a> {
     pub fn digest(&mut self, slot: &Slot, subband: isize, data: Option<&Data>) -> Result<u32> {
         match (slot.subbands, data, &self.digested) {
             (_, Some(Data::Powers(powers)), _) => Ok(digest_of(powers.values.iter().copied())),
-            (Subbands::Powers { .. }, ..) => {
+            (Subbands::Whole { .. }, Some(Data::Voltages(voltages)), _) => {
+                let blocks = voltages
+                    .polarisations
+                    .par_iter()
+                    .flat_map(|samples| samples.par_chunks(TILE_SAMPLES));
+                let of_block = |block: &[Complex32]| {
+                    crc32fast::hash(
+                        Vec::from_iter(block.iter().map(|z| [z.re, z.im].map(f32::to_le_bytes)))
+                            .as_flattened()
+                            .as_flattened(),
+                    )
+                };
+                let digests: Vec<_> = blocks.map(|block| of_block(block).to_le_bytes()).collect();
+                Ok(crc32fast::hash(digests.as_flattened()))
+            }
+            (Subbands::Powers { .. } | Subbands::Whole { .. }, ..) => {
                 let data = self.data(slot, subband)?;
                 self.digest(slot, subband, Some(&data))
             }

@@ -142,12 +142,7 @@ impl Layout {
                 "a filterbank holds powers, and the MultiBeam search and work units need voltages",
             ));
         };
-        if !(choices.channels.is_empty() && choices.polarisations.is_empty()) {
-            return Err(unusable(
-                "--channels and --polarisations are for voltages: choose a part of a filterbank \
-                 with --frequency-span",
-            ));
-        }
+        refuse_channels(choices)?;
         let Filterbank { row_s, channels, channel_hz, .. } = *filterbank;
         let band_hz = filterbank.band_hz();
         check_frequency_span(band_hz, choices)?;
@@ -195,7 +190,7 @@ fn within_time_span(choices: &Choices) -> &'static str {
 }
 
 /// The indices of the streams that hold any of the chosen part.
-fn chosen_streams(
+pub(super) fn chosen_streams(
     streams: &[Stream],
     choices: &Choices,
     band_hz: impl Fn(&Stream) -> Span,
@@ -222,7 +217,17 @@ fn chosen_streams(
     }
 }
 
-fn check_frequency_span(band_hz: Span, choices: &Choices) -> Result<()> {
+pub(super) fn refuse_channels(choices: &Choices) -> Result<()> {
+    if !(choices.channels.is_empty() && choices.polarisations.is_empty()) {
+        return Err(unusable(
+            "--channels and --polarisations are for voltages: choose a part of a filterbank \
+                 with --frequency-span",
+        ));
+    }
+    Ok(())
+}
+
+pub(super) fn check_frequency_span(band_hz: Span, choices: &Choices) -> Result<()> {
     if band_hz.within(choices.frequencies_hz).width() > 0.0 { Ok(()) } else { Err(misses(band_hz)) }
 }
 

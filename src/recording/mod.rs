@@ -24,6 +24,7 @@ mod silence;
 mod slot;
 mod stream;
 mod waterfall;
+mod wideband;
 
 use std::fmt::Display;
 use std::path::{Path, PathBuf};
@@ -41,6 +42,7 @@ pub use quantise::LARGEST_PART;
 pub use slot::{Rectangle, Slot, Subbands};
 pub use stream::Stream;
 pub use waterfall::{Cut, Pooling, Waterfall};
+pub use wideband::Stretch;
 
 use crate::error::{Error, ErrorKind, Result};
 use crate::text::printable;
@@ -233,7 +235,7 @@ impl Recording {
 }
 
 /// Shows the warnings that may explain an error, since nothing will get to show them after it.
-fn explained(error: Error, warnings: &[String]) -> Error {
+pub fn explained(error: Error, warnings: &[String]) -> Error {
     warnings.iter().for_each(|warning| tracing::warn!("warning: {}", printable(warning)));
     error
 }

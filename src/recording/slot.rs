@@ -56,6 +56,15 @@ pub enum Subbands {
         /// The fine channels that a sub-band borrows from each neighbour.
         overlap: usize,
     },
+    /// Not at all: sub-band 0 has every chosen channel, from the slot's own on, as it was recorded.
+    Whole {
+        /// The time from one sample or spectrum to the next.
+        row_s: f64,
+        /// The width of a channel.
+        channel_hz: f64,
+        /// The channels. For voltages, the slot has all their streams, from the highest down.
+        channels: usize,
+    },
 }
 
 /// Where a piece lies, on the recording's axes of time and sky frequency.
@@ -81,7 +90,7 @@ impl Slot {
     pub fn row_rate_hz(&self) -> f64 {
         match self.subbands {
             Subbands::Voltages { rate_hz, division, .. } => rate_hz / division.decimation as f64,
-            Subbands::Powers { row_s, .. } => row_s.recip(),
+            Subbands::Powers { row_s, .. } | Subbands::Whole { row_s, .. } => row_s.recip(),
         }
     }
 
@@ -95,6 +104,9 @@ impl Slot {
     pub fn piece_len(&self) -> usize {
         match self.subbands {
             Subbands::Voltages { .. } => self.row_count() * self.polarisations.len(),
+            Subbands::Whole { channels, .. } => {
+                self.row_count() * channels * self.polarisations.len()
+            }
             Subbands::Powers { channels, step, overlap, .. } => {
                 self.row_count() * channels.min(step + 2 * overlap)
             }
@@ -106,6 +118,7 @@ impl Slot {
         match self.subbands {
             Subbands::Voltages { rate_hz, division, .. } => rate_hz / division.subbands as f64,
             Subbands::Powers { channel_hz, step, .. } => channel_hz * step as f64,
+            Subbands::Whole { .. } => self.band_hz.width(),
         }
     }
 
@@ -113,6 +126,7 @@ impl Slot {
     fn grid(&self) -> (f64, RangeInclusive<isize>) {
         match self.subbands {
             Subbands::Voltages { center_hz, division, .. } => (center_hz, division.numbers()),
+            Subbands::Whole { .. } => (self.band_hz.middle(), 0..=0),
             Subbands::Powers { channels, step, .. } => {
                 let last = channels.div_ceil(step) as isize - 1;
                 (self.band_hz.low + 0.5 * self.spacing_hz(), 0..=last)
@@ -158,9 +172,17 @@ impl Slot {
                     && overlap <= step
                     && rows >= 2
             }
+            Subbands::Whole { row_s, channel_hz, channels } => {
+                (1e-12..1e9).contains(&row_s)
+                    && (1e-9..1e12).contains(&channel_hz)
+                    && (1..=1 << 24).contains(&channels)
+                    && rows.saturating_mul(
+                        (channels as u64).saturating_mul(self.polarisations.len() as u64),
+                    ) <= 1 << 30
+            }
         };
         has_shape
-            && rows <= 1 << 24
+            && (rows <= 1 << 24 || matches!(self.subbands, Subbands::Whole { .. }))
             && (1..=1 << 16).contains(&self.polarisations.len())
             && self.origin_s.abs() < 1e12
             && Span::around(0.0, 1e16).holds(self.band_hz)
@@ -189,6 +211,7 @@ impl Slot {
         let own_hz = Span::around(nominal_hz, 0.5 * self.spacing_hz()).within(self.band_hz);
         let (middle_hz, width_hz) = match self.subbands {
             Subbands::Voltages { .. } => (nominal_hz, self.row_rate_hz()),
+            Subbands::Whole { .. } => (nominal_hz, self.band_hz.width()),
             Subbands::Powers { channel_hz, .. } => {
                 let held = self.fine_channels(subband);
                 let middle = 0.5 * (held.start + held.end) as f64;

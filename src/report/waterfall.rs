@@ -27,6 +27,17 @@ pub fn plot(picture: &Waterfall, label: &str) -> Plot {
     Plot::of_image(across, down, &urls, &scale, [&ends[0], &ends[1]])
 }
 
+/// A picture of rows of equal length, in deviations of the noise, from the top down.
+pub fn of_deviations(across: Axis, down: Axis, rows: &[Vec<f32>]) -> Plot {
+    const DARKEST: f32 = -2.0;
+    let brightest = rows.iter().flatten().copied().fold(4.0, f32::max);
+    let shade =
+        |value: &f32| ((value - DARKEST) / (brightest - DARKEST) * f32::from(SHADES - 1)) as u8;
+    let url = png_url(&Vec::from_iter(rows.iter().flatten().map(shade)), rows[0].len());
+    let scale = png_url(&Vec::from_iter(0..SHADES), SHADES.into());
+    Plot::of_image(across, down, &[url], &scale, ["Power −2", &format!("{brightest:.0} σ")])
+}
+
 /// The label of an axis of frequencies that are counted from `origin_hz`.
 pub fn offset_label(origin_hz: f64) -> String {
     format!("Frequency (Hz from {:.6} MHz)", origin_hz / 1e6)

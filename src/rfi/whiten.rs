@@ -3,6 +3,7 @@
 use rayon::prelude::*;
 
 use crate::compute::fft::{Floats, Frames, Planar};
+use crate::compute::pages;
 use crate::compute::simd::Tier;
 use crate::math::random::Random;
 use crate::math::{self, Complex32, phase};
@@ -39,12 +40,22 @@ impl Spectrum {
                 frames.powers(samples, &mut powers);
                 sums.iter_mut().zip(powers.as_flattened()).for_each(|(sum, power)| *sum += power);
             }
-            Vec::from_iter(sums.chunks(Frames::AT_ONCE).map(math::sum))
+            sums
         };
-        let sums: Vec<_> = samples.par_chunks(32 * batch).map(sum_of).collect();
+        let sums: Vec<_> = samples.par_chunks(64 * batch).map(sum_of).collect();
+        let batches = samples.len() / batch;
         // The mean square of a Hann window is 3/8.
-        let scale = 0.375 * (samples.len() / batch * batch) as f64 * kept_share;
-        let mean = |bin: usize| sums.iter().map(|sums| f64::from(sums[bin])).sum::<f64>() / scale;
+        let scale = 0.375 * (batches * batch) as f64 * kept_share;
+        // Every 16th frame goes into the same sum. A bright pulse crosses a bin in a frame or two,
+        // so it is left out with the sums that noise cannot explain.
+        let limit = 1.0 + 12.0 / (batches as f32).sqrt();
+        let mean = |bin: usize| {
+            let sum = |frame| sums.iter().map(|sums| sums[bin * Frames::AT_ONCE + frame]).sum();
+            let sums: [f32; Frames::AT_ONCE] = std::array::from_fn(sum);
+            let usual = math::median(&mut sums.clone());
+            let kept = sums.map(|sum| if sum > limit * usual { usual } else { sum });
+            f64::from(math::sum(&kept)) / scale
+        };
         let powers = Vec::from_iter((0..bins).map(|bin| mean(bin) as f32));
 
         let reach = (bins / 4).min(16);
@@ -82,8 +93,7 @@ impl Spectrum {
         }
 
         let fft = Planar::new(len, tier);
-        let mut white = Vec::new();
-        white.par_extend(rayon::iter::repeat_n(Complex32::ZERO, samples.len()));
+        let mut white = pages::zeros(samples.len());
         let buffers = || [Floats::zeros(2 * len), Floats::zeros(2 * len)];
         white.par_chunks_mut(hop).enumerate().for_each_init(buffers, |buffers, (block, white)| {
             let [planar, spectrum] = buffers.each_mut().map(|buffer| &mut buffer[..]);

@@ -17,6 +17,7 @@ use std::path::{Path, PathBuf};
 use super::extract::Source;
 use super::hits::{Hits, parse_versioned};
 use super::plan::{FORMAT_VERSION, Pass, Plan};
+use super::pulses;
 use crate::error::{ErrorKind, Result};
 use crate::files;
 
@@ -54,7 +55,10 @@ impl Folder {
         let parse = |json: Vec<u8>| {
             let plan: Plan = parse_versioned(&json, FORMAT_VERSION)?;
             let is_sound = |pass: &Pass| pass.scan < plan.scans.len() && pass.is_sound();
-            if plan.scans.is_empty() || !plan.passes.iter().all(is_sound) {
+            if plan.scans.is_empty()
+                || !plan.passes.iter().all(is_sound)
+                || !pulses::is_sound(&plan)
+            {
                 return Err(ErrorKind::Input.because("it is damaged: its pieces cannot be real"));
             }
             Ok(plan)

@@ -33,6 +33,10 @@ impl Survey {
                     multibeam_pace = Some(piece_s / pass.piece_cost_s());
                     piece_s
                 }
+                (Search::Pulses(search), _) if searcher.is_gpu() => {
+                    let cost = search.cost(&pass.slot);
+                    cost.host_s / threads + cost.gpu_s / searchers.len() as f64
+                }
                 _ => host_share * pass.piece_cost_s() / threads,
             };
         }

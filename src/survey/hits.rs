@@ -45,6 +45,9 @@ pub struct Hits {
     pub cutouts: Vec<Cutout>,
     /// A picture of the whole piece, if it holds more than chance would give.
     pub whole: Option<Waterfall>,
+    /// All that the search for dispersed pulses gives.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub pulses: Option<crate::dispersed::Found>,
 }
 
 /// What one detection looks like.
@@ -136,6 +139,13 @@ impl Hits {
         let refuse = |cause: String| Err(ErrorKind::Input.because(cause));
         if self.piece != pass.piece_name(subband) {
             return refuse(format!("it holds the hits of another piece, {}", self.piece));
+        }
+        let suits = match (pass.search.pulses(), &self.pulses) {
+            (Some(search), Some(found)) => search.may_give(&pass.slot, found),
+            (search, found) => search.is_none() && found.is_none(),
+        };
+        if !suits {
+            return refuse("its dispersed pulses cannot be real".into());
         }
         let rectangle = pass.slot.rectangle(subband);
         let probed = self.probed.iter().map(|on| &on.track);

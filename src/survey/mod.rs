@@ -16,6 +16,7 @@ mod merge;
 mod piece;
 mod plan;
 mod publish;
+mod pulses;
 mod request;
 mod run;
 mod search;
@@ -35,6 +36,9 @@ pub use merge::{Candidate, Catalogue, Event, Store};
 pub use piece::Piece;
 pub use plan::{Pass, PieceIndex, Plan, Shard};
 pub use publish::publish;
+pub use pulses::{
+    PulseCandidate, PulseCatalogue, PulseInjection, PulseRequest, publish_pulses, reach,
+};
 pub use request::{Request, Searches};
 pub use run::Pieces;
 pub use search::{COHERENCES_S, Injection, LENIENCIES, MAX_DRIFTS_HZ_PER_S, Search, Searcher};

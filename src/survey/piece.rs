@@ -3,6 +3,7 @@
 //! Its file is gzip of one line of JSON and then the data, as 32-bit words: the lowest byte of every
 //! word, then the next byte of every word, and so on, which is the order that packs best. A power
 //! is an f32. The I or Q of a sample is a whole number n, stored as 2n or, if negative, as -2n - 1.
+//! The samples of a whole band are as they were recorded, so each of their parts is an f32.
 
 use std::io::Write;
 
@@ -76,6 +77,12 @@ impl Piece {
         };
         let words: Vec<u32> = match &self.data {
             Data::Powers(powers) => powers.values.iter().map(|power| power.to_bits()).collect(),
+            Data::Voltages(voltages) if self.pass.search.pulses().is_some() => voltages
+                .polarisations
+                .iter()
+                .flatten()
+                .flat_map(|z| [z.re, z.im].map(f32::to_bits))
+                .collect(),
             Data::Voltages(voltages) => {
                 let parts = voltages.polarisations.iter().flatten().flat_map(|z| [z.re, z.im]);
                 parts.map(|part| part as i32).map(|n| ((n << 1) ^ (n >> 31)) as u32).collect()
@@ -117,32 +124,35 @@ fn unpack(planes: &[u8], pass: &Pass, subband: isize) -> Result<Data> {
             .then_some(())
             .ok_or_else(|| damaged("its data do not fit its label"))
     };
+    let powers = |row_s, channel_hz, channels: usize| {
+        expect_words(channels * slot.row_count())?;
+        let values = Vec::from_iter((0..count).map(|index| f32::from_bits(word(index))));
+        if !values.iter().all(|power| power.is_finite()) {
+            return Err(damaged("a power is not a number"));
+        }
+        Ok(Data::Powers(Powers { row_s, channel_hz, channels, values }))
+    };
+    let voltages = |part: fn(u32) -> f32| {
+        expect_words(2 * slot.piece_len())?;
+        let rows = slot.row_count();
+        let sample = |n: usize| Complex32::new(part(word(2 * n)), part(word(2 * n + 1)));
+        let samples = |first: usize| (first..first + rows).map(sample).collect();
+        let polarisations = (0..count / 2).step_by(rows).map(samples).collect();
+        Ok(Data::Voltages(Voltages { rate_hz: slot.row_rate_hz(), polarisations }))
+    };
     match slot.subbands {
         Subbands::Powers { row_s, channel_hz, .. } => {
-            let channels = slot.fine_channels(subband).len();
-            expect_words(channels * slot.row_count())?;
-            let values = Vec::from_iter((0..count).map(|index| f32::from_bits(word(index))));
-            if !values.iter().all(|power| power.is_finite()) {
-                return Err(damaged("a power is not a number"));
-            }
-            Ok(Data::Powers(Powers { row_s, channel_hz, channels, values }))
+            powers(row_s, channel_hz, slot.fine_channels(subband).len())
         }
-        Subbands::Voltages { .. } => {
-            expect_words(2 * slot.piece_len())?;
-            let part = |index: usize| {
-                let word = word(index);
-                (((word >> 1) as i32 ^ -((word & 1) as i32)) as f32)
-                    .clamp(-LARGEST_PART, LARGEST_PART)
-            };
-            let rows = slot.row_count();
-            let samples = |first: usize| {
-                (first..first + rows)
-                    .map(|n| Complex32::new(part(2 * n), part(2 * n + 1)))
-                    .collect()
-            };
-            let polarisations = (0..count / 2).step_by(rows).map(samples).collect();
-            Ok(Data::Voltages(Voltages { rate_hz: slot.row_rate_hz(), polarisations }))
+        Subbands::Whole { row_s, channel_hz, channels } if slot.streams.is_empty() => {
+            powers(row_s, channel_hz, channels)
         }
+        Subbands::Whole { .. } => voltages(|word| {
+            Some(f32::from_bits(word)).filter(|part| part.abs() < 1e30).unwrap_or(0.0)
+        }),
+        Subbands::Voltages { .. } => voltages(|word| {
+            (((word >> 1) as i32 ^ -((word & 1) as i32)) as f32).clamp(-LARGEST_PART, LARGEST_PART)
+        }),
     }
 }
 

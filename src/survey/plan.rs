@@ -87,7 +87,7 @@ impl Pass {
         self.id.len() == Self::ID_LEN
             && self.id.bytes().all(|digit| digit.is_ascii_hexdigit())
             && self.slot.is_sound()
-            && self.search.is_sound()
+            && self.search.is_sound(&self.slot)
     }
 
     /// The nominal seconds of one core that each of its pieces takes.
@@ -97,6 +97,11 @@ impl Pass {
 }
 
 impl Plan {
+    /// Whether it searches for dispersed pulses. If so, it has no other search.
+    pub fn is_of_pulses(&self) -> bool {
+        self.passes.iter().any(|pass| pass.search.pulses().is_some())
+    }
+
     /// The sub-bands of a pass that are wanted, from the lowest up.
     pub fn subbands(&self, pass: &Pass) -> Vec<isize> {
         let all = pass.slot.subbands_in(self.frequencies_hz);

@@ -5,13 +5,14 @@ use std::path::PathBuf;
 use super::extract::Source;
 use super::merge::Timeline;
 use super::plan::{FORMAT_VERSION, Pass, PieceIndex, Plan, Scan, Shard};
+use super::pulses::PulseRequest;
 use super::search::{Injection, MultiBeamSettings, Search};
 use super::split::unsought_gaussians;
 use super::version_1::{self, FinishedUnit};
 use crate::error::{Error, ErrorKind, Result};
 use crate::math::Span;
 use crate::multibeam;
-use crate::recording::{Choices, Cover, Hints, Layout, Recording};
+use crate::recording::{Choices, Cover, Hints, Layout, Recording, explained};
 use crate::tracks;
 
 /// Stands for an open end of a span, since JSON has no infinity.
@@ -50,6 +51,8 @@ pub struct Request {
     pub masks: Vec<Span>,
     /// The signals to plant in each recording of the target.
     pub injection: Option<Injection>,
+    /// The search for dispersed pulses, in place of all the others.
+    pub pulses: Option<PulseRequest>,
     /// The share of the pieces that this process searches.
     pub shard: Shard,
     /// The search folder.
@@ -79,6 +82,7 @@ impl Request {
             leniency: 1.0,
             masks: Vec::new(),
             injection: None,
+            pulses: None,
             shard: Shard::WHOLE,
             folder,
         }
@@ -106,6 +110,16 @@ impl Request {
         // The quick search goes first, so that an unfinished survey has the most to show.
         let mut planned = Planned { plan, recordings, finished: Vec::new() };
         let scans = 0..planned.recordings.len();
+        if let Some(pulses) = &self.pulses {
+            for (scan, recording) in planned.recordings.iter().enumerate() {
+                let added = pulses.add_to(&mut planned.plan, scan, recording, &self.choices);
+                let explain = |error: Error| {
+                    explained(error.in_file(&recording.path), &recording.observation.warnings)
+                };
+                added.map_err(explain)?;
+            }
+            return Ok(planned);
+        }
         if self.searches != Searches::Multibeam {
             scans.clone().try_for_each(|scan| self.plan_tracks(&mut planned, scan))?;
         }

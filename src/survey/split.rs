@@ -211,7 +211,7 @@ fn check_not_anothers(path: &Path, signature: &str) -> Result<()> {
 fn in_transform_order(slot: &Slot, subband: isize) -> usize {
     match slot.subbands {
         Subbands::Voltages { division, .. } => division.place(subband),
-        Subbands::Powers { .. } => unreachable!("only voltages give work units"),
+        _ => unreachable!("only voltages give work units"),
     }
 }
 

@@ -12,6 +12,7 @@ use std::sync::{Arc, Mutex};
 
 use super::Complexes;
 use super::strip::{Strip, turn};
+use crate::compute::pages;
 use crate::compute::simd::{
     MOST_LANES, Routine, Tier, Vector, load, store, transpose, unroll, vectorised,
 };
@@ -26,7 +27,9 @@ pub struct Floats {
 
 impl Floats {
     pub fn zeros(len: usize) -> Self {
-        Self { room: vec![0.0; len + MOST_LANES], len }
+        let mut room = vec![0.0; len + MOST_LANES];
+        pages::advise(&mut room);
+        Self { room, len }
     }
 
     fn start(&self) -> usize {

@@ -51,8 +51,29 @@ impl Levels {
     /// Queues all additions but the lines', in `count` copies of the schedule's memory of u16 cells.
     pub fn add_parts(&self, queue: &mut dyn Queue, copies: &Buffer, count: usize) -> Result<()> {
         assert!(count * self.cells * size_of::<u16>() <= copies.len());
+        self.launch("add_words", queue, copies, count)
+    }
+
+    /// Like [`add_parts`](Self::add_parts), for cells of f32.
+    pub fn add_float_parts(
+        &self,
+        queue: &mut dyn Queue,
+        copies: &Buffer,
+        count: usize,
+    ) -> Result<()> {
+        assert!(count * self.cells * size_of::<f32>() <= copies.len());
+        self.launch("add_floats", queue, copies, count)
+    }
+
+    fn launch(
+        &self,
+        kernel: &str,
+        queue: &mut dyn Queue,
+        copies: &Buffer,
+        count: usize,
+    ) -> Result<()> {
         for level in &self.parts {
-            let launch = Launch::new(&PROGRAM, "add_words", [level.len(), count, 1], 256);
+            let launch = Launch::new(&PROGRAM, kernel, [level.len(), count, 1], 256);
             let [cells, first] = [self.cells, level.start].map(|number| number as u32);
             // SAFETY: every addition lies within its copy, and the buffer holds the copies.
             unsafe { queue.launch(&launch, &[copies, &cells, &self.additions, &first]) }?;

@@ -13,8 +13,8 @@
 //! added at a time, which halves the trips to memory. A [`Tree`] lists those additions, a
 //! [`Schedule`] places them in memory for a tile of cells, and the processor or a GPU runs it.
 
-mod gpu;
 mod cyclic;
+mod gpu;
 mod schedule;
 mod sums;
 #[cfg(test)]
@@ -23,8 +23,8 @@ mod tests;
 use std::collections::HashMap;
 use std::ops::Range;
 
-pub use gpu::Levels;
 pub use cyclic::Cyclic;
+pub use gpu::Levels;
 pub use schedule::Schedule;
 pub use sums::{Summand, Sums};
 

@@ -4,15 +4,13 @@ use std::ops::Range;
 
 use rayon::prelude::*;
 
-use super::{Boxes, MARGIN, RUN, Sink, extent, floors, in_turns, sections};
+use super::{Boxes, MARGIN, RUN, Sink, TRIALS_IN_TREE, extent, floors, in_turns, sections};
 use crate::compute::tree::{Anchor, Schedule, Sums, Tree};
 use crate::dispersed::exact::Prepared;
 use crate::dispersed::exact::rows::Rows;
 use crate::dispersed::plan::{BLOCK, BOX_REACH, HOP, Octave, Share, WIDTHS};
 use crate::error::Result;
 
-/// The most trials in one tree. More would share more, but leave the cache.
-const TRIALS_IN_TREE: usize = 256;
 /// The bytes of spectra and rows that all threads hold together, or one thread if it needs more.
 const MOST_BYTES: usize = 1 << 28;
 

@@ -16,6 +16,8 @@ use crate::math::Span;
 
 /// The most neighbouring boxes in one flag. It divides a tile.
 pub const RUN: usize = 64;
+/// The most trials in one tree. More would share more, but leave the cache.
+const TRIALS_IN_TREE: usize = 256;
 
 /// Neighbouring boxes of one width in one series, all within one tile.
 #[derive(Clone, Copy, Debug, PartialEq)]

@@ -12,7 +12,7 @@ use rayon::ThreadPool;
 use super::extract::{self, Sighting};
 use super::plan::Pass;
 use super::request::Planned;
-use super::{Catalogue, Request, Shard, Store, Survey, publish};
+use super::{Catalogue, PulseCatalogue, Request, Shard, Store, Survey, publish, publish_pulses};
 use crate::error::{ErrorKind, Result};
 use crate::files;
 use crate::math::Span;
@@ -49,7 +49,9 @@ impl Live {
     ) -> Result<Self> {
         let (rate_hz, sample_bytes) = check(&request)?;
         let bytes_in = |seconds: f64| (seconds * rate_hz) as u64 * sample_bytes;
-        let (segment, advance) = (bytes_in(SEGMENT_S), bytes_in(SEGMENT_S - OVERLAP_S));
+        // Each segment is searched for pulses by itself, so an overlap would list some twice.
+        let overlap_s = if request.pulses.is_some() { 0.0 } else { OVERLAP_S };
+        let (segment, advance) = (bytes_in(SEGMENT_S), bytes_in(SEGMENT_S - overlap_s));
         let most_kept = ((spool_bytes / segment as f64) as usize).max(2);
         files::make_way(&request.folder.join("candidates.json"))?;
         request.hints.start.get_or_insert_with(Timestamp::now);
@@ -133,11 +135,18 @@ impl Live {
     /// how the survey stands.
     pub fn refresh(&mut self, survey: &Survey) -> Result<String> {
         let store = Store::open([survey.folder.clone()])?;
-        let catalogue = Catalogue::new(&survey.plan, &store)?;
-        publish(&catalogue, &store, &survey.folder)?;
-        self.keep_samples(survey, &catalogue)?;
+        let headline = if survey.plan.is_of_pulses() {
+            let catalogue = PulseCatalogue::new(&survey.plan, &store)?;
+            publish_pulses(&catalogue, &survey.folder)?;
+            catalogue.headline()
+        } else {
+            let catalogue = Catalogue::new(&survey.plan, &store)?;
+            publish(&catalogue, &store, &survey.folder)?;
+            self.keep_samples(survey, &catalogue)?;
+            catalogue.headline()
+        };
         let searched_s = survey.plan.scans[0].observation.shape.length_s.unwrap_or(0.0);
-        Ok(format!("After {searched_s:.0} s: {}", catalogue.headline()))
+        Ok(format!("After {searched_s:.0} s: {headline}"))
     }
 
     /// Keeps the samples of the leading candidates that the segment in hand holds. A
@@ -216,6 +225,7 @@ fn check(request: &Request) -> Result<(f64, u64)> {
         ),
         (request.shard != Shard::WHOLE, "--shard"),
         (request.injection.is_some(), "--inject"),
+        (request.pulses.as_ref().is_some_and(|pulses| pulses.injection.is_some()), "--inject"),
         (request.choices.times_s != Span::ALL, "--time-span"),
     ];
     if let Some((_, what)) = misfits.iter().find(|misfit| misfit.0) {

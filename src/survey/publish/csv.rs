@@ -46,6 +46,6 @@ pub fn write(candidates: &[Candidate], file: &mut dyn Write) -> io::Result<()> {
     table.flush()
 }
 
-fn words(items: impl IntoIterator<Item: ToString>) -> String {
+pub fn words(items: impl IntoIterator<Item: ToString>) -> String {
     Vec::from_iter(items.into_iter().map(|item| item.to_string())).join(" ")
 }

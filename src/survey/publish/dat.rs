@@ -6,17 +6,13 @@
 use std::io::{self, Write};
 
 use crate::math::Span;
-use crate::recording::{Observation, Position};
+use crate::recording::Position;
 use crate::survey::Catalogue;
 use crate::text::printable;
 use crate::units::{MJD_EPOCH_JD, SECONDS_PER_DAY, UNIX_EPOCH_JD};
 
 const COLUMNS: &str = "Top_Hit_# \tDrift_Rate \tSNR \tUncorrected_Frequency \tCorrected_Frequency \
     \tIndex \tfreq_start \tfreq_end \tSEFD \tSEFD_freq \tCoarse_Channel_Number \tFull_number_of_hits";
-
-pub fn file_name(observation: &Observation) -> String {
-    observation.name.replace(['/', '\\', ':'], "_") + ".dat"
-}
 
 pub fn write(catalogue: &Catalogue, scan: usize, file: &mut dyn Write) -> io::Result<()> {
     let observation = &catalogue.plan.scans[scan].observation;

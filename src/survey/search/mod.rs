@@ -22,10 +22,11 @@ pub use tracks::Prediction;
 use super::detection::SignalKind;
 use super::hits::{Hits, Reason, Shortfall};
 use super::piece::Piece;
+use super::pulses::PulseSearch;
 use crate::compute::device::{Compute, Device};
 use crate::error::{ErrorKind, Result};
 use crate::multibeam::analyser::{self, Analyser};
-use crate::recording::{Data, Rectangle, Slot};
+use crate::recording::{Data, Rectangle, Slot, Subbands};
 use crate::sah::signal::Kind;
 
 /// The limits of the settings.
@@ -40,6 +41,7 @@ pub enum Search {
     Tracks(crate::tracks::Settings),
     #[serde(rename = "multibeam")]
     MultiBeam(MultiBeamSettings),
+    Pulses(Box<PulseSearch>),
     /// Not a search but a question: what lies on these lines, however faint?
     Probe(Vec<Prediction>),
 }
@@ -52,6 +54,7 @@ impl Search {
         match self {
             Self::Tracks(_) => "tracks",
             Self::MultiBeam(_) => "multibeam",
+            Self::Pulses(_) => "pulses",
             Self::Probe(_) => "probe",
         }
     }
@@ -60,6 +63,7 @@ impl Search {
         match self {
             Self::Tracks(_) => "Tracks",
             Self::MultiBeam(_) => "MultiBeam",
+            Self::Pulses(_) => "Pieces",
             Self::Probe(_) => "Probes",
         }
     }
@@ -70,16 +74,24 @@ impl Search {
         let own = match self {
             Self::Tracks(_) | Self::Probe(_) => crate::tracks::METHOD,
             Self::MultiBeam(_) => multibeam::METHOD,
+            Self::Pulses(_) => crate::dispersed::METHOD,
         };
         [Self::CUTTING_METHOD, own]
     }
 
-    /// Whether its settings are within what the command line takes.
-    pub fn is_sound(&self) -> bool {
+    /// Its settings, if it is the search for dispersed pulses.
+    pub fn pulses(&self) -> Option<&PulseSearch> {
+        if let Self::Pulses(search) = self { Some(search) } else { None }
+    }
+
+    /// Whether its settings are within what the command line takes, and suit a sound slot.
+    pub fn is_sound(&self, slot: &Slot) -> bool {
         let usual = |max_drift: f64, leniency: f64| {
             MAX_DRIFTS_HZ_PER_S.contains(&max_drift) && LENIENCIES.contains(&leniency)
         };
         match self {
+            Self::Pulses(search) => search.is_sound(slot),
+            _ if matches!(slot.subbands, Subbands::Whole { .. }) => false,
             Self::Tracks(settings) => {
                 usual(settings.max_drift_hz_per_s, settings.leniency)
                     && settings.coherence_s.is_none_or(|seconds| COHERENCES_S.contains(&seconds))
@@ -107,6 +119,7 @@ impl Search {
         let searching_s = match self {
             Self::Tracks(settings) => tracks::cost_s(settings, slot),
             Self::MultiBeam(settings) => settings.cost_s(slot),
+            Self::Pulses(search) => return search.cost(slot).all_s,
             Self::Probe(_) => 0.0,
         };
         CUTTING_S * slot.piece_len() as f64 + searching_s
@@ -141,6 +154,9 @@ impl Searcher {
             analyser::check(compute)?;
         }
         let searcher = Self { compute: compute.clone(), analyser: Analyser::on(compute)?.into() };
+        if searcher.is_gpu() && searches.clone().any(|search| search.pulses().is_some()) {
+            crate::dispersed::check(compute)?;
+        }
         if searcher.is_gpu() && searches.any(|search| matches!(search, Search::Tracks(_))) {
             crate::tracks::check(compute)?;
         }
@@ -170,9 +186,15 @@ impl Searcher {
         let pool = &self.compute.pool;
         let mut hits = Hits::new(piece.name(), piece.source_digest);
         pool.install(|| inject::plant(&mut piece));
+        if let Search::Pulses(search) = &piece.pass.search {
+            let seed = piece.seed(0);
+            hits.pulses = Some(search.search(&piece.pass.slot, piece.data, seed, &self.compute)?);
+            return Ok(hits);
+        }
         let cleaned = pool.install(|| transmitters::take_out(&piece, &mut hits));
         let quiet = cleaned.as_ref().unwrap_or(&piece);
         match (&piece.pass.search, &quiet.data) {
+            (Search::Pulses(_), _) => unreachable!("it has cleaned and searched for itself"),
             (Search::Tracks(settings), _) => {
                 pool.install(|| tracks::search(quiet, settings, &self.compute, &mut hits))?;
             }

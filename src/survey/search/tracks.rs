@@ -34,7 +34,9 @@ impl Prediction {
 /// Nominal seconds of one core. The coarse drift rates grow with the square of the coherence.
 pub fn cost_s(settings: &Settings, slot: &Slot) -> f64 {
     let sample_s = match slot.subbands {
-        Subbands::Powers { .. } => 25e-9 + 0.5e-9 * settings.max_drift_hz_per_s,
+        Subbands::Powers { .. } | Subbands::Whole { .. } => {
+            25e-9 + 0.5e-9 * settings.max_drift_hz_per_s
+        }
         Subbands::Voltages { .. } => {
             let longer = settings.coherence_s.map_or(1.0, |seconds| seconds / 3.4);
             let drift = settings.max_drift_hz_per_s;

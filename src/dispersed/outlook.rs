@@ -1,0 +1,109 @@
+//! What can be said of a plan before it is run: its cost, its reach and its risks.
+
+use super::plan::{Grouping, Plan};
+use crate::rfi::radar::{FRAME, LONGEST_BURST};
+use crate::text::seconds;
+
+/// Nominal seconds of one core.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Cost {
+    pub all_s: f64,
+    /// The part that stays on the processor when a GPU screens.
+    pub host_s: f64,
+    /// What a fast GPU takes for the rest, in its own seconds.
+    pub gpu_s: f64,
+}
+
+// The seconds that one core of 2020 takes for each sample or power, or for each bin of a series.
+const PREPARE_VOLTAGE_S: f64 = 25e-9;
+const PREPARE_POWER_S: f64 = 12e-9;
+const CUT_S: f64 = 12e-9;
+const GROUP_S: f64 = 1.7e-9;
+const BOXES_S: f64 = 0.3e-9;
+const ADDITION_S: f64 = 0.15e-9;
+const BASE_S: f64 = 1.3e-9;
+/// How many cores a fast GPU screens as quickly as.
+const GPU_CORES: f64 = 200.0;
+
+impl Plan {
+    /// For a piece that holds `held` samples of each channel, with its share of the folding.
+    pub fn cost(&self, own: u64, held: u64) -> Cost {
+        let band = &self.band;
+        let streams = (band.centres_hz.len() * band.polarisations.max(1)) as f64;
+        let values = own as f64 * streams;
+        let prepare_s = if band.is_coherent() { PREPARE_VOLTAGE_S } else { PREPARE_POWER_S };
+        let mut host_s = held as f64 * streams * prepare_s;
+        let mut screen_s = 0.0;
+        for octaves in self.octaves.chunk_by(|a, b| a.stage == b.stage) {
+            let stage = self.stage_of(&octaves[0]);
+            let rows = stage.rows_hz.len() as f64;
+            let mut groups_s = 0.0;
+            match stage.grouping {
+                Grouping::One { .. } if band.is_coherent() => host_s += values * CUT_S,
+                Grouping::One { .. } => {}
+                Grouping::Many { trials, groups } => {
+                    host_s += values * CUT_S * octaves[0].trials.div_ceil(trials * groups) as f64;
+                    groups_s = values * GROUP_S * octaves[0].trials.div_ceil(trials) as f64;
+                }
+            }
+            for octave in octaves {
+                let bins = (own >> octave.level) as f64 * octave.trials as f64;
+                if !octave.widths.is_empty() {
+                    let additions = libm::log2(rows) + rows / octave.trials.min(256) as f64;
+                    screen_s += groups_s + bins * (BOXES_S + additions * ADDITION_S);
+                }
+                if !octave.bases.is_empty() {
+                    host_s +=
+                        groups_s + bins * (rows * ADDITION_S + octave.bases.len() as f64 * BASE_S);
+                }
+            }
+        }
+        Cost { all_s: host_s + screen_s, host_s, gpu_s: screen_s / GPU_CORES }
+    }
+
+    /// The bins of all the series that are folded, in so many samples.
+    pub fn series_len(&self, samples: u64) -> u64 {
+        let bins = self
+            .folded_octaves()
+            .map(|(_, octave)| (samples >> octave.level).saturating_mul(octave.trials as u64));
+        bins.fold(0, u64::saturating_add)
+    }
+
+    /// The share by which the power rises in a sum of `noise` powers with an S/N. A filterbank does
+    /// not say how many powers each of its own holds.
+    pub fn rise(&self, snr: f64, noise: f64) -> Option<f64> {
+        self.band.is_coherent().then(|| snr / noise.sqrt())
+    }
+
+    /// What the user should know before the search.
+    pub fn warnings(&self) -> Vec<String> {
+        let Self { band, settings, .. } = self;
+        let burst_s = (LONGEST_BURST * FRAME) as f64 * band.sample_s;
+        let sweep_s = settings.dm.high.max(-settings.dm.low) * band.sweep_s();
+        let mut warnings = Vec::new();
+        if settings.blank && band.is_coherent() && sweep_s < burst_s {
+            warnings.push(format!(
+                "these DMs sweep the band in {} at most, so a bright pulse under {} long may be blanked \
+                 as radar: --no-blank keeps it",
+                seconds(sweep_s),
+                seconds(burst_s)
+            ));
+        }
+        if let Some(asked_s) = settings.period_s {
+            let ends = self.folded_octaves().flat_map(|(_, octave)| {
+                [octave.bases.start, octave.bases.end].map(|base| base as f64 * octave.bin_s)
+            });
+            let (low, high) =
+                ends.fold((f64::INFINITY, 0.0), |(low, high), end| (end.min(low), end.max(high)));
+            if low > asked_s.low * 1.001 || high < asked_s.high {
+                warnings.push(format!(
+                    "only the periods from {} to {} of --period are folded: a turn needs 16 samples, and a \
+                     fold 8 turns",
+                    seconds(low.max(asked_s.low)),
+                    seconds(high.min(asked_s.high))
+                ));
+            }
+        }
+        warnings
+    }
+}

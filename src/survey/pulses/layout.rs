@@ -1,0 +1,322 @@
+//! Dividing a recording into pieces for the search for dispersed pulses.
+
+use std::ops::Range;
+
+use super::{PulseInjection, PulseSearch};
+use crate::dispersed::{self, Folding, Settings};
+use crate::error::{Error, ErrorKind, Result};
+use crate::math::Span;
+use crate::recording::{Choices, Origin, Recording, Slot, Stretch};
+use crate::survey::plan::{Pass, Plan};
+use crate::survey::search::Search;
+use crate::text::{counted, general, seconds};
+
+/// The samples or powers of all channels in a usual piece.
+const PIECE_VALUES: u64 = 1 << 24;
+/// A piece has two overlaps' worth of its own, if it then holds no more than this.
+const ROOMY_VALUES: u64 = 1 << 26;
+/// No piece holds more.
+const MOST_VALUES: u64 = 1 << 30;
+/// The bins of series to fold that one piece's hits may carry, and those of a whole stretch.
+pub(super) const MOST_SERIES_IN_PIECE: u64 = 1 << 23;
+const MOST_SERIES: u64 = 1 << 29;
+/// The bins in one series.
+const MOST_BINS: u64 = 1 << 26;
+/// Thirty years of one core, beyond which a search is taken for a mistake.
+const MOST_COST_S: f64 = 1e9;
+
+/// What a user asks of the search.
+pub struct PulseRequest {
+    pub settings: Settings,
+    pub injection: Option<PulseInjection>,
+}
+
+fn refusal(cause: impl std::fmt::Display) -> Error {
+    ErrorKind::Input.because(cause)
+}
+
+impl PulseRequest {
+    /// Adds the pieces of one recording to a plan.
+    pub(in crate::survey) fn add_to(
+        &self,
+        plan: &mut Plan,
+        scan: usize,
+        recording: &Recording,
+        choices: &Choices,
+    ) -> Result<()> {
+        let stretches = Stretch::all_of(recording, choices)?;
+        if recording.observation.center_frequency_hz.origin == Origin::Assumed {
+            return Err(refusal(
+                "its sky frequency is not recorded, and dispersion depends on that: set --center-frequency",
+            ));
+        }
+        let mut warnings = Vec::new();
+        let mut refused = Vec::new();
+        for stretch in &stretches {
+            match self.pieces(stretch, choices, &mut warnings) {
+                Err(error) => refused.push((stretch.slot.origin_s, error)),
+                Ok(pieces) => {
+                    let pass = |(slot, search)| {
+                        Pass::new(
+                            scan,
+                            &plan.scans[scan],
+                            slot,
+                            Search::Pulses(Box::new(search)),
+                            "",
+                        )
+                    };
+                    let passes = Vec::from_iter(pieces.into_iter().map(pass));
+                    plan.passes.extend(passes);
+                }
+            }
+        }
+        if refused.len() == stretches.len() {
+            return Err(refused.swap_remove(0).1);
+        }
+        warnings.dedup();
+        warnings.extend(
+            refused.iter().map(|(start_s, error)| {
+                format!("left out the stretch from {start_s:.3} s: {error}")
+            }),
+        );
+        plan.scans[scan].warnings.extend(warnings);
+        Ok(())
+    }
+
+    fn pieces(
+        &self,
+        stretch: &Stretch,
+        choices: &Choices,
+        warnings: &mut Vec<String>,
+    ) -> Result<Vec<(Slot, PulseSearch)>> {
+        let Stretch { slot, chosen, centres_hz } = stretch;
+        let band = PulseSearch::band(centres_hz, slot);
+        let mut settings = self.settings.clone();
+        let Span { low, high } = choices.frequencies_hz;
+        let unchosen = [Span { high: low, ..slot.band_hz }, Span { low: high, ..slot.band_hz }];
+        // A filterbank's slot has the chosen channels only, while one of voltages may be wider.
+        settings.masks_hz.extend(unchosen.into_iter().filter(|_| band.is_coherent()));
+        settings.masks_hz =
+            Vec::from_iter(settings.masks_hz.iter().map(|mask| mask.within(slot.band_hz)));
+        settings.masks_hz.retain(|mask| mask.width() > 0.0);
+
+        let samples = (chosen.end - chosen.start).min(settings.ample_samples(&band));
+        let plan = dispersed::Plan::new(band, settings.clone(), samples)?;
+        let own = chosen.start / plan.grain() * plan.grain()..chosen.end;
+        let planted = match &self.injection {
+            Some(injection) => {
+                injection.pulses(&plan, Slot { rows: chosen.clone(), ..slot.clone() }.times_s())?
+            }
+            None => Vec::new(),
+        };
+
+        let [before, after] = plan.overlaps();
+        let own_len = own_len(&plan, slot, choices)?;
+        let piece = |own: Range<u64>| {
+            let rows = own.start.saturating_sub(before)..(own.end + after).min(slot.rows.end);
+            let slot = Slot { rows, ..slot.clone() };
+            let is_in = |pulse: &dispersed::Planted| {
+                pulse.times_s(&plan.band).gap_to(slot.times_s()) == 0.0
+            };
+            let planted = planted.iter().copied().filter(is_in).collect();
+            let search = PulseSearch {
+                settings: settings.clone(),
+                centres_hz: centres_hz.clone(),
+                own,
+                samples,
+                planted,
+            };
+            (slot, search)
+        };
+        check_series(&plan, own.end - own.start)?;
+        let pieces = Vec::from_iter(divide(own, own_len).map(piece));
+        check_size(&plan, &pieces, warnings)?;
+        warnings.extend(plan.warnings());
+        Ok(pieces)
+    }
+}
+
+/// The rows from one piece's own start to the next's.
+fn own_len(plan: &dispersed::Plan, slot: &Slot, choices: &Choices) -> Result<u64> {
+    let per_row = Slot { rows: 0..1, ..slot.clone() }.piece_len() as u64;
+    let overlap: u64 = plan.overlaps().iter().sum();
+    let least = if 3 * overlap * per_row <= ROOMY_VALUES { 2 * overlap } else { overlap };
+    let usual = (PIECE_VALUES / per_row).saturating_sub(overlap).max(least);
+    // The pieces at the ends may be half as long again.
+    let grains_for_series = MOST_SERIES_IN_PIECE / 2 / plan.series_len(plan.grain()).max(1);
+    let grains =
+        (choices.unit_samples.map_or(usual, |samples| samples as u64) / plan.grain()).max(8);
+    match grains.min(grains_for_series) {
+        ..8 => Err(too_many_series()),
+        grains => Ok(grains * plan.grain()),
+    }
+}
+
+/// Cuts rows at the multiples of `len`, so that a wider choice has the same pieces in between. A
+/// short end joins its neighbour.
+fn divide(rows: Range<u64>, len: u64) -> impl Iterator<Item = Range<u64>> {
+    let inner = ((rows.start + len / 4).next_multiple_of(len)..rows.end.saturating_sub(len / 4))
+        .step_by(len as usize);
+    let ends = inner.clone().chain([rows.end]);
+    [rows.start].into_iter().chain(inner).zip(ends).map(|(start, end)| start..end)
+}
+
+fn too_many_series() -> Error {
+    refusal(
+        "the series to fold would not fit in memory: raise the low end of --period, narrow --dm, or \
+         choose a part with --time-span",
+    )
+}
+
+fn check_series(plan: &dispersed::Plan, samples: u64) -> Result<()> {
+    let is_long = plan.folded_octaves().any(|(_, octave)| samples >> octave.level > MOST_BINS);
+    if is_long || plan.series_len(samples) > MOST_SERIES { Err(too_many_series()) } else { Ok(()) }
+}
+
+fn check_size(
+    plan: &dispersed::Plan,
+    pieces: &[(Slot, PulseSearch)],
+    warnings: &mut Vec<String>,
+) -> Result<()> {
+    let values = pieces.iter().map(|(slot, _)| slot.piece_len() as u64).max().unwrap_or(0);
+    let gib =
+        values as f64 * if plan.band.is_coherent() { 16.0 } else { 12.0 } / f64::from(1 << 30);
+    let memory = format!(
+        "a piece must hold a pulse's whole sweep, which takes about {} GiB of memory",
+        general(gib, 3)
+    );
+    let cure = "narrow --dm, lower --max-width, or choose fewer channels with --frequency-span";
+    if values > MOST_VALUES {
+        return Err(refusal(format_args!("{memory}: {cure}")));
+    }
+    warnings.extend((gib > 2.0).then(|| format!("{memory}; for less, {cure}")));
+    let cost_s: f64 = pieces.iter().map(|(slot, search)| search.cost(slot).all_s).sum();
+    if cost_s > MOST_COST_S {
+        return Err(refusal(format_args!(
+            "that would take one core about {:.0} years: raise --resolution, or narrow --dm",
+            cost_s / 3.156e7
+        )));
+    }
+    Ok(())
+}
+
+/// The passes of one unbroken stretch of a recording, in order.
+#[derive(Clone, Copy)]
+pub(super) struct Run<'a>(pub &'a [Pass]);
+
+impl<'a> Run<'a> {
+    /// Every stretch of a plan.
+    pub fn all_of(plan: &'a Plan) -> impl Iterator<Item = Self> {
+        plan.passes
+            .chunk_by(|a, b| a.scan == b.scan && a.slot.origin_s == b.slot.origin_s)
+            .map(Self)
+    }
+
+    pub fn pieces(self) -> impl Iterator<Item = (&'a Pass, &'a PulseSearch)> + Clone {
+        self.0.iter().filter_map(|pass| Some((pass, pass.search.pulses()?)))
+    }
+
+    pub fn first(self) -> (&'a Pass, &'a PulseSearch) {
+        self.pieces().next().expect("a sound plan has one search for pulses throughout")
+    }
+
+    pub fn plan(self) -> Result<dispersed::Plan> {
+        let (pass, search) = self.first();
+        search.plan(&pass.slot)
+    }
+
+    pub fn samples(self) -> u64 {
+        self.pieces().map(|(_, search)| search.own_len()).sum()
+    }
+
+    pub fn length_s(self) -> f64 {
+        self.samples() as f64 / self.0[0].slot.row_rate_hz()
+    }
+
+    /// Its share of a survey's false alarms, which goes by time.
+    pub fn share_of(self, plan: &'a Plan) -> f64 {
+        self.length_s() / Self::all_of(plan).map(Self::length_s).sum::<f64>()
+    }
+}
+
+/// Whether a plan of sound passes has no search for pulses, or has nothing but unbroken runs of one.
+pub fn is_sound(plan: &Plan) -> bool {
+    let follows = |[earlier, later]: &[Pass; 2]| {
+        let Some((a, b)) = earlier.search.pulses().zip(later.search.pulses()) else { return false };
+        a.own.end == b.own.start
+            && (&a.settings, &a.centres_hz, a.samples) == (&b.settings, &b.centres_hz, b.samples)
+            && Slot { rows: later.slot.rows.clone(), ..earlier.slot.clone() } == later.slot
+    };
+    let is_whole = |run: Run| {
+        run.0[0].search.pulses().is_some()
+            && run.0.array_windows().all(follows)
+            && run.samples() >= run.first().1.samples
+            && run.plan().and_then(|plan| check_series(&plan, run.samples())).is_ok()
+    };
+    !plan.is_of_pulses() || Run::all_of(plan).all(is_whole)
+}
+
+/// What a survey tries in its first stretch, and what it could find there, as labels and values.
+pub fn reach(survey: &Plan) -> Result<Vec<(&'static str, String)>> {
+    let Some(stretch) = Run::all_of(survey).next().filter(|_| survey.is_of_pulses()) else {
+        return Ok(Vec::new());
+    };
+    let plan = stretch.plan()?;
+    let samples = (stretch.samples() as f64 / stretch.share_of(survey)) as u64;
+    let Settings { dm, period_s, false_alarms, .. } = plan.settings;
+    let finest = plan.finest();
+    let sweep = seconds(dm.high.max(-dm.low) * plan.band.sweep_s());
+    let dms = match finest.trials {
+        1 => format!("{}, which sweeps the band in {sweep}", dm.low),
+        trials => format!(
+            "{} to {}, in {} {} apart; the longest sweep is {sweep}",
+            dm.low,
+            dm.high,
+            counted(trials, "trial"),
+            general(finest.dm_step, 3)
+        ),
+    };
+    let coarsest =
+        plan.single_octaves().map(|(_, octave)| octave).max_by_key(|octave| octave.level);
+    let need = |octave: &dispersed::Octave, width: usize| {
+        let snr = plan.least_snr(octave, width, samples);
+        let rise = plan
+            .rise(snr, width as f64 * octave.noise)
+            .map(|rise| format!(", or {} of the noise's power", percent(rise)));
+        format!(
+            "{} needs S/N {snr:.1}{}",
+            seconds(width as f64 * octave.bin_s),
+            rise.unwrap_or_default()
+        )
+    };
+    let widths = [Some(need(finest, 1)), coarsest.map(|octave| need(octave, 6))];
+    let mut facts = vec![
+        ("DM", dms),
+        ("Single pulses", Vec::from_iter(widths.into_iter().flatten()).join("; ")),
+    ];
+    let folding = Folding {
+        plan: &plan,
+        samples: stretch.samples(),
+        pieces: Vec::new(),
+        false_alarms: false_alarms * stretch.share_of(survey),
+    };
+    if let Some((Span { low, high }, snr)) = period_s.zip(folding.least_snr()) {
+        let rise = plan.rise(snr, 0.02 * stretch.samples() as f64 * plan.band.noise());
+        let rise = rise.map(|rise| {
+            format!(", or {} of the noise's power through 2% of each turn", percent(rise))
+        });
+        facts.push((
+            "Folds",
+            format!("{low} to {high} s; a pulsar needs S/N {snr:.1}{}", rise.unwrap_or_default()),
+        ));
+    }
+    Ok(facts)
+}
+
+/// A share, to two or three digits.
+pub(super) fn percent(share: f64) -> String {
+    format!(
+        "{}%",
+        if share < 0.1 { general(100.0 * share, 2) } else { format!("{:.0}", 100.0 * share) }
+    )
+}

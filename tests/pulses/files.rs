@@ -1,0 +1,67 @@
+//! What a search writes beside `candidates.json`.
+
+use std::path::Path;
+
+use crate::sky::{self, FLAGS, Pulse};
+use crate::{Desk, common, number};
+
+#[test]
+fn the_table_the_page_and_the_lists_for_presto_and_heimdall_hold_the_pulse() {
+    let desk = Desk::new();
+    let pulse = Pulse { time_s: 0.03, dm: 32.0, samples: 128, energy: 400.0 };
+    sky::write(&desk.path("=&amp;.cf32"), sky::parts(&sky::voltages(1 << 16, &[pulse], 5)));
+    let name = "=&amp;";
+    let catalogue = desk.pulses(
+        Path::new(&format!("{name}.cf32")),
+        &format!("{FLAGS} --dm 0:50 --resolution 32us --false-alarms 0.01"),
+    );
+    let [time_s, dm, snr, width_s, members] = ["time_s", "dm", "snr", "width_s", "members"]
+        .map(|field| number(&catalogue["candidates"][0], field));
+    let numbers = |line: &str| {
+        Vec::from_iter(line.split_whitespace().map(|word| word.parse::<f64>().unwrap()))
+    };
+    let assert_near = |found: Vec<f64>, expected: &[f64]| {
+        assert_eq!(found.len(), expected.len());
+        assert!(
+            found.iter().zip(expected).all(|(a, b)| (a - b).abs() < 0.006),
+            "{found:?} for {expected:?}"
+        );
+    };
+
+    let list = desk.text(&format!("found/{name}.singlepulse"));
+    let [heading, line] = Vec::from_iter(list.lines())[..] else { panic!("{list}") };
+    assert!(heading.starts_with('#'));
+    let width = (width_s / 32e-6).round();
+    assert_near(numbers(line), &[dm, snr, time_s, (time_s / 32e-6).round(), width]);
+
+    let list = numbers(&desk.text(&format!("found/{name}.cand")));
+    let sample = (list[2] / 32e-6).round();
+    assert!((list[2] - time_s - 0.5 * dm * sky::sweep_s()).abs() < 1e-5);
+    let trial = (dm * sky::sweep_s() / 64e-6).round();
+    assert_near(
+        list[..7].into(),
+        &[snr, sample, list[2], width.log2().floor(), trial, dm, members],
+    );
+    assert_eq!(list[8] - list[7], width);
+
+    let table = desk.text("found/candidates.csv");
+    assert!(table.lines().nth(1).unwrap().starts_with("1,'=&amp;,dispersed_pulse,0.0"), "{table}");
+    let page = desk.text("found/report.html");
+    for part in ["DM against time", "<image", "The profile", "S/N against DM", "=&amp;amp;"] {
+        assert!(page.contains(part), "{part}");
+    }
+    assert!(!page.contains("NaN"));
+}
+
+#[test]
+fn stored_hits_of_version_1_merge_to_the_same_candidates() {
+    let desk = Desk::new();
+    let stored = common::repo("tests/pulses/data/version-1");
+    let outcome = common::waterhole(&[&"merge", &stored, &"-o", &desk.path("found")]);
+    assert_eq!((outcome.code, &*outcome.stderr), (Some(0), ""));
+    let expected = std::fs::read_to_string(stored.join("candidates.csv")).unwrap();
+    assert_eq!(
+        Vec::from_iter(desk.text("found/candidates.csv").lines()),
+        Vec::from_iter(expected.lines())
+    );
+}
