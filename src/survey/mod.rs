@@ -12,7 +12,6 @@ mod forecast;
 mod hits;
 mod live;
 mod merge;
-#[allow(dead_code)] // WIRE: boinc survey
 mod piece;
 mod plan;
 mod publish;

@@ -41,7 +41,6 @@ use scan::{Extent, Grain, Scan};
 use screen::{Cells, Screen};
 use voltages::Prepared;
 
-#[allow(unused_imports)] // WIRE
 pub use scenario::{Scenario, check};
 
 /// The version of the method. It changes whenever a result would.

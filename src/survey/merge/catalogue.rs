@@ -252,7 +252,7 @@ impl<'a> Catalogue<'a> {
 fn tuning_hz(emitter: &Emitter, plan: &Plan) -> Option<f64> {
     match plan.passes[emitter.fit.lead.piece.pass].slot.subbands {
         Subbands::Voltages { center_hz, .. } => Some(center_hz),
-        Subbands::Powers { .. } => None,
+        Subbands::Powers { .. } | Subbands::Whole { .. } => None,
     }
 }
 
