@@ -22,6 +22,10 @@ use crate::error::Result;
 pub const MOST_PULSES: usize = 1000;
 /// The most flags that wait at a time. If there are more, the piece is screened again for the rest.
 const MOST_FLAGS: usize = 1 << 21;
+/// Cutting a band into rows wraps up to 1/(32π)² of a pulse round to the far end of a block, past
+/// its margin of 32 bins. Such an echo lies within so many bins.
+const ECHO_SHARE: f64 = 2e-4;
+const ECHO_BINS: f64 = 2048.0;
 
 /// The track of a box through the band, and what it holds.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
@@ -39,15 +43,20 @@ pub struct Track {
 }
 
 impl Track {
-    /// The most that this pulse adds to the excess of another box, if their tracks touch.
+    /// The most that this pulse adds to the excess of another box: much if their tracks touch.
     pub fn explains(&self, other: &Self, sweep_s: f64) -> f64 {
         let at_top = other.time_s - self.time_s;
         let slant = (other.dm - self.dm) * sweep_s;
         let widths = self.width_s + other.width_s;
         // The filters ring, and the rings of a brighter pulse stand out of the noise for longer.
         let reach = widths / 2.0 + (2.0 + self.raw_snr.sqrt()) * self.bin_s.max(other.bin_s);
-        let touches = at_top.min(at_top + slant) <= reach && at_top.max(at_top + slant) >= -reach;
-        if touches { 8.0 * self.excess * widths / slant.abs().max(4.0 * widths) } else { 0.0 }
+        let is_within = |reach: f64| {
+            at_top.min(at_top + slant) <= reach && at_top.max(at_top + slant) >= -reach
+        };
+        let direct =
+            if is_within(reach) { 8.0 * widths / slant.abs().max(4.0 * widths) } else { 0.0 };
+        let echo = if is_within(ECHO_BINS * other.bin_s) { ECHO_SHARE } else { 0.0 };
+        self.excess * direct.max(echo)
     }
 }
 
@@ -260,9 +269,10 @@ impl Clusters<'_> {
         let [first, last] = [first, last].map(|bin| self.track(entry, bin));
         let mut spare = f64::from(excess) - need;
         for Accepted { track, .. } in &self.accepted {
-            // A pulse that touches the first box and the last touches all between.
-            if track.explains(&first, self.sweep_s) > 0.0 {
-                spare -= track.explains(&last, self.sweep_s);
+            // What a pulse explains of the first box and of the last, it does of all between.
+            let of_first = track.explains(&first, self.sweep_s);
+            if of_first > 0.0 {
+                spare -= of_first.min(track.explains(&last, self.sweep_s));
                 if spare < 0.0 {
                     break;
                 }

@@ -30,7 +30,7 @@ pub use inject::Planted;
 pub use outlook::Cost;
 pub use plan::{Band, FALSE_ALARMS, MOST_DM, Octave, Plan, Settings, TIMES_S, lag};
 pub use prepare::Losses;
-pub use scenario::check;
+pub use scenario::{Scenario, check};
 
 use crate::compute::device::{Compute, Device};
 use crate::compute::simd::Tier;

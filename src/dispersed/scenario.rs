@@ -75,11 +75,10 @@ impl Scenario {
         search(&self.plan, self.piece.clone(), compute)
     }
 
-    /// Requires a device to find exactly what the reference does.
-    pub fn check(&self, compute: &Compute) -> Result<()> {
-        let expected = self.search(&Compute { device: Device::Reference, ..compute.clone() })?;
+    /// Requires a device to find exactly what the reference did.
+    pub fn check(&self, compute: &Compute, expected: &Found) -> Result<()> {
         let found = self.search(compute)?;
-        if found == expected {
+        if found == *expected {
             return Ok(());
         }
         Err(ErrorKind::Fault.because(format_args!(
@@ -92,11 +91,13 @@ impl Scenario {
 
 impl fmt::Display for Scenario {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
-        write!(f, "dispersed pulses, seed {}", self.seed)
+        write!(f, "the dispersed pulses of seed {}", self.seed)
     }
 }
 
 /// The start-up test of a GPU.
 pub fn check(compute: &Compute) -> Result<()> {
-    (1..3).try_for_each(|seed| Scenario::new(seed).check(compute))
+    let reference = Compute { device: Device::Reference, ..compute.clone() };
+    let mut scenarios = (1..3).map(Scenario::new);
+    scenarios.try_for_each(|scenario| scenario.check(compute, &scenario.search(&reference)?))
 }

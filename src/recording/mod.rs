@@ -109,14 +109,6 @@ pub struct Recording {
     pub filterbank: Option<Filterbank>,
 }
 
-impl std::ops::Deref for Recording {
-    type Target = Observation;
-
-    fn deref(&self) -> &Observation {
-        &self.observation
-    }
-}
-
 impl Recording {
     /// The rates that can be split. The upper limit bounds the filter bank's memory.
     const RATES_HZ: std::ops::RangeInclusive<f64> = 1.0..=1e9;
@@ -203,17 +195,25 @@ impl Recording {
         ];
         // Names become those of files, in which some systems ignore case.
         let count = |name: &str, among: &[Self]| {
-            among.iter().chain(others).filter(|other| other.name.eq_ignore_ascii_case(name)).count()
+            among
+                .iter()
+                .chain(others)
+                .filter(|other| other.observation.name.eq_ignore_ascii_case(name))
+                .count()
         };
         let indices = 0..recordings.len();
-        let shared =
-            Vec::from_iter(indices.filter(|&i| count(&recordings[i].name, recordings) > 1));
+        let shared = Vec::from_iter(
+            indices.filter(|&i| count(&recordings[i].observation.name, recordings) > 1),
+        );
         for choose in choices {
             for &index in &shared {
                 recordings[index].observation.name =
                     choose(&recordings[index], others.len() + index);
             }
-            if shared.iter().all(|&index| count(&recordings[index].name, recordings) == 1) {
+            if shared
+                .iter()
+                .all(|&index| count(&recordings[index].observation.name, recordings) == 1)
+            {
                 return;
             }
         }
@@ -227,7 +227,7 @@ impl Recording {
 
     /// The sample rate, if nothing stands in the way of using the recording.
     fn usable_rate_hz(&self) -> Result<f64> {
-        match (&self.obstacle, self.sample_rate_hz) {
+        match (&self.observation.obstacle, self.observation.sample_rate_hz) {
             (None, Some(rate)) => Ok(rate.value),
             (obstacle, _) => Err(unusable(obstacle.as_deref().unwrap_or_default())),
         }

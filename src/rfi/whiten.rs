@@ -29,7 +29,9 @@ impl Spectrum {
 
     /// Averages Hann spectra. `kept_share` of the samples have not been set to zero.
     pub fn measure(samples: &[Complex32], kept_share: f64, tier: Tier) -> Self {
-        let bins: usize = 1 << (samples.len() / 1024).clamp(32, 1024).ilog2();
+        // About a thousand spectra, but in fewer than 128 bins a bright pulse would linger in each.
+        let fewest_bins = (samples.len() / 256).clamp(32, 128);
+        let bins: usize = 1 << (samples.len() / 1024).clamp(fewest_bins, 1024).ilog2();
         let hann = |n: usize| phase::cis(((2 * n + 1) * ((1 << 30) / bins)) as u32).im.powi(2);
         let frames = Frames::new((0..bins).map(hann).collect(), tier);
         let batch = bins * Frames::AT_ONCE;

@@ -9,10 +9,10 @@ use crate::compute::gpu::{Card, OpenclCard};
 use crate::compute::simd::Tier;
 use crate::error::{ErrorKind, Result};
 use crate::multibeam::analyser::Analyser;
-use crate::{multibeam, tracks};
+use crate::{dispersed, multibeam, tracks};
 
 /// Each search's way to draw a case from a seed, and to work it on the reference.
-const SEARCHES: &[fn(u64, &Compute) -> Result<Case>] = &[multibeam_case, tracks_case];
+const SEARCHES: &[fn(u64, &Compute) -> Result<Case>] = &[multibeam_case, tracks_case, pulses_case];
 
 /// Fails unless a device finds exactly what the reference found.
 type Check = dyn Fn(&Compute) -> Result<()>;
@@ -47,6 +47,13 @@ fn tracks_case(seed: u64, reference: &Compute) -> Result<Case> {
     let scenario = tracks::Scenario::drawn(seed);
     let expected = scenario.search(reference)?;
     let description = scenario.to_string();
+    Ok(Case { description, check: Box::new(move |compute| scenario.check(compute, &expected)) })
+}
+
+fn pulses_case(seed: u64, reference: &Compute) -> Result<Case> {
+    let scenario = dispersed::Scenario::new(seed);
+    let expected = scenario.search(reference)?;
+    let description = format!("{scenario}; {} pulses", expected.pulses.len());
     Ok(Case { description, check: Box::new(move |compute| scenario.check(compute, &expected)) })
 }
 

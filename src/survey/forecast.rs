@@ -55,7 +55,7 @@ fn trial(settings: &MultiBeamSettings, slot: &Slot, searcher: &Searcher) -> Resu
     progress.next_pair = job.plan.pairs.len() / 3;
     let cost_before = job.plan.cost_before(progress.next_pair);
     let trial = Trial { start: Instant::now(), elapsed: Mutex::default() };
-    match searcher.analyser().run(&job, &mut progress, &trial) {
+    match searcher.with_analyser(|analyser| analyser.run(&job, &mut progress, &trial)) {
         Err(error) if error.kind() != ErrorKind::Stopped => return Err(error),
         _ => {}
     }

@@ -45,6 +45,12 @@ impl Piece {
     /// The longest file, after gunzip: two polarisations of the longest scan, and the label.
     pub const MOST_BYTES: u64 = 260 << 20;
 
+    /// Whether the pieces of a pass can travel. A sample takes two words, and a power one.
+    pub fn fits_a_file(pass: &Pass) -> bool {
+        let words = pass.slot.piece_len() * if pass.slot.streams.is_empty() { 1 } else { 2 };
+        4 * words as u64 + (1 << 20) <= Self::MOST_BYTES
+    }
+
     pub fn name(&self) -> String {
         self.pass.piece_name(self.subband)
     }

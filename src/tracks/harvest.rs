@@ -96,6 +96,7 @@ impl Harvest {
         let present = Follower { scan, odds: &self.odds }.trimmed(fit);
         let is_track = !trace::is_burst(scan, fit)
             && (present.ticks == fit.ticks || !trace::is_brief(scan.extent(), &present.ticks));
+        tracing::debug!("took {} {present:?}", if is_track { "the track" } else { "the burst" });
         let track = is_track.then(|| trace::describe(scan, &present));
         let reach_hz = scan.blank(fit.path, &fit.ticks, trace::reach_hz(scan, fit));
         self.traces.extend(track.map(|track| Trace::new(track, reach_hz)));

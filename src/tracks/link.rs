@@ -101,6 +101,13 @@ impl Trace {
     /// `self` is the better of the two.
     fn is_one_with(&self, other: &Self, scan_s: f64) -> bool {
         let near_hz = self.reach_hz + other.reach_hz + self.track.width_hz.min(2.0 * self.reach_hz);
+        // What is left of a clean carrier keeps its distance from it.
+        let skew = self.track.path().drift_at(other.track.time_s) - other.track.drift_hz_per_s;
+        if self.is_subtracted
+            && skew.abs() * other.track.span_s > 2.0 * (self.track.bin_hz + other.track.width_hz)
+        {
+            return false;
+        }
         self.runs_alongside(other, near_hz)
             || self.leads_into(other, near_hz, scan_s)
             || other.leads_into(self, near_hz, scan_s)

@@ -19,12 +19,15 @@ const CORE_SHARE: f64 = 0.65;
 const BOX_PER_WIDTH: f64 = 1.4;
 
 /// A track, and where its signal really ran.
+#[derive(Clone)]
 pub struct Trace {
     pub track: Track,
     /// Three points or more, in order of time.
     pub course: Vec<Point>,
     /// How far to each side of them it was taken out of the scan.
     pub reach_hz: f64,
+    /// Whether it is a clean carrier that was subtracted, and left what lay within that reach.
+    pub is_subtracted: bool,
 }
 
 impl Track {
@@ -55,7 +58,7 @@ impl Trace {
             let time_s = track.times_s().low + track.span_s * f64::from(step) / 32.0;
             Point { time_s, offset_hz: track.path().at(time_s) }
         };
-        Self { course: (0..=32).map(point).collect(), track, reach_hz }
+        Self { course: (0..=32).map(point).collect(), track, reach_hz, is_subtracted: false }
     }
 }
 

@@ -124,6 +124,25 @@ fn a_small_queue_is_fed_job_by_job_through_a_kill_and_a_failed_job() {
 }
 
 #[test]
+fn volunteers_search_for_dispersed_pulses_too() {
+    let root = Root::packaged();
+    root.write("sky.cs8", Sky::noise(7, 1e6, 1 << 18).cs8());
+    let search = "pulses sky.cs8 --sample-rate 1M --center-frequency 400M --dm 0:20 --inject \
+        --inject-count 1 --inject-strengths 30 --unit-samples 65536 --max-width 1ms";
+    let feed = || root.boinc(&format!("{search} -o found --once --job-minutes 0"));
+    assert_has(&feed().stdout, "MB a core-minute");
+    assert!(root.jobs().len() > 1);
+    for job in root.jobs() {
+        let hits = root.compute(&job);
+        root.validate(&job, [&hits, &hits]);
+    }
+    assert_eq!(feed().code, Some(0));
+    assert!(root.command(&format!("{search} -o alone")).output().unwrap().status.success());
+    assert_has(&root.read("alone/candidates.json"), "dispersed_pulse");
+    assert!(root.read("found/candidates.json") == root.read("alone/candidates.json"));
+}
+
+#[test]
 fn a_job_that_the_server_dropped_without_a_word_is_not_waited_for() {
     let root = root_with_recording();
     assert_has(&root.feed_once("--only tracks").stdout, "MB a core-minute");

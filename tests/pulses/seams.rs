@@ -94,7 +94,7 @@ fn real_samples_are_searched_as_the_band_that_they_hold() {
     let meta =
         r#"{"global": {"core:datatype": "rf32_le", "core:version": "1.0.0"}, "captures": []}"#;
     std::fs::write(desk.path("real.sigmf-meta"), meta).unwrap();
-    let flags = "--sample-rate 2M --center-frequency 399.5M --dm -45:45 --resolution 16us --false-alarms 0.01";
+    let flags = "--samples real --sample-rate 2M --center-frequency 399.5M --dm -45:45 --resolution 16us --false-alarms 0.01";
     assert_finds(&desk.pulses(Path::new("real.sigmf-meta"), flags), planted);
 }
 

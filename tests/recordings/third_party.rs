@@ -132,5 +132,5 @@ fn a_real_carrier_at_the_tuning_frequency_is_listed_and_flagged() {
     let found = Found::by(&Desk::new(), &format!("{file} --max-drift 0"));
     let carrier = &found.candidates()[0];
     assert!((number(carrier, "frequency_hz") - 77_500.0).abs() < 0.2, "{carrier}");
-    assert_eq!(carrier["flags"], serde_json::json!(["zero_drift", "dc"]));
+    assert_eq!(carrier["flags"], serde_json::json!(["zero_drift", "dc", "modulated"]));
 }

@@ -37,8 +37,8 @@ pub const OPERATIONS_PER_CORE_S: f64 = 80e9;
 
 /// About the size of a piece's file.
 pub fn piece_bytes(pass: &Pass) -> f64 {
-    let is_filterbank = pass.slot.streams.is_empty();
-    pass.slot.piece_len() as f64 * if is_filterbank { 3.4 } else { 1.5 }
+    let is_in_floats = pass.slot.streams.is_empty() || pass.search.pulses().is_some();
+    pass.slot.piece_len() as f64 * if is_in_floats { 3.4 } else { 1.5 }
 }
 
 /// The host memory of a task that searches such a piece. It is rounded up, so that like jobs share it.

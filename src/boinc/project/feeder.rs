@@ -4,8 +4,8 @@ use std::collections::VecDeque;
 
 use super::{Queue, bounds};
 use crate::boinc::bundle::{MOST_PIECES, Manifest};
-use crate::error::Result;
-use crate::survey::{Pass, PieceIndex, Pieces, Survey};
+use crate::error::{ErrorKind, Result};
+use crate::survey::{Pass, Piece, PieceIndex, Pieces, Survey};
 
 /// A job ends at about this size, even if it is then shorter than was asked.
 const JOB_BYTES: f64 = 500e6;
@@ -53,7 +53,12 @@ impl<'a> Feeder<'a> {
         unsent: &'a [PieceIndex],
         job_cost_s: f64,
         pool: &'a rayon::ThreadPool,
-    ) -> Self {
+    ) -> Result<Self> {
+        if !survey.plan.passes.iter().all(Piece::fits_a_file) {
+            let cause =
+                "its pieces are too large to travel: choose fewer --channels or --unit-samples";
+            return Err(ErrorKind::Input.because(cause));
+        }
         let mut jobs = VecDeque::new();
         let mut start = 0;
         let mut load = Load::default();
@@ -67,7 +72,7 @@ impl<'a> Feeder<'a> {
                 load = Load::default();
             }
         }
-        Self { survey, jobs, pieces: Pieces::new(survey, unsent, pool) }
+        Ok(Self { survey, jobs, pieces: Pieces::new(survey, unsent, pool) })
     }
 
     /// The number of jobs still to be sent.

@@ -1,15 +1,16 @@
-//! `waterhole boinc survey`
+//! `waterhole boinc survey` and `waterhole boinc pulses`
 
 use std::time::Duration;
 
 use super::{AppFlag, ProjectFlag};
 use crate::boinc::project::{Feeder, Load, Queue, Server};
+use crate::cli::pulses::PulseFlags;
 use crate::cli::search::Machine;
 use crate::cli::survey::{SurveyFlags, introduce};
 use crate::cli::{Status, output, quantity};
 use crate::compute::device::Options;
 use crate::error::Result;
-use crate::survey::{self, Shard};
+use crate::survey::{self, Request, Shard};
 use crate::text::counted;
 
 const POLL: Duration = Duration::from_secs(1);
@@ -22,6 +23,35 @@ Example, in the project's root:
 
 It runs until the last hits are in. Stop it at any time, and run the same command to go on.")]
 pub struct Survey {
+    #[command(flatten)]
+    feeding: FeedingFlags,
+    #[command(flatten)]
+    survey: SurveyFlags,
+}
+
+impl Survey {
+    pub(super) fn run(self) -> Result<Status> {
+        self.feeding.run(&self.survey.request(Shard::WHOLE))
+    }
+}
+
+/// For a project: the same for dispersed pulses, with the flags of `pulses`
+#[derive(clap::Args)]
+pub struct Pulses {
+    #[command(flatten)]
+    feeding: FeedingFlags,
+    #[command(flatten)]
+    pulses: PulseFlags,
+}
+
+impl Pulses {
+    pub(super) fn run(self) -> Result<Status> {
+        self.feeding.run(&self.pulses.request(Shard::WHOLE))
+    }
+}
+
+#[derive(clap::Args)]
+struct FeedingFlags {
     #[command(flatten)]
     project: ProjectFlag,
     #[command(flatten)]
@@ -37,20 +67,19 @@ pub struct Survey {
     /// Collect what has come, fill the queue and end, as for cron
     #[arg(long)]
     once: bool,
-    #[command(flatten)]
-    survey: SurveyFlags,
 }
 
-impl Survey {
-    pub(super) fn run(self) -> Result<Status> {
+impl FeedingFlags {
+    /// Feeds the server until the last hits are in, and merges them.
+    fn run(self, request: &Request) -> Result<Status> {
         let server = Server::open(&self.project.root, &self.app.name)?;
         let mut machine = Machine::new(vec![Options::default()])?;
-        let mut survey = survey::Survey::open(&self.survey.request(Shard::WHOLE), &machine.pool)?;
+        let mut survey = survey::Survey::open(request, &machine.pool)?;
         let mut queue = Queue::open(server, &survey.folder)?;
         introduce(&survey.plan);
 
         let unsent = queue.unsent(&survey);
-        let mut feeder = Feeder::new(&survey, &unsent, 60.0 * self.job_minutes, &machine.pool);
+        let mut feeder = Feeder::new(&survey, &unsent, 60.0 * self.job_minutes, &machine.pool)?;
         output::say(format_args!(
             "Of {}, {} are done and {} are out.",
             counted(survey.piece_count, "piece"),
@@ -88,7 +117,7 @@ impl Survey {
         if !queue.failed.is_empty() {
             output::error(format_args!(
                 "{} ended without hits; run this again to send the pieces once more, or run \
-                 `waterhole search` with the same flags to search them here",
+                 `search` or `pulses` with the same flags to search them here",
                 counted(queue.failed.len(), "job")
             ));
         }

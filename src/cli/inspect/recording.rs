@@ -27,7 +27,7 @@ pub fn show(command: &Inspect) -> Result<Status> {
         output::json(&Description { content: "recording", observation: &recording.observation });
         return Ok(Status::Success);
     }
-    let (facts, warnings) = (recording.facts(), recording.warnings.clone());
+    let (facts, warnings) = (recording.observation.facts(), recording.observation.warnings.clone());
     if recording.filterbank.is_some() {
         output::say(Table::of_facts(facts));
         recording::warn(&warnings);

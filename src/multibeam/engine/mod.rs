@@ -181,7 +181,7 @@ impl<C: Collector> Run<'_, C> {
                 limits,
                 proceed: &proceed,
             };
-            scope.spawn(move || ahead.run(first_pair, first_limits));
+            scope.spawn(move || ahead.run(first_pair, C::FIRST_PAIRS, first_limits));
 
             let settle_all = || {
                 for batch in batches {

@@ -34,9 +34,16 @@ pub struct Ahead<'a> {
 }
 
 impl Ahead<'_> {
-    /// Screens to the end of the plan, the first error, or until no one listens.
-    pub fn run(self, mut next_pair: usize, mut limits: Limits) -> Option<()> {
-        let (mut budget, mut most_pairs, mut waiting) = (0.0, 1, 0);
+    /// Screens to the end of the plan, the first error, or until no one listens. The first batch has
+    /// `most_pairs`.
+    pub fn run(
+        self,
+        mut next_pair: usize,
+        mut most_pairs: usize,
+        mut limits: Limits,
+    ) -> Option<()> {
+        let mut budget = f64::INFINITY;
+        let mut waiting = 0;
         while next_pair < self.job.plan.pairs.len() {
             let (pairs, cost) = self.cut(next_pair, budget, most_pairs);
             (next_pair, most_pairs) = (pairs.end, FASTEST_GROWTH * pairs.len());

@@ -4,6 +4,9 @@
 //! for spikes and autocorrelations, and of its band for the rest. All that is known from a flag, so
 //! a full cell turns weaker flags away unconfirmed. That bounds time and memory, and interference
 //! costs only the cells that it fills.
+//!
+//! A tone is a spike at dozens of neighbouring drift rates. Those sites are *rivals*, of which only
+//! the best is kept, so a tone costs a few confirmations in each spectrum and fills no cell.
 
 use std::collections::BTreeMap;
 use std::sync::Arc;
@@ -16,6 +19,9 @@ use crate::sah::signal::Kind;
 const PARTS: usize = 8;
 /// Band n of drift rates starts at n² times this. No band depends on the widest drift searched.
 const FIRST_BAND_HZ_PER_S: f64 = 0.01;
+/// The drift rates in a run of rivals. A weaker tone in the same run and spectrum is seen at the
+/// best site's rate, where it sweeps under 2.4 bins.
+const RIVAL_STEPS: f64 = 8.0;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 struct Cell {
@@ -35,7 +41,6 @@ impl Cell {
         Self { kind, length: pair.length, band, part: site.index as usize * PARTS / indices }
     }
 
-    /// A tone at twice the threshold is a spike at about thirty drift rates.
     fn capacity(self) -> usize {
         if self.kind == Kind::Spike { Shortlist::SPIKE_SITES } else { 8 }
     }
@@ -43,6 +48,16 @@ impl Cell {
     fn fastest_drift_hz_per_s(self) -> f64 {
         FIRST_BAND_HZ_PER_S * f64::from(self.band.abs() + 1).powi(2)
     }
+}
+
+/// Whether two sites of one cell are spikes of one spectrum, in one run of drift rates.
+fn are_rivals(job: &Job, one: Site, other: Site) -> bool {
+    let run = |site: Site| {
+        let pair = job.pair(site);
+        let steps = (job.plan.drift_hz_per_s(pair) / job.plan.length(pair).step_hz_per_s).round();
+        (steps / RIVAL_STEPS + 0.5).floor()
+    };
+    one.kind == Kind::Spike && one.index == other.index && run(one) == run(other)
 }
 
 /// The findings of one site, best first. They are shared, since the engine copies a collector for
@@ -77,6 +92,9 @@ impl Shortlist {
 }
 
 impl Collector for Shortlist {
+    /// Its limits are the thresholds from the start.
+    const FIRST_PAIRS: usize = 256;
+
     fn floor(&self, job: &Job, kind: Kind) -> f32 {
         job.plan.report_floor[kind]
     }
@@ -87,8 +105,10 @@ impl Collector for Shortlist {
 
     fn interest(&self, job: &Job, &FlaggedSite { site, bound }: &FlaggedSite) -> Interest {
         let cell = Cell::of(job, site);
-        let last = self.cells.get(&cell).and_then(|sites| sites.get(cell.capacity() - 1));
-        let least = last.map_or(self.floor(job, site.kind), |entry| entry[0].score);
+        let sites = self.cells.get(&cell).map_or(&[][..], Vec::as_slice);
+        let rival = sites.iter().find(|entry| are_rivals(job, entry[0].site, site));
+        let to_beat = rival.or(sites.get(cell.capacity() - 1));
+        let least = to_beat.map_or(self.floor(job, site.kind), |entry| entry[0].score);
         if bound >= least { Interest::HighestFirst } else { Interest::None }
     }
 
@@ -97,15 +117,20 @@ impl Collector for Shortlist {
         if !finding.reportable {
             return;
         }
-        let cell = Cell::of(job, finding.site);
+        let site = finding.site;
+        let cell = Cell::of(job, site);
         let sites = self.cells.entry(cell).or_default();
-        match sites.iter_mut().find(|entry| entry[0].site == finding.site) {
+        match sites.iter_mut().find(|entry| entry[0].site == site) {
             None => sites.push(Arc::new(vec![finding])),
             Some(entry) if cell.kind == Kind::Spike => Arc::make_mut(entry).push(finding),
             Some(entry) if finding.score > entry[0].score => *entry = Arc::new(vec![finding]),
             Some(_) => {}
         }
         sites.sort_by(|a, b| b[0].score.total_cmp(&a[0].score).then(a[0].site.cmp(&b[0].site)));
+        let mut rivals = (0..sites.len()).filter(|&n| are_rivals(job, sites[n][0].site, site));
+        if let Some(loser) = rivals.nth(1) {
+            sites.remove(loser);
+        }
         sites.truncate(cell.capacity());
     }
 

@@ -2,6 +2,7 @@
 
 use std::ops::Range;
 
+use super::signs::runs;
 use crate::compute::fft::Spectrogram;
 use crate::math::{self, Complex32};
 use crate::rfi::Bandpass;
@@ -15,6 +16,11 @@ const LOBE_BINS: usize = 3;
 /// puts a fifth as much.
 const WING_SHARE: f32 = 0.25;
 const WING_BINS: usize = 64;
+/// A tone is keyed if it is this far over the noise, yet under a hundredth of its usual power in
+/// this share of its rows. Fading or narrow noise gets so low in 1.4% of them.
+const KEYED_RISE: f32 = 1000.0;
+const KEYED_SHARE: f64 = 0.06;
+const FEWEST_NULLS: usize = 3;
 
 /// Rows do not overlap: with a stride of 1, row r is frame 2r + 1 of a [`Spectrogram`].
 /// Bins run from the lowest up.
@@ -33,6 +39,8 @@ pub struct Cells {
     pub noise: Vec<f32>,
     /// The most that lasting tones can have put in each cell. Empty until they have been followed.
     tones: Vec<f32>,
+    /// The cells of those tones that are keyed too quickly to fall apart into bursts.
+    pub keyed: Vec<usize>,
 }
 
 impl Cells {
@@ -65,7 +73,17 @@ impl Cells {
         let steps = Vec::from_iter((8..bins).step_by(16).map(around));
         let noise = Vec::from_iter((0..bins).map(|bin| steps[bin / 16]));
         let standing = quiet.iter().zip(&noise).map(|(quiet, noise)| quiet.max(*noise)).collect();
-        Self { rows, bins, powers, gains, quiet_gain, standing, noise, tones: Vec::new() }
+        Self {
+            rows,
+            bins,
+            powers,
+            gains,
+            quiet_gain,
+            standing,
+            noise,
+            tones: Vec::new(),
+            keyed: Vec::new(),
+        }
     }
 
     /// Allows for the tones that last an eighth of the time or more, however they drift.
@@ -77,18 +95,25 @@ impl Cells {
         {
             let course = ridge.course();
             let places = (course.first_frame..).zip(course.bins);
+            let mut rises = Vec::new();
+            let mut lobes = Vec::new();
             for (frame, bin) in places.filter(|&(frame, _)| frame % 2 == 1 && frame / 2 < rows) {
                 let middle = (bin.round() as isize + bins as isize / 2).rem_euclid(bins as isize);
                 let cell = |step: isize| {
                     frame / 2 * bins + (middle + step).rem_euclid(bins as isize) as usize
                 };
                 let peak = (-1..=1).map(|step| self.powers[cell(step)]).fold(0.0, f32::max);
+                rises.push(peak / self.noise[middle as usize]);
+                lobes.extend((-1..=1).map(cell));
                 let reach = WING_BINS.min(bins / 2) as isize;
                 for step in -reach..reach {
                     let is_lobe = step.unsigned_abs() <= LOBE_BINS;
                     let share = if is_lobe { 1.0 } else { WING_SHARE / (step * step) as f32 };
                     self.tones[cell(step)] += share * peak;
                 }
+            }
+            if is_keyed(&rises) {
+                self.keyed.append(&mut lobes);
             }
         }
     }
@@ -112,6 +137,18 @@ impl Cells {
         (0..self.rows).for_each(|row| rises.extend(rise(row)));
         rises
     }
+}
+
+/// `rises` are a tone's powers over the noise, row by row.
+fn is_keyed(rises: &[f32]) -> bool {
+    let mut sorted = rises.to_vec();
+    sorted.sort_by(f32::total_cmp);
+    let usual = sorted.get(3 * rises.len() / 4).copied().unwrap_or(0.0);
+    let nulls = runs(rises.iter().map(|&rise| rise < 0.01 * usual), 0);
+    let off = nulls.iter().map(Range::len).sum::<usize>();
+    usual > KEYED_RISE
+        && nulls.len() >= FEWEST_NULLS
+        && off as f64 >= KEYED_SHARE * rises.len() as f64
 }
 
 /// The mean that each bin would have if its quietest quarter were noise, from at most so many rows.

@@ -4,6 +4,7 @@
 //! goes over many bins, which to the searches is thousands of signals. So such a transmitter is
 //! measured here, and taken out only where and when it is on.
 
+mod carrier;
 mod cells;
 mod envelope;
 mod signs;
@@ -47,7 +48,7 @@ pub struct Transmitter {
     pub times_s: Span,
     /// The share of that band and time that was blanked.
     pub filled: f64,
-    /// The course of its mean frequency.
+    /// The course of its carrier or, if it has none, of its mean frequency.
     pub line: Line,
     /// Its power while it is on, over that of the noise in 1 Hz.
     pub strength: f64,
@@ -81,6 +82,7 @@ pub fn take_out(
     let bands = bands(&cells, &mut signs);
     let mut transmitters =
         Vec::from_iter(bands.into_iter().map(|band| measure(&cells, &signs, band, rate_hz)));
+    carrier::centre(&mut transmitters, samples, bins, rate_hz);
 
     if clicks.places.len() >= FEWEST_CLICKS && clicks.share >= LEAST_CLICK_SHARE {
         transmitters.push(of_clicks(&clicks, samples.len(), rate_hz));

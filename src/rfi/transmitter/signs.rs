@@ -55,6 +55,7 @@ pub fn signs(cells: &Cells) -> Vec<Sign> {
     let mut signs =
         Vec::from_iter(rises.iter().map(|&rise| if rise > LOUD { Sign::Loud } else { Sign::None }));
     PATCHES.iter().for_each(|patch| patch.mark_crowded(&rises, cells.bins, &mut signs));
+    cells.keyed.iter().for_each(|&cell| signs[cell] = Sign::Spread);
     for hump in humps(cells).filter(|hump| has_constant_envelope(cells, hump.clone())) {
         signs.chunks_mut(cells.bins).for_each(|row| row[hump.clone()].fill(Sign::Spread));
     }

@@ -46,9 +46,12 @@ pub fn emitters(detections: Vec<Detection>) -> Vec<Emitter> {
     let mut tracks = Vec::from_iter(cluster(tracks).into_iter().map(Emitter::new));
 
     let trains = index_of(others.iter().enumerate().filter(|(_, other)| other.fit.is_train()));
+    let mut lines_hz = Vec::from_iter(tracks.iter().map(|track| track.fit.lead.frequency_hz));
+    lines_hz.sort_by(f64::total_cmp);
     tracks.retain(|track| {
         let mut near = trains.near(&track.fit.lead).into_iter();
-        let train = near.find(|&train| others[train].has_comb_line(track));
+        let gap_hz = gap_to_next(&lines_hz, track.fit.lead.frequency_hz);
+        let train = near.find(|&train| others[train].has_comb_line(track, gap_hz));
         train.inspect(|&train| others[train].merged.add(&track.merged)).is_none()
     });
 
@@ -59,6 +62,13 @@ pub fn emitters(detections: Vec<Detection>) -> Vec<Emitter> {
     });
     tracks.append(&mut others);
     tracks
+}
+
+/// How far one of some rising frequencies lies from the nearest other.
+fn gap_to_next(all_hz: &[f64], own_hz: f64) -> Option<f64> {
+    let place = all_hz.partition_point(|&hz| hz < own_hz);
+    let neighbours = [place.wrapping_sub(1), place + 1].into_iter().filter_map(|n| all_hz.get(n));
+    neighbours.map(|hz| (hz - own_hz).abs()).reduce(f64::min)
 }
 
 fn index_of<'a>(emitters: impl Iterator<Item = (usize, &'a Emitter)>) -> Index {
@@ -106,7 +116,7 @@ fn claim(track: &Detection, weak: &Detection) -> Option<(bool, f64)> {
         strength * share_of_lorentzian(width_hz, swept_hz.widened(slack_hz)) / swept_hz.width();
 
     let is_along = Span::around(0.0, slack_hz + width_hz).holds(misses_hz)
-        && weak.bin_hz <= 8.0 * track.bin_hz.max(width_hz);
+        && (weak.notched || weak.bin_hz <= 8.0 * track.bin_hz.max(width_hz));
     let is_in_wings =
         width_hz > 0.0 && rise >= TELLING_RISE && weak.power <= 1.25 * SPIKE_POWER * (1.0 + rise);
     (is_along || is_in_wings || rise >= TELLING_SHARE * weak.power).then_some((is_along, rise))
@@ -136,7 +146,7 @@ impl Emitter {
     }
 
     /// Whether this train accounts for a track, as it would for a spike in its place.
-    fn has_comb_line(&self, track: &Self) -> bool {
+    fn has_comb_line(&self, track: &Self, peer_gap_hz: Option<f64>) -> bool {
         let lead = &track.fit.lead;
         let bin_hz = lead.bin_hz.max(lead.width_hz());
         let spike = Detection {
@@ -145,6 +155,7 @@ impl Emitter {
             span_s: bin_hz.recip(),
             power: (shape(lead).strength / bin_hz).max(SPIKE_POWER),
             track: None,
+            peer_gap_hz,
             ..lead.clone()
         };
         // A line that merely fades and swells can pass as a train, but is never far above its mean.

@@ -10,7 +10,7 @@ mod transmitters;
 
 use std::fmt;
 use std::ops::RangeInclusive;
-use std::sync::{Mutex, MutexGuard};
+use std::sync::{Condvar, Mutex};
 
 use serde::{Deserialize, Serialize};
 
@@ -33,6 +33,10 @@ use crate::sah::signal::Kind;
 pub const MAX_DRIFTS_HZ_PER_S: RangeInclusive<f64> = 0.0..=1000.0;
 pub const COHERENCES_S: RangeInclusive<f64> = 0.1..=120.0;
 pub const LENIENCIES: RangeInclusive<f64> = 1e-6..=1e4;
+
+/// The analysers on one GPU, and the free memory that it must have for each.
+const MOST_ANALYSERS: usize = 3;
+const ANALYSER_BYTES: usize = 1 << 30;
 
 /// How a piece is to be searched.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -140,8 +144,10 @@ impl Shortfall {
 /// An open device, which several threads may search pieces on. It displays as the device.
 pub struct Searcher {
     compute: Compute,
-    /// It fills the device by itself, so pieces take turns at it.
-    analyser: Mutex<Analyser>,
+    /// Those that no piece is using. One fills the processor by itself. A GPU has several, so that
+    /// it screens one piece while another is loaded or confirmed.
+    idle: Mutex<Vec<Analyser>>,
+    returned: Condvar,
 }
 
 impl Searcher {
@@ -153,7 +159,13 @@ impl Searcher {
         if searches.clone().any(|search| matches!(search, Search::MultiBeam(_))) {
             analyser::check(compute)?;
         }
-        let searcher = Self { compute: compute.clone(), analyser: Analyser::on(compute)?.into() };
+        let count = match &compute.device {
+            Device::Gpu(gpu) => gpu.resources().memory_bytes / ANALYSER_BYTES,
+            _ => 1,
+        };
+        let idle = (0..count.clamp(1, MOST_ANALYSERS)).map(|_| Analyser::on(compute));
+        let idle = Mutex::new(idle.collect::<Result<_>>()?);
+        let searcher = Self { compute: compute.clone(), idle, returned: Condvar::new() };
         if searcher.is_gpu() && searches.clone().any(|search| search.pulses().is_some()) {
             crate::dispersed::check(compute)?;
         }
@@ -171,9 +183,16 @@ impl Searcher {
         matches!(self.compute.device, Device::Gpu(_))
     }
 
-    /// Waits for its turn at the analyser.
-    pub(super) fn analyser(&self) -> MutexGuard<'_, Analyser> {
-        self.analyser.lock().expect("no holder of the lock panics")
+    /// Waits for an idle analyser, and works with it.
+    pub(super) fn with_analyser<T>(&self, work: impl FnOnce(&mut Analyser) -> T) -> T {
+        const UNPOISONED: &str = "no holder of the lock panics";
+        let idle =
+            self.returned.wait_while(self.idle.lock().expect(UNPOISONED), |idle| idle.is_empty());
+        let mut analyser = idle.expect(UNPOISONED).pop().expect("one is idle");
+        let outcome = work(&mut analyser);
+        self.idle.lock().expect(UNPOISONED).push(analyser);
+        self.returned.notify_one();
+        outcome
     }
 
     /// Searches a piece. Call it from outside the pool, whose threads it waits for. `advanced` is

@@ -138,7 +138,7 @@ fn search_in_rounds(
     let mut found = Vec::new();
     for round in 1.. {
         let mut progress = Progress::new(Shortlist::default());
-        searcher.analyser().run(&job, &mut progress, observer)?;
+        searcher.with_analyser(|analyser| analyser.run(&job, &mut progress, observer))?;
         observer = &();
         let shortlist = progress.collector;
         let fresh = Vec::from_iter(shortlist.sites().flat_map(|site| unit.at_site(site, &job)));

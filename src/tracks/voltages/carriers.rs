@@ -287,6 +287,7 @@ impl Frames<'_> {
             profile: profile.to_vec(),
         };
         // What the window leaks beyond the runs is as steady as the carrier, and may still add up.
-        Trace { track, course, reach_hz: 0.8 * median(&|run| run.bins.len() as f64) * bin_hz }
+        let reach_hz = 0.8 * median(&|run| run.bins.len() as f64) * bin_hz;
+        Trace { track, course, reach_hz, is_subtracted: false }
     }
 }

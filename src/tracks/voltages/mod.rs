@@ -6,6 +6,7 @@
 mod carriers;
 mod mix;
 mod prepare;
+mod subtract;
 
 use std::sync::OnceLock;
 

@@ -2,7 +2,7 @@
 //!
 //! A first pass measures the noise and finds the carriers in the frames' powers. A second scales
 //! each bin, puts noise in the place of what is bright, and adds the frames up again for each
-//! sub-band.
+//! sub-band. If some carriers are clean enough to subtract, the first pass is made again without them.
 
 use std::ops::Range;
 
@@ -10,12 +10,12 @@ use rayon::prelude::*;
 
 use super::Bands;
 use super::carriers::{self, Frames};
+use super::subtract::{self, subtract};
 use crate::compute::fft::{Strip, turn};
 use crate::compute::pages::Pages;
 use crate::compute::simd::{MOST_LANES, Tier};
 use crate::math::random::Random;
 use crate::math::{Complex32, Span};
-
 use crate::rfi::Noise;
 use crate::tracks::plan::Ladder;
 use crate::tracks::scan;
@@ -100,13 +100,26 @@ fn weigh(samples: &[Complex32], window: &[f32], weighted: &mut [Complex32]) {
     }
 }
 
-/// There is one polarisation or more.
-pub fn prepare(polarisations: &[&[Complex32]], ladder: &Ladder, tier: Tier) -> Prepared {
+/// What the first pass gives.
+struct Measured<'a> {
+    spectrograms: Vec<Spectrogram<'a>>,
+    noises: Vec<Noise>,
+    carriers: Vec<Trace>,
+    /// The bins of each frame to take out.
+    bright: Vec<Vec<Range<usize>>>,
+    /// Each piece gets other noise, or a chance track in it would recur from piece to piece.
+    filling: Random,
+}
+
+fn measure<'a>(
+    polarisations: &[&'a [Complex32]],
+    strip: &'a Strip,
+    ladder: &Ladder,
+    tier: Tier,
+) -> Measured<'a> {
     let len = ladder.frame_len;
-    let extent = ladder.extent;
-    let strip = Strip::new(len);
     let spectrograms =
-        Vec::from_iter(polarisations.iter().map(|samples| Spectrogram::new(samples, &strip, tier)));
+        Vec::from_iter(polarisations.iter().map(|samples| Spectrogram::new(samples, strip, tier)));
     let (mut powers, noises): (Vec<_>, Vec<_>) =
         spectrograms.par_iter().map(Spectrogram::flat_powers).unzip();
     let mut total = powers.remove(0);
@@ -119,13 +132,42 @@ pub fn prepare(polarisations: &[&[Complex32]], ladder: &Ladder, tier: Tier) -> P
         powers: &total,
         len,
         polarisations: noises.len(),
-        extent: &extent,
+        extent: &ladder.extent,
         max_drift_hz_per_s: ladder.max_drift_hz_per_s,
     });
-    // Each piece gets other noise, or a chance track in it would recur from piece to piece.
-    let mut filling = Random::new(total[total.len() / 3].to_bits().into());
-    drop(total);
+    let filling = Random::new(total[total.len() / 3].to_bits().into());
+    Measured { spectrograms, noises, carriers, bright, filling }
+}
 
+/// There is one polarisation or more.
+pub fn prepare(polarisations: &[&[Complex32]], ladder: &Ladder, tier: Tier) -> Prepared {
+    let Ladder { extent, frame_len, .. } = *ladder;
+    let strip = Strip::new(frame_len);
+    let measured = measure(polarisations, &strip, ladder, tier);
+    let clean = subtract::clean_ones(&measured.carriers, extent.span_s(&extent.all()));
+    if clean.is_empty() {
+        return into_bands(measured, ladder, tier);
+    }
+    let without_clean = |samples: &&[Complex32]| {
+        let mut samples = samples.to_vec();
+        for carrier in &clean {
+            subtract(&mut samples, carrier.track.path(), extent.band_hz, frame_len);
+        }
+        samples
+    };
+    let rest: Vec<_> = polarisations.par_iter().map(without_clean).collect();
+    let rest = Vec::from_iter(rest.iter().map(Vec::as_slice));
+    let mut prepared = into_bands(measure(&rest, &strip, ladder, tier), ladder, tier);
+    let steady = clean.iter().filter_map(subtract::lost_hz);
+    prepared.blanked_hz = Span::unite(steady.chain(prepared.blanked_hz));
+    prepared.carriers.extend(clean);
+    prepared
+}
+
+/// The second pass.
+fn into_bands(measured: Measured, ladder: &Ladder, tier: Tier) -> Prepared {
+    let Measured { spectrograms, noises, carriers, bright, mut filling } = measured;
+    let Ladder { extent, frame_len: len, .. } = *ladder;
     let count = (4 * ladder.decimation).div_ceil(3);
     let band_strip = Strip::new(len / ladder.decimation);
     let mut samples = Pages::zeros(noises.len() * count * extent.ticks);
