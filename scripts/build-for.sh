@@ -54,7 +54,9 @@ else
     # The arithmetic is generic or inlined, and so is compiled in this crate. The others need no speed.
     folder=debug
     options+=(--config 'profile.dev.package."*".opt-level = 0'
-        --config "profile.dev.opt-level = $test_opt_level" --config 'profile.dev.debug-assertions = false')
+        --config "profile.dev.package.waterhole.opt-level = $test_opt_level"
+        --config 'profile.dev.package.waterhole.codegen-units = 4' --config 'profile.dev.incremental = false'
+        --config 'profile.dev.debug-assertions = false')
 fi
 
 cargo build --locked --bin waterhole --target "$target" --target-dir target/cross \

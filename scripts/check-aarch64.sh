@@ -1,6 +1,6 @@
 #!/usr/bin/env bash
 # Builds for aarch64 Linux, and shows under qemu-user that NEON gives this machine's result, byte
-# for byte, on the sample that has all five kinds of signal.
+# for byte, on the sample that has all five kinds of signal, and the pinned list of candidates.
 #
 #   scripts/check-aarch64.sh [PROGRAM]      this machine's build; default: cargo makes one
 #
@@ -22,3 +22,4 @@ search=(run wu-samples/drift-scan.wu --backend cpu --reference validation --quie
 "${host[@]}" "${search[@]}" -o "$results/host.sah"
 WATERHOLE_SIMD=neon "${emulate[@]}" "$program" "${search[@]}" -o "$results/aarch64.sah"
 diff --report-identical-files "$results/host.sah" "$results/aarch64.sah"
+scripts/check-pinned.sh "${emulate[@]}" "$program"

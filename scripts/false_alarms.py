@@ -56,11 +56,11 @@ def filterbank(
 
 
 CASES: dict[str, tuple[Writer, str]] = {
-    "tracks": (partial(voltages, seconds=300, polarisations=1), "--only tracks --leniency 300"),
+    "tracks": (partial(voltages, seconds=300, polarisations=1), "--only tracks --leniency 100"),
     "tracks-short": (partial(voltages, seconds=30, polarisations=2), "--only tracks --leniency 100"),
     "tracks-slow": (
         partial(voltages, seconds=300, polarisations=1),
-        "--only tracks --max-drift 0.3 --leniency 1000",
+        "--only tracks --max-drift 0.3 --leniency 300",
     ),
     "filterbank": (
         partial(filterbank, rows=16, channels=1 << 20, channel_hz=2.79, summed=51),

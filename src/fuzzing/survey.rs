@@ -5,6 +5,7 @@
 use std::io::Write;
 use std::num::NonZeroUsize;
 use std::sync::LazyLock;
+use std::time::Instant;
 
 use flate2::Compression;
 use flate2::write::GzEncoder;
@@ -12,6 +13,7 @@ use serde::Deserialize;
 
 use crate::boinc::bundle::{self, Manifest};
 use crate::compute::device::{BackendKind, Compute, Options};
+use crate::error::Error;
 use crate::files;
 use crate::math::random::Random;
 use crate::recording::Hints;
@@ -94,7 +96,10 @@ pub fn piece(bytes: &[u8]) -> bool {
     let file = bundled(&manifest, &[label, b"\n", &Vec::from_iter(data)].concat());
     let search = |piece| {
         if pass.piece_cost_s() <= MOST_COST_S {
-            let hits = SEARCHER.search(piece, &|_| Ok(()))?;
+            let start = Instant::now();
+            let is_late = || start.elapsed().as_secs_f64() > 3.0 * MOST_COST_S;
+            let advanced = |_| if is_late() { Err(Error::stopped()) } else { Ok(()) };
+            let hits = SEARCHER.search(piece, &advanced)?;
             let read_back =
                 Hits::parse(&hits.to_bytes()).and_then(|hits| hits.check(&pass, subband));
             read_back.expect("an honest volunteer's hits are accepted");

@@ -7,7 +7,7 @@ use crc32fast::Hasher;
 use rayon::prelude::*;
 
 use super::filter_bank::{Division, FilterBank};
-use super::scratch::Scratch;
+use super::scratch::{Runs, Scratch};
 use super::{
     Data, Powers, Recording, Slot, Stream, Subbands, Voltages, quantise, silence, wideband,
 };
@@ -37,6 +37,38 @@ struct Filtered {
     subbands: Vec<isize>,
     tiles: Range<usize>,
     scratch: Scratch,
+}
+
+/// The data of a piece, as far as they need the cutter. The rest of the work can be done beside it.
+pub enum Fetched {
+    Ready(Data),
+    Stored { rate_hz: f64, sample_count: usize, polarisations: Vec<Stored> },
+}
+
+/// One polarisation of a sub-band, and the seed of the noise for its gaps.
+pub struct Stored(Runs, u64);
+
+impl Stored {
+    /// `None` if it is silent.
+    fn samples(self) -> Option<Vec<Complex32>> {
+        silence::fill(self.0.samples(), self.1)
+    }
+}
+
+impl Fetched {
+    /// A silent polarisation is all zeros.
+    pub fn data(self) -> Data {
+        match self {
+            Self::Ready(data) => data,
+            Self::Stored { rate_hz, sample_count, polarisations } => {
+                let silent = || vec![Complex32::ZERO; sample_count];
+                let rounded =
+                    |stored: Stored| stored.samples().map_or_else(silent, quantise::to_whole_numbers);
+                let polarisations = polarisations.into_par_iter().map(rounded).collect();
+                Data::Voltages(Voltages { rate_hz, polarisations })
+            }
+        }
+    }
 }
 
 impl<'a> Cutter<'a> {
@@ -96,33 +128,36 @@ impl<'a> Cutter<'a> {
         })
     }
 
-    /// Each polarisation of a filtered sub-band, with noise in any gaps. A silent one is `None`.
-    pub fn samples(&self, slot: &Slot, subband: isize) -> Result<Vec<Option<Vec<Complex32>>>> {
+    fn stored(&self, slot: &Slot, subband: isize) -> Result<Vec<Stored>> {
         let load = |held: &Filtered| {
             let index = held.subbands.binary_search(&subband).expect("it has been filtered");
-            let samples = held.scratch.load(index, slot.rows.clone());
+            let runs = held.scratch.load(index, slot.rows.clone());
             let place = [held.stream as u64, slot.rows.start, subband as u64];
             let seed = crc32fast::hash(place.map(u64::to_le_bytes).as_flattened());
-            Ok(silence::fill(samples.map_err(|cause| self.no_room(cause))?, seed.into()))
+            Ok(Stored(runs.map_err(|cause| self.no_room(cause))?, seed.into()))
         };
         self.filtered.par_iter().map(load).collect()
     }
 
-    /// The data of a piece whose slot has been filtered. A silent polarisation is all zeros.
-    pub fn data(&self, slot: &Slot, subband: isize) -> Result<Data> {
+    /// Each polarisation of a filtered sub-band, with noise in any gaps. A silent one is `None`.
+    pub fn samples(&self, slot: &Slot, subband: isize) -> Result<Vec<Option<Vec<Complex32>>>> {
+        Ok(self.stored(slot, subband)?.into_iter().map(Stored::samples).collect())
+    }
+
+    /// The data of a piece whose slot has been filtered.
+    pub fn fetch(&self, slot: &Slot, subband: isize) -> Result<Fetched> {
         if let Subbands::Whole { channels, .. } = slot.subbands {
             let data = wideband::read(self.recording, slot, channels);
-            return data.map_err(|error| error.in_file(&self.recording.path));
+            return data.map(Fetched::Ready).map_err(|error| error.in_file(&self.recording.path));
         }
         if let Some(powers) = self.powers(slot, subband)? {
-            return Ok(Data::Powers(powers));
+            return Ok(Fetched::Ready(Data::Powers(powers)));
         }
-        let rounded = |samples: Option<_>| {
-            samples
-                .map_or_else(|| vec![Complex32::ZERO; slot.row_count()], quantise::to_whole_numbers)
-        };
-        let polarisations = self.samples(slot, subband)?.into_par_iter().map(rounded).collect();
-        Ok(Data::Voltages(Voltages { rate_hz: slot.row_rate_hz(), polarisations }))
+        Ok(Fetched::Stored {
+            rate_hz: slot.row_rate_hz(),
+            sample_count: slot.row_count(),
+            polarisations: self.stored(slot, subband)?,
+        })
     }
 
     /// `None` unless the recording is a filterbank.
@@ -144,11 +179,11 @@ impl<'a> Cutter<'a> {
     }
 
     /// A checksum of every value of the recording that a piece is made from, so that a change to
-    /// any of them shows. `data` is that piece's, if it is at hand.
-    pub fn digest(&mut self, slot: &Slot, subband: isize, data: Option<&Data>) -> Result<u32> {
-        match (slot.subbands, data, &self.digested) {
-            (_, Some(Data::Powers(powers)), _) => Ok(digest_of(powers.values.iter().copied())),
-            (Subbands::Whole { .. }, Some(Data::Voltages(voltages)), _) => {
+    /// any of them shows. `fetched` is that piece's data, if they are at hand.
+    pub fn digest(&mut self, slot: &Slot, subband: isize, fetched: Option<&Fetched>) -> Result<u32> {
+        match (slot.subbands, fetched, &self.digested) {
+            (_, Some(Fetched::Ready(Data::Powers(powers))), _) => Ok(digest_of(powers.values.iter().copied())),
+            (Subbands::Whole { .. }, Some(Fetched::Ready(Data::Voltages(voltages))), _) => {
                 let blocks = voltages
                     .polarisations
                     .par_iter()
@@ -164,8 +199,8 @@ impl<'a> Cutter<'a> {
                 Ok(crc32fast::hash(digests.as_flattened()))
             }
             (Subbands::Powers { .. } | Subbands::Whole { .. }, ..) => {
-                let data = self.data(slot, subband)?;
-                self.digest(slot, subband, Some(&data))
+                let fetched = self.fetch(slot, subband)?;
+                self.digest(slot, subband, Some(&fetched))
             }
             (.., Some((last, digest))) if last == slot => Ok(*digest),
             (Subbands::Voltages { division, .. }, ..) => {

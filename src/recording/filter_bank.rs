@@ -135,16 +135,18 @@ impl FilterBank {
     /// `sums[j] = Σ h[n]·window[n]` over all n = j mod M, some columns at a time, in registers.
     #[inline(always)]
     fn fold(&self, window: &[Complex32], sums: &mut [Complex32]) {
-        const COLUMNS: usize = 16;
-        let subbands = sums.len();
-        if subbands < COLUMNS {
-            for column in 0..subbands {
-                self.fold_columns::<1>(window, column, sums);
-            }
-        } else {
-            for column in (0..subbands).step_by(COLUMNS) {
-                self.fold_columns::<COLUMNS>(window, column.min(subbands - COLUMNS), sums);
-            }
+        match sums.len() {
+            16.. => self.fold_by::<16>(window, sums),
+            4.. => self.fold_by::<4>(window, sums),
+            2.. => self.fold_by::<2>(window, sums),
+            _ => self.fold_by::<1>(window, sums),
+        }
+    }
+
+    #[inline(always)]
+    fn fold_by<const N: usize>(&self, window: &[Complex32], sums: &mut [Complex32]) {
+        for column in (0..sums.len()).step_by(N) {
+            self.fold_columns::<N>(window, column.min(sums.len() - N), sums);
         }
     }
 

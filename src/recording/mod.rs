@@ -32,7 +32,7 @@ use std::path::{Path, PathBuf};
 use jiff::Timestamp;
 
 pub use cover::{Cover, UNIT_SAMPLES};
-pub use cutter::Cutter;
+pub use cutter::{Cutter, Fetched};
 pub use data::{Data, Powers, Voltages};
 pub use filterbank::Filterbank;
 pub use formats::BareFormat;

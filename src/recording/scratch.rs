@@ -79,26 +79,43 @@ impl Scratch {
         self.at((tile, 0), |file| file.write_all(&bytes))
     }
 
-    /// Some outputs of one sub-band, scaled so that no power under- or overflows.
-    pub fn load(&self, subband: usize, outputs: Range<u64>) -> io::Result<Vec<Complex32>> {
+    /// Some outputs of one sub-band.
+    pub fn load(&self, subband: usize, outputs: Range<u64>) -> io::Result<Runs> {
         let tiles = self.tiles(&outputs);
-        let mut bytes = vec![0; tiles.len() * self.run_bytes()];
-        for (tile, run) in tiles.zip(bytes.chunks_exact_mut(self.run_bytes())) {
+        let run_bytes = self.run_bytes();
+        let mut bytes = vec![0; tiles.len() * run_bytes];
+        for (tile, run) in tiles.zip(bytes.chunks_exact_mut(run_bytes)) {
             self.at((tile, subband), |file| file.read_exact(run))?;
         }
-        let runs = bytes.chunks_exact(self.run_bytes()).filter_map(<[u8]>::split_first_chunk);
+        let early = (outputs.start % self.run_len as u64) as usize;
+        Ok(Runs { bytes, run_bytes, early, count: (outputs.end - outputs.start) as usize })
+    }
+}
+
+/// Runs of one sub-band, as they were stored.
+pub struct Runs {
+    bytes: Vec<u8>,
+    run_bytes: usize,
+    /// The samples of the first run that are not wanted, and the number that are in all.
+    early: usize,
+    count: usize,
+}
+
+impl Runs {
+    /// Scaled so that no power under- or overflows.
+    pub fn samples(self) -> Vec<Complex32> {
+        let Self { bytes, run_bytes, mut early, count } = self;
+        let runs = bytes.chunks_exact(run_bytes).filter_map(<[u8]>::split_first_chunk);
         let runs = runs.map(|(scale, codes)| (f32::from_le_bytes(*scale), codes));
         let largest = runs.clone().map(|(scale, _)| scale).fold(0.0, f32::max);
-        let count = (outputs.end - outputs.start) as usize;
-        let mut early = (outputs.start % self.run_len as u64) as usize;
-        let mut samples = Vec::with_capacity(count + self.run_len);
+        let mut samples = Vec::with_capacity(bytes.len() / SAMPLE_BYTES);
         for (scale, codes) in runs {
             let part = |code| f32::from(i16::from_le_bytes(code)) * (scale / largest);
             let sample = |&[a, b, c, d]: &[u8; 4]| Complex32::new(part([a, b]), part([c, d]));
             samples.extend(codes.as_chunks().0[std::mem::take(&mut early)..].iter().map(sample));
         }
         samples.truncate(count);
-        Ok(samples)
+        samples
     }
 }
 

@@ -44,6 +44,25 @@ pub fn counts(result: &ResultFile) -> String {
 
 /// Noise reaches this significance in one search in a thousand.
 pub const CONVINCING: f64 = 3.0;
+/// The candidates that a verdict names.
+pub const NAMED: usize = 3;
+
+/// The term that every table of candidates explains.
+pub const SIGNIFICANCE: (&str, &str) = (
+    "Significance",
+    "How unlikely noise is to give it anywhere in this search. At 0, noise gives one as good in \
+     every search; at 3, in one search in a thousand; at 6, in one in a million.",
+);
+
+/// Whether a search found anything. The `worthy` candidates are convincing and have no flag.
+pub fn answer(worthy: usize, all: usize) -> String {
+    match (worthy, all) {
+        (0, 0) => "Nothing was found.".into(),
+        (0, _) => "Nothing here stands out: each candidate is flagged, or as weak as those of noise.".into(),
+        (1, _) => "One candidate deserves a second look: it is too strong for noise, and has no sign of being local.".into(),
+        _ => format!("{worthy} candidates deserve a second look: they are too strong for noise, and have no sign of being local."),
+    }
+}
 
 /// A significance in words.
 pub fn odds(significance: f64) -> String {

@@ -124,7 +124,7 @@ pub fn write(
             let rectangle =
                 Rectangle { times_s: slot.times_s().shifted(origin_s), ..slot.rectangle(subband) };
             let extract = Extract { recording, rectangle, seen };
-            match cutter.data(slot, subband)? {
+            match cutter.fetch(slot, subband)?.data() {
                 Data::Voltages(voltages) => written[n] = extract.as_sigmf(&voltages, slot, name)?,
                 Data::Powers(powers) => {
                     let path = name.with_added_extension("fil");

@@ -13,7 +13,7 @@ use crate::recording::Slot;
 
 const TRIAL: Duration = Duration::from_millis(700);
 /// The share of a piece's nominal cost that stays on the processor when a GPU screens tracks.
-const HOST_SHARE: f64 = 0.3;
+const HOST_SHARE: f64 = 0.45;
 
 impl Survey {
     /// MultiBeam's pace differs a thousandfold between devices, so it is measured, by a trial of a

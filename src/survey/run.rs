@@ -7,11 +7,11 @@ use std::time::{Duration, Instant};
 use rayon::ThreadPool;
 
 use super::piece::Piece;
-use super::plan::PieceIndex;
+use super::plan::{Pass, PieceIndex};
 use super::search::Search;
 use super::{Catalogue, Searcher, Store, Survey, publish};
 use crate::error::{Error, ErrorKind, Result};
-use crate::recording::Cutter;
+use crate::recording::{Cutter, Fetched};
 
 /// What the pieces in hand may take together, so that memory stays under 1 GiB on any machine.
 const BYTES_IN_HAND: usize = 700 << 20;
@@ -35,13 +35,29 @@ pub struct Pieces<'a> {
     filtered: Option<usize>,
 }
 
+/// A piece whose data are still to be unpacked, which any number of threads can do at once.
+struct Packed<'a> {
+    index: PieceIndex,
+    pass: &'a Pass,
+    source_digest: u32,
+    fetched: Fetched,
+}
+
+impl Packed<'_> {
+    fn unpack(self, pool: &ThreadPool) -> Piece {
+        let Self { index, pass, source_digest, fetched } = self;
+        let data = pool.install(|| fetched.data());
+        Piece { pass: pass.clone(), subband: index.subband, source_digest, data }
+    }
+}
+
 impl<'a> Pieces<'a> {
     pub fn new(survey: &'a Survey, wanted: &'a [PieceIndex], pool: &'a ThreadPool) -> Self {
         Self { survey, pool, wanted, cutter: None, filtered: None }
     }
 
     /// Cuts the first piece that is wanted.
-    fn cut(&mut self) -> Result<Piece> {
+    fn cut(&mut self) -> Result<Packed<'a>> {
         let PieceIndex { pass: index, subband } = self.wanted[0];
         let Survey { plan, recordings, folder, .. } = self.survey;
         let pass = &plan.passes[index];
@@ -52,21 +68,25 @@ impl<'a> Pieces<'a> {
             let alike = self.wanted.iter().take_while(|piece| piece.pass == index);
             cutter.filter(&pass.slot, &Vec::from_iter(alike.map(|piece| piece.subband)))?;
         }
-        let data = cutter.data(&pass.slot, subband)?;
-        let source_digest = cutter.digest(&pass.slot, subband, Some(&data))?;
-        Ok(Piece { pass: pass.clone(), subband, source_digest, data })
+        let fetched = cutter.fetch(&pass.slot, subband)?;
+        let source_digest = cutter.digest(&pass.slot, subband, Some(&fetched))?;
+        Ok(Packed { index: self.wanted[0], pass, source_digest, fetched })
+    }
+
+    /// Nothing follows an error.
+    fn next_packed(&mut self) -> Option<Result<Packed<'a>>> {
+        let rest = self.wanted.get(1..)?;
+        let packed = self.pool.install(|| self.cut());
+        self.wanted = if packed.is_ok() { rest } else { &[] };
+        Some(packed)
     }
 }
 
 impl Iterator for Pieces<'_> {
     type Item = Result<Piece>;
 
-    /// Nothing follows an error.
     fn next(&mut self) -> Option<Self::Item> {
-        let rest = self.wanted.get(1..)?;
-        let piece = self.pool.install(|| self.cut());
-        self.wanted = if piece.is_ok() { rest } else { &[] };
-        Some(piece)
+        Some(self.next_packed()?.map(|packed| packed.unpack(self.pool)))
     }
 }
 
@@ -111,7 +131,7 @@ impl Survey {
         advanced: &(dyn Fn(f64) -> Result<()> + Sync),
     ) -> (Vec<PieceIndex>, Option<(usize, Error)>) {
         let pool = &searchers[0].compute().pool;
-        let pieces = Mutex::new(wanted.iter().zip(Pieces::new(self, wanted, pool)));
+        let pieces = Mutex::new(Pieces::new(self, wanted, pool));
         let done = Mutex::new(Vec::new());
         let failure = Mutex::new(None);
         let has_failed = AtomicBool::new(false);
@@ -121,8 +141,9 @@ impl Survey {
         };
         let work = |searcher: &Searcher| loop {
             advanced(0.0)?;
-            let Some((&index, piece)) = lock(&pieces).next() else { return Ok(()) };
-            self.search_and_keep(piece?, searcher, &advanced)?;
+            let Some(packed) = lock(&pieces).next_packed().transpose()? else { return Ok(()) };
+            let index = packed.index;
+            self.search_and_keep(packed.unpack(pool), searcher, &advanced)?;
             lock(&done).push(index);
             self.refresh_if_due(pool);
         };

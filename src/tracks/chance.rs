@@ -15,10 +15,13 @@ pub const USUAL_DRIFT: f64 = 4.0;
 const LEAST_DRIFT: f64 = 0.05;
 
 /// The tracks that noise gives, over the paths a box's width apart times the tail. It stands for the
-/// paths in between and the many widths, and was fitted with `scripts/false_alarms.py`.
-const VOLTAGE_TRIALS: f64 = 150.0;
+/// paths in between and the many widths, and was fitted with `scripts/false_alarms.py`. It is that
+/// of a scan of [`USUAL_SCAN_S`]. A shorter one has fewer widths and windows, and between 30 and
+/// 300 s the count goes as the root of the length.
+const VOLTAGE_TRIALS: f64 = 375.0;
+const USUAL_SCAN_S: f64 = 300.0;
 /// A filterbank's is for each doubling of the width, since its drifts decide how many there are.
-const POWER_TRIALS: f64 = 11.0;
+const POWER_TRIALS: f64 = 18.0;
 /// What a bend or a choice of times is charged, beyond its count of paths. With it they make a
 /// small share of the chance tracks.
 const BEND_TRIALS: f64 = 10.0;
@@ -48,7 +51,10 @@ impl Odds {
     pub fn threshold(&self, ticks: &Ticks, width_hz: f64, bend_hz_per_s2: f64) -> f64 {
         let span_s = self.extent.span_s(ticks);
         let (trials, drift_hz_per_s) = match self.extent.grain {
-            Grain::Voltages { .. } => (VOLTAGE_TRIALS, self.max_drift_hz_per_s),
+            Grain::Voltages { .. } => {
+                let scans = self.extent.span_s(&self.extent.all()) / USUAL_SCAN_S;
+                (VOLTAGE_TRIALS * scans.clamp(0.1, 2.0).sqrt(), self.max_drift_hz_per_s)
+            }
             Grain::Powers { channel_hz, .. } => {
                 let widest_hz = self.extent.widths_hz(ticks, self.max_drift_hz_per_s).high;
                 let fastest = SMEAR_PER_WIDTH * width_hz / self.extent.tick_s;

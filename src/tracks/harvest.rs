@@ -82,7 +82,7 @@ impl Harvest {
                     self.crowded = true;
                     return;
                 }
-                self.take(scan, &fit);
+                let fit = self.take(scan, fit);
                 removed.push(Removed {
                     band_hz: band_hz(fit.path, &fit.ticks, fit.width_hz, &extent),
                     fit,
@@ -92,15 +92,19 @@ impl Harvest {
         self.crowded = true;
     }
 
-    fn take(&mut self, scan: &mut dyn Scan, fit: &Fit) {
-        let present = Follower { scan, odds: &self.odds }.trimmed(fit);
-        let is_track = !trace::is_burst(scan, fit)
+    /// Takes a signal out of the scan, and gives the box that went.
+    fn take(&mut self, scan: &mut dyn Scan, fit: Fit) -> Fit {
+        let present = Follower { scan, odds: &self.odds }.trimmed(&fit);
+        let is_track = !trace::is_burst(scan, &fit)
             && (present.ticks == fit.ticks || !trace::is_brief(scan.extent(), &present.ticks));
         tracing::debug!("took {} {present:?}", if is_track { "the track" } else { "the burst" });
         let track = is_track.then(|| trace::describe(scan, &present));
-        let reach_hz = scan.blank(fit.path, &fit.ticks, trace::reach_hz(scan, fit));
+        // No more goes than the track tells of. If its signal wanders on, other seeds find the rest.
+        let fit = if is_track { present } else { fit };
+        let reach_hz = scan.blank(fit.path, &fit.ticks, trace::reach_hz(scan, &fit));
         self.traces.extend(track.map(|track| Trace::new(track, reach_hz)));
         self.signals += 1;
+        fit
     }
 }
 

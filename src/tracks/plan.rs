@@ -147,8 +147,8 @@ impl Rung {
         let scale = usual / (1.0 - floor);
         let most = (CLIP * usual).floor() as f32;
         self.quantiser = Quantiser { floor: floor as f32, scale: scale as f32, most };
-        // The seeds lie far enough under the threshold for all but a very lenient search.
-        let chance = (chance * (settings.leniency / 300.0).max(1.0)).min(1e-3);
+        // A lenient search lowers the seeds half as far as the threshold, which keeps them well under it.
+        let chance = (chance * settings.leniency.max(1.0).sqrt()).min(1e-3);
         self.level_mean = mean_of_rarity(terms * rows, -libm::log(chance));
         self.level = ((self.level_mean - floor) * scale * rows).ceil() as u16;
         self

@@ -221,3 +221,17 @@ fn a_damaged_bundle_fails_its_task_and_leaves_no_result() {
         assert!(!slot.has("result.sah"));
     }
 }
+
+/// The job holds one piece with one tone, and the other file is what a volunteer returned for it.
+#[test]
+fn a_stored_job_of_version_1_is_searched_and_its_stored_hits_are_accepted() {
+    let stored = |name| fs::read(crate::common::repo("tests/boinc/data").join(name)).unwrap();
+    let slot = Slot::standalone(stored("version-1.job.tar"));
+    assert_eq!(slot.run("").code, Some(0), "{}", slot.log());
+    let root = Root::packaged();
+    root.write("old", stored("version-1.hits.tar"));
+    root.write("new", fs::read(slot.path("result.sah")).unwrap());
+    for call in ["check old", "compare old new"] {
+        assert_eq!(root.boinc(call).code, Some(0), "{call}");
+    }
+}

@@ -47,6 +47,7 @@ fn the_table_the_page_and_the_lists_for_presto_and_heimdall_hold_the_pulse() {
     let table = desk.text("found/candidates.csv");
     assert!(table.lines().nth(1).unwrap().starts_with("1,'=&amp;,dispersed_pulse,0.0"), "{table}");
     let page = desk.text("found/report.html");
+    assert!(page.contains("One candidate deserves a second look"));
     for part in ["DM against time", "<image", "The profile", "S/N against DM", "=&amp;amp;"] {
         assert!(page.contains(part), "{part}");
     }

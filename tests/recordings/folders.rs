@@ -190,3 +190,14 @@ fn a_folder_of_version_1_resumes() {
     assert_has(&desk.exits(2, &format!("search {search} -o found")).stderr, &["newer waterhole"]);
     assert_eq!(desk.read(&journal), newer);
 }
+
+/// The hits are those of the sample recording, out to 0.3 Hz/s.
+#[test]
+fn a_folder_of_version_2_merges_to_the_list_that_it_was_stored_with() {
+    let desk = Desk::new();
+    copy_in(&desk, "tests/recordings/data/version-2", "stored");
+    assert_eq!(desk.ok("merge stored -o found").stderr, "");
+    let lines = |path| Vec::from_iter(desk.read(path).lines().map(String::from));
+    assert_eq!(lines("found/candidates.csv"), lines("stored/candidates.csv"));
+    assert_eq!(lines("found/candidates.csv").len(), 1 + 4);
+}

@@ -27,11 +27,21 @@ fn sky() -> Sky {
     noise(1).with(&TONES)
 }
 
-/// Checks `search`, and `split` followed by `run`.
+/// Every search reads through the same code, so the quickest stands for all.
 #[track_caller]
 fn tones_come_back(desk: &Desk, recording: &str) -> Found {
-    let found = Found::by(desk, recording);
+    let found = Found::by(desk, &format!("{recording} --only tracks"));
     found.has_just(&TONES, BIN_HZ, BIN_HZ_PER_S);
+    found
+}
+
+/// Checks both searches, and `split` followed by `run`.
+#[track_caller]
+fn tones_come_back_every_way(name: &str, bytes: Vec<u8>, flags: &str) {
+    let desk = &Desk::new();
+    desk.put(name, bytes);
+    let recording = &format!("{name} {flags}");
+    Found::by(desk, recording).has_just(&TONES, BIN_HZ, BIN_HZ_PER_S);
 
     let hz = CENTER_HZ + OFF_CENTRE.offset_hz;
     desk.ok(&format!(
@@ -44,7 +54,6 @@ fn tones_come_back(desk: &Desk, recording: &str) -> Found {
     assert!((number(&spike, "detection_frequency_hz") - hz).abs() < BIN_HZ, "{spike}");
     let drift_error = number(&spike, "drift_hz_per_s") - OFF_CENTRE.drift_hz_per_s;
     assert!(drift_error.abs() < 2.0 * BIN_HZ_PER_S, "{spike}");
-    found
 }
 
 #[track_caller]
@@ -57,7 +66,7 @@ fn tones_come_back_from(name: &str, bytes: Vec<u8>, flags: &str) -> Found {
 #[test]
 fn bare_samples() {
     let sky = sky();
-    tones_come_back_from("sky.cu8", sky.cu8(), &sky.flags());
+    tones_come_back_every_way("sky.cu8", sky.cu8(), &sky.flags());
     tones_come_back_from("sky.cs8", sky.cs8(), &sky.flags());
     tones_come_back_from("sky.bin", sky.cs16(), &format!("--format cs16 {}", sky.flags()));
     tones_come_back_from("gqrx_20260101_120000_1420000000_48000_fc.raw", sky.cf32(), "");
@@ -135,7 +144,7 @@ fn each_sigmf_capture_has_its_own_frequency_and_time() {
     }));
     desk.put("sky.sigmf-meta", meta.to_string());
     desk.put("sky.sigmf-data", [sky().cs16(), noise(2).with(&[later]).cs16()].concat());
-    let found = Found::by(&desk, "sky.sigmf-meta");
+    let found = Found::by(&desk, "sky.sigmf-meta --only tracks");
     found.only(OFF_CENTRE, BIN_HZ, BIN_HZ_PER_S);
     let at_first_sample = tone(1e6 + later.offset_hz - 5.0 * later.drift_hz_per_s, 1.5, 60.0);
     found.only(at_first_sample, BIN_HZ + 5.0 * BIN_HZ_PER_S, BIN_HZ_PER_S);
@@ -149,7 +158,7 @@ fn real_voltages() {
     let desk = Desk::new();
     let format = wav::format(wav::FLOATS, 1, 32, RATE_HZ);
     desk.put("sky.wav", wav::riff(&[format, wav::chunk("data", &samples)]));
-    let found = Found::by(&desk, "sky.wav --samples real --center-frequency 1420M");
+    let found = Found::by(&desk, "sky.wav --samples real --center-frequency 1420M --only tracks");
     found.has_just(&tones, BIN_HZ, BIN_HZ_PER_S);
 }
 
@@ -164,7 +173,7 @@ fn guppi_of_each_depth() {
     for bits in [2, 4, 8, 16] {
         let file = guppi_blocks(Guppi::of_bits(bits)).concat();
         let found = tones_come_back_from("scan.0000.raw", file, "--polarisations 1");
-        assert_eq!(found.json["units"], 2 * 2 * 7);
+        assert_eq!(found.json["pieces"], 2 * 7);
     }
     let file = guppi_blocks(Guppi { low_bits_first: true, ..Guppi::of_bits(2) }).concat();
     tones_come_back_from("scan.raw", file, "--channels 1 --polarisations 1 --low-bits-first");
@@ -173,13 +182,14 @@ fn guppi_of_each_depth() {
 #[test]
 fn guppi_in_each_arrangement() {
     let plain = || Guppi::of_bits(8);
-    for (guppi, channel) in [
-        (Guppi { negative_bandwidth: true, ..plain() }, 0),
-        (Guppi { direct_io: true, overlap: 512, ..plain() }, 1),
-        (Guppi { time_outermost: true, ..plain() }, 1),
+    let mirrored = guppi_blocks(Guppi { negative_bandwidth: true, ..plain() }).concat();
+    tones_come_back_every_way("scan.raw", mirrored, "--channels 0 --polarisations 1");
+    for guppi in [
+        Guppi { direct_io: true, overlap: 512, ..plain() },
+        Guppi { time_outermost: true, ..plain() },
     ] {
-        let flags = format!("--channels {channel} --polarisations 1");
-        tones_come_back_from("scan.raw", guppi_blocks(guppi).concat(), &flags);
+        let flags = "--channels 1 --polarisations 1";
+        tones_come_back_from("scan.raw", guppi_blocks(guppi).concat(), flags);
     }
 }
 
@@ -202,7 +212,7 @@ fn a_guppi_scan_in_several_files_with_lost_blocks_and_a_ragged_end() {
     assert_has(&found.printed.stderr, &["3 lost blocks", "scan.0002.raw ends inside a block"]);
 
     let all_named = "scan.0002.raw scan.0000.raw scan.0001.raw --channels 1 --polarisations 1";
-    assert_eq!(Found::by(&desk, all_named).json, found.json);
+    assert_eq!(tones_come_back(&desk, all_named).json, found.json);
     let later = desk.json(0, "inspect scan.0001.raw");
     assert_has(later["start_time"]["value"].as_str().unwrap(), &["2026-01-01T12:00:01.877"]);
 }

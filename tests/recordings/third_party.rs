@@ -120,7 +120,7 @@ fn an_rtl_sdr_gives_unsigned_bytes() {
 #[test]
 fn setigens_two_tones_lead_the_candidates() {
     let Some(file) = quoted(TWO_TONES) else { return };
-    let found = Found::by(&Desk::new(), &format!("{file} --max-drift 8"));
+    let found = Found::by(&Desk::new(), &format!("{file} --max-drift 8 --only tracks"));
     let tones = [tone(-3600.0, -0.35, 0.0), tone(2900.0, 7.3, 0.0)];
     found.has_just(&tones, 0.2, 0.02);
     assert!(tones.iter().all(|&tone| number(found.only(tone, 0.2, 0.02), "rank") <= 2.0));

@@ -5,6 +5,9 @@ use super::{Finding, Job, Site};
 use crate::math;
 use crate::sah::signal::Detail;
 
+/// The values that a search for the next peak skips together, if none is high enough.
+const BLOCK: usize = 256;
+
 pub(super) fn search(job: &Job, site: Site) -> Vec<Finding> {
     let settings = &job.setup.settings;
     let powers = job.spectrum(job.pair(site), site.index as usize);
@@ -34,12 +37,19 @@ pub(super) fn search(job: &Job, site: Site) -> Vec<Finding> {
 /// in the sum, but are never peaks.
 pub fn peaks(values: &[f32], first: usize, fft_len: usize) -> impl Iterator<Item = (usize, f32)> {
     let mean = math::sum(values) / fft_len as f32;
+    let blocks = move || values[first.min(values.len())..].chunks(BLOCK).zip((first..).step_by(BLOCK));
+    let tops = Vec::from_iter(blocks().map(|(block, _)| math::largest(block)));
     let mut ceiling = f32::INFINITY;
     std::iter::from_fn(move || {
         let mut peak = (0, 0.0);
-        for (index, &value) in values.iter().enumerate().skip(first) {
-            if value > peak.1 && value < ceiling {
-                peak = (index, value);
+        for ((block, start), &top) in blocks().zip(&tops) {
+            if top <= peak.1 {
+                continue;
+            }
+            for (&value, index) in block.iter().zip(start..) {
+                if value > peak.1 && value < ceiling {
+                    peak = (index, value);
+                }
             }
         }
         ceiling = peak.1;

@@ -175,16 +175,19 @@ impl<'a> Catalogue<'a> {
     pub fn headline(&self) -> String {
         let strong = self.candidates.iter().filter(|candidate| candidate.significance >= 3.0);
         let unflagged = strong.clone().filter(|candidate| candidate.flags.is_empty()).count();
+        let standing = match strong.count() {
+            0 => String::new(),
+            1 => format!(" One has a significance of 3 or more, and {} flag.", ["a", "no"][unflagged]),
+            many => format!(" {many} have a significance of 3 or more, {unflagged} of them with no flag."),
+        };
         let chance = match self.expected_by_chance {
             few @ ..10.0 => general(few, 2),
             many => format!("{many:.0}"),
         };
         format!(
-            "{} in {}; noise alone would give about {chance}. Significance of 3 or more: {}, \
-             {unflagged} with no flag.",
+            "{} in {}; noise alone would give about {chance}.{standing}",
             counted(self.candidates.len(), "candidate"),
             counted(self.pieces, "piece"),
-            strong.count(),
         )
     }
 

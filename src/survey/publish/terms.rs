@@ -7,11 +7,7 @@ use crate::survey::merge::Flag;
 
 /// The columns of the table of candidates, and the words among their particulars.
 pub const COLUMNS: [(&str, &str); 8] = [
-    (
-        "Significance",
-        "How unlikely noise is to give it anywhere in this search. At 0, noise gives one as good in \
-         every search; at 3, in one search in a thousand; at 6, in one in a million.",
-    ),
+    words::SIGNIFICANCE,
     ("Flags", "Signs that it is local. A flag drops nothing, and changes no rank."),
     (
         "Frequency, At",

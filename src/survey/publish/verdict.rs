@@ -3,17 +3,21 @@
 use super::cards::{self, place};
 use crate::math::Span;
 use crate::report::html::{self, Html};
-use crate::report::words::{CONVINCING, odds};
+use crate::report::words::{self, CONVINCING, NAMED, odds};
 use crate::survey::{Candidate, Catalogue};
 use crate::text::{counted, general};
-
-/// The candidates that the verdict names.
-const NAMED: usize = 3;
 
 pub fn verdict(catalogue: &Catalogue) -> Html {
     let strong = catalogue.candidates.iter().filter(|c| c.significance >= CONVINCING);
     let (worthy, flagged): (Vec<_>, Vec<_>) = strong.partition(|c| c.flags.is_empty());
-    let named = worthy.iter().take(NAMED).map(|candidate| (Some(candidate.rank), why(candidate)));
+    let named = match &catalogue.events {
+        // A strong one-off is no news in a cadence, so each clean event shows its best candidate.
+        Some(events) => Vec::from_iter(events.iter().filter(|event| event.clean).filter_map(|event| {
+            catalogue.candidates.iter().find(|candidate| candidate.event == Some(event.rank))
+        })),
+        None => worthy.clone(),
+    };
+    let named = named.iter().take(NAMED).map(|candidate| (Some(candidate.rank), why(candidate)));
     let local = (!flagged.is_empty()).then(|| {
         let count = counted(flagged.len(), "strong candidate");
         format!("A flag marks {count} as probably local, or as planted.")
@@ -33,12 +37,7 @@ fn answer(catalogue: &Catalogue, worthy: usize) -> String {
             clean => format!("{clean} events deserve a second look: each is in every scan of the target, and in no other."),
         };
     }
-    match (worthy, catalogue.candidates.len()) {
-        (0, 0) => "Nothing was found.".into(),
-        (0, _) => "Nothing here deserves a second look: each candidate is flagged, or as weak as those of noise.".into(),
-        (1, _) => "One candidate deserves a second look: it is too strong for noise, and has no sign of being local.".into(),
-        _ => format!("{worthy} candidates deserve a second look: they are too strong for noise, and have no sign of being local."),
-    }
+    words::answer(worthy, catalogue.candidates.len())
 }
 
 fn why(candidate: &Candidate) -> String {

@@ -9,6 +9,7 @@ mod inject;
 mod layout;
 mod page;
 mod publish;
+mod verdict;
 
 use std::ops::Range;
 

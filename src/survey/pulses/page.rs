@@ -4,11 +4,12 @@ use std::collections::BTreeMap;
 
 use super::catalogue::{PulseCandidate, PulseCatalogue, PulseKind};
 use super::layout::{Run, reach};
+use super::verdict::{FLAGS, TERMS, one_line, verdict};
 use crate::dispersed::{Plan, Portrait};
 use crate::error::Result;
 use crate::math::Span;
 use crate::report::axis::Axis;
-use crate::report::html::{self, Cell, Html};
+use crate::report::html::{self, Cell, Html, Narrowing};
 use crate::report::plot::{Marker, Plot, Symbol};
 use crate::report::waterfall;
 use crate::text::{counted, general, seconds};
@@ -63,34 +64,22 @@ pub fn page(catalogue: &PulseCatalogue, runs: &[Run], plans: &[Plan]) -> Result<
             scan.all_warnings().map(|text| html::paragraph(&format!("Warning: {text}.")));
         html::section("Recording", [html::facts(plan.facts(index))].into_iter().chain(warnings))
     });
-    let caveats =
-        Vec::from_iter(catalogue.caveats().into_iter().map(|text| html::paragraph(&(text + "."))));
     let found = !listed.is_empty();
     let sections = [
-        found.then(|| overview(catalogue, runs, &listed, &cards)),
+        Some(verdict(catalogue, reach(plan)?)),
         found.then(|| table(&listed, catalogue.candidates.len(), &cards)),
+        found.then(|| overview(catalogue, runs, &listed)),
         recovery(catalogue),
         (!cards.is_empty()).then(|| html::section("Leading candidates", cards.into_values())),
-        (!caveats.is_empty()).then(|| html::section("Cut short", caveats)),
-        Some(html::section("Search", [html::facts(reach(plan)?)])),
     ];
     let title = Vec::from_iter(plan.scans.iter().map(|scan| &*scan.observation.name)).join(", ");
     Ok(html::page(&title, &catalogue.headline(), sections.into_iter().flatten().chain(recordings)))
-}
-
-fn one_line(candidate: &PulseCandidate) -> String {
-    let PulseCandidate { time_s, dm, snr, .. } = candidate;
-    match candidate.period_s {
-        Some(period_s) => format!("Fold at {} s, DM {dm:.2}, S/N {snr:.1}", general(period_s, 8)),
-        None => format!("Pulse at {time_s:.6} s, DM {dm:.2}, S/N {snr:.1}"),
-    }
 }
 
 fn overview(
     catalogue: &PulseCatalogue,
     runs: &[Run],
     listed: &[&PulseCandidate],
-    cards: &Cards,
 ) -> Html {
     let searched_s = runs.iter().flat_map(|run| run.0).map(|pass| pass.slot.times_s());
     let times_s = searched_s.reduce(Span::join).into_iter().flat_map(|span| [span.low, span.high]);
@@ -100,9 +89,7 @@ fn overview(
     let markers = |place: fn(&PulseCandidate) -> [f64; 2]| {
         listed.iter().rev().map(move |candidate| Marker {
             hollow: !candidate.flags.is_empty(),
-            link: cards
-                .contains_key(&candidate.rank)
-                .then(|| (candidate.rank, one_line(candidate))),
+            link: Some((candidate.rank, one_line(candidate))),
             ..Marker::new(place(candidate), candidate.kind)
         })
     };
@@ -127,40 +114,46 @@ fn overview(
 fn table(listed: &[&PulseCandidate], total: usize, cards: &Cards) -> Html {
     let headings = [
         "Rank",
+        "Significance",
+        "Flags",
         "Kind",
         "Time (s)",
         "DM",
         "Width (ms)",
         "S/N",
-        "Significance",
         "Period (s)",
-        "Flags",
         "Recording",
     ];
     let row = |candidate: &&PulseCandidate| {
         let rank = candidate.rank;
         let kind = Symbol::from(candidate.kind).title;
         vec![
-            if cards.contains_key(&rank) { Cell::Card(rank) } else { Cell::Number(rank as f64, 0) },
-            Cell::Text(candidate.fold.map_or(kind.into(), |fold| format!("Pulse of fold {fold}"))),
+            if cards.contains_key(&rank) { Cell::Card(rank) } else { Cell::Item(rank) },
+            Cell::Number(candidate.significance, 1),
+            Cell::Words(candidate.flag_words()),
+            Cell::Text(candidate.fold.map_or(kind.into(), |fold| format!("{kind} of fold {fold}"))),
             Cell::Number(candidate.time_s, 6),
             Cell::Number(candidate.dm, 2),
             Cell::Number(candidate.width_s * 1e3, 4),
             Cell::Number(candidate.snr, 1),
-            Cell::Number(candidate.significance, 1),
             Cell::Text(candidate.period_s.map_or(String::new(), |period_s| general(period_s, 8))),
-            Cell::Text(candidate.flag_words()),
             Cell::Text(candidate.recording.into()),
         ]
     };
-    let mut note = "Times are those at the top of the band. Noise gives a significance of 3 in one search in a thousand.".to_owned();
-    if total > listed.len() {
-        note += &format!(" These are {MOST_ROWS} of them: candidates.csv has all {total}.");
-    }
-    html::section(
-        "Candidates",
-        [html::paragraph(&note), html::table(&headings, listed.iter().map(row))],
-    )
+    let flags = FLAGS.into_iter().filter(|(flag, _)| listed.iter().any(|c| c.flags.contains(flag)));
+    let names = flags.clone().map(|(flag, _)| flag);
+    let narrowing = html::narrowing([
+        Narrowing::Word("Flags", ["none"].into_iter().chain(names).collect()),
+        Narrowing::Word("Kind", vec!["Single", "Fold"]),
+        Narrowing::AtLeast("Significance"),
+        Narrowing::AtLeast("DM"),
+        Narrowing::AtMost("DM"),
+    ]);
+    let terms = html::terms(TERMS.into_iter().chain(flags));
+    let more = format!("These are {MOST_ROWS} of {total}: candidates.csv has them all.");
+    let more = (total > listed.len()).then(|| html::paragraph(&more));
+    let blocks = [narrowing, html::table(&headings, listed.iter().map(row)), terms];
+    html::section("Candidates", blocks.into_iter().chain(more))
 }
 
 fn recovery(catalogue: &PulseCatalogue) -> Option<Html> {

@@ -86,7 +86,7 @@ fn cut_along(prediction: super::Prediction, found: &Detection) -> Cut {
     Cut {
         line: prediction.line,
         bend_hz_per_s2: 0.0,
-        bin_hz: found.bin_hz.max(3.0 * reach_hz / COLUMNS as f64),
+        bin_hz: (1.5 * prediction.width_hz).min(found.bin_hz).max(3.0 * reach_hz / COLUMNS as f64),
         bins: COLUMNS,
         times_s: Span::ALL,
         rows: 16,

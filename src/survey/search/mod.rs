@@ -35,7 +35,7 @@ pub const COHERENCES_S: RangeInclusive<f64> = 0.1..=120.0;
 pub const LENIENCIES: RangeInclusive<f64> = 1e-6..=1e4;
 
 /// The analysers on one GPU, and the free memory that it must have for each.
-const MOST_ANALYSERS: usize = 3;
+const MOST_ANALYSERS: usize = 8;
 const ANALYSER_BYTES: usize = 1 << 30;
 
 /// How a piece is to be searched.

@@ -15,6 +15,7 @@ use crate::multibeam::exact::Job;
 use crate::multibeam::scene::Scene;
 use crate::recording::{Slot, Voltages};
 use crate::rfi::{self, Bandpass, Course, Lasting};
+use crate::sah::workunit::Settings;
 use crate::survey::detection::{Detection, SignalKind};
 use crate::survey::hits::{Hits, Reason, Shortfall};
 use crate::survey::merge::{Cluster, cluster};
@@ -46,19 +47,28 @@ impl MultiBeamSettings {
         }
     }
 
-    /// The drift rates grow with the square of the longest spectrum, which short units lack.
+    /// The drift rates grow with the square of the longest spectrum's time, but a unit that lacks
+    /// the long spectra still has the folds of the short ones.
     pub(super) fn cost_s(&self, slot: &Slot) -> f64 {
-        let longest_share = (slot.row_count() as f64 / 131_072.0).min(1.0);
-        let sample_s = 0.5e-6 + 2e-6 * self.max_drift_hz_per_s * longest_share;
+        const USUAL_LONGEST_S: f64 = 13.4;
+        let longer = longest_spectrum_s(slot) / USUAL_LONGEST_S;
+        let sample_s = 0.5e-6 + 2e-6 * self.max_drift_hz_per_s * longer * longer.max(1.0);
         sample_s * slot.piece_len() as f64
     }
 }
 
+fn stock_settings(slot: &Slot) -> Settings {
+    let steady = MultiBeamSettings { max_drift_hz_per_s: 0.0, beam_crossing_s: None, leniency: 1.0 };
+    steady.scene(slot).stock_settings(1.0)
+}
+
+fn longest_spectrum_s(slot: &Slot) -> f64 {
+    stock_settings(slot).autocorr_fftlen as f64 / slot.row_rate_hz()
+}
+
 /// A tone is a spike once its strength times the length of a spectrum passes the threshold.
 pub fn faintest_spike(slot: &Slot) -> f64 {
-    let scene = MultiBeamSettings { max_drift_hz_per_s: 0.0, beam_crossing_s: None, leniency: 1.0 };
-    let settings = scene.scene(slot).stock_settings(1.0);
-    settings.spike_thresh * slot.row_rate_hz() / settings.autocorr_fftlen as f64
+    stock_settings(slot).spike_thresh / longest_spectrum_s(slot)
 }
 
 pub fn search(

@@ -1,5 +1,7 @@
 //! Taking keyed and modulated transmitters out of a piece, before either search sees it.
 
+use rayon::prelude::*;
+
 use super::Search;
 use crate::recording::{Data, Voltages};
 use crate::rfi::transmitter::{self, Transmitter};
@@ -15,14 +17,16 @@ pub fn take_out(piece: &Piece, hits: &mut Hits) -> Option<Piece> {
     else {
         return None;
     };
-    let mut cleaned: Option<Voltages> = None;
-    for (index, samples) in voltages.polarisations.iter().enumerate() {
-        let polarisation = piece.pass.slot.polarisations[index];
+    let polarisations = &piece.pass.slot.polarisations;
+    let take_out = |(samples, &polarisation): (&Vec<_>, &usize)| {
         // The searches make noise of their own from the piece's seed, and this must be other noise.
-        let seed = piece.seed(polarisation) << 32;
-        let Some((found, quiet)) = transmitter::take_out(samples, voltages.rate_hz, seed) else {
-            continue;
-        };
+        transmitter::take_out(samples, voltages.rate_hz, piece.seed(polarisation) << 32)
+    };
+    let taken: Vec<_> = voltages.polarisations.par_iter().zip(polarisations).map(take_out).collect();
+    let mut cleaned: Option<Voltages> = None;
+    for (index, taken) in taken.into_iter().enumerate() {
+        let Some((found, quiet)) = taken else { continue };
+        let polarisation = polarisations[index];
         cleaned.get_or_insert_with(|| voltages.clone()).polarisations[index] = quiet;
         let placed = found.iter().map(|one| on_the_sky(one, piece, polarisation));
         hits.transmitters

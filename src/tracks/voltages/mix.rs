@@ -164,8 +164,18 @@ fn mixed_down<V: Vector>(
         let edge = |point: usize| (point * len) >> points.ilog2();
         series.extend((0..points).map(|point| {
             let samples = &mixed[edge(point)..edge(point + 1)];
-            samples.iter().sum::<Complex32>() * weights[samples.len() - fewest]
+            sum(samples) * weights[samples.len() - fewest]
         }));
     }
     series
+}
+
+/// In four running sums, so that no addition waits for the last.
+fn sum(samples: &[Complex32]) -> Complex32 {
+    let (fours, rest) = samples.as_chunks::<4>();
+    let mut sums = [Complex32::ZERO; 4];
+    for four in fours {
+        sums = std::array::from_fn(|lane| sums[lane] + four[lane]);
+    }
+    sums.iter().chain(rest).sum()
 }

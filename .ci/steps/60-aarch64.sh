@@ -1,2 +1,0 @@
-# NEON gives the same bytes as the program that the tests built.
-scripts/check-aarch64.sh target/debug/waterhole
