@@ -30,6 +30,6 @@ step "Under Oclgrind, the kernels have no race and no stray access"
 dpkg --listfiles "$(dpkg --search liboclgrind-rt-icd.so | cut -d: -f1 | head -1)" |
     grep liboclgrind-rt-icd.so >oclgrind.icd
 export OCL_ICD_VENDORS=$work/oclgrind.icd OCLGRIND_DATA_RACES=1 OCLGRIND_LOG=$work/faults
-"$program" selftest --backend opencl --cases 1
+"$program" selftest --backend opencl --scenarios 1
 [[ -e faults && ! -s faults ]] || { head -40 faults; false; }
 step "The portable kernels are sound"

@@ -8,6 +8,6 @@ cargo fmt --check --manifest-path .ci/fuzz/Cargo.toml
 cargo clippy --manifest-path .ci/fuzz/Cargo.toml --target-dir target -- -D warnings
 
 python3 -m venv target/python
-target/python/bin/pip install --quiet ruff==0.17.8 mypy==2.5.0 numpy==NUMPY
+target/python/bin/pip install --quiet ruff==0.17.8 mypy==2.5.0 numpy==2.4.6
 target/python/bin/ruff check --no-cache scripts
 target/python/bin/mypy --strict --ignore-missing-imports --cache-dir target/mypy scripts/*.py

@@ -62,8 +62,9 @@ impl Fetched {
             Self::Ready(data) => data,
             Self::Stored { rate_hz, sample_count, polarisations } => {
                 let silent = || vec![Complex32::ZERO; sample_count];
-                let rounded =
-                    |stored: Stored| stored.samples().map_or_else(silent, quantise::to_whole_numbers);
+                let rounded = |stored: Stored| {
+                    stored.samples().map_or_else(silent, quantise::to_whole_numbers)
+                };
                 let polarisations = polarisations.into_par_iter().map(rounded).collect();
                 Data::Voltages(Voltages { rate_hz, polarisations })
             }
@@ -180,9 +181,16 @@ impl<'a> Cutter<'a> {
 
     /// A checksum of every value of the recording that a piece is made from, so that a change to
     /// any of them shows. `fetched` is that piece's data, if they are at hand.
-    pub fn digest(&mut self, slot: &Slot, subband: isize, fetched: Option<&Fetched>) -> Result<u32> {
+    pub fn digest(
+        &mut self,
+        slot: &Slot,
+        subband: isize,
+        fetched: Option<&Fetched>,
+    ) -> Result<u32> {
         match (slot.subbands, fetched, &self.digested) {
-            (_, Some(Fetched::Ready(Data::Powers(powers))), _) => Ok(digest_of(powers.values.iter().copied())),
+            (_, Some(Fetched::Ready(Data::Powers(powers))), _) => {
+                Ok(digest_of(powers.values.iter().copied()))
+            }
             (Subbands::Whole { .. }, Some(Fetched::Ready(Data::Voltages(voltages))), _) => {
                 let blocks = voltages
                     .polarisations

@@ -37,7 +37,8 @@ pub(super) fn search(job: &Job, site: Site) -> Vec<Finding> {
 /// in the sum, but are never peaks.
 pub fn peaks(values: &[f32], first: usize, fft_len: usize) -> impl Iterator<Item = (usize, f32)> {
     let mean = math::sum(values) / fft_len as f32;
-    let blocks = move || values[first.min(values.len())..].chunks(BLOCK).zip((first..).step_by(BLOCK));
+    let blocks =
+        move || values[first.min(values.len())..].chunks(BLOCK).zip((first..).step_by(BLOCK));
     let tops = Vec::from_iter(blocks().map(|(block, _)| math::largest(block)));
     let mut ceiling = f32::INFINITY;
     std::iter::from_fn(move || {

@@ -177,8 +177,13 @@ impl<'a> Catalogue<'a> {
         let unflagged = strong.clone().filter(|candidate| candidate.flags.is_empty()).count();
         let standing = match strong.count() {
             0 => String::new(),
-            1 => format!(" One has a significance of 3 or more, and {} flag.", ["a", "no"][unflagged]),
-            many => format!(" {many} have a significance of 3 or more, {unflagged} of them with no flag."),
+            1 => format!(
+                " One has a significance of 3 or more, and {} flag.",
+                ["a", "no"][unflagged]
+            ),
+            many => format!(
+                " {many} have a significance of 3 or more, {unflagged} of them with no flag."
+            ),
         };
         let chance = match self.expected_by_chance {
             few @ ..10.0 => general(few, 2),

@@ -12,9 +12,11 @@ pub fn verdict(catalogue: &Catalogue) -> Html {
     let (worthy, flagged): (Vec<_>, Vec<_>) = strong.partition(|c| c.flags.is_empty());
     let named = match &catalogue.events {
         // A strong one-off is no news in a cadence, so each clean event shows its best candidate.
-        Some(events) => Vec::from_iter(events.iter().filter(|event| event.clean).filter_map(|event| {
-            catalogue.candidates.iter().find(|candidate| candidate.event == Some(event.rank))
-        })),
+        Some(events) => {
+            Vec::from_iter(events.iter().filter(|event| event.clean).filter_map(|event| {
+                catalogue.candidates.iter().find(|candidate| candidate.event == Some(event.rank))
+            }))
+        }
         None => worthy.clone(),
     };
     let named = named.iter().take(NAMED).map(|candidate| (Some(candidate.rank), why(candidate)));

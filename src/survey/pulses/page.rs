@@ -76,11 +76,7 @@ pub fn page(catalogue: &PulseCatalogue, runs: &[Run], plans: &[Plan]) -> Result<
     Ok(html::page(&title, &catalogue.headline(), sections.into_iter().flatten().chain(recordings)))
 }
 
-fn overview(
-    catalogue: &PulseCatalogue,
-    runs: &[Run],
-    listed: &[&PulseCandidate],
-) -> Html {
+fn overview(catalogue: &PulseCatalogue, runs: &[Run], listed: &[&PulseCandidate]) -> Html {
     let searched_s = runs.iter().flat_map(|run| run.0).map(|pass| pass.slot.times_s());
     let times_s = searched_s.reduce(Span::join).into_iter().flat_map(|span| [span.low, span.high]);
     let Span { low, high } = catalogue.settings.dm;

@@ -58,7 +58,8 @@ impl MultiBeamSettings {
 }
 
 fn stock_settings(slot: &Slot) -> Settings {
-    let steady = MultiBeamSettings { max_drift_hz_per_s: 0.0, beam_crossing_s: None, leniency: 1.0 };
+    let steady =
+        MultiBeamSettings { max_drift_hz_per_s: 0.0, beam_crossing_s: None, leniency: 1.0 };
     steady.scene(slot).stock_settings(1.0)
 }
 

@@ -22,7 +22,8 @@ pub fn take_out(piece: &Piece, hits: &mut Hits) -> Option<Piece> {
         // The searches make noise of their own from the piece's seed, and this must be other noise.
         transmitter::take_out(samples, voltages.rate_hz, piece.seed(polarisation) << 32)
     };
-    let taken: Vec<_> = voltages.polarisations.par_iter().zip(polarisations).map(take_out).collect();
+    let taken: Vec<_> =
+        voltages.polarisations.par_iter().zip(polarisations).map(take_out).collect();
     let mut cleaned: Option<Voltages> = None;
     for (index, taken) in taken.into_iter().enumerate() {
         let Some((found, quiet)) = taken else { continue };
