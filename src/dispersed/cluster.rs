@@ -45,28 +45,50 @@ pub struct Track {
 impl Track {
     /// The most that this pulse adds to the excess of another box: much if their tracks touch.
     pub fn explains(&self, other: &Self, sweep_s: f64) -> f64 {
-        let at_top = other.time_s - self.time_s;
         let slant = (other.dm - self.dm) * sweep_s;
         let widths = self.width_s + other.width_s;
         // The filters ring, and the rings of a brighter pulse stand out of the noise for longer.
         let reach = widths / 2.0 + (2.0 + self.raw_snr.sqrt()) * self.bin_s.max(other.bin_s);
-        let is_within = |reach: f64| {
-            at_top.min(at_top + slant) <= reach && at_top.max(at_top + slant) >= -reach
-        };
+        let gap_s = self.gap_s(other, sweep_s);
         let direct =
-            if is_within(reach) { 8.0 * widths / slant.abs().max(4.0 * widths) } else { 0.0 };
-        let echo = if is_within(ECHO_BINS * other.bin_s) { ECHO_SHARE } else { 0.0 };
+            if gap_s <= reach { 8.0 * widths / slant.abs().max(4.0 * widths) } else { 0.0 };
+        let echo = if gap_s <= ECHO_BINS * other.bin_s { ECHO_SHARE } else { 0.0 };
         self.excess * direct.max(echo)
+    }
+
+    /// The least time between the middles of two tracks, anywhere in the band.
+    fn gap_s(&self, other: &Self, sweep_s: f64) -> f64 {
+        let at_top = other.time_s - self.time_s;
+        let at_bottom = at_top + (other.dm - self.dm) * sweep_s;
+        at_top.min(at_bottom).max(-at_top.max(at_bottom)).max(0.0)
+    }
+
+    /// The powers of noise in its box. The excess is the S/N times their root.
+    fn terms(&self) -> f64 {
+        (self.excess / self.raw_snr).powi(2)
     }
 }
 
 /// One box that has been accepted.
+#[derive(Clone, Copy)]
 pub struct Accepted {
     pub boxes: Boxes,
     pub track: Track,
     pub roughness: f64,
     /// How much less excess it could have had, and still passed.
     pub spare: f64,
+}
+
+impl Accepted {
+    /// A natural pulse is noise too, so it has speckles, which can have the higher raw S/N. One is
+    /// told by lying within a wider pulse, and by not passing against that pulse's own level.
+    fn is_speckle_of(&self, Self { track: wider, .. }: &Self, sweep_s: f64) -> bool {
+        let Self { track, spare, .. } = self;
+        let rise = wider.excess / wider.terms();
+        wider.width_s > track.width_s
+            && wider.gap_s(track, sweep_s) <= wider.width_s
+            && *spare < rise * (track.terms() + track.excess - spare)
+    }
 }
 
 /// A flag, or one box that has been confirmed.
@@ -120,8 +142,14 @@ pub(super) fn pulses_with_room(
         let (flags, floor) = clusters.flags(device, ceiling, room)?;
         queue.extend(flags);
         clusters.work_off(&mut queue, floor);
-        if floor.is_none() || clusters.accepted.len() == MOST_PULSES {
+        if clusters.accepted.len() == MOST_PULSES {
             return Ok(clusters.accepted);
+        }
+        if floor.is_none() {
+            let all = clusters.accepted;
+            let is_own =
+                |one: &&Accepted| !all.iter().any(|other| one.is_speckle_of(other, sweep_s));
+            return Ok(all.iter().filter(is_own).copied().collect());
         }
         ceiling = floor;
     }

@@ -9,12 +9,13 @@ use serde::{Deserialize, Serialize};
 
 use super::describe::{CURVE_TRIALS, Portrait, coarsely};
 use super::exact::roughness;
+use super::mask::Mask;
 use super::plan::{self, Octave, Plan};
 use crate::compute::device::Device;
 use crate::compute::simd::Tier;
 use crate::compute::tree::{self, Anchor, Cyclic, Summand};
 use crate::error::Result;
-use crate::math;
+use crate::math::{self, Span};
 
 /// The widths of the boxes, in bins. Those over a third of the period are not tried.
 const WIDTHS: [usize; 9] = [1, 2, 3, 4, 6, 9, 13, 19, 28];
@@ -22,8 +23,10 @@ const WIDTHS: [usize; 9] = [1, 2, 3, 4, 6, 9, 13, 19, 28];
 pub const LEAST_BINS: usize = 16;
 /// The most candidates.
 const MOST_FOLDS: usize = 8;
-/// The phases in which a pulsar is masked.
-const PHASES: usize = 128;
+/// The most single pulses that are blanked because they feign a fold. Any more give flagged folds.
+const MOST_BURSTS: usize = 16;
+/// A turn that lies this many deviations above the others holds a single pulse.
+const OUTSTANDING: f64 = 5.0;
 /// The bins past one turn that the widest box reads, rounded up to whole vectors.
 const OVERHANG: usize = 32;
 
@@ -141,9 +144,10 @@ impl Folding<'_> {
         };
         let mut sites = Vec::from_iter(self.plan.folded_octaves().enumerate().flat_map(sites_of));
         let mut folds = Vec::new();
+        let mut known = Vec::new();
         while folds.len() < MOST_FOLDS {
             let peaks: Vec<_> =
-                sites.par_iter().map(|site| self.peaks(site, &folds, is_screened, tier)).collect();
+                sites.par_iter().map(|site| self.peaks(site, &known, is_screened, tier)).collect();
             let all = sites
                 .iter()
                 .zip(&peaks)
@@ -151,7 +155,14 @@ impl Folding<'_> {
             let Some((site, peak)) = all.min_by(|a, b| b.1.raw_snr.total_cmp(&a.1.raw_snr)) else {
                 break;
             };
-            folds.push(self.describe(site, peak, &folds));
+            match self.describe(site, peak, &known) {
+                (_, Some(burst)) if known.len() - folds.len() < MOST_BURSTS => known.push(burst),
+                (fold, _) => {
+                    let Fold { period_s, time_s, width_s, .. } = fold;
+                    known.push(Mask::Pulsar { period_s, time_s, width_s });
+                    folds.push(fold);
+                }
+            }
             for (site, peaks) in sites.iter_mut().zip(&peaks) {
                 site.bases = peaks.iter().map(|peak| peak.base).collect();
             }
@@ -180,9 +191,9 @@ impl Folding<'_> {
         )
     }
 
-    /// One whole series with a mean of 0 and the `known` pulsars masked, and its roughness for each
+    /// One whole series with a mean of 0 and what is `known` masked, and its roughness for each
     /// width, which is measured with them in it.
-    fn series(&self, site: &Site, trial: usize, known: &[Fold]) -> (Vec<f32>, [f64; WIDTHS.len()]) {
+    fn series(&self, site: &Site, trial: usize, known: &[Mask]) -> (Vec<f32>, [f64; WIDTHS.len()]) {
         let Site { place, octave, .. } = *site;
         let mut series = vec![0.0; (self.samples >> octave.level) as usize];
         for (first, all) in &self.pieces {
@@ -192,15 +203,14 @@ impl Folding<'_> {
         }
         let deviation = octave.noise.sqrt() as f32;
         let roughness = WIDTHS.map(|width| roughness(&series, deviation, width, octave.noise));
-        known.iter().for_each(|fold| {
-            mask(&mut series, fold.period_s / octave.bin_s, fold.width_s / fold.period_s)
-        });
+        let first_s = self.plan.time_s(octave, trial, 0, 1);
+        known.iter().for_each(|mask| mask.apply(&mut series, first_s, octave.bin_s));
         let mean = math::mean(&series);
         series.iter_mut().for_each(|bin| *bin -= mean);
         (series, roughness)
     }
 
-    fn peaks(&self, site: &Site, known: &[Fold], is_screened: bool, tier: Tier) -> Vec<Peak> {
+    fn peaks(&self, site: &Site, known: &[Mask], is_screened: bool, tier: Tier) -> Vec<Peak> {
         let (series, roughness) = self.series(site, site.trial, known);
         let bases = if is_screened {
             self.screen(site, &series, &roughness, tier)
@@ -310,7 +320,8 @@ impl Folding<'_> {
         plan::significance(noise, peak.raw_snr / peak.roughness, self.tries(octave))
     }
 
-    fn describe(&self, site: &Site, peak: &Peak, known: &[Fold]) -> Fold {
+    /// The fold and, if it passes only by one bright pulse, the mask of that pulse.
+    fn describe(&self, site: &Site, peak: &Peak, known: &[Mask]) -> (Fold, Option<Mask>) {
         let Site { octave, trial, .. } = *site;
         let &Peak { base, drift, width, roughness, .. } = peak;
         let (series, _) = self.series(site, trial, known);
@@ -343,8 +354,19 @@ impl Folding<'_> {
         let profile = profile_of(&series, 0..turns);
         let phase = best_phase(&profile);
         let excess = in_box(&profile, phase);
-        let is_one_pulse = (0..turns)
-            .any(|turn| in_box(&profile_of(&series, turn..turn + 1), phase) > excess / 2.0);
+        let in_turn = |turn| (turn, in_box(&profile_of(&series, turn..turn + 1), phase));
+        let (brightest, most) =
+            (0..turns).map(in_turn).max_by(|a, b| a.1.total_cmp(&b.1)).unwrap_or_default();
+        let is_one_pulse = most > excess / 2.0;
+        let of_rest = Peak { raw_snr: (excess - most) / spread(turns - 1, base, width), ..*peak };
+        let is_feigned = most - excess / turns as f64 > OUTSTANDING * spread(1, base, width)
+            && self.significance(octave, &of_rest) < -libm::log10(self.false_alarms);
+        let burst = is_feigned.then(|| {
+            let bin = brightest * base + (phase + shifts[brightest] as usize) % base;
+            let sweep_s = self.plan.settings.dm.width() * self.plan.band.sweep_s();
+            let reach_s = sweep_s + 2.0 * width as f64 * octave.bin_s;
+            Mask::Burst(Span::around(self.plan.time_s(octave, trial, bin, width), reach_s))
+        });
 
         let centred = |turns: std::ops::Range<usize>| {
             let deviation = (turns.len() as f64).sqrt();
@@ -370,7 +392,7 @@ impl Folding<'_> {
         };
         let period_s =
             octave.bin_s * (base * base) as f64 / (base as f64 - drift as f64 / (turns - 1) as f64);
-        Fold {
+        let fold = Fold {
             period_s,
             time_s: self.plan.time_s(octave, trial, phase, width).rem_euclid(period_s),
             dm: octave.dm(trial),
@@ -380,7 +402,8 @@ impl Folding<'_> {
             significance: self.significance(octave, peak),
             is_one_pulse,
             portrait,
-        }
+        };
+        (fold, burst)
     }
 }
 
@@ -457,38 +480,4 @@ impl<'a, T: Summand + PartialOrd> Boxes<'a, T> {
         }
         is_over
     }
-}
-
-/// Sets the bins in which a pulsar shines to the mean of the rest. `period` is in bins, and `duty`
-/// is the pulse's share of it.
-fn mask(series: &mut [f32], period: f64, duty: f64) {
-    let phase_of = |bin: usize| (bin as f64 / period * PHASES as f64) as usize % PHASES;
-    let mut sums = [0.0; PHASES];
-    let mut counts = [0.0f64; PHASES];
-    for (bin, &value) in series.iter().enumerate() {
-        sums[phase_of(bin)] += f64::from(value);
-        counts[phase_of(bin)] += 1.0;
-    }
-    let profile: [f32; PHASES] =
-        std::array::from_fn(|phase| (sums[phase] / counts[phase].max(1.0).sqrt()) as f32);
-    let middle = math::median(&mut profile.clone());
-    let width = (math::round_half_up(duty * PHASES as f64) as usize).max(1);
-    let around = |phase: usize, before: usize, len: usize| {
-        (0..len).map(move |i| (phase + PHASES + i - before) % PHASES)
-    };
-    let shines: [bool; PHASES] = std::array::from_fn(|phase| {
-        around(phase, width / 2, width).map(|phase| profile[phase] - middle).sum::<f32>()
-            > 3.0 * (width as f32).sqrt()
-    });
-    let is_masked: [bool; PHASES] =
-        std::array::from_fn(|phase| around(phase, width, 2 * width + 1).any(|phase| shines[phase]));
-    let of_rest = |values: &[f64; PHASES]| {
-        (0..PHASES).filter(|&phase| !is_masked[phase]).map(|phase| values[phase]).sum::<f64>()
-    };
-    let mean = (of_rest(&sums) / of_rest(&counts).max(1.0)) as f32;
-    series
-        .iter_mut()
-        .enumerate()
-        .filter(|(bin, _)| is_masked[phase_of(*bin)])
-        .for_each(|(_, value)| *value = mean);
 }

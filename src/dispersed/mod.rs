@@ -10,6 +10,7 @@ mod describe;
 mod exact;
 mod fold;
 mod inject;
+mod mask;
 mod outlook;
 mod plan;
 mod prepare;

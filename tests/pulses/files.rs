@@ -66,3 +66,16 @@ fn stored_hits_of_version_1_merge_to_the_same_candidates() {
         Vec::from_iter(expected.lines())
     );
 }
+
+/// The pulse has speckles, and with the right noise beside it it would make a fold.
+#[test]
+fn the_sample_gives_its_pulsar_and_its_bright_pulse_once_each() {
+    let sample = common::repo("wu-samples/pulsar_74MHz_25ksps.cu8");
+    let catalogue = Desk::new().pulses(&sample, "--dm 0:100 --period 0.1:1");
+    let [fold, pulse] = &catalogue["candidates"].as_array().unwrap()[..] else {
+        panic!("{catalogue}")
+    };
+    assert!((number(fold, "period_s") - 0.3141).abs() < 2e-4, "{fold}");
+    assert!((number(fold, "dm") - 40.0).abs() < 6.0, "{fold}");
+    assert!((number(pulse, "dm") - 70.0).abs() < 2.0 && pulse["fold"].is_null(), "{pulse}");
+}
