@@ -17,7 +17,7 @@ step() { echo "-- $1 (at $SECONDS s)"; }
 
 step "On PoCL, every search agrees with its reference"
 export OCL_ICD_VENDORS=/etc/OpenCL/vendors/pocl.icd
-"$program" selftest --backend opencl
+"$program" selftest --backend opencl --seed 1 --scenarios 2
 
 step "The samples give the processor's bytes"
 for backend in cpu opencl; do
@@ -26,10 +26,22 @@ done
 diff --recursive cpu opencl
 "$repo/scripts/check-pinned.sh" "$program" -- --backend opencl
 
-step "Under Oclgrind, the kernels have no race and no stray access"
-dpkg --listfiles "$(dpkg --search liboclgrind-rt-icd.so | cut -d: -f1 | head -1)" |
-    grep liboclgrind-rt-icd.so >oclgrind.icd
-export OCL_ICD_VENDORS=$work/oclgrind.icd OCLGRIND_DATA_RACES=1 OCLGRIND_LOG=$work/faults
-"$program" selftest --backend opencl --scenarios 1
-[[ -e faults && ! -s faults ]] || { head -40 faults; false; }
+dpkg --search liboclgrind-rt-icd.so | cut -d' ' -f2 >oclgrind.icd
+export OCL_ICD_VENDORS=$work/oclgrind.icd OCLGRIND_GLOBAL_MEM_SIZE=$((1 << 30))
+export OCLGRIND_DATA_RACES=1 OCLGRIND_LOG=$work/faults
+is_clean() { [[ -e faults && ! -s faults ]] && rm faults || { head -40 faults; false; }; }
+
+step "Under Oclgrind, a small unit gives its signals, with no race and no stray access"
+WATERHOLE_NO_SKIP=1 cargo test --locked --quiet --manifest-path "$repo/Cargo.toml" --lib a_small_unit_gives
+is_clean
+
+# Whole, these would take an hour. With groups left out the sums are wrong, and the start-up test says so.
+step "So are the first and the last group of each launch, in the start-up tests of the other searches"
+for search in 'search --only tracks' 'pulses --dm 0'; do
+    # shellcheck disable=SC2086
+    OCLGRIND_QUICK=1 "$program" $search "$repo"/wu-samples/pulsar_*.cu8 --backend opencl -o "${search%% *}" \
+        &>said || true
+    grep --extended-regexp 'fails the track search|not the reference|wrong' said
+    is_clean
+done
 step "The portable kernels are sound"

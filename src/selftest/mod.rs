@@ -111,3 +111,23 @@ impl Entrants {
         Ok(entrants)
     }
 }
+
+/// It is small enough for `scripts/check-opencl.sh` to run it under Oclgrind.
+#[cfg(test)]
+#[test]
+fn a_small_unit_gives_the_same_signals_on_every_opencl_device() {
+    use crate::compute::device::Options;
+    use crate::sah::workunit::WorkUnit;
+
+    let unit = WorkUnit::parse(&crate::fuzzing::small_unit()).unwrap();
+    let signals = |device| {
+        let compute = Compute { device, pool: Options::default().pool().unwrap() };
+        format!("{:?}", Analyser::on(&compute).unwrap().analyse(&unit).unwrap())
+    };
+    let expected = signals(Device::Reference);
+    let cards = OpenclCard::all().unwrap_or_default();
+    assert!(!cards.is_empty() || std::env::var_os("WATERHOLE_NO_SKIP").is_none());
+    for card in cards.iter().filter(|card| card.unsupported.is_none()) {
+        assert!(signals(Device::Gpu(card.open(false, None).unwrap())) == expected, "{card}");
+    }
+}

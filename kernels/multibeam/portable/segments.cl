@@ -137,7 +137,9 @@ KERNEL(THREADS) sweep_segments(ANSWERING, Segments segments, GLOBAL const float*
         const uint count = list_highs(chunk, powers, segments.len, level * (1 - slack), level * (1 + slack), counts, highs);
         if (count > MOST_HIGHS || has_triplet(highs, count)) atomic_or(&found, 1u);
         BARRIER();
-        if (THREAD == 0 && found) flag_site(ANSWERS, TRIPLET, first_site + owner, bound_of(sweeps[owner].first / mean, slack));
+        const bool is_found = found;
+        BARRIER();
+        if (THREAD == 0 && is_found) flag_site(ANSWERS, TRIPLET, first_site + owner, bound_of(sweeps[owner].first / mean, slack));
     }
 }
 
