@@ -31,17 +31,13 @@ export OCL_ICD_VENDORS=$work/oclgrind.icd OCLGRIND_GLOBAL_MEM_SIZE=$((1 << 30))
 export OCLGRIND_DATA_RACES=1 OCLGRIND_LOG=$work/faults
 is_clean() { [[ -e faults && ! -s faults ]] && rm faults || { head -40 faults; false; }; }
 
-step "Under Oclgrind, a small unit gives its signals, with no race and no stray access"
-WATERHOLE_NO_SKIP=1 cargo test --locked --quiet --manifest-path "$repo/Cargo.toml" --lib a_small_unit_gives
+step "Under Oclgrind, MultiBeam and the track search find their signals, with no race and no stray access"
+WATERHOLE_NO_SKIP=1 cargo test --locked --quiet --manifest-path "$repo/Cargo.toml" --lib small_cases_give
 is_clean
 
-# Whole, these would take an hour. With groups left out the sums are wrong, and the start-up test says so.
-step "So are the first and the last group of each launch, in the start-up tests of the other searches"
-for search in 'search --only tracks' 'pulses --dm 0'; do
-    # shellcheck disable=SC2086
-    OCLGRIND_QUICK=1 "$program" $search "$repo"/wu-samples/pulsar_*.cu8 --backend opencl -o "${search%% *}" \
-        &>said || true
-    grep --extended-regexp 'fails the track search|not the reference|wrong' said
-    is_clean
-done
+# Whole, it would take an hour. With groups left out its sums are wrong, and it says so.
+step "Nor have the first and the last group of each launch in the start-up test of the pulses"
+OCLGRIND_QUICK=1 "$program" pulses "$repo"/wu-samples/pulsar_*.cu8 --dm 0 --backend opencl -o found &>said || true
+grep --quiet 'dedispersed wrongly' said
+is_clean
 step "The portable kernels are sound"

@@ -112,19 +112,27 @@ impl Entrants {
     }
 }
 
-/// It is small enough for `scripts/check-opencl.sh` to run it under Oclgrind.
+/// They are small enough for `scripts/check-opencl.sh` to run them under Oclgrind.
 #[cfg(test)]
 #[test]
-fn a_small_unit_gives_the_same_signals_on_every_opencl_device() {
+fn small_cases_give_the_same_signals_on_every_opencl_device() {
     use crate::compute::device::Options;
+    use crate::math::{Span, random::Random};
+    use crate::recording::{Data, Voltages};
     use crate::sah::workunit::WorkUnit;
 
     let unit = WorkUnit::parse(&crate::fuzzing::small_unit()).unwrap();
+    let mut random = Random::new(1);
+    let tone = Vec::from_iter((0..2048).map(|n| random.noise() + [0.2, -0.2][n / 2 % 2]));
+    let tone = Data::Voltages(Voltages { rate_hz: 100.0, polarisations: vec![tone] });
+    let settings = tracks::Settings { max_drift_hz_per_s: 0.5, coherence_s: None, leniency: 1.0 };
     let signals = |device| {
         let compute = Compute { device, pool: Options::default().pool().unwrap() };
-        format!("{:?}", Analyser::on(&compute).unwrap().analyse(&unit).unwrap())
+        let analysis = Analyser::on(&compute).unwrap().analyse(&unit).unwrap();
+        (format!("{analysis:?}"), tracks::search(&tone, Span::ALL, &settings, &compute).unwrap())
     };
     let expected = signals(Device::Reference);
+    assert!(!expected.1.tracks.is_empty());
     let cards = OpenclCard::all().unwrap_or_default();
     assert!(!cards.is_empty() || std::env::var_os("WATERHOLE_NO_SKIP").is_none());
     for card in cards.iter().filter(|card| card.unsupported.is_none()) {

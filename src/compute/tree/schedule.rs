@@ -60,6 +60,8 @@ impl Tree {
         let lens = Vec::from_iter(needs.iter().map(|need| need.len(tile)));
         // The last cells of a sum, which nothing needs, may read a little past the ends of its parts.
         let zeros = lens[self.rows..].iter().copied().max().unwrap_or(0);
+        // A gap keeps them from reading what another addition of their level is writing.
+        let gap = if reuse { 0 } else { GRAIN };
         let mut schedule = Schedule { tile, cells: zeros, rows: Vec::new(), additions: Vec::new() };
         let mut free: HashMap<usize, Vec<usize>> = HashMap::new();
         let mut places = Vec::with_capacity(self.nodes.len());
@@ -67,8 +69,8 @@ impl Tree {
         for (index, node) in self.nodes.iter().enumerate() {
             let (len, first) = (lens[index], needs[index].first);
             let to = free.get_mut(&len).and_then(Vec::pop).unwrap_or_else(|| {
-                schedule.cells += len;
-                schedule.cells - len
+                schedule.cells += len + gap;
+                schedule.cells - len - gap
             });
             places.push(to);
             if index < self.rows {
