@@ -23,18 +23,23 @@ fi
 
 compile() { # folder, lanes, architecture
     mkdir -p "$output/$1"
-    basename --suffix=.cu multibeam/tuned/*.cu | xargs -P "$(nproc)" -I NAME \
+    sources=(multibeam/tuned/*.cu)
+    if [[ $2 == 2 ]]; then
+        mkdir -p "$output/$1/sharing"
+        sources+=(multibeam/tuned/sharing/*.cu)
+    fi
+    printf '%s\n' "${sources[@]}" | sed -E 's|^multibeam/tuned/(.*)\.cu$|\1|' | xargs -P "$(nproc)" -I NAME \
         "$toolkit/bin/nvcc" --ptx --std=c++17 --use_fast_math --Werror=all-warnings \
         -I "$toolkit/targets/x86_64-linux/include" -DLANES="$2" -arch="compute_$3" \
         multibeam/tuned/NAME.cu -o "$output/$1/NAME.ptx"
     # Comments and blank lines are a third of the text.
-    sed -i -E '/^\s*(\/\/.*)?$/d' "$output/$1"/*.ptx
-    gzip --best --no-name --force "$output/$1"/*.ptx
+    sed -i -E '/^\s*(\/\/.*)?$/d' "$output/$1"/{,*/}*.ptx
+    gzip --best --no-name --force "$output/$1"/{,*/}*.ptx
 }
 
 # The portable kernels are built once, for the oldest card.
-shopt -s nullglob
-for source in ${only:-*.cl */*.cl}; do
+shopt -s nullglob globstar
+for source in ${only:-**/*.cl}; do
     ptx=$output/portable/${source%.cl}.ptx
     mkdir -p "$(dirname "$ptx")"
     "$toolkit/bin/nvcc" --ptx -x cu --std=c++17 --Werror=all-warnings -arch=compute_61 \

@@ -128,6 +128,24 @@ impl Analyser {
         }
     }
 
+    /// Requires a flag on every planted signal of a scenario, with a bound that holds. The whole plan is
+    /// one batch, in which neighbouring rates share their transforms as they do late in a unit.
+    pub(crate) fn check_screen(&mut self, Scenario { job, planted, .. }: &Scenario) -> Result<()> {
+        let flags = engine::screen_at_once(job, &mut *self.backend)?.flags;
+        for &site in planted {
+            let bound = flags.iter().find(|flag| flag.site == site).map(|flag| flag.bound);
+            let reported = job.search(site, &mut 0.0).into_iter().filter(|found| found.reportable);
+            let score = reported.map(|found| found.score).reduce(f32::max);
+            tracing::trace!("{site:?} scores {score:?}, under a bound of {bound:?}");
+            if score.is_none() || bound < score {
+                return Err(ErrorKind::Fault.because(format_args!(
+                    "{self} bounds the planted {site:?} by {bound:?}, but it scores {score:?}"
+                )));
+            }
+        }
+        Ok(())
+    }
+
     /// Requires exactly what the reference found in a scenario.
     pub(crate) fn check(&mut self, scenario: &Scenario, reference: &Tally) -> Result<Statistics> {
         let (tally, statistics) = self.search(scenario)?;

@@ -51,6 +51,15 @@ proptest! {
     }
 }
 
+#[test]
+fn no_screen_misses_a_signal_where_shared_transforms_err_most() {
+    // This seed has a table, two runs of coarse rates, and a carrier at the band's edge.
+    let scenario = Scenario::of_close_rates(1).unwrap();
+    for mut analyser in tuned() {
+        analyser.check_screen(&scenario).unwrap();
+    }
+}
+
 /// Strangers' results are compared for equality, so no processor, system or release may move a bit.
 #[test]
 fn a_result_has_its_pinned_bytes_on_every_tier() {

@@ -12,7 +12,8 @@ use crate::multibeam::analyser::Analyser;
 use crate::{dispersed, multibeam, tracks};
 
 /// Each search's way to draw a case from a seed, and to work it on the reference.
-const SEARCHES: &[fn(u64, &Compute) -> Result<Case>] = &[multibeam_case, tracks_case, pulses_case];
+const SEARCHES: &[fn(u64, &Compute) -> Result<Case>] =
+    &[multibeam_case, close_rates_case, tracks_case, pulses_case];
 
 /// Fails unless a device finds exactly what the reference found.
 type Check = dyn Fn(&Compute) -> Result<()>;
@@ -40,6 +41,14 @@ fn multibeam_case(seed: u64, reference: &Compute) -> Result<Case> {
         tracing::debug!("{compute}: {statistics:?}");
         Ok(())
     };
+    Ok(Case { description, check: Box::new(check) })
+}
+
+/// MultiBeam again, where neighbouring drift rates share their transforms.
+fn close_rates_case(seed: u64, _: &Compute) -> Result<Case> {
+    let scenario = multibeam::scenario::Scenario::of_close_rates(seed)?;
+    let description = format!("{scenario}; at close rates");
+    let check = move |compute: &Compute| Analyser::on(compute)?.check_screen(&scenario);
     Ok(Case { description, check: Box::new(check) })
 }
 

@@ -5,6 +5,11 @@
 //   samples -> fused.cu, or passes.cu and rows.cu -> power -> gaussians.cu
 //                 |            |            |             -> segments.cu -> triplets.cu, folds.cu
 //               spikes and autocorrelations
+//
+// In f16, rates that lie close together share their transforms instead. Those kernels are in sharing/:
+//
+//   samples -> table.cu -> sweep.cu -> power, as above; or only the Gaussians that may matter
+//   samples -> spikes.cu -> lags.cu -> the few spectra that passes.cu and rows.cu must look at
 #pragma once
 #include "wire.cuh"
 
@@ -13,6 +18,12 @@
 
 // In units of a spectrum's mean: a power that noise seldom reaches, and one that blurs f16.
 constexpr float LOUD = 16, BLURRING = 250;
+
+// Tells a pair's receipt of a power in a spectrum with some mean.
+DEVICE void note_loudest(RawReceipt& receipt, float power, float mean) {
+    if (power > LOUD * mean) atomic_raise(&receipt.loudest, power);
+    if (LANES == 2 && power > BLURRING * mean) receipt.blurred = 1;
+}
 
 // The relative error to allow in a series or segment that is judged by its own mean. A
 // transform's rounding follows its largest value, so a faint bin has more. See screen/margin.rs.

@@ -19,7 +19,7 @@ template <int R> DEVICE void pass(const Chunk& chunk, unsigned stride, bool from
     if (first >= chunk.spectra * chunk.fft_len) return;
     Complex* work = chunk.work + chunk.start(blockIdx.y) + first;
     Complex a[R], b[R];
-    if (from_samples) dechirp(chunk.samples, chunk.chirps[blockIdx.y], first, stride, a);
+    if (from_samples) dechirp(chunk.samples, chunk.chirps[blockIdx.y], chunk.first_sample + first, stride, a);
     else UNROLL for (int j = 0; j < R; j++) a[j] = work[j * stride];
     fft<R>(a, b);
     twiddle(b, from_samples ? chunk.gain : 1, 0, column * turn_over(R * stride));

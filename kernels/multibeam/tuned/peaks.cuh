@@ -23,8 +23,7 @@ struct Powers {
             const float loudest = lane(larger(top, bin_0), i);
             const bool is_spot = chunk.spot.is_spectrum(group * LANES + i, spectrum);
             if (!__any_sync(WHOLE_WARP, loudest > notable || is_spot)) continue;
-            if (loudest > LOUD * mean) atomic_raise(&receipts[i].loudest, loudest);
-            if (LANES == 2 && loudest > BLURRING * mean) receipts[i].blurred = 1;
+            note_loudest(receipts[i], loudest, mean);
             const float score = warp_max(chunk.first_bin ? lane(top, i) : loudest, width) / mean;
             if (t % width == 0 && (score > chunk.spike_floor || is_spot)) chunk.flag(group * LANES + i, SPIKE, spectrum, 0, score);
         }

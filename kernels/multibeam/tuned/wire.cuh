@@ -63,6 +63,7 @@ struct Chunk {
     float spike_floor;                       // less its margin; infinite if spikes are not searched
     float relative, leakage;                 // the margin of a series
     Spot spot;
+    unsigned first_sample, padding;          // where spectrum 0 starts; only passes.cu allows any but 0
 
     DEVICE size_t start(unsigned group) const { return size_t(group) * spectra * fft_len; }
 
@@ -127,6 +128,72 @@ struct Folds {
     int levels;
     unsigned tile_words, buffer_words;
     unsigned parts, first_task, end_task;
+    unsigned padding;
+};
+
+// Rates that take their bins from one table: see sharing/table.cu.
+struct Table {
+    unsigned long long chirp;
+    const Uniform* roots;     // [16][256]
+    const float2* fit;        // [knot][tap]
+    Complex* half_bins;       // [spectrum][half bin]
+    struct Step* steps;       // [group][spectrum]
+    RawReceipt* receipts;     // [lane]: those of the table's first group, which tell its loudest power
+    float emphasis[2];
+    float least_mean;
+    unsigned piece;           // the spectra that one block sweeps
+};
+
+// What a series' blocks of points must show for a Gaussian to matter: see sharing/sweep.cu.
+struct Crests {
+    unsigned block;           // in spectra, and even
+    float outer, share;
+};
+
+// What is known of a coarse rate in one spectrum. The allowances are the largest in its interval.
+struct CoarseReceipt {
+    float energy;             // of the whole and the half bins together
+    unsigned blurred;
+    float reversed;           // R
+    float edges_allowance, reversed_allowance;
+    unsigned lags;            // those examined, in this interval or the next few
+};
+
+// What the coarse rates show of a rate in one spectrum. A score under its floor may be left at 0.
+struct Rough {
+    float spike;              // the highest power over the mean
+    float lag;                // the highest |y| plus its allowance
+    float edges_allowance, reversed_allowance;
+};
+
+struct Find {
+    unsigned run, rate, spectrum;
+    Rough rough;
+};
+
+// A run of rates, and which of its coarse rates and spectra are in hand: see sharing/coarse.cuh.
+struct Run {
+    unsigned long long first_chirp, spacing;
+    const unsigned long long* chirps;  // [rate]
+    const unsigned* starts;            // as the host's Run has them
+    const Uniform *samples, *roots;
+    const float* means;                // [spectrum]
+    const float2* fit;                 // [knot][tap]
+    const float* stencils;             // [step][weight]
+    const float* smooth_edge;          // [half bin]
+    Complex *bins, *sums;              // [spectrum in hand][coarse rate in hand][fft_len]
+    Complex *parts, *edges;            // rings of the last coarse rates
+    CoarseReceipt* receipts;           // [spectrum][coarse rate]
+    Rough* roughs;                     // [spectrum][rate]
+    Find* finds;                       // of all the runs, with room for every site
+    unsigned* found;
+    float gate[16];
+    unsigned number, fft_len, first_bin, rates, coarse_rates, ring;
+    unsigned first_coarse, first_spectrum;
+    unsigned spot_rate, spot_spectrum; // the site whose lags are scored however low they are, or ~0
+    float spot_floor;                  // of its spikes
+    float gain, spike_floor, lag_floor;  // the floors are less their margins, and the lags' is of |y|
+    float stencil_error, chord, taper;
     unsigned padding;
 };
 

@@ -61,6 +61,11 @@ unsafe impl Vector for F32x4 {
         }
         fn unzip_blocks(self, other: Self) -> [Self; 2] { [self, other] }
         fn pack(halves: [Self; 2]) -> U16x8 { U16x8(from_fn(|i| halves[i / 4].0[i % 4] as u16)) }
+        fn sum_of_pair_products(a: &[Self; 6], b: &[Self; 6]) -> Self {
+            let part = |pair: f32, shift: u32| i32::from((pair.to_bits() >> shift) as i16);
+            let products = |a: f32, b: f32| part(a, 0) * part(b, 0) + part(a, 16) * part(b, 16);
+            Self(from_fn(|i| (0..6).map(|k| products(a[k].0[i], b[k].0[i])).sum::<i32>() as f32))
+        }
         fn unpack(words: U16x8) -> [Self; 2] {
             [0, 4].map(|first| Self(from_fn(|i| words.0[first + i].into())))
         }

@@ -46,6 +46,14 @@ unsafe impl Vector for F32x8 {
         fn pack([a, b]: [Self; 2]) -> U16x16 {
             U16x16(_mm256_packus_epi32(_mm256_cvttps_epi32(a.0), _mm256_cvttps_epi32(b.0)))
         }
+        fn sum_of_pair_products(a: &[Self; 6], b: &[Self; 6]) -> Self {
+            let mut sum = _mm256_setzero_si256();
+            unroll!(k in 0..6 => {
+                let (a, b) = (_mm256_castps_si256(a[k].0), _mm256_castps_si256(b[k].0));
+                sum = _mm256_add_epi32(sum, _mm256_madd_epi16(a, b));
+            });
+            Self(_mm256_cvtepi32_ps(sum))
+        }
         fn unpack(words: U16x16) -> [Self; 2] {
             let low = _mm256_unpacklo_epi16(words.0, _mm256_setzero_si256());
             let high = _mm256_unpackhi_epi16(words.0, _mm256_setzero_si256());

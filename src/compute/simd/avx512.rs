@@ -50,6 +50,14 @@ unsafe impl Vector for F32x16 {
         fn pack([a, b]: [Self; 2]) -> U16x32 {
             U16x32(_mm512_packus_epi32(_mm512_cvttps_epi32(a.0), _mm512_cvttps_epi32(b.0)))
         }
+        fn sum_of_pair_products(a: &[Self; 6], b: &[Self; 6]) -> Self {
+            let mut sum = _mm512_setzero_si512();
+            unroll!(k in 0..6 => {
+                let (a, b) = (_mm512_castps_si512(a[k].0), _mm512_castps_si512(b[k].0));
+                sum = _mm512_add_epi32(sum, _mm512_madd_epi16(a, b));
+            });
+            Self(_mm512_cvtepi32_ps(sum))
+        }
         fn unpack(words: U16x32) -> [Self; 2] {
             let low = _mm512_unpacklo_epi16(words.0, _mm512_setzero_si512());
             let high = _mm512_unpackhi_epi16(words.0, _mm512_setzero_si512());

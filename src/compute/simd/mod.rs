@@ -174,6 +174,10 @@ pub unsafe trait Vector:
     /// The inverse of [`pack`](Self::pack).
     fn unpack(words: Self::Words) -> [Self; 2];
 
+    /// Reads each lane's bits as two i16, and gives the sum of all the products of `a`'s with `b`'s.
+    /// It must fit an i32.
+    fn sum_of_pair_products(a: &[Self; 6], b: &[Self; 6]) -> Self;
+
     /// 0 in every lane.
     #[inline(always)]
     fn zero() -> Self {

@@ -40,6 +40,15 @@ unsafe impl Vector for F32x4 {
         fn pack([a, b]: [Self; 2]) -> U16x8 {
             U16x8(vmovn_high_u32(vmovn_u32(vcvtq_u32_f32(a.0)), vcvtq_u32_f32(b.0)))
         }
+        fn sum_of_pair_products(a: &[Self; 6], b: &[Self; 6]) -> Self {
+            let (mut low, mut high) = (vdupq_n_s32(0), vdupq_n_s32(0));
+            unroll!(k in 0..6 => {
+                let (a, b) = (vreinterpretq_s16_f32(a[k].0), vreinterpretq_s16_f32(b[k].0));
+                low = vmlal_s16(low, vget_low_s16(a), vget_low_s16(b));
+                high = vmlal_high_s16(high, a, b);
+            });
+            Self(vcvtq_f32_s32(vpaddq_s32(low, high)))
+        }
         fn unpack(words: U16x8) -> [Self; 2] {
             let (low, high) = (vmovl_u16(vget_low_u16(words.0)), vmovl_high_u16(words.0));
             [Self(vcvtq_f32_u32(low)), Self(vcvtq_f32_u32(high))]

@@ -37,6 +37,14 @@ unsafe impl Vector for F32x4 {
         fn pack([a, b]: [Self; 2]) -> U16x8 {
             U16x8(_mm_or_si128(_mm_cvttps_epi32(a.0), _mm_slli_epi32::<16>(_mm_cvttps_epi32(b.0))))
         }
+        fn sum_of_pair_products(a: &[Self; 6], b: &[Self; 6]) -> Self {
+            let mut sum = _mm_setzero_si128();
+            unroll!(k in 0..6 => {
+                let (a, b) = (_mm_castps_si128(a[k].0), _mm_castps_si128(b[k].0));
+                sum = _mm_add_epi32(sum, _mm_madd_epi16(a, b));
+            });
+            Self(_mm_cvtepi32_ps(sum))
+        }
         fn unpack(words: U16x8) -> [Self; 2] {
             let low = _mm_and_si128(words.0, _mm_set1_epi32(0xffff));
             [Self(_mm_cvtepi32_ps(low)), Self(_mm_cvtepi32_ps(_mm_srli_epi32::<16>(words.0)))]

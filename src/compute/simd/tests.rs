@@ -35,6 +35,12 @@ impl Routine for Check {
         check("average", V::unpack(words.average(swapped))[1], &|i| ((a(i) + b(i)) / 2.0).ceil());
         check("max of words", V::unpack(words.max(swapped))[0], &|i| a(i).max(b(i)));
 
+        let pair = |low: i16, high: i16| {
+            f32::from_bits(u32::from(low as u16) | u32::from(high as u16) << 16)
+        };
+        let pairs = [vector::<V>(|i| pair(-(i as i16), -1)); 6];
+        let products = V::sum_of_pair_products(&pairs, &[V::splat(pair(300, -7)); 6]);
+        check("products of pairs", products, &|i| 6.0 * (7.0 - 300.0 * i as f32));
         assert!(x.reaches(y).eq((0..V::LANES).filter(|&i| a(i) >= b(i))));
         assert_eq!([x, V::splat(f32::NAN)].map(|z| z.reaches(x).count()), [V::LANES; 2]);
         transpose(

@@ -56,7 +56,7 @@ impl Confirming<'_> {
         let mut queues: Vec<_> =
             contenders.chunk_by(|a, b| a.site.kind == b.site.kind).map(<[_]>::iter).collect();
         for round_number in 0.. {
-            let width = (1 + round_number / 2).min(2 * rayon::current_num_threads());
+            let width = (1 << round_number.min(8)).min(2 * rayon::current_num_threads());
             let wanted = |flag: &&FlaggedSite| collector.interest(job, flag) != Interest::None;
             let round: Vec<FlaggedSite> = queues
                 .iter_mut()

@@ -11,6 +11,7 @@ mod collector;
 mod confirm;
 #[cfg(test)]
 mod faults;
+mod head_start;
 mod screening;
 mod shortlist;
 mod spot_check;
@@ -32,6 +33,7 @@ use crate::error::{Error, ErrorKind, Result};
 use crate::multibeam::exact::Job;
 use crate::multibeam::screen::{Backend, Limits, Screen, Screened, Stage, StageTimes};
 use crate::sah::signal::PerKind;
+use head_start::HeadStart;
 use screening::Batch;
 use spot_check::SpotChecks;
 
@@ -120,12 +122,22 @@ pub fn run<C: Collector>(
     let name = compute.to_string();
     let pool = &compute.pool;
     let (batch_time, most_waiting) = (backend.batch_time(), backend.most_waiting());
+    let first_pairs = backend.first_pairs().max(C::FIRST_PAIRS);
     let mut screen = backend.load(job).map_err(|error| error.about(&name))?;
     let headroom = PerKind([f32::INFINITY; 5]);
     let statistics =
         Statistics { times: StageTimes::default(), flagged: 0, confirmed: 0, headroom };
-    let mut run =
-        Run { job, pool, observer, batch_time, most_waiting, statistics, settling_up_to: 0 };
+    let mut run = Run {
+        job,
+        pool,
+        observer,
+        batch_time,
+        most_waiting,
+        first_pairs,
+        head_start: HeadStart::new(job),
+        statistics,
+        settling_up_to: 0,
+    };
     let mut redoing_up_to = 0;
     while !progress.is_finished(job) {
         match run.pipeline(&mut *screen, progress) {
@@ -145,12 +157,28 @@ pub fn run<C: Collector>(
     Ok(run.statistics)
 }
 
+/// Screens a whole plan as one batch, for reportable signals alone, and audits it.
+pub fn screen_at_once(job: &Job, backend: &mut dyn Backend) -> Result<Screened> {
+    let limits = Limits {
+        floor: job.plan.report_floor,
+        gaussian_peak: job.setup.settings.gauss_peak_power_thresh as f32,
+        gate_pending: false,
+    };
+    let pairs = 0..job.plan.pairs.len();
+    let screened = backend.load(job)?.screen(pairs.clone(), &limits, &|| Ok(()))?;
+    audit::check(job, pairs, &screened)?;
+    SpotChecks::of(&screened).check_in_turn(job)?;
+    Ok(screened)
+}
+
 struct Run<'a, C> {
     job: &'a Job,
     pool: &'a ThreadPool,
     observer: &'a dyn Observer<C>,
     batch_time: std::time::Duration,
     most_waiting: usize,
+    first_pairs: usize,
+    head_start: HeadStart,
     statistics: Statistics,
     /// The end of the batch in hand.
     settling_up_to: usize,
@@ -158,14 +186,15 @@ struct Run<'a, C> {
 
 impl<C: Collector> Run<'_, C> {
     fn pipeline(&mut self, screen: &mut dyn Screen, progress: &mut Progress<C>) -> Result<()> {
-        let Self { job, observer, batch_time, most_waiting, .. } = *self;
+        let Self { job, observer, batch_time, most_waiting, first_pairs, head_start, .. } = *self;
         let over = AtomicBool::new(false);
         let proceed = || {
             (observer.proceed() && !over.load(Ordering::Relaxed))
                 .then_some(())
                 .ok_or_else(Error::stopped)
         };
-        let (first_pair, first_limits) = (progress.next_pair, progress.limits(job));
+        let (first_pair, first_limits) =
+            (progress.next_pair, head_start.raise(progress.limits(job)));
         let total_cost = job.plan.cost_before(job.plan.pairs.len());
         let mut cost = job.plan.cost_before(first_pair);
 
@@ -181,13 +210,13 @@ impl<C: Collector> Run<'_, C> {
                 limits,
                 proceed: &proceed,
             };
-            scope.spawn(move || ahead.run(first_pair, C::FIRST_PAIRS, first_limits));
+            scope.spawn(move || ahead.run(first_pair, first_pairs, first_limits));
 
             let settle_all = || {
                 for batch in batches {
                     let pairs = batch.pairs.clone();
                     self.settle(batch, progress, &proceed)?;
-                    _ = send_limits.send(progress.limits(job));
+                    _ = send_limits.send(head_start.raise(progress.limits(job)));
                     cost +=
                         job.plan.pairs[pairs].iter().map(|&pair| job.plan.cost(pair)).sum::<f64>();
                     let finished = progress.is_finished(job);

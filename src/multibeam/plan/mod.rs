@@ -155,6 +155,12 @@ impl Plan {
         phase::fixed(drift * 0.5 / (self.sample_rate_hz * self.sample_rate_hz))
     }
 
+    /// The whole steps of drift in a difference between two [chirps](Self::chirp).
+    pub fn steps_in(&self, difference: u64) -> u32 {
+        let hz_per_s = difference as f64 / 2f64.powi(63) * self.sample_rate_hz.powi(2);
+        (hz_per_s / self.step_hz_per_s) as u32
+    }
+
     /// How many spectra, series or segments one search examines in a pair.
     pub fn sites(&self, pair: Pair, kind: Kind) -> usize {
         let length = self.length(pair);

@@ -15,7 +15,7 @@ use crate::sah::workunit::{ChirpRange, Settings};
 pub struct Scenario {
     /// The unit, ready to search.
     pub job: Job,
-    /// The site of each signal, in the order of the kinds.
+    /// The site of each signal.
     pub planted: Vec<Site>,
     seed: u64,
     has_carrier: bool,
@@ -102,7 +102,17 @@ impl Scenario {
             .unzip();
         recipe.signals.extend(signals);
 
-        let mut job = Job::new(&recipe.to_unquantised_unit()?)?;
+        let job = Job::new(&recipe.to_unquantised_unit()?)?;
+        Self::with_thresholds_at(job, planted, recipe.seed, has_carrier)
+    }
+
+    /// Sets each search's thresholds just under its planted signal.
+    pub(super) fn with_thresholds_at(
+        mut job: Job,
+        planted: Vec<Site>,
+        seed: u64,
+        has_carrier: bool,
+    ) -> Result<Self> {
         let mut settings = job.setup.settings.clone();
         for &site in &planted {
             plant::lower_threshold_to(&job, site, &mut settings)?;
@@ -110,7 +120,7 @@ impl Scenario {
         // The thresholds change which searches run, but not the list of pairs.
         job.setup.settings = settings;
         job.plan = Plan::of_setup(&job.setup)?;
-        Ok(Self { job, planted, seed: recipe.seed, has_carrier })
+        Ok(Self { job, planted, seed, has_carrier })
     }
 }
 

@@ -1,5 +1,6 @@
 //! Units with signals planted just over their thresholds, which every backend must find.
 
+mod close_rates;
 mod draw;
 mod plant;
 

@@ -28,6 +28,18 @@ pub fn signal(
     carrier_turns: Option<f64>,
     random: &mut Random,
 ) -> Option<(Site, Planted)> {
+    signal_among(header, plan, 0..plan.pairs.len(), kind, carrier_turns, random)
+}
+
+/// Like [`signal`], in one of some pairs.
+pub fn signal_among(
+    header: &Header,
+    plan: &Plan,
+    pairs: impl IntoIterator<Item = usize>,
+    kind: Kind,
+    carrier_turns: Option<f64>,
+    random: &mut Random,
+) -> Option<(Site, Planted)> {
     let suits = |length: &Length| match kind {
         // Beside a carrier, the highest spike is the carrier's own at the longest length.
         Kind::Spike if carrier_turns.is_some() => length.fft_len >= 1 << 17,
@@ -38,7 +50,7 @@ pub fn signal(
         Kind::Pulse => length.fft_len >= 8 && length.segments().len >= 30,
         Kind::Triplet => length.fft_len >= 8 && length.segments().len >= 100,
     };
-    let pairs = plan.pairs.iter().copied().enumerate().filter(|&(_, pair)| {
+    let pairs = pairs.into_iter().map(|index| (index, plan.pairs[index])).filter(|&(_, pair)| {
         pair.searches.has(kind)
             && suits(plan.length(pair))
             && (carrier_turns.is_none() || pair.steps == 0)

@@ -9,6 +9,7 @@ mod gpu;
 mod limits;
 mod margin;
 mod reference;
+mod sharing;
 mod stages;
 
 use std::ops::Range;
@@ -32,6 +33,11 @@ pub trait Backend: Send {
 
     /// How long a batch should take: enough to fill the device, and little to lose at a stop.
     fn batch_time(&self) -> Duration;
+
+    /// The fewest pairs in a run's first batch, where the limits are low and nearly everything is flagged.
+    fn first_pairs(&self) -> usize {
+        1
+    }
 
     /// How many screened batches may wait to be confirmed. With a backend that computes on the
     /// host's threads none may, or confirming would queue behind the next batch.

@@ -26,6 +26,8 @@ pub struct Gaussians<'a, V> {
     root_weights: Vec<f32>,
     /// For each position, the least Σ K·w·v as a multiple of the sum of its baseline's points.
     levels: Vec<[f32; BLOCK]>,
+    /// The least peaks that those were worked out for.
+    peaks: Option<[f32; 2]>,
     /// The series, after 2h zeros and before as many and a block more.
     points: Vec<V>,
     /// The sum of all that comes before each of those.
@@ -43,6 +45,7 @@ impl<'a, V: Vector> Gaussians<'a, V> {
                 .collect(),
             root_weights: model.weights.iter().map(|weight| weight.sqrt()).collect(),
             levels: vec![[f32::MAX; BLOCK]; model.positions.len().div_ceil(BLOCK)],
+            peaks: None,
             points: vec![V::zero(); padded],
             before: vec![V::zero(); padded],
         }
@@ -51,6 +54,9 @@ impl<'a, V: Vector> Gaussians<'a, V> {
     /// Sets the least peak, in baselines, of any fit; and that of one whose points within h all
     /// lie in the series.
     pub fn require_peaks(&mut self, least: f32, least_if_whole: f32) {
+        if self.peaks.replace([least, least_if_whole]) == Some([least, least_if_whole]) {
+            return;
+        }
         let model = self.model;
         for (position, level) in model.positions.clone().zip(self.levels.as_flattened_mut()) {
             let core = model.around(position, model.half_width);

@@ -1,5 +1,7 @@
 //! A pair's powers, which are written a spectrum at a time and read a strip of bins at a time.
 
+use std::ops::Range;
+
 use super::powers::BinOrder;
 use super::sites::Strip;
 use crate::compute::pages::Pages;
@@ -10,6 +12,8 @@ const CACHE_LINE: usize = 64;
 pub struct Matrix<V> {
     powers: Pages<V>,
     order: BinOrder,
+    /// The vectors of a spectrum that it holds.
+    vectors: Range<usize>,
     spectra: usize,
     pitch: usize,
 }
@@ -26,14 +30,24 @@ pub struct Column<'a, V> {
 impl<V: Vector> Matrix<V> {
     pub fn new() -> Self {
         let powers = Pages::from_fn(0, |_| V::zero());
-        Self { powers, order: BinOrder::in_order(0), spectra: 0, pitch: 0 }
+        Self { powers, order: BinOrder::in_order(0), vectors: 0..0, spectra: 0, pitch: 0 }
     }
 
+    /// Makes room for whole spectra.
     pub fn reshape(&mut self, order: BinOrder, spectra: usize) {
-        let vectors = order.vectors::<V>();
-        // A gap between long rows spreads a column over the cache's sets.
-        let gap = if vectors >= 16 { CACHE_LINE / size_of::<V>() } else { 0 };
-        (self.order, self.spectra, self.pitch) = (order, spectra, vectors + gap);
+        self.reshape_to(order, 0..order.vectors::<V>(), spectra);
+    }
+
+    /// Makes room for some vectors of each spectrum.
+    pub fn reshape_to(&mut self, order: BinOrder, vectors: Range<usize>, spectra: usize) {
+        // A gap between the rows spreads a column over the cache's sets.
+        let gap = if vectors.len() * size_of::<V>() > 2 * CACHE_LINE {
+            CACHE_LINE / size_of::<V>()
+        } else {
+            0
+        };
+        (self.order, self.spectra, self.pitch) = (order, spectra, vectors.len() + gap);
+        self.vectors = vectors;
         if self.powers.len() < spectra * self.pitch {
             self.powers = Pages::from_fn(spectra * self.pitch, |_| V::zero());
         }
@@ -46,10 +60,10 @@ impl<V: Vector> Matrix<V> {
     /// The strips, in which the bins from `first_bin` on are searched.
     pub fn columns(&self, first_bin: usize) -> impl Iterator<Item = Column<'_, V>> {
         let Self { order, spectra, pitch, .. } = *self;
-        (0..order.vectors::<V>()).map(move |vector| Column {
+        self.vectors.clone().enumerate().map(move |(place, vector)| Column {
             strip: Strip::new::<V>(vector, order, first_bin),
             spectra,
-            powers: &self.powers[vector..],
+            powers: &self.powers[place..],
             pitch,
         })
     }

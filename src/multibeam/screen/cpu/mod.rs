@@ -13,8 +13,11 @@ mod pulse;
 mod samples;
 mod segment;
 mod series;
+mod sieve;
 mod sites;
 mod spectra;
+mod table;
+mod taps;
 #[cfg(test)]
 mod tests;
 mod work;
@@ -31,6 +34,7 @@ use rayon::prelude::*;
 pub use kernels::Kernel;
 
 use super::criteria::FitCriteria;
+use super::sharing::coarse;
 use super::{Backend, Limits, Proceed, Receipt, Screen, Screened, StageTimes};
 use crate::compute::simd::{Routine, Tier, Vector};
 use crate::error::Result;
@@ -51,9 +55,9 @@ impl Backend for Cpu {
         Ok(self.tier.run(Load { job, pool: &self.pool }))
     }
 
-    /// Long enough to hold whole groups of neighbouring rates, also on a slow processor.
+    /// Each run pays for a stencil of coarse rates past its ends, so a batch should hold long ones.
     fn batch_time(&self) -> Duration {
-        Duration::from_secs(3)
+        Duration::from_secs(10)
     }
 }
 
@@ -112,7 +116,8 @@ impl<V: Vector> Screen for Loaded<'_, V> {
             Ok(())
         };
         let sorted = work::sorted(&job.plan, pairs.clone());
-        let items = work::cut(&job.plan, &sorted);
+        let (runs, others) = coarse::runs(&job.plan, &sorted, limits, work::LONGEST_RUN);
+        let items = work::cut(&job.plan, &runs, &others);
         self.pool.install(|| items.into_iter().par_bridge().try_for_each(screen))?;
         Ok(std::mem::take(&mut lock(&screened)))
     }

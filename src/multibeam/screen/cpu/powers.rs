@@ -3,7 +3,7 @@
 use crate::compute::simd::{Vector, flat};
 
 /// What the spike screen and the audit need of a spectrum's powers.
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy, Debug, Default)]
 pub struct Summary {
     pub highest: f32,
     pub total: f32,

@@ -35,7 +35,7 @@ impl<'a, V: Vector> SeriesScreen<'a, V> {
         }
     }
 
-    /// Screens every bin of the pair whose powers are in `matrix`.
+    /// Screens every bin of a pair whose powers are in `matrix`.
     pub fn screen(
         &mut self,
         matrix: &Matrix<V>,

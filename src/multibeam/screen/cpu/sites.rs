@@ -10,17 +10,18 @@ use crate::sah::signal::Kind;
 /// How far the scores of these f32 transforms may lie from the exact ones.
 pub const MARGIN: Margin = Margin { relative: 1e-3, leakage: 1e-6 };
 
-/// The slack of spikes and autocorrelations, which also covers the ripple of a zoom's filter.
+/// The slack of spikes and autocorrelations, which also covers a zoom's ripple and the taps' ε.
 pub const PEAK_SLACK: Slack = Slack(0.005);
 
 /// The one slack of the tests that are made on whole vectors. A site that needs more is *faint*,
 /// and skips them.
-pub const VECTOR_SLACK: f32 = 0.005;
+pub const VECTOR_SLACK: f32 = 0.01;
 
 pub struct Sites<'a> {
     pub pair: usize,
     pub limits: &'a Limits,
-    /// The largest total power of any spectrum of the pair.
+    margin: Margin,
+    /// The power that the margin's leakage is a share of.
     loudest: f32,
     pub receipt: Receipt,
     pub flags: Vec<FlaggedSite>,
@@ -48,8 +49,13 @@ impl Strip {
 }
 
 impl<'a> Sites<'a> {
+    /// For a pair with transforms of its own. They leak a share of the largest total power of a spectrum.
     pub fn new(pair: usize, limits: &'a Limits) -> Self {
-        Self { pair, limits, loudest: 0.0, receipt: Receipt::default(), flags: Vec::new() }
+        Self::with_margin(pair, limits, MARGIN, 0.0)
+    }
+
+    pub fn with_margin(pair: usize, limits: &'a Limits, margin: Margin, loudest: f32) -> Self {
+        Self { pair, limits, margin, loudest, receipt: Receipt::default(), flags: Vec::new() }
     }
 
     /// Takes note of a spectrum's energy, and screens it for spikes if the pair has that search.
@@ -65,13 +71,13 @@ impl<'a> Sites<'a> {
 
     /// The slack of a site that is judged by its own mean power.
     pub fn slack(&self, mean: f32) -> Slack {
-        MARGIN.slack(mean, self.loudest)
+        self.margin.slack(mean, self.loudest)
     }
 
     /// The lanes whose mean power calls for more than [`VECTOR_SLACK`].
     #[inline(always)]
     pub fn faint<V: Vector>(&self, means: V) -> Mask {
-        let amplitude = MARGIN.leakage / (VECTOR_SLACK - MARGIN.relative);
+        let amplitude = self.margin.leakage / (VECTOR_SLACK - self.margin.relative);
         V::splat(self.loudest * amplitude * amplitude).reaches(means)
     }
 

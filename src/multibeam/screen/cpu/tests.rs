@@ -1,16 +1,22 @@
 //! Each tier's kernels against the exact searches. `--nocapture` shows the errors that they measure.
 
-use super::super::Limits;
+use super::super::sharing::coarse::{self, Run};
+use super::super::{Limits, StageTimes};
 use super::cosines::{self, Cosines};
 use super::matrix::Matrix;
+use super::powers::BinOrder;
 use super::samples::Samples;
+use super::sieve::{Rough, Sieve, Sifting};
 use super::sites::{MARGIN, PEAK_SLACK};
 use super::spectra::Spectra;
+use super::table::{self, Table};
+use super::work;
 use super::zoom::{self, Filter, Zoom};
 use crate::compute::device::{Compute, Device};
-use crate::compute::simd::{Routine, Tier, Vector};
+use crate::compute::simd::{Routine, Tier, Vector, flat};
 use crate::math::{self, random::Random};
 use crate::multibeam::analyser::Options;
+use crate::multibeam::exact::autocorr::lag_powers;
 use crate::multibeam::exact::gaussian::Series;
 use crate::multibeam::exact::pulse::for_each_fold;
 use crate::multibeam::exact::{Job, Site};
@@ -167,6 +173,116 @@ fn zooms_err_by_a_small_part_of_their_slack() {
                 format!("{tier}, {fft_len}, tone of power {power}: {spike:.1e}, {autocorr:.1e}");
             println!("{errors}");
             assert!(spike.max(autocorr) < PEAK_SLACK.0 / 5.0, "{errors}");
+        }
+    }
+}
+
+/// The worst error in a bin's amplitude at both ends of a table's reach, as a share of the amplitude of
+/// its loudest half bin.
+struct TableLeakage<'a>(&'a Job);
+
+impl Routine for TableLeakage<'_> {
+    type Output = f32;
+
+    fn run<V: Vector>(self) -> f32 {
+        let (job, plan, mut worst) = (self.0, &self.0.plan, 0.0f32);
+        let Length { fft_len, spectra, .. } = plan.lengths[0];
+        let (mut table, mut matrix) = (Table::<V>::new(), Matrix::new());
+        let widest = table::widest_group(fft_len);
+        assert!(table.fill(job, 0, &table::Transform::new(fft_len), widest / 2));
+        let mut group = plan.pairs.iter().filter(|&&pair| plan.chirp(pair) <= widest);
+        for pair in [group.next(), group.next_back()].map(|pair| *pair.unwrap()) {
+            let exact = Vec::from_iter((0..spectra).map(|spectrum| job.spectrum(pair, spectrum)));
+            let steps = table.steps(plan.chirp(pair));
+            for tile in table.tiles() {
+                matrix.reshape_to(BinOrder::in_order(fft_len), tile.clone(), spectra);
+                table.sweep(&steps, tile.clone(), &mut matrix);
+                for (spectrum, exact) in exact.iter().enumerate() {
+                    let ours = flat(&matrix.row(spectrum)[..tile.len()]);
+                    for (ours, exact) in ours.iter().zip(&exact[tile.start * V::LANES..]) {
+                        worst = worst.max((ours.sqrt() - exact.sqrt()).abs());
+                    }
+                }
+            }
+        }
+        worst / table.loudest.sqrt()
+    }
+}
+
+#[test]
+fn tables_leak_less_than_their_margin() {
+    for (seed, (fft_len, means)) in (0..).zip([(4096, 0.0), (16_384, 0.0), (16_384, 25.0)]) {
+        let job = job(seed, fft_len, means / fft_len as f64);
+        for tier in Tier::available() {
+            let leakage = tier.run(TableLeakage(&job));
+            println!("{tier}, table at {fft_len}, tone of {means} means: leakage {leakage:.1e}");
+            // A power errs by twice its amplitude's share.
+            assert!(2.0 * leakage < table::MARGIN.leakage, "{tier}, {fft_len}, {means}: {leakage}");
+        }
+    }
+}
+
+/// What the coarse rates show of the last spectrum of a run, under floors that all of its rates reach.
+struct Sift<'a>(&'a Job, &'a Run<'a>);
+
+impl Routine for Sift<'_> {
+    type Output = Vec<Rough>;
+
+    fn run<V: Vector>(self) -> Vec<Rough> {
+        let Self(job, run) = self;
+        let (fft_len, spectrum) = (run.length.fft_len, run.length.spectra - 1);
+        let mean = job.spectrum_means[0][spectrum];
+        let sifting = Sifting { run, spectrum, mean, spike_floor: 8.0 * mean, lag_floor: 2.6 };
+        let (samples, filter) = (Samples::<V>::new(&job.samples), Filter::new(fft_len));
+        let aim = |zoom: &mut Zoom<V>, chirp| zoom.aim(&samples, &filter, spectrum, chirp);
+        let times = &mut StageTimes::default();
+        Sieve::new().sift(sifting, &mut Zoom::new(fft_len), aim, &|| Ok(()), times).unwrap()
+    }
+}
+
+/// The rates fill two intervals, and a tone at the frequency 0 crosses the band's edge among them.
+#[test]
+fn coarse_rates_bound_every_rate_between_them() {
+    for (fft_len, means) in [(1 << 15, 0.0), (1 << 16, 1e4), (1 << 17, 0.0), (1 << 17, 1500.0)] {
+        let mut recipe = Recipe { angle_range_deg: 1.3, ..Recipe::default() };
+        let per_bend = (recipe.sample_rate_hz / fft_len as f64).powi(2);
+        recipe.analysis.analysis_fft_lengths = fft_len;
+        recipe.chirps = Some(vec![(coarse::SPACING * per_bend, fft_len)]);
+        let power = means / fft_len as f64;
+        let tone =
+            Planted::Tone { freq_hz: 0.0, drift_hz_per_s: 0.0, power, start_s: 0.0, end_s: None };
+        recipe.signals.extend((power > 0.0).then_some(tone));
+        let job = Job::new(&recipe.to_unquantised_unit().unwrap()).unwrap();
+        let pairs = work::sorted(&job.plan, 0..job.plan.pairs.len());
+        let run = Run::new(&job.plan, &pairs);
+
+        let highest = |&index: &usize| {
+            let pair = job.plan.pairs[index];
+            let powers = job.spectrum(pair, run.length.spectra - 1);
+            let lags = lag_powers(&powers, job.transform(pair));
+            (math::largest(&powers), (math::largest(&lags[1..]) / lags[0] * fft_len as f32).sqrt())
+        };
+        let exact = Vec::from_iter(pairs.iter().map(highest));
+        for tier in Tier::available() {
+            let roughs = tier.run(Sift(&job, &run));
+            assert_eq!(roughs.len(), exact.len());
+            let (mut spike_error, mut least_lead, mut widest) = (0.0f32, f32::INFINITY, 0.0f32);
+            for (rough, (power, lag)) in roughs.iter().zip(&exact) {
+                spike_error = spike_error.max((rough.powers.highest / power - 1.0).abs());
+                if run.has_lags() {
+                    let (lead, allowance) = (rough.lag - lag, rough.allowance.of(1));
+                    assert!((0.0..=2.0 * allowance).contains(&lead), "{tier}: {rough:?}, {lag}");
+                    (least_lead, widest) = (least_lead.min(lead), widest.max(allowance));
+                }
+            }
+            let case = format!("{tier}, coarse rates at {fft_len}, tone of {means} means");
+            println!("{case}: spikes err by {spike_error:.1e}");
+            if run.has_lags() {
+                println!(
+                    "{case}: lags are allowed {widest:.2} at most, and lead by {least_lead:.3}"
+                );
+            }
+            assert!(spike_error < PEAK_SLACK.0 / 5.0, "{case}: {spike_error}");
         }
     }
 }

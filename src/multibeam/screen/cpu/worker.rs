@@ -5,16 +5,20 @@ use std::sync::OnceLock;
 use super::super::{Limits, Proceed, Stage, StageTimes};
 use super::autocorr::Autocorr;
 use super::matrix::Matrix;
+use super::powers::BinOrder;
 use super::samples::Samples;
 use super::series::SeriesScreen;
+use super::sieve::{Sieve, Sifting};
 use super::sites::Sites;
 use super::spectra::Spectra;
-use super::work::{RateGroup, WorkItem};
-use super::zoom::{Filter, Zoom};
+use super::table::{self, Rate, Table};
+use super::work::{self, RateGroup, WorkItem};
+use super::zoom::{self, Filter, Zoom};
 use crate::compute::simd::Vector;
 use crate::error::Result;
 use crate::multibeam::exact::Job;
 use crate::multibeam::screen::criteria::FitCriteria;
+use crate::multibeam::screen::sharing::coarse::Run;
 use crate::sah::signal::Kind;
 
 /// What all threads read.
@@ -22,11 +26,17 @@ pub struct Shared<'a, V> {
     samples: Samples<'a, V>,
     /// One for each of the plan's lengths that is zoomed.
     filters: Vec<OnceLock<Filter<V>>>,
+    /// One for each that has tables.
+    transforms: Vec<OnceLock<table::Transform>>,
 }
 
 impl<'a, V: Vector> Shared<'a, V> {
     pub fn new(job: &'a Job) -> Self {
-        Self { samples: Samples::new(&job.samples), filters: for_each_length(job) }
+        Self {
+            samples: Samples::new(&job.samples),
+            filters: for_each_length(job),
+            transforms: for_each_length(job),
+        }
     }
 }
 
@@ -44,6 +54,8 @@ pub struct Worker<'a, V: Vector> {
     spectra: Vec<Option<Spectra<V>>>,
     zooms: Vec<Option<Zoom<V>>>,
     autocorr: Option<Autocorr<V>>,
+    sieve: Option<Sieve<V>>,
+    table: Table<V>,
     series: SeriesScreen<'a, V>,
     matrix: Matrix<V>,
 }
@@ -55,6 +67,8 @@ impl<'a, V: Vector> Worker<'a, V> {
             spectra: for_each_length(job),
             zooms: for_each_length(job),
             autocorr: None,
+            sieve: None,
+            table: Table::new(),
             series: SeriesScreen::new(&job.plan),
             matrix: Matrix::new(),
         }
@@ -71,6 +85,8 @@ impl<'a, V: Vector> Worker<'a, V> {
         match item {
             WorkItem::Pair(index) => Ok(vec![self.pair(index, shared, terms, times)?]),
             WorkItem::Zoom(group, spectrum) => self.zoom(group, spectrum, shared, terms, times),
+            WorkItem::Table(group) => self.table(group, shared, terms, times),
+            WorkItem::Sieve(run, spectrum) => self.sieve(run, spectrum, shared, terms, times),
         }
     }
 
@@ -107,6 +123,80 @@ impl<'a, V: Vector> Worker<'a, V> {
             self.series.screen(&self.matrix, terms.criteria, &mut sites, terms.proceed, times)?;
         }
         Ok(sites)
+    }
+
+    /// Beside a signal too loud for a table, each pair has transforms of its own.
+    fn table<'t>(
+        &mut self,
+        group: RateGroup,
+        shared: &Shared<V>,
+        terms: Terms<'t>,
+        times: &mut StageTimes,
+    ) -> Result<Vec<Sites<'t>>> {
+        (terms.proceed)()?;
+        let (job, first) = (self.job, self.job.plan.pairs[group.pairs[0]]);
+        let (index, length) = (usize::from(first.length), job.plan.length(first));
+        let transform =
+            shared.transforms[index].get_or_init(|| table::Transform::new(length.fft_len));
+        let fill = || self.table.fill(job, index, transform, group.middle_chirp);
+        if !times.measure(Stage::Spectra, fill) {
+            return group.pairs.iter().map(|&pair| self.pair(pair, shared, terms, times)).collect();
+        }
+
+        let Self { table, matrix, series, .. } = self;
+        times.measure_rest(Stage::Spectra, |times| {
+            let rates = group.pairs.iter().map(|&pair| Rate::new(job, table, pair, terms.limits));
+            let mut rates = Vec::from_iter(rates);
+            for tile in table.tiles() {
+                (terms.proceed)()?;
+                matrix.reshape_to(BinOrder::in_order(length.fft_len), tile.clone(), length.spectra);
+                for rate in &mut rates {
+                    rate.sweep(table, tile.clone(), matrix);
+                    series.screen(matrix, terms.criteria, &mut rate.sites, terms.proceed, times)?;
+                }
+            }
+            Ok(rates.into_iter().map(|rate| rate.finish(job)).collect())
+        })
+    }
+
+    /// The rates that the coarse ones do not settle are zoomed.
+    fn sieve<'t>(
+        &mut self,
+        run: &Run,
+        spectrum: usize,
+        shared: &Shared<V>,
+        terms: Terms<'t>,
+        times: &mut StageTimes,
+    ) -> Result<Vec<Sites<'t>>> {
+        let (job, fft_len) = (self.job, run.length.fft_len);
+        let length = usize::from(job.plan.pairs[run.pairs[0]].length);
+        let sifting =
+            Sifting::new(run, spectrum, job.spectrum_means[length][spectrum], terms.limits);
+        let roughs = times.measure_rest(Stage::Spectra, |times| {
+            let filter = shared.filters[length].get_or_init(|| Filter::new(fft_len));
+            let zoom = self.zooms[length].get_or_insert_with(|| Zoom::new(fft_len));
+            let aim =
+                |zoom: &mut Zoom<V>, chirp| zoom.aim(&shared.samples, filter, spectrum, chirp);
+            self.sieve.get_or_insert_with(Sieve::new).sift(sifting, zoom, aim, terms.proceed, times)
+        })?;
+
+        let (mut settled, mut suspects) = (Vec::new(), Vec::new());
+        for (rate, &pair) in run.pairs.iter().enumerate() {
+            let Some(rough) = roughs.get(rate).filter(|rough| rough.lag == 0.0) else {
+                suspects.push(pair);
+                continue;
+            };
+            let mut sites = Sites::new(pair, terms.limits);
+            sites.spikes(job, spectrum, rough.powers);
+            if run.has_lags() {
+                sites.peak(Kind::Autocorr, spectrum, 0.0);
+            }
+            settled.push(sites);
+        }
+        for group in work::groups(&job.plan, &suspects, zoom::widest_group(fft_len), usize::MAX) {
+            settled.extend(self.zoom(group, spectrum, shared, terms, times)?);
+        }
+        Ok(settled)
     }
 
     fn zoom<'t>(

@@ -21,8 +21,8 @@ const MOST_DOUBTFUL: usize = 8;
 #[derive(Default)]
 pub struct Answers {
     /// A site may be here many times.
-    flags: Vec<FlaggedSite>,
-    spots: Vec<Site>,
+    pub flags: Vec<FlaggedSite>,
+    pub spots: Vec<Site>,
     pub receipts: Vec<(usize, Receipt)>,
     /// The pairs that must be screened again, in f32.
     pub blurred: Vec<usize>,
@@ -60,7 +60,8 @@ impl Answers {
                 );
             };
             let Some(pair) = round.pair_in(slot).filter(|_| receipt.blurred == 0) else { continue };
-            let flag = translate(round, pair, kind, raw);
+            let has_spot = self.spots.iter().any(|spot| spot.pair as usize == pair);
+            let flag = translate(round, pair, kind, raw, has_spot);
             // Only the host can score a Gaussian, so the kernels flag some that are too low.
             if round.limits.call_for(&flag) || self.spots.contains(&flag.site) {
                 self.flags.push(flag);
@@ -69,12 +70,20 @@ impl Answers {
         Ok(())
     }
 
+    pub fn append(&mut self, other: Self) {
+        self.flags.extend(other.flags);
+        self.spots.extend(other.spots);
+        self.receipts.extend(other.receipts);
+        self.blurred.extend(other.blurred);
+    }
+
     /// Each site once, with its highest bound, and the receipts in order.
     pub fn into_screened(self, times: StageTimes) -> Screened {
         let Self { mut flags, spots, mut receipts, .. } = self;
         flags.sort_unstable_by(|a, b| a.site.cmp(&b.site).then(b.bound.total_cmp(&a.bound)));
         flags.dedup_by_key(|flag| flag.site);
-        receipts.sort_unstable_by_key(|&(pair, _)| pair);
+        // They come in a few long runs, which a stable sort merges.
+        receipts.sort_by_key(|&(pair, _)| pair);
         let receipts = receipts.into_iter().map(|(_, receipt)| receipt).collect();
         Screened { flags, spots, receipts, times }
     }
@@ -103,13 +112,7 @@ impl Answers {
         let fft_len = round.plan.lengths[length].fft_len;
         let means = &round.kernels.profile(length).means;
         for (spectrum, (lags, mean)) in spectra.iter().zip(means).enumerate() {
-            // The kernels take off the mean, which is all of lag 0.
-            let total = lags.sum + (2.0 * fft_len as f32 * mean).powi(2);
-            let bound = if total.is_finite() {
-                round.precision.autocorr_slack().bound(lags.top / total * fft_len as f32)
-            } else {
-                f32::INFINITY
-            };
+            let bound = autocorr_bound(lags, fft_len, *mean, round.precision);
             let site = Site::new(pair, Kind::Autocorr, spectrum, 0);
             if bound >= round.limits.floor[Kind::Autocorr] || self.spots.contains(&site) {
                 self.flags.push(FlaggedSite { site, bound });
@@ -119,15 +122,29 @@ impl Answers {
     }
 }
 
-fn translate(round: Round, pair: usize, kind: Kind, raw: &RawFlag) -> FlaggedSite {
-    let length = usize::from(round.plan.pairs[pair].length);
+/// A bound on the autocorrelations of a spectrum, given its mean power as the kernels see it.
+pub fn autocorr_bound(lags: &Lags, fft_len: usize, mean: f32, precision: Precision) -> f32 {
+    // The kernels take off the mean, which is all of lag 0.
+    let total = lags.sum + (2.0 * fft_len as f32 * mean).powi(2);
+    if total.is_finite() {
+        precision.autocorr_slack().bound(lags.top / total * fft_len as f32)
+    } else {
+        f32::INFINITY
+    }
+}
+
+fn translate(round: Round, pair: usize, kind: Kind, raw: &RawFlag, has_spot: bool) -> FlaggedSite {
     let index = raw.index as usize;
-    let index = if kind == Kind::Spike { index } else { round.kernels.bin(length, index) };
+    let index = if kind == Kind::Spike { index } else { round.bin(raw.slot as usize, index) };
     let bound = match (kind, &round.plan.gaussian) {
         (Kind::Spike, _) => round.precision.spike_slack().bound(raw.bound),
         // A series that is too faint to judge, and one that matters only for setting the gate.
         (Kind::Gaussian, _) if raw.null_chi == f32::INFINITY => f32::INFINITY,
         (Kind::Gaussian, _) if raw.bound == f32::INFINITY => f32::NEG_INFINITY,
+        // A score takes long to work out, and under low floors most fits fail this quicker test.
+        (Kind::Gaussian, _) if raw.null_chi - raw.bound < round.criteria.lead && !has_spot => {
+            f32::NEG_INFINITY
+        }
         (Kind::Gaussian, Some(model)) if !(raw.bound + raw.null_chi).is_nan() => {
             model.score(raw.bound.into(), raw.null_chi.into())
         }

@@ -10,6 +10,19 @@ pub struct Group {
     pub pair: usize,
     /// The pair of the opposite drift. Without one, what lane 1 finds is ignored.
     pub mirror: Option<usize>,
+    /// The table that it takes its bins from, if it has no transform of its own.
+    pub table: Option<Table>,
+}
+
+/// Half bins at one rate, which neighbouring groups share. They hold lane 0's bin b in column b,
+/// and its mirror's in column -b.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Table {
+    pub chirp: u64,
+    /// Whether Gaussians are screened on the way, and no powers are kept.
+    pub is_gated: bool,
+    /// The most groups in a chunk.
+    pub most_groups: usize,
 }
 
 impl Group {
@@ -26,7 +39,8 @@ pub fn group(plan: &Plan, mut pairs: Vec<usize>, precision: Precision) -> Vec<Gr
         let (a, b) = (plan.pairs[a], plan.pairs[b]);
         precision.lanes() == 2 && a.steps == -b.steps && sort_of(a) == sort_of(b)
     };
-    let group = |lanes: &[usize]| Group { pair: lanes[0], mirror: lanes.get(1).copied() };
+    let group =
+        |lanes: &[usize]| Group { pair: lanes[0], mirror: lanes.get(1).copied(), table: None };
     pairs.chunk_by(are_mirrors).map(group).collect()
 }
 

@@ -1,12 +1,16 @@
 //! What the host's logic asks of a set of kernels, whether tuned for CUDA or portable.
 
+use super::answers::Answers;
+use super::groups::{Group, Table};
 use super::precision::Precision;
 use super::stream::Stream;
+use super::tuned::Sieve;
 use super::wire::{Fit, RawFlag, Spot};
 use crate::compute::gpu::{Buffer, FlagBuffer, Gpu};
 use crate::error::Result;
 use crate::multibeam::exact::Job;
 use crate::multibeam::plan::Pair;
+use crate::multibeam::screen::{Limits, Proceed};
 
 /// Puts a job's samples and tables on a device, and reserves scratch space in its streams.
 pub trait Loader: Send {
@@ -19,11 +23,11 @@ pub trait Loader: Send {
 }
 
 /// A set of kernels with one job loaded. `length` is always an index into the plan's lengths.
-pub trait Kernels: Send {
+pub trait Kernels: Send + Sync {
     /// How they screen one length.
     fn profile(&self, length: usize) -> &Profile;
 
-    /// The bin whose powers they keep in a column. Column 0 holds bin 0.
+    /// The bin whose powers a transform leaves in a column. Column 0 holds bin 0.
     fn bin(&self, length: usize, column: usize) -> usize;
 
     /// How many of the streams, from the first, have scratch space for a chunk.
@@ -31,6 +35,25 @@ pub trait Kernels: Send {
 
     /// Makes ready for chunks of a precision, and waits until that is done.
     fn prepare(&mut self, precision: Precision, stream: &mut Stream) -> Result<()>;
+
+    /// Takes out of a list the pairs whose lengths it can screen in f16 from coarse rates.
+    fn take_long(&self, _pairs: &mut Vec<usize>, _: &Limits, _: &mut Sieve) -> Vec<usize> {
+        Vec::new()
+    }
+
+    /// Answers for those of them that pay, and gives back the others.
+    fn sift(
+        &self,
+        pairs: Vec<usize>,
+        _: &Limits,
+        _: Proceed,
+        _: &mut Sieve,
+    ) -> Result<(Answers, Vec<usize>)> {
+        Ok((Answers::default(), pairs))
+    }
+
+    /// Gives tables to any groups of f16 that it can screen so.
+    fn share(&self, _groups: &mut [Group], _: &Limits) {}
 
     /// Queues all the searches of a chunk.
     fn launch(&self, chunk: &Chunk, stream: &mut Stream) -> Result<()>;
@@ -58,6 +81,9 @@ pub struct Chunk<'a> {
     pub pair: Pair,
     /// For each group, the [`chirp`](crate::multibeam::plan::Plan::chirp) of its lane 0.
     pub chirps: Vec<u64>,
+    /// Their table, if they have one, and the first slot of the chunk that makes it. That is this chunk
+    /// or one before it in the same stream.
+    pub table: Option<(Table, usize)>,
     /// A slot numbers a pair within its round: group · lanes + lane. This is the chunk's first.
     pub first_slot: usize,
     /// The chunk's first entry in [`Outputs::lags`].

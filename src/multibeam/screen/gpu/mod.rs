@@ -1,7 +1,8 @@
 //! The backend for GPUs: all that the host does, whichever set of kernels runs.
 //!
 //! ```text
-//! batch -> a round in f16, and one in f32 for the pairs that f16 would blur
+//! batch -> a round in f16, and beside it the sieve: the long lengths from their coarse rates
+//!       -> a round in f32, for the pairs that f16 would blur
 //! round -> chunks, dealt to a few streams;  chunk -> launches over a few groups of one length
 //! ```
 
@@ -20,6 +21,7 @@ mod wire;
 
 use std::ops::Range;
 use std::sync::Arc;
+use std::thread;
 use std::time::Duration;
 
 use super::criteria::FitCriteria;
@@ -33,6 +35,7 @@ use kernels::{Kernels, Loader};
 use precision::Precision;
 use round::{Round, Rounds};
 use stream::Stream;
+use tuned::Sieve;
 
 /// After f16 has blurred most pairs of a length, it is not tried for this many batches.
 const BATCHES_WITHOUT_HALF: usize = 3;
@@ -45,13 +48,15 @@ pub fn open(gpu: &Arc<dyn Gpu>) -> Result<Box<dyn Backend>> {
 }
 
 fn open_with(gpu: &Arc<dyn Gpu>, loader: Box<dyn Loader>) -> Result<Box<dyn Backend>> {
-    Ok(Box::new(GpuBackend { rounds: Rounds::new(&**gpu)?, gpu: Arc::clone(gpu), loader }))
+    let (rounds, sieve) = (Rounds::new(&**gpu)?, Sieve::new(&**gpu)?);
+    Ok(Box::new(GpuBackend { gpu: Arc::clone(gpu), loader, rounds, sieve }))
 }
 
 struct GpuBackend {
     gpu: Arc<dyn Gpu>,
     loader: Box<dyn Loader>,
     rounds: Rounds,
+    sieve: Sieve,
 }
 
 impl Backend for GpuBackend {
@@ -59,11 +64,13 @@ impl Backend for GpuBackend {
         let kernels = self.loader.load(job, &*self.gpu, &mut self.rounds.streams)?;
         let now_or_never = |length| if kernels.profile(length).suits_half { 0 } else { usize::MAX };
         let half_from = (0..job.plan.lengths.len()).map(now_or_never).collect();
+        self.sieve.begin(&job.plan);
         tracing::debug!("loaded the unit");
         Ok(Box::new(GpuScreen {
             job,
             gpu: &*self.gpu,
             rounds: &mut self.rounds,
+            sieve: &mut self.sieve,
             kernels,
             criteria: None,
             batches: 0,
@@ -76,6 +83,11 @@ impl Backend for GpuBackend {
         Duration::from_millis(60)
     }
 
+    /// Every length with no drift. The card then idles only once while the limits rise.
+    fn first_pairs(&self) -> usize {
+        16
+    }
+
     /// A few slow confirmations then do not idle the card.
     fn most_waiting(&self) -> usize {
         8
@@ -86,6 +98,7 @@ struct GpuScreen<'a> {
     job: &'a Job,
     gpu: &'a dyn Gpu,
     rounds: &'a mut Rounds,
+    sieve: &'a mut Sieve,
     kernels: Box<dyn Kernels + 'a>,
     criteria: Option<FitCriteria>,
     batches: usize,
@@ -123,7 +136,7 @@ impl Screen for GpuScreen<'_> {
         self.run(single, Precision::Single, limits, proceed, &mut answers)?;
 
         let mut times = StageTimes::default();
-        for stream in &mut self.rounds.streams {
+        for stream in self.streams() {
             times += stream.lap()?;
         }
         let screened = answers.into_screened(times);
@@ -137,9 +150,13 @@ impl GpuScreen<'_> {
         usize::from(self.job.plan.pairs[pair].length)
     }
 
+    fn streams(&mut self) -> impl Iterator<Item = &mut Stream> {
+        self.rounds.streams.iter_mut().chain(&mut self.sieve.streams)
+    }
+
     fn run(
         &mut self,
-        pairs: Vec<usize>,
+        mut pairs: Vec<usize>,
         precision: Precision,
         limits: &Limits,
         proceed: Proceed,
@@ -148,21 +165,48 @@ impl GpuScreen<'_> {
         if pairs.is_empty() {
             return Ok(());
         }
-        let plan = &self.job.plan;
         self.kernels.prepare(precision, &mut self.rounds.streams[0])?;
-        let round = Round {
-            plan,
-            kernels: &*self.kernels,
-            groups: &groups::group(plan, pairs, precision),
-            precision,
-            limits,
-            criteria: FitCriteria::kept_in(&mut self.criteria, plan, limits),
-            proceed,
+        let (plan, gpu, kernels) = (&self.job.plan, self.gpu, &*self.kernels);
+        let criteria = FitCriteria::kept_in(&mut self.criteria, plan, limits);
+        let mut round = |pairs: Vec<usize>, answers: &mut Answers| {
+            let mut groups = groups::group(plan, pairs, precision);
+            if groups.is_empty() {
+                return Ok(());
+            }
+            if precision == Precision::Half {
+                kernels.share(&mut groups, limits);
+            }
+            let groups = &groups;
+            let round = Round { plan, kernels, groups, precision, limits, criteria, proceed };
+            self.rounds.run(gpu, round, &mut |part, written| answers.add(part, &written))
         };
-        self.rounds.run(self.gpu, round, &mut |part, output| answers.add(part, &output))
+        let long = match precision {
+            Precision::Half => kernels.take_long(&mut pairs, limits, self.sieve),
+            Precision::Single => Vec::new(),
+        };
+        if long.is_empty() {
+            return round(pairs, answers);
+        }
+
+        // Launches that are timed must not overlap.
+        let sift = || kernels.sift(long, limits, proceed, self.sieve);
+        let (outcome, sifted) = if gpu.resources().time_launches {
+            (round(pairs, answers), sift())
+        } else {
+            thread::scope(|scope| {
+                let sifting = scope.spawn(sift);
+                (round(pairs, answers), sifting.join().expect("the sieve does not panic"))
+            })
+        };
+        let (sifted, left_over) = outcome.and(sifted)?;
+        answers.append(sifted);
+        round(left_over, answers)
     }
 
     fn rest_half_where_it_blurs(&mut self, answers: &Answers) {
+        if answers.blurred.is_empty() {
+            return;
+        }
         let mut blurred_over_sharp = vec![0; self.half_from.len()];
         for &pair in &answers.blurred {
             blurred_over_sharp[self.length_of(pair)] += 1;
@@ -180,6 +224,6 @@ impl GpuScreen<'_> {
 
 impl Drop for GpuScreen<'_> {
     fn drop(&mut self) {
-        self.rounds.streams.iter_mut().for_each(Stream::log_times);
+        self.streams().for_each(Stream::log_times);
     }
 }

@@ -3,7 +3,7 @@
 use std::ops::Range;
 use std::time::{Duration, Instant};
 
-use super::groups::{Group, sort_of};
+use super::groups::{Group, Table, sort_of};
 use super::kernels::{Chunk, Kernels, Outputs};
 use super::precision::Precision;
 use super::spots::{Choice, Spots};
@@ -134,11 +134,12 @@ impl Rounds {
 
     /// The groups of each chunk.
     fn cut(&self, round: Round) -> Vec<Range<usize>> {
-        let sort = |&group: &Group| sort_of(round.pair(group));
+        let sort = |&group: &Group| (sort_of(round.pair(group)), group.table);
         let mut chunks = Vec::new();
         let mut start = 0;
         for alike in round.groups.chunk_by(|a, b| sort(a) == sort(b)) {
             let most = round.kernels.profile(usize::from(round.pair(alike[0]).length)).most_groups;
+            let most = alike[0].table.map_or(most, |table| table.most_groups);
             let in_time = (self.launch_cost / round.cost(alike[0])) as usize;
             for groups in alike.chunks(in_time.clamp(1, most)) {
                 chunks.push(start..start + groups.len());
@@ -150,7 +151,7 @@ impl Rounds {
 }
 
 /// Makes the first `len` bytes of a buffer exist and be zero.
-fn clear(gpu: &dyn Gpu, queue: &mut dyn Queue, buffer: &mut Buffer, len: usize) -> Result<()> {
+pub fn clear(gpu: &dyn Gpu, queue: &mut dyn Queue, buffer: &mut Buffer, len: usize) -> Result<()> {
     buffer.reserve(gpu, len.next_power_of_two())?;
     if len > 0 { queue.zero(buffer, len) } else { Ok(()) }
 }
@@ -165,7 +166,7 @@ struct Schedule<'a> {
 }
 
 impl Schedule<'_> {
-    /// Deals the chunks to the streams in turn.
+    /// Deals the chunks to the streams in turn, but those of one table to the same.
     fn launch(
         &self,
         streams: &mut [Stream],
@@ -175,6 +176,8 @@ impl Schedule<'_> {
         let round @ Round { plan, kernels, precision, limits, .. } = self.round;
         let spike_floor = precision.spike_slack().least_score(limits.floor[Kind::Spike]);
         let mut first_lags = 0;
+        let mut table: Option<(Table, usize)> = None;
+        let mut turn = 0;
         for (number, range) in self.chunks.iter().enumerate() {
             (round.proceed)()?;
             let groups = &round.groups[range.clone()];
@@ -182,11 +185,19 @@ impl Schedule<'_> {
             let choice = self.choices.iter().find(|choice| choice.chunk == number);
             let cost = groups.len() as f64 * round.cost(groups[0]);
             let has_spikes = pair.searches.has(Kind::Spike);
+            let first_slot = range.start * precision.lanes();
+            let sort = sort_of(round.pair(round.groups[range.start.saturating_sub(1)]));
+            if table.is_none_or(|(made, _)| Some(made) != groups[0].table || sort != sort_of(pair))
+            {
+                table = groups[0].table.map(|table| (table, first_slot));
+                turn += 1;
+            }
             let chunk = Chunk {
                 precision,
                 pair,
                 chirps: groups.iter().map(|&group| plan.chirp(round.pair(group))).collect(),
-                first_slot: range.start * precision.lanes(),
+                table,
+                first_slot,
                 first_lags,
                 first_counter: COUNTERS_PER_CHUNK * number,
                 spike_floor: if has_spikes { spike_floor.min(f32::MAX) } else { f32::INFINITY },
@@ -198,7 +209,7 @@ impl Schedule<'_> {
                 outputs,
                 flags,
             };
-            kernels.launch(&chunk, &mut streams[number % kernels.streams()])?;
+            kernels.launch(&chunk, &mut streams[turn % kernels.streams()])?;
             first_lags += groups.len() * round.lags_in(groups[0]);
         }
         Ok(())
@@ -215,6 +226,18 @@ impl Round<'_> {
     pub fn pair_in(&self, slot: usize) -> Option<usize> {
         let lanes = self.precision.lanes();
         self.groups[slot / lanes].lane(slot % lanes)
+    }
+
+    /// The bin whose powers a slot has in a column.
+    pub fn bin(&self, slot: usize, column: usize) -> usize {
+        let lanes = self.precision.lanes();
+        let (group, lane) = (self.groups[slot / lanes], slot % lanes);
+        let fft_len = self.plan.length(self.pair(group)).fft_len;
+        match group.table {
+            None => self.kernels.bin(usize::from(self.pair(group).length), column),
+            Some(_) if lane == 1 && (1..fft_len).contains(&column) => fft_len - column,
+            Some(_) => column,
+        }
     }
 
     /// The entries of a group in the buffer of lags.

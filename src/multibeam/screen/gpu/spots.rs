@@ -6,6 +6,7 @@
 use std::collections::HashSet;
 use std::ops::Range;
 
+use super::groups::Group;
 use super::precision::Precision;
 use super::round::Round;
 use super::wire::Spot;
@@ -19,10 +20,22 @@ use crate::sah::signal::Kind;
 const ROUNDS_BETWEEN_FULL_CHECKS: usize = 8;
 
 /// A set of kernels in one precision. Spectra with no drift say nothing of the de-chirp.
+/// Only spectra from a table are gated or not.
 #[derive(Clone, PartialEq, Eq, Hash)]
 enum Trial {
-    Spectra { precision: Precision, fft_len: usize, autocorrs: bool, drifts: bool },
-    Series { precision: Precision, kernels: String, searches: Searches },
+    Spectra {
+        precision: Precision,
+        fft_len: usize,
+        autocorrs: bool,
+        drifts: bool,
+        gated: Option<bool>,
+    },
+    Series {
+        precision: Precision,
+        kernels: String,
+        searches: Searches,
+        is_gated: bool,
+    },
 }
 
 /// The spot of one chunk.
@@ -72,7 +85,7 @@ impl Spots {
         let mut in_hand = HashSet::new();
         let mut choices = Vec::new();
         for (chunk, groups) in chunks.iter().enumerate() {
-            let mut trials = trials_of(round, round.pair(round.groups[groups.end - 1]));
+            let mut trials = trials_of(round, round.groups[groups.end - 1]);
             if !(chunk == routine && checks_all) {
                 trials.retain(|trial| !self.tried.contains(trial) && in_hand.insert(trial.clone()));
             }
@@ -106,7 +119,7 @@ impl Spots {
         let spectrum = self.any(0..length.spectra);
         let column = self.any(round.plan.bins(length));
         let segment = self.any(0..length.segments.map_or(1, |segments| segments.count));
-        let bin = round.kernels.bin(usize::from(pair.length), column);
+        let bin = round.bin(slot, column);
 
         let tries_spectra = trials.iter().any(|trial| matches!(trial, Trial::Spectra { .. }));
         let tries_series = trials.iter().any(|trial| matches!(trial, Trial::Series { .. }));
@@ -134,8 +147,9 @@ impl Spots {
     }
 }
 
-/// The sets of kernels that screen a pair.
-fn trials_of(round: Round, pair: Pair) -> Vec<Trial> {
+/// The sets of kernels that screen a group.
+fn trials_of(round: Round, group: Group) -> Vec<Trial> {
+    let (pair, gated) = (round.pair(group), group.table.map(|table| table.is_gated));
     let Round { plan, precision, .. } = round;
     let Pair { steps, length, searches } = pair;
     let autocorrs = searches.has(Kind::Autocorr);
@@ -144,10 +158,11 @@ fn trials_of(round: Round, pair: Pair) -> Vec<Trial> {
         fft_len: plan.length(pair).fft_len,
         autocorrs,
         drifts: steps != 0,
+        gated,
     }];
     if searches.follow_bins() {
         let kernels = round.kernels.profile(usize::from(length)).series_kernels.clone();
-        trials.push(Trial::Series { precision, kernels, searches });
+        trials.push(Trial::Series { precision, kernels, searches, is_gated: gated == Some(true) });
     }
     trials
 }

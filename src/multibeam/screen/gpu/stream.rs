@@ -79,7 +79,7 @@ impl Stream {
             let Total { launches, time, longest } = total;
             let ms = time.as_secs_f64() * 1e3;
             tracing::debug!(
-                "{fft_len:>7} {kernel:<17}{ms:>7.1} ms in {launches:>5} launches, longest {longest:.0?}"
+                "{fft_len:>7} {kernel:<21}{ms:>7.1} ms in {launches:>5} launches, longest {longest:.0?}"
             );
         }
     }

@@ -20,8 +20,12 @@
 
 mod channels;
 mod filter;
+mod half_bins;
 
 pub use filter::Filter;
+pub use half_bins::{COARSE_REACH, HalfBins};
+
+use std::cell::Cell;
 
 use super::cosines::{self, Cosines};
 use super::powers::Summary;
@@ -31,11 +35,12 @@ use crate::compute::simd::{Vector, flat, transpose, vectorised};
 use crate::math::Complex32;
 use crate::math::phase::Sweep;
 use crate::multibeam::plan::Length;
+use crate::multibeam::screen::sharing::{Shift, bend_of_chirp};
 use crate::sah::signal::Kind;
 use channels::Channels;
 
 /// The bins of a channel.
-const BINS: usize = 256;
+pub const BINS: usize = 256;
 /// A channel's samples in one spectrum.
 const POINTS: usize = 320;
 /// The width of φ, in those samples. They spill half as far past each end of the spectrum.
@@ -61,25 +66,38 @@ pub fn widest_group(fft_len: usize) -> u64 {
 pub struct Zoom<V> {
     channels: Channels<V>,
     middle_chirp: u64,
-    /// T, in samples.
-    middle_sample: u64,
-    /// The real and the imaginary parts of g, for the lowest k.
-    factors: [Vec<V>; 2],
+    spectrum: usize,
     columns: Columns,
-    /// One strip's transform, which leaves the powers in the real parts.
-    rows: Box<[Complexes<V>; POINTS]>,
+}
+
+/// The real and the imaginary parts of g, for the lowest k.
+struct Factors<V>([Vec<V>; 2]);
+
+impl<V: Vector> Factors<V> {
+    fn new() -> Self {
+        Self([(); 2].map(|()| vec![V::zero(); SPAN.div_ceil(V::LANES)]))
+    }
+
+    /// For a rate, and the k + f that its lowest bin has.
+    fn set(&mut self, zoom: &Zoom<V>, chirp: u64, lowest: f64) {
+        let bend = bend_of_chirp(chirp.wrapping_sub(zoom.middle_chirp), zoom.channels.fft_len());
+        let quadratic = 0.5 * bend / (POINTS as f64).powi(2);
+        let linear = lowest / POINTS as f64 - quadratic * SPAN as f64;
+        let [quadratic, linear] = [quadratic, linear].map(crate::math::phase::fixed);
+        let (sweep, [re, im]) = (Sweep { quadratic, linear }, &mut self.0);
+        vectorised!(V, {
+            for (i, (re, im)) in re.iter_mut().zip(im).enumerate() {
+                Complexes { re: *re, im: *im } =
+                    Complexes::cis(|lane| sweep.at(i * V::LANES + lane));
+            }
+        });
+    }
 }
 
 impl<V: Vector> Zoom<V> {
     pub fn new(fft_len: usize) -> Self {
-        Self {
-            channels: Channels::new(fft_len),
-            middle_chirp: 0,
-            middle_sample: 0,
-            factors: [(); 2].map(|()| vec![V::zero(); SPAN.div_ceil(V::LANES)]),
-            columns: Columns::new::<16, 20>(),
-            rows: Box::new([Complexes::zero(); POINTS]),
-        }
+        let columns = Columns::new::<16, 20>();
+        Self { channels: Channels::new(fft_len), middle_chirp: 0, spectrum: 0, columns }
     }
 
     /// Makes ready for one spectrum at the rates around `middle_chirp`.
@@ -90,53 +108,66 @@ impl<V: Vector> Zoom<V> {
         spectrum: usize,
         middle_chirp: u64,
     ) {
-        let fft_len = self.channels.fft_len();
-        self.middle_chirp = middle_chirp;
-        self.middle_sample = (spectrum * fft_len + fft_len / 2) as u64;
+        (self.middle_chirp, self.spectrum) = (middle_chirp, spectrum);
         self.channels.cut(samples, filter, spectrum, middle_chirp);
     }
 
+    /// The strips of channels.
+    pub fn strips(&self) -> usize {
+        self.channels.strips().len()
+    }
+
     /// Transforms the spectrum at one rate, and hands its powers to `cosines` if they are wanted.
-    pub fn powers(&mut self, chirp: u64, mut cosines: Option<&mut Cosines<V>>) -> Summary {
-        let first_bin = self.set_factors(chirp);
+    pub fn powers(&self, chirp: u64, mut cosines: Option<&mut Cosines<V>>) -> Summary {
+        let fft_len = self.channels.fft_len();
+        let shift =
+            Shift::new(chirp.wrapping_sub(self.middle_chirp), fft_len, self.spectrum).bins();
+        let renamed = (shift / V::LANES as f64).round() * V::LANES as f64;
+        let mut factors = Factors::new();
+        factors.set(self, chirp, shift - renamed - (BINS / 2) as f64);
+        // The bin that the lowest k of channel 0 is: a multiple of the lanes.
+        let first_bin = (-renamed - (BINS / 2) as f64).rem_euclid(fft_len as f64) as usize;
+
+        // One strip's transform, which leaves the powers in the real parts.
+        let mut rows = [Complexes::zero(); POINTS];
         let mut lanes = (V::zero(), V::zero());
-        for strip in 0..self.channels.strips().len() {
-            lanes = self.transform(strip, lanes);
+        for strip in 0..self.strips() {
+            lanes = self.transform(
+                strip,
+                &factors,
+                &mut rows,
+                lanes,
+                #[inline(always)]
+                |(highest, total), m, _, z, place| {
+                    if m < BINS / 16 {
+                        let power = z.power();
+                        place.update(|z| Complexes { re: power, ..z });
+                        (*highest, *total) = (highest.max(power), *total + power);
+                    }
+                },
+            );
             if let Some(cosines) = &mut cosines {
-                self.hand_over(first_bin + strip * V::LANES * BINS, cosines);
+                Self::hand_over(&rows, first_bin + strip * V::LANES * BINS, cosines);
             }
         }
         Summary::of_lanes(lanes.0, lanes.1)
     }
 
-    /// Sets g, and gives the bin that the lowest k of channel 0 is: a multiple of the lanes.
-    fn set_factors(&mut self, chirp: u64) -> usize {
-        const TURN: f64 = 18_446_744_073_709_551_616.0;
-        let (fft_len, delta) = (self.channels.fft_len(), chirp.wrapping_sub(self.middle_chirp));
-        let shift = delta.wrapping_mul(2 * self.middle_sample) as f64 / TURN * fft_len as f64;
-        let renamed = (shift / V::LANES as f64).round() as usize * V::LANES;
-        let lowest = shift - renamed as f64 - (BINS / 2) as f64;
-        let quadratic = delta as i64 as f64 / TURN * (fft_len as f64 / POINTS as f64).powi(2);
-        let linear = lowest / POINTS as f64 - quadratic * SPAN as f64;
-        let [quadratic, linear] = [quadratic, linear].map(crate::math::phase::fixed);
-        let (sweep, [re, im]) = (Sweep { quadratic, linear }, &mut self.factors);
+    /// Transforms one strip, and gives its bin 16·m + k to `output(state, m, k, bin, place in rows)`.
+    fn transform<S>(
+        &self,
+        strip: usize,
+        Factors([re, im]): &Factors<V>,
+        rows: &mut [Complexes<V>; POINTS],
+        state: S,
+        mut output: impl FnMut(&mut S, usize, usize, Complexes<V>, &Cell<Complexes<V>>),
+    ) -> S {
         vectorised!(V, {
-            for (i, (re, im)) in re.iter_mut().zip(im).enumerate() {
-                Complexes { re: *re, im: *im } =
-                    Complexes::cis(|lane| sweep.at(i * V::LANES + lane));
-            }
-        });
-        (2 * fft_len - renamed - BINS / 2) % fft_len
-    }
-
-    /// Finds one strip's powers, and takes them into the highest and the total of each lane.
-    fn transform(&mut self, strip: usize, (mut highest, mut total): (V, V)) -> (V, V) {
-        vectorised!(V, {
+            let mut state = state;
             let samples = &self.channels.strips()[strip];
-            let [re, im] = &self.factors;
             let (re, im) = (&flat(re)[..SPAN], &flat(im)[..SPAN]);
             self.columns.transform_with::<V, 16, 20>(
-                &mut *self.rows,
+                rows,
                 #[inline(always)]
                 |j, i, _| {
                     let factor = |j: usize| Complex32::new(re[j * 20 + i], im[j * 20 + i]);
@@ -150,24 +181,18 @@ impl<V: Vector> Zoom<V> {
                     }
                 },
                 #[inline(always)]
-                |m, _, z, place| {
-                    if m < BINS / 16 {
-                        let power = z.power();
-                        place.update(|z| Complexes { re: power, ..z });
-                        (highest, total) = (highest.max(power), total + power);
-                    }
-                },
+                |m, k, z, place| output(&mut state, m, k, z, place),
             );
-            (highest, total)
+            state
         })
     }
 
     /// Transposes the strip, whose first bin is `first_bin` modulo the length, for `cosines`.
-    fn hand_over(&self, first_bin: usize, cosines: &mut Cosines<V>) {
+    fn hand_over(rows: &[Complexes<V>; POINTS], first_bin: usize, cosines: &mut Cosines<V>) {
         vectorised!(V, {
             for k in (0..BINS).step_by(V::LANES) {
                 transpose(
-                    |lane| self.rows[shuffled::<20, 16>(k) + 20 * lane].re,
+                    |lane| rows[shuffled::<20, 16>(k) + 20 * lane].re,
                     #[inline(always)]
                     |channel, powers| cosines.set(first_bin + channel * BINS + k, powers),
                 );

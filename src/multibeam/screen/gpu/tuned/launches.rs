@@ -1,17 +1,20 @@
 //! The launches that screen one chunk. `chunk.cuh` has a map of them.
 
+use super::super::groups::Table;
 use super::super::kernels::Chunk;
 use super::super::stream::Stream;
 use super::super::wire::{Fit, Lags, RawReceipt};
 use super::programs::Kernel;
 use super::route::{self, ROW, Route};
 use super::scheme::Scratch;
+use super::tables::{self, SWEPT_COLUMNS, SWEPT_GROUPS};
 use super::wire::{self, Address, COMPLEX_BYTES, WORD_BYTES};
 use super::{LengthTables, Tuned};
-use crate::compute::gpu::{Argument, Buffer, Launch};
+use crate::compute::gpu::{Argument, Buffer};
 use crate::error::Result;
 use crate::multibeam::plan::Length;
 use crate::multibeam::screen::Stage;
+use crate::multibeam::screen::sharing::taps::EMPHASIS;
 use crate::sah::signal::Kind;
 
 const WARP: usize = 32;
@@ -19,6 +22,8 @@ const WARP: usize = 32;
 const GAUSSIAN_WARPS: usize = 4;
 /// The spectra of a segment that one thread sweeps. Longer segments are shared out.
 const SWEPT_BY_A_THREAD: usize = 128;
+/// The spectra whose powers one block takes from a table and keeps.
+const KEPT_BY_A_BLOCK: usize = 32;
 /// For each multiprocessor, in the kernels that stride over a list.
 const TRIPLET_WARPS: usize = 16;
 const FOLD_BLOCKS: usize = 32;
@@ -38,19 +43,19 @@ pub struct Launches<'a> {
 
 /// The threads of a launch.
 #[derive(Clone, Copy)]
-struct Shape {
-    grid: [usize; 3],
-    block: [usize; 2],
-    shared_bytes: usize,
+pub struct Shape {
+    pub grid: [usize; 3],
+    pub block: [usize; 2],
+    pub shared_bytes: usize,
 }
 
 impl Shape {
-    fn new(grid: [usize; 3], block: usize) -> Self {
+    pub fn new(grid: [usize; 3], block: usize) -> Self {
         Self { grid, block: [block, 1], shared_bytes: 0 }
     }
 
     /// At least `threads` threads for each of `groups`, in blocks of `block`.
-    fn over(threads: usize, block: usize, groups: usize) -> Self {
+    pub fn over(threads: usize, block: usize, groups: usize) -> Self {
         Self::new([threads.div_ceil(block), groups, 1], block)
     }
 
@@ -71,7 +76,12 @@ impl<'a> Launches<'a> {
         let tables = &tuned.lengths[usize::from(chunk.pair.length)];
         let scheme = &tables.scheme;
         let groups = chunk.chirps.len();
-        let scratch = scheme.scratch(groups, stream.scratch.address(), stream.scratch.len());
+        let table_bytes: usize = chunk.table.map_or(0, |_| scheme.table_bytes.iter().sum());
+        let scratch = scheme.scratch(
+            if chunk.table.is_some_and(|(table, _)| table.is_gated) { 0 } else { groups },
+            stream.scratch.address() + table_bytes as Address,
+            stream.scratch.len() - table_bytes,
+        );
         let margin = chunk.precision.margin();
         let argument = wire::Chunk {
             chirps: std::array::from_fn(|group| chunk.chirps.get(group).copied().unwrap_or(0)),
@@ -95,12 +105,18 @@ impl<'a> Launches<'a> {
             relative: margin.relative,
             leakage: margin.leakage,
             spot: chunk.spot,
+            first_sample: 0,
+            padding: 0,
         };
         Self { tuned, chunk, stream, length, tables, groups, scratch, argument }
     }
 
     pub fn run(mut self) -> Result<()> {
-        self.transform()?;
+        match self.chunk.table {
+            Some((table, made_at)) if table.is_gated => return self.sweep(table, made_at),
+            Some((table, made_at)) => self.sweep(table, made_at)?,
+            None => self.transform()?,
+        }
         if let Some(fit) = self.chunk.fit {
             self.gaussians(fit)?;
         }
@@ -154,16 +170,56 @@ impl<'a> Launches<'a> {
         }
     }
 
-    fn gaussians(&mut self, fit: Fit) -> Result<()> {
+    /// Takes the powers from a table, and screens for spikes. If the table is gated, that is all.
+    fn sweep(&mut self, table: Table, made_at: usize) -> Result<()> {
         let Length { fft_len, spectra, .. } = *self.length;
-        let points = fit.points as usize;
-        let mut beam = wire::Beam {
+        let (scheme, half_bins) = (&self.tables.scheme, self.stream.scratch.address());
+        let piece = if table.is_gated { spectra } else { KEPT_BY_A_BLOCK };
+        let argument = wire::Table {
+            chirp: table.chirp,
+            roots: self.tuned.roots(self.chunk.precision, ROW / 16),
+            fit: self.tuned.weights().table_fit,
+            half_bins,
+            steps: half_bins + scheme.table_bytes[0] as Address,
+            receipts: address_of::<RawReceipt>(&self.chunk.outputs.receipts, made_at),
+            emphasis: EMPHASIS,
+            least_mean: scheme.least_mean,
+            piece: piece as u32,
+        };
+        if made_at == self.chunk.first_slot {
+            let shape = Shape::new([fft_len.div_ceil(ROW), spectra, 1], 256);
+            self.launch(Stage::Spectra, Kernel::MakeTable, shape, &[&argument])?;
+        }
+        let shape = Shape::over(spectra, 128, self.groups);
+        self.launch(Stage::Spectra, Kernel::MakeSteps, shape, &[&argument])?;
+
+        let blocks_of_groups = self.groups.div_ceil(SWEPT_GROUPS);
+        let grid = [fft_len / SWEPT_COLUMNS, blocks_of_groups, spectra.div_ceil(piece)];
+        let (shape, groups) = (Shape::new(grid, SWEPT_GROUPS * WARP), self.groups as u32);
+        match self.chunk.fit.filter(|_| table.is_gated) {
+            None => self.launch(Stage::Spectra, Kernel::SweepAndKeep, shape, &[&argument, &groups]),
+            Some(fit) => {
+                let crests = tables::crests(self.tuned.job.plan.gaussian(), &fit);
+                let arguments: [&dyn Argument; 4] = [&argument, &groups, &self.beam(fit), &crests];
+                self.launch(Stage::Gaussians, Kernel::SweepAndGate, shape, &arguments)
+            }
+        }
+    }
+
+    fn beam(&self, fit: Fit) -> wire::Beam {
+        let Length { fft_len, spectra, .. } = *self.length;
+        wire::Beam {
             series: self.scratch.power,
             weights: self.tuned.beam_weights.address(),
             group_len: (spectra * fft_len) as u32,
-            terms: (spectra / points) as u32,
+            terms: spectra as u32 / fit.points,
             fit,
-        };
+        }
+    }
+
+    fn gaussians(&mut self, fit: Fit) -> Result<()> {
+        let (fft_len, points) = (self.length.fft_len, fit.points as usize);
+        let mut beam = self.beam(fit);
         if self.tables.scheme.sums_points {
             let shape = Shape::over(points * fft_len, 256, self.groups);
             self.launch(Stage::Gaussians, Kernel::SumPoints, shape, &[&fit.points, &beam.terms])?;
@@ -249,14 +305,13 @@ impl<'a> Launches<'a> {
         &mut self,
         stage: Stage,
         kernel: Kernel,
-        Shape { grid, block, shared_bytes }: Shape,
+        shape: Shape,
         others: &[&dyn Argument],
     ) -> Result<()> {
-        let program = self.tuned.build.program(kernel, self.chunk.precision);
-        let launch = Launch { program, kernel: &kernel.to_string(), grid, block, shared_bytes };
+        let (label, kernel) = ((stage, self.length.fft_len), (kernel, self.chunk.precision));
         let arguments = [&[&self.argument as &dyn Argument], others].concat();
         // SAFETY: the callers above follow the kernels' declarations, and `Scheme` sized the scratch.
         // A round waits for its streams before any buffer can be freed.
-        unsafe { self.stream.launch(stage, self.length.fft_len, &launch, &arguments) }
+        unsafe { self.tuned.queue(self.stream, label, kernel, shape, &arguments) }
     }
 }

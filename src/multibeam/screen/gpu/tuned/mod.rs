@@ -4,32 +4,39 @@ mod launches;
 mod programs;
 mod route;
 mod scheme;
+mod sieve;
+mod tables;
 mod tiling;
+mod weights;
 mod wire;
 
 use std::collections::HashMap;
 
 pub use programs::Build;
+pub use sieve::Sieve;
 
+use super::answers::Answers;
+use super::groups::Group;
 use super::kernels::{Chunk, Kernels, Loader, Profile};
 use super::precision::Precision;
 use super::stream::Stream;
-use crate::compute::gpu::{Buffer, Gpu, Launch, MOST_OUTPUT_BYTES, Queue};
+use crate::compute::gpu::{Argument, Buffer, Gpu, Launch, MOST_OUTPUT_BYTES, Queue};
 use crate::error::{ErrorKind, Result};
 use crate::math::Complex32;
 use crate::multibeam::exact::Job;
 use crate::multibeam::plan::Length;
-use crate::multibeam::screen::Stage;
-use launches::Launches;
+use crate::multibeam::screen::{Limits, Proceed, Stage};
+use launches::{Launches, Shape};
 use programs::Kernel;
 use scheme::Scheme;
 use tiling::Weights;
+use weights::SharingWeights;
 use wire::{Address, COMPLEX_BYTES};
 
 /// The columns of each table of roots, which has 16 rows.
 const ROOT_COLUMNS: [usize; 6] = [2, 4, 8, 16, 32, 256];
 /// Larger chunks than this allows gain nothing, and other programs want the memory.
-const MOST_SCRATCH_BYTES: usize = 216 << 20;
+const MOST_SCRATCH_BYTES: usize = 288 << 20;
 
 struct Tuned<'a> {
     job: &'a Job,
@@ -42,11 +49,17 @@ struct Tuned<'a> {
     sample_scale: f32,
     /// The tables of roots, then the samples.
     constants: HashMap<Precision, Buffer>,
+    /// Uploaded when f16 is prepared.
+    weights: Option<SharingWeights>,
+    /// The scratch space that the sieve's streams may take in all, or 0 if there is no room for them.
+    sieve_bytes: usize,
 }
 
 struct LengthTables {
     scheme: Scheme,
     profile: Profile,
+    /// The most groups in a chunk that keeps its powers beside a table, or 0 if it can have none.
+    groups_beside_table: usize,
     means: Buffer,
     folds: Option<FoldTables>,
 }
@@ -70,7 +83,8 @@ impl Loader for Build {
             Scheme::new(&job.plan, length, means, sample_scale, gpu.resources())
         };
         let schemes = Vec::from_iter(job.plan.lengths.iter().zip(&job.spectrum_means).map(scheme));
-        let (used_streams, scratch_bytes) = reserve_scratch(job, &schemes, gpu, streams)?;
+        let Room { used_streams, scratch_bytes, sieve_bytes } =
+            reserve_scratch(job, &schemes, gpu, streams)?;
         let queue = &mut *streams[0].queue;
         let upload = |(length, scheme)| {
             LengthTables::upload(length, scheme, *self, scratch_bytes, gpu, queue)
@@ -86,6 +100,8 @@ impl Loader for Build {
             streams: used_streams,
             sample_scale,
             constants: HashMap::new(),
+            weights: None,
+            sieve_bytes,
         }))
     }
 }
@@ -108,6 +124,9 @@ impl Kernels for Tuned<'_> {
         if self.constants.contains_key(&precision) {
             return Ok(());
         }
+        if precision == Precision::Half {
+            self.weights = Some(SharingWeights::upload(self.gpu, &mut *stream.queue)?);
+        }
         let roots = roots();
         let count = roots.len() + self.job.samples.len();
         let rounded = self.gpu.allocate(count * precision.uniform_bytes())?;
@@ -128,12 +147,52 @@ impl Kernels for Tuned<'_> {
         stream.queue.wait()
     }
 
+    fn take_long(&self, pairs: &mut Vec<usize>, limits: &Limits, sieve: &mut Sieve) -> Vec<usize> {
+        if self.sieve_bytes == 0 { Vec::new() } else { sieve.take(&self.job.plan, pairs, limits) }
+    }
+
+    fn sift(
+        &self,
+        pairs: Vec<usize>,
+        limits: &Limits,
+        proceed: Proceed,
+        sieve: &mut Sieve,
+    ) -> Result<(Answers, Vec<usize>)> {
+        sieve.sift(self, pairs, limits, proceed)
+    }
+
+    fn share(&self, groups: &mut [Group], limits: &Limits) {
+        self.share_tables(groups, limits);
+    }
+
     fn launch(&self, chunk: &Chunk, stream: &mut Stream) -> Result<()> {
         Launches::new(self, chunk, stream).run()
     }
 }
 
 impl Tuned<'_> {
+    /// Queues a kernel in a precision. Its time counts toward a stage and an FFT length.
+    ///
+    /// # Safety
+    /// As for [`Queue::launch`].
+    unsafe fn queue(
+        &self,
+        stream: &mut Stream,
+        (stage, fft_len): (Stage, usize),
+        (kernel, precision): (Kernel, Precision),
+        Shape { grid, block, shared_bytes }: Shape,
+        arguments: &[&dyn Argument],
+    ) -> Result<()> {
+        let program = self.build.program(kernel, precision);
+        let launch = Launch { program, kernel: &kernel.to_string(), grid, block, shared_bytes };
+        // SAFETY: the caller's promise.
+        unsafe { stream.launch(stage, fft_len, &launch, arguments) }
+    }
+
+    fn weights(&self) -> &SharingWeights {
+        self.weights.as_ref().expect("f16 is prepared before rates share their transforms")
+    }
+
     /// The samples, in a precision that has been prepared.
     fn samples(&self, precision: Precision) -> Address {
         self.roots(precision, usize::MAX)
@@ -162,29 +221,48 @@ impl LengthTables {
             Ok(FoldTables { argument, per_deviation, _weights: weights })
         };
         let folds = length.folds.as_ref().zip(scheme.tiling).map(upload_folds).transpose()?;
-        let fitting = (1..=scheme.full_chunk).filter(|&n| scheme.scratch_bytes(n) <= scratch_bytes);
+        let groups_beside_table = match scheme.table_bytes.iter().sum() {
+            0 => 0,
+            table_bytes => scheme.groups_in(scratch_bytes.saturating_sub(table_bytes)),
+        };
         let fold_kernel = scheme.tiling.map(|tiling| tiling.kernel());
         let profile = Profile {
-            most_groups: fitting.count(),
+            most_groups: scheme.groups_in(scratch_bytes),
             power_scale: scheme.power_scale,
             means: scheme.means.clone(),
             suits_half: build.has_half() && scheme.suits_half(),
             series_kernels: format!("{:?}", (fold_kernel, scheme.sums_points)),
         };
-        Ok(Self { means: queue.upload(gpu, &scheme.means)?, scheme, profile, folds })
+        Ok(Self {
+            means: queue.upload(gpu, &scheme.means)?,
+            scheme,
+            profile,
+            groups_beside_table,
+            folds,
+        })
     }
 }
 
-/// Gives as many streams as possible the room for a chunk. Returns their number, and that room.
+/// How the card's memory is shared out.
+struct Room {
+    /// The streams that have room for a chunk, and that room.
+    used_streams: usize,
+    scratch_bytes: usize,
+    sieve_bytes: usize,
+}
+
+/// Gives as many streams as possible the room for a chunk, after setting aside the sieve's.
 fn reserve_scratch(
     job: &Job,
     schemes: &[Scheme],
     gpu: &dyn Gpu,
     streams: &mut [Stream],
-) -> Result<(usize, usize)> {
+) -> Result<Room> {
     let most = |bytes: fn(&Scheme) -> usize| schemes.iter().map(bytes).max().unwrap_or(0).max(1);
     let least = most(|scheme| scheme.scratch_bytes(1));
-    let wanted = most(|scheme| scheme.scratch_bytes(scheme.full_chunk));
+    let wanted = most(|scheme| {
+        scheme.scratch_bytes(scheme.full_chunk) + scheme.table_bytes.iter().sum::<usize>()
+    });
     // The samples in three forms, their tables, and the most lags and flags that a round writes.
     let others = 4 * COMPLEX_BYTES * job.samples.len() + 2 * MOST_OUTPUT_BYTES;
     let offered = gpu.resources().memory_bytes;
@@ -195,11 +273,14 @@ fn reserve_scratch(
             "this unit needs {needs} MiB of device memory, and {has} MiB may be used"
         )));
     }
-    let room = room.min(MOST_SCRATCH_BYTES).max(least);
-    let used = streams.len().min(room / least);
-    let bytes = wanted.min(room / used);
-    streams[..used].iter_mut().try_for_each(|stream| stream.scratch.reserve(gpu, bytes))?;
-    Ok((used, bytes))
+    let sieve_bytes = sieve::scratch_bytes((room - least) / 3);
+    let room = (room - sieve_bytes).min(MOST_SCRATCH_BYTES).max(least);
+    let used_streams = streams.len().min(room / least);
+    let scratch_bytes = wanted.min(room / used_streams);
+    for stream in &mut streams[..used_streams] {
+        stream.scratch.reserve(gpu, scratch_bytes)?;
+    }
+    Ok(Room { used_streams, scratch_bytes, sieve_bytes })
 }
 
 /// exp(2πi·row·column / (16·columns)) for each table.

@@ -22,6 +22,19 @@ pub enum Kernel {
     Triplets,
     Fold { segments: usize, depth: usize, run: usize },
     FoldInMemory,
+    // The rest are in `sharing/`, and only in f16.
+    MakeTable,
+    MakeSteps,
+    SweepAndKeep,
+    SweepAndGate,
+    FirstPass { rows: usize },
+    CoarseRows,
+    CoarseRowsAndLags,
+    Spikes { rows: usize },
+    ListFinds,
+    Parts,
+    Allowances,
+    CoarseLags,
 }
 
 /// The files of `kernels/multibeam/tuned/`, as one folder of `kernels/ptx/` has them compiled.
@@ -35,12 +48,23 @@ struct Files {
     folds: Program,
 }
 
+/// Likewise, those of `kernels/multibeam/tuned/sharing/`.
+struct SharingFiles {
+    table: Program,
+    sweep: Program,
+    spikes: Program,
+    lags: Program,
+}
+
 macro_rules! files {
     ($folder:literal) => {
-        files!($folder: fused passes rows gaussians segments triplets folds)
+        files!(Files, $folder, fused passes rows gaussians segments triplets folds)
     };
-    ($folder:literal: $($file:ident)+) => {
-        Files {$(
+    ($folder:literal, sharing) => {
+        (files!($folder), files!(SharingFiles, concat!($folder, "/sharing"), table sweep spikes lags))
+    };
+    ($files:ident, $folder:expr, $($file:ident)+) => {
+        $files {$(
             $file: Program::cuda(
                 concat!($folder, "/", stringify!($file)),
                 include_bytes!(concat!(
@@ -51,15 +75,15 @@ macro_rules! files {
     };
 }
 
-static F16_SM80: Files = files!("f16-sm80");
-static F16_SM75: Files = files!("f16-sm75");
+static F16_SM80: (Files, SharingFiles) = files!("f16-sm80", sharing);
+static F16_SM75: (Files, SharingFiles) = files!("f16-sm75", sharing);
 static F32_SM75: Files = files!("f32-sm75");
 static F32_SM61: Files = files!("f32-sm61");
 
 /// The PTX that suits a card.
 #[derive(Clone, Copy)]
 pub struct Build {
-    half: Option<&'static Files>,
+    half: Option<&'static (Files, SharingFiles)>,
     single: &'static Files,
 }
 
@@ -79,8 +103,9 @@ impl Build {
     }
 
     pub(super) fn program(self, kernel: Kernel, precision: Precision) -> &'static Program {
+        let half = || self.half.expect("f16 is asked only of a build that has it");
         let files = match precision {
-            Precision::Half => self.half.expect("f16 is asked only of a build that has it"),
+            Precision::Half => &half().0,
             Precision::Single => self.single,
         };
         match kernel {
@@ -92,6 +117,11 @@ impl Build {
             Kernel::SweepSegments => &files.segments,
             Kernel::Triplets => &files.triplets,
             Kernel::Fold { .. } | Kernel::FoldInMemory => &files.folds,
+            Kernel::MakeTable | Kernel::MakeSteps => &half().1.table,
+            Kernel::SweepAndKeep | Kernel::SweepAndGate => &half().1.sweep,
+            Kernel::FirstPass { .. } | Kernel::Spikes { .. } => &half().1.spikes,
+            Kernel::ListFinds | Kernel::CoarseRows | Kernel::CoarseRowsAndLags => &half().1.spikes,
+            Kernel::Parts | Kernel::Allowances | Kernel::CoarseLags => &half().1.lags,
         }
     }
 }
@@ -105,6 +135,8 @@ impl fmt::Display for Kernel {
             Self::Fold { segments, depth, run } => {
                 return write!(f, "fold_{segments}_{depth}_{run}");
             }
+            Self::FirstPass { rows } => return write!(f, "first_pass_{rows}"),
+            Self::Spikes { rows } => return write!(f, "spikes_{rows}"),
             Self::Narrow => "narrow",
             Self::Powers => "powers",
             Self::Interleave => "interleave",
@@ -116,6 +148,16 @@ impl fmt::Display for Kernel {
             Self::SweepSegments => "sweep_segments",
             Self::Triplets => "triplets",
             Self::FoldInMemory => "fold_in_memory",
+            Self::MakeTable => "make_table",
+            Self::MakeSteps => "make_steps",
+            Self::SweepAndKeep => "sweep_and_keep",
+            Self::SweepAndGate => "sweep_and_gate",
+            Self::CoarseRows => "coarse_rows",
+            Self::CoarseRowsAndLags => "coarse_rows_and_lags",
+            Self::ListFinds => "list_finds",
+            Self::Parts => "parts",
+            Self::Allowances => "allowances",
+            Self::CoarseLags => "bound_lags",
         })
     }
 }

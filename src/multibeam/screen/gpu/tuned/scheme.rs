@@ -1,8 +1,9 @@
 //! How one FFT length is screened on a given card, as plain data.
 
 use super::route::Route;
+use super::tables;
 use super::tiling::Tiling;
-use super::wire::{Address, COMPLEX_BYTES, Listed, MOST_GROUPS, WORD_BYTES};
+use super::wire::{Address, COMPLEX_BYTES, Listed, MOST_GROUPS, STEP_BYTES, WORD_BYTES};
 use crate::compute::gpu::Resources;
 use crate::math;
 use crate::multibeam::plan::{Length, Plan};
@@ -32,8 +33,12 @@ pub struct Scheme {
     /// The mean power of each spectrum, as the kernels see it.
     pub means: Vec<f32>,
     pub largest_mean: f32,
+    pub least_mean: f32,
     /// The groups in a chunk that fills the card.
     pub full_chunk: usize,
+    /// A table's half bins and the steps of a chunk, or zeros if tables do not suit the length. A
+    /// chunk that has a table keeps these at the start of the scratch space.
+    pub table_bytes: [usize; 2],
     /// A group's bytes in each part of [`Scratch`].
     group_bytes: [usize; 4],
     least_work_bytes: usize,
@@ -90,13 +95,16 @@ impl Scheme {
         let in_memory = tiling.filter(|tiling| !tiling.is_shared);
         let full_chunk =
             (card.multiprocessors * POINTS_PER_MULTIPROCESSOR / points).clamp(1, MOST_GROUPS);
+        let table_bytes = [2 * points * COMPLEX_BYTES, MOST_GROUPS * length.spectra * STEP_BYTES];
         Self {
+            table_bytes: if tables::suit(length) { table_bytes } else { [0; 2] },
             route,
             tiling,
             sums_points,
             gain,
             power_scale,
             largest_mean: math::largest(&means),
+            least_mean: means.iter().copied().fold(f32::INFINITY, f32::min),
             means,
             full_chunk,
             group_bytes,
@@ -113,6 +121,11 @@ impl Scheme {
     pub fn scratch_bytes(&self, groups: usize) -> usize {
         let [power, triplets, pulses, work] = self.parts(groups);
         power + triplets + pulses + work.max(self.least_work_bytes)
+    }
+
+    /// The most groups in a chunk that has so much scratch space.
+    pub fn groups_in(&self, bytes: usize) -> usize {
+        (1..=self.full_chunk).filter(|&groups| self.scratch_bytes(groups) <= bytes).count()
     }
 
     /// Divides `bytes` of scratch space at `start` among the parts of a chunk.
