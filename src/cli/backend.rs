@@ -1,6 +1,5 @@
 //! The flags that choose a backend, shared by the subcommands that search.
 
-use std::collections::BTreeSet;
 use std::num::NonZeroUsize;
 
 use crate::multibeam::analyser::{BackendKind, Options};
@@ -42,7 +41,7 @@ impl BackendFlags {
 pub struct WorkerFlags {
     #[command(flatten)]
     host: HostFlags,
-    /// The GPUs, as `waterhole devices` numbers them
+    /// The GPUs, as `waterhole devices` numbers them; one that is named twice works on two units at once
     #[arg(long, value_name = "N[,N...]", value_delimiter = ',', default_value = "0")]
     device: Vec<usize>,
 }
@@ -51,8 +50,7 @@ impl WorkerFlags {
     /// The options of each worker: one for each GPU, or one for the processor.
     pub fn workers(&self) -> Vec<Options> {
         let on_gpus = self.host.backend.may_use_gpu();
-        let devices = BTreeSet::from_iter(&self.device).into_iter();
-        let devices = devices.take(if on_gpus { usize::MAX } else { 1 });
+        let devices = self.device.iter().take(if on_gpus { usize::MAX } else { 1 });
         devices.map(|&device| self.host.options(device)).collect()
     }
 }
