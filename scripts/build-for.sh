@@ -55,7 +55,7 @@ else
     folder=debug
     options+=(--config 'profile.dev.package."*".opt-level = 0'
         --config "profile.dev.package.waterhole.opt-level = $test_opt_level"
-        --config 'profile.dev.package.waterhole.codegen-units = 4' --config 'profile.dev.incremental = false'
+        --config 'profile.dev.package.waterhole.codegen-units = 4'
         --config 'profile.dev.debug-assertions = false')
 fi
 

@@ -1,5 +1,6 @@
 //! The flags that choose a backend, shared by the subcommands that search.
 
+use std::collections::BTreeSet;
 use std::num::NonZeroUsize;
 
 use crate::multibeam::analyser::{BackendKind, Options};
@@ -41,7 +42,7 @@ impl BackendFlags {
 pub struct WorkerFlags {
     #[command(flatten)]
     host: HostFlags,
-    /// The GPUs, as `waterhole devices` numbers them; one that is named twice works on two units at once
+    /// The GPUs, as `waterhole devices` numbers them
     #[arg(long, value_name = "N[,N...]", value_delimiter = ',', default_value = "0")]
     device: Vec<usize>,
 }
@@ -50,7 +51,8 @@ impl WorkerFlags {
     /// The options of each worker: one for each GPU, or one for the processor.
     pub fn workers(&self) -> Vec<Options> {
         let on_gpus = self.host.backend.may_use_gpu();
-        let devices = self.device.iter().take(if on_gpus { usize::MAX } else { 1 });
+        let devices = BTreeSet::from_iter(&self.device).into_iter();
+        let devices = devices.take(if on_gpus { usize::MAX } else { 1 });
         devices.map(|&device| self.host.options(device)).collect()
     }
 }

@@ -109,7 +109,9 @@ fn a_pulse_of_any_brightness_is_one_candidate_at_its_own_time_and_dm() {
         };
         assert!((track.time_s - planted.time_s).abs() <= track.width_s, "{track:?}");
         assert!((track.dm - dm).abs() * plan.band.sweep_s() <= 2.0 * track.width_s, "{track:?}");
-        assert!((0.5..1.3).contains(&(found_snr / snr)), "{planted:?}: {found_snr}");
+        // A pulse that is shorter than a bin gets the noise of the whole bin.
+        let expected = snr * (planted.width_s / plan.finest().bin_s).min(1.0).sqrt();
+        assert!((0.5..1.3).contains(&(found_snr / expected)), "{planted:?}: {found_snr}");
         assert_eq!(found.losses.blanked_share, 0.0);
     }
 }

@@ -61,3 +61,6 @@ pub fn is_held_by_another(cause: &io::Error) -> bool {
 pub fn copy_owners(_from: &Path, _to: &Path) -> io::Result<()> {
     Ok(())
 }
+
+/// Does nothing: here all threads have one heap.
+pub fn share_heaps() {}

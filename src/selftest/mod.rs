@@ -130,7 +130,9 @@ fn small_cases_give_the_same_signals_on_every_opencl_device() {
     use crate::recording::{Data, Voltages};
     use crate::sah::workunit::WorkUnit;
 
-    let unit = WorkUnit::parse(&crate::fuzzing::small_unit()).unwrap();
+    let recipe = include_bytes!("../multibeam/synth/small-recipe.json");
+    let unit = multibeam::synth::Recipe::parse(recipe).unwrap().to_file().unwrap();
+    let unit = WorkUnit::parse(unit.as_bytes()).unwrap();
     let mut random = Random::new(1);
     let tone = Vec::from_iter((0..2048).map(|n| random.noise() + [0.2, -0.2][n / 2 % 2]));
     let tone = Data::Voltages(Voltages { rate_hz: 100.0, polarisations: vec![tone] });

@@ -36,8 +36,15 @@ impl Follower<'_> {
         ticks.len() == self.scan.extent().ticks
     }
 
+    /// A fit near a seed that passes, if there is one. It is no better than it needs to be for that,
+    /// since a bright signal has many seeds.
+    pub fn passing(&self, path: Path, ticks: &Ticks, bin_hz: f64) -> Option<Fit> {
+        let fit = self.first_look(path, ticks, bin_hz)?;
+        Some(if fit.score < 0.0 { self.climb(fit) } else { fit }).filter(|fit| fit.score >= 0.0)
+    }
+
     /// Looks around a line from a rung with bins of `bin_hz`, down to boxes eight times narrower.
-    pub fn first_look(&self, path: Path, ticks: &Ticks, bin_hz: f64) -> Option<Fit> {
+    fn first_look(&self, path: Path, ticks: &Ticks, bin_hz: f64) -> Option<Fit> {
         let widths_hz = Span { low: bin_hz / 8.0, high: 1.5 * bin_hz };
         let grid =
             Grid { drifts: 16, bends: 1, step_hz: bin_hz / 5.0, widths_hz, slack_hz: 0.7 * bin_hz };

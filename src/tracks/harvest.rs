@@ -65,19 +65,16 @@ impl Harvest {
                 return;
             }
             let follower = Follower { scan, odds: &self.odds };
-            let look = |seed: &Seed| follower.first_look(seed.path, &seed.ticks, rung.bin_hz);
+            let look = |seed: &Seed| follower.passing(seed.path, &seed.ticks, rung.bin_hz);
             let looks: Vec<_> = batch.par_iter().map(look).collect();
             let known = removed.len();
             for (seed, mut look) in batch.iter().zip(looks).filter(|(_, look)| look.is_some()) {
                 let follower = Follower { scan, odds: &self.odds };
                 if removed.len() > known {
-                    let look_again = || follower.first_look(seed.path, &seed.ticks, rung.bin_hz);
+                    let look_again = || follower.passing(seed.path, &seed.ticks, rung.bin_hz);
                     look = is_open(seed, &removed).then(look_again).flatten();
                 }
-                let Some(fit) = look.map(|fit| follower.climb(fit)).filter(|fit| fit.score >= 0.0)
-                else {
-                    continue;
-                };
+                let Some(fit) = look.map(|fit| follower.climb(fit)) else { continue };
                 if self.signals == MOST_SIGNALS {
                     self.crowded = true;
                     return;

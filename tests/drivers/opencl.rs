@@ -156,7 +156,7 @@ fn a_device_that_gives_wrong_answers() {
     let Some(program) = with_fault("wrong") else { return };
     assert_auto_says(program(), "gave wrong answers");
     let (opencl, result) = run(program(), "opencl");
-    assert!(opencl.code == Some(2) && result.is_none(), "{opencl:?}");
+    assert!(opencl.code == Some(1) && result.is_none(), "{opencl:?}");
     assert!(opencl.stderr.contains("the self-test failed"), "{opencl:?}");
 }
 
@@ -169,5 +169,8 @@ fn a_device_that_is_slower_than_the_processor() {
 #[test]
 fn a_device_that_is_lost() {
     let Some(program) = with_fault("lost") else { return };
-    assert_passed_over(program, "opencl", "0", "CL_OUT_OF_RESOURCES");
+    assert_auto_says(program(), "CL_OUT_OF_RESOURCES");
+    let (opencl, result) = run(program(), "opencl");
+    assert!(opencl.code == Some(1) && result.is_none(), "{opencl:?}");
+    assert!(opencl.stderr.contains("CL_OUT_OF_RESOURCES"), "{opencl:?}");
 }

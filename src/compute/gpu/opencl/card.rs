@@ -3,7 +3,7 @@
 use std::cmp::Reverse;
 use std::fmt;
 use std::path::Path;
-use std::sync::Arc;
+use std::sync::{Arc, Mutex};
 
 use opencl3::device::{self as cl, get_device_data, get_device_ids};
 use opencl3::error_codes::{CL_PLATFORM_NOT_FOUND_KHR, DLOPEN_RUNTIME_LOAD_FAILED};
@@ -192,6 +192,9 @@ impl fmt::Display for OpenclCard {
 
 /// Every device of every platform, in the drivers' order. A broken platform counts as empty.
 fn as_seen() -> Result<Vec<OpenclCard>> {
+    // PoCL crashes if a thread asks for its devices while another is still starting them.
+    static ASKING: Mutex<()> = Mutex::new(());
+    let _alone = ASKING.lock().expect("no holder of the lock panics");
     let platforms = get_platform_ids().or_else(|code| match code {
         DLOPEN_RUNTIME_LOAD_FAILED | CL_PLATFORM_NOT_FOUND_KHR => Ok(Vec::new()),
         code => Err(ErrorKind::Unavailable.because(reported(code))),
