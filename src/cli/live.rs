@@ -1,6 +1,6 @@
 //! `waterhole search -`: samples from standard input, for as long as they come.
 
-use super::search::Machine;
+use super::machine::Machine;
 use super::survey::introduce;
 use super::{Status, interrupt, output};
 use crate::error::Result;

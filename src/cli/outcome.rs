@@ -24,6 +24,7 @@ pub fn merge(store: &Store, folder: &Folder, strangers: Strangers) -> Result<()>
     let plan = store.plan(&mut warnings);
     recording::warn(&warnings);
     let plan = plan?;
+    folder.require_no_other_survey(&plan)?;
     let name_strangers = |probes: &[Pass]| {
         if strangers == Strangers::Named {
             recording::warn(&store.strangers(plan.passes.iter().chain(probes)));

@@ -3,7 +3,7 @@
 use std::path::PathBuf;
 
 use super::recording::{PartFlags, RecordingFlags};
-use super::search::ShareFlags;
+use super::share::ShareFlags;
 use super::table::Table;
 use super::{Status, output, quantity};
 use crate::dispersed::{FALSE_ALARMS, MOST_DM, Settings, TIMES_S};

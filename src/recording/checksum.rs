@@ -16,8 +16,13 @@ const PROBE_BYTES: u64 = 1 << 16;
 impl Recording {
     /// Of its name, of how it is read, and of each file's length and bytes at even steps.
     pub fn checksum(&self) -> Result<u32> {
+        self.checksum_as(&self.given_name)
+    }
+
+    /// The same under another name.
+    pub fn checksum_as(&self, name: &str) -> Result<u32> {
         let mut hasher = Hasher::new();
-        hasher.update(self.given_name.as_bytes());
+        hasher.update(name.as_bytes());
         for stream in &self.streams {
             let (encoding, lane) = (stream.encoding, stream.lane);
             let ways = [stream.mirrored, lane.complex, encoding.high_first, encoding.is_unsigned()];

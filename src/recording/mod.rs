@@ -35,7 +35,7 @@ pub use cover::{Cover, UNIT_SAMPLES};
 pub use cutter::{Cutter, Fetched};
 pub use data::{Data, Powers, Voltages};
 pub use filterbank::Filterbank;
-pub use formats::BareFormat;
+pub use formats::{BareFormat, has_header};
 pub use layout::{Choices, Layout};
 pub use observation::{Fact, Motion, Observation, Origin, Position, Resolution, Shape};
 pub use quantise::LARGEST_PART;

@@ -26,6 +26,8 @@ pub struct Source {
     pub name: String,
     pub path: String,
     pub hints: Hints,
+    /// Of its contents, whatever its name.
+    pub checksum: u32,
 }
 
 /// Where a candidate was seen, in the fields of `candidates.json`.
@@ -65,8 +67,10 @@ pub fn extract(
     }
     let path = folder.path.join("candidates.json");
     let refuse = |cause: String| ErrorKind::Input.because(cause).in_file(&path);
-    let List { candidates } = serde_json::from_slice(&files::read(&path, u64::MAX - 1)?)
-        .map_err(|cause| refuse(format!("it is not the list of a `search`: {cause}")))?;
+    let List { candidates } =
+        serde_json::from_slice(&files::read(&path, u64::MAX - 1)?).map_err(|cause| {
+            refuse(format!("it is not a list of tones, as `search` writes: {cause}"))
+        })?;
     let sighting =
         (candidates.iter().find(|candidate| candidate.rank == rank)).ok_or_else(|| {
             refuse(format!("it has no rank {rank}: its last is {}", candidates.len()))
@@ -77,6 +81,10 @@ pub fn extract(
         ErrorKind::Input.because(cause).in_file(&folder.path)
     })?;
     let recording = Recording::open(elsewhere.unwrap_or(source.path.as_ref()), &source.hints)?;
+    if recording.checksum_as("")? != source.checksum {
+        let cause = "it is not what was searched: it has changed since, or is another recording";
+        return Err(ErrorKind::Input.because(cause).in_file(&recording.path));
+    }
     files::make_way(&name.with_added_extension("sigmf-meta"))?;
     write(
         &recording,
@@ -87,9 +95,9 @@ pub fn extract(
     .map(|files| files.concat())
 }
 
-/// Writes the piece of the track search that holds each sighting, under its name, and gives
-/// the files of each. The recording's
-/// first sample lies at `origin_s` on the sightings' axis. Temporary files go into `scratch`.
+/// Writes the piece of the track search that holds each sighting, under its name, and gives the files
+/// of each. The recording's first sample lies at `origin_s` on the sightings' axis. Temporary files go
+/// into `scratch`.
 pub fn write(
     recording: &Recording,
     origin_s: f64,

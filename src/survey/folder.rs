@@ -2,7 +2,7 @@
 //!
 //! ```text
 //! hits/survey.json            the plan of the latest search
-//! hits/recordings.json        where that search read its recordings, for `extract`
+//! hits/recordings.json        where that search read its recordings, for `extract`: none for a stream
 //! hits/lock                   shared by the processes that run that search
 //! hits/PASS/SUBBAND.hits      one file for each finished piece
 //! ```
@@ -87,6 +87,28 @@ impl Folder {
             &self.sources_path(),
             &serde_json::to_vec(sources).expect("sources have no maps"),
         )
+    }
+
+    /// Fails if the lists here are those of another survey.
+    pub fn require_no_other_survey(&self, plan: &Plan) -> Result<()> {
+        match self.plan() {
+            Ok(Some(own)) if !own.passes.is_empty() && !own.shares_a_pass_with(plan) => {
+                Err(ErrorKind::Input
+                    .because("it holds the lists of another survey: set another --output")
+                    .in_file(&self.path))
+            }
+            _ => Ok(()),
+        }
+    }
+
+    /// Fails if a stream was searched here. Its samples are gone, so its plan must not be replaced.
+    pub fn require_no_stream(&self) -> Result<()> {
+        if fs::read(self.sources_path()).is_ok_and(|json| json == b"[]") {
+            let cause = "it holds the search of a stream, which cannot be resumed or made again: \
+                set another --output. `waterhole merge` writes its lists anew";
+            return Err(ErrorKind::Input.because(cause).in_file(&self.path));
+        }
+        Ok(())
     }
 
     /// Makes this the folder of `plan`, unless another search is running in it. Both would write

@@ -70,9 +70,10 @@ impl Survey {
     pub fn open(request: &Request, pool: &ThreadPool) -> Result<Self> {
         let Planned { plan, recordings, finished } = request.plan()?;
         let folder = Folder::new(&request.folder);
+        folder.require_no_stream()?;
         publish::make_way(&folder)?;
         let _claim = folder.claim(&plan)?;
-        folder.set_sources(&request.sources(&recordings))?;
+        folder.set_sources(&request.sources(&recordings)?)?;
         let share = plan.share(request.shard);
         let refresh_due = Mutex::new(
             (request.shard == Shard::WHOLE).then(|| Instant::now() + run::REFRESH_PERIOD),

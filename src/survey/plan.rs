@@ -2,6 +2,7 @@
 //!
 //! The plan is kept beside the hits, so that merging knows what is missing without a recording.
 
+use std::collections::BTreeSet;
 use std::ops::Range;
 
 use serde::{Deserialize, Serialize};
@@ -100,6 +101,12 @@ impl Plan {
     /// Whether it searches for dispersed pulses. If so, it has no other search.
     pub fn is_of_pulses(&self) -> bool {
         self.passes.iter().any(|pass| pass.search.pulses().is_some())
+    }
+
+    /// Whether some hits may serve both.
+    pub fn shares_a_pass_with(&self, other: &Self) -> bool {
+        let ids = BTreeSet::from_iter(self.passes.iter().map(|pass| &pass.id));
+        other.passes.iter().any(|pass| ids.contains(&pass.id))
     }
 
     /// The sub-bands of a pass that are wanted, from the lowest up.

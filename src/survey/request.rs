@@ -12,7 +12,9 @@ use super::version_1::{self, FinishedUnit};
 use crate::error::{Error, ErrorKind, Result};
 use crate::math::Span;
 use crate::multibeam;
-use crate::recording::{Choices, Cover, Hints, Layout, Recording, explained};
+use crate::recording::{
+    Choices, Cover, Fact, Hints, Layout, Observation, Origin, Recording, explained,
+};
 use crate::tracks;
 
 /// Stands for an open end of a span, since JSON has no infinity.
@@ -135,15 +137,21 @@ impl Request {
     }
 
     /// How to open its recordings again.
-    pub(super) fn sources(&self, recordings: &[Recording]) -> Vec<Source> {
+    pub(super) fn sources(&self, recordings: &[Recording]) -> Result<Vec<Source>> {
         let source = |recording: &Recording| {
+            let Observation { name, sample_rate_hz, center_frequency_hz, .. } =
+                &recording.observation;
             let path = std::path::absolute(&recording.path).unwrap_or(recording.path.clone());
-            let hints = Hints { verify: false, ..self.hints.clone() };
-            Source {
-                name: recording.observation.name.clone(),
-                path: path.to_string_lossy().into(),
-                hints,
-            }
+            // What its name told must hold under another name too.
+            let named = |fact: Fact<f64>| (fact.origin == Origin::Name).then_some(fact.value);
+            let hints = Hints {
+                sample_rate_hz: sample_rate_hz.and_then(named).or(self.hints.sample_rate_hz),
+                center_hz: named(*center_frequency_hz).or(self.hints.center_hz),
+                verify: false,
+                ..self.hints.clone()
+            };
+            let checksum = recording.checksum_as("")?;
+            Ok(Source { name: name.clone(), path: path.to_string_lossy().into(), hints, checksum })
         };
         recordings.iter().map(source).collect()
     }
@@ -244,11 +252,20 @@ impl Plan {
     }
 }
 
-/// An off scan shows a signal to be local only where it covers the target's frequencies.
+/// A mask or an off scan tells something only where it covers the target's frequencies.
 fn warn_of_stray_bands(plan: &mut Plan) {
     let band_hz = |scan: &Scan| scan.observation.shape.band_hz;
     let targets_hz =
         Vec::from_iter(plan.scans.iter().filter(|scan| !scan.is_off).filter_map(band_hz));
+    for mask in &plan.masks {
+        if !targets_hz.is_empty() && targets_hz.iter().all(|on_hz| on_hz.gap_to(*mask) > 0.0) {
+            let Span { low, high } = mask;
+            let warning = format!(
+                "--mask {low}:{high} lies outside the band: it is in Hz, unless it has a suffix such as M"
+            );
+            plan.scans[0].warnings.push(warning);
+        }
+    }
     for scan in plan.scans.iter_mut().filter(|scan| scan.is_off) {
         let is_stray =
             |off_hz: Span| targets_hz.iter().all(|on_hz| on_hz.within(off_hz).width() <= 0.0);

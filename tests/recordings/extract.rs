@@ -22,6 +22,8 @@ fn voltages_come_out_as_sigmf_with_the_right_frequency_and_sense() {
     std::fs::rename(desk.path("sky.cs8"), desk.path("moved.cs8")).unwrap();
     assert_has(&desk.exits(2, "extract first 1 -o x").stderr, &["sky.cs8"]);
     desk.ok("extract first 1 -o x --recording moved.cs8");
+    desk.put("sky.cs8", Sky::noise(2, 48e3, 5 << 15).cs8());
+    assert_has(&desk.exits(2, "extract first 1 -o x").stderr, &["not what was searched"]);
 }
 
 #[test]

@@ -79,6 +79,7 @@ fn ctrl_c_finishes_what_has_come() {
             .success()
     );
     assert_eq!(finish(&desk, search).convincing().len(), 1);
+    assert_has(&desk.exits(2, SEARCH).stderr, &["holds the search of a stream"]);
 }
 
 #[test]
@@ -87,4 +88,8 @@ fn a_stream_that_lacks_its_facts_or_its_samples_is_refused() {
     assert_has(&desk.exits(2, "search - -o found").stderr, &["--format", "--sample-rate"]);
     assert_has(&desk.exits(2, &format!("{SEARCH} --shard 0/2")).stderr, &["--shard"]);
     assert_has(&desk.exits(2, SEARCH).stderr, &["no samples came"]);
+    let file =
+        std::fs::File::open(crate::common::repo("tests/recordings/samples/sky.fil")).unwrap();
+    let refused = Outcome::from(desk.command(SEARCH).stdin(file).output().unwrap());
+    assert_has(&refused.stderr, &["begins with a header"]);
 }

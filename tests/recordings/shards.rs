@@ -57,3 +57,19 @@ fn a_folder_with_no_survey_or_a_share_that_does_not_exist_is_refused() {
     assert_has(&desk.exits(2, "merge nowhere -o merged").stderr, &["nowhere", "no such folder"]);
     assert_has(&desk.exits(2, &format!("search {SEARCH} -o x --shard 3/3")).stderr, &["from 0"]);
 }
+
+#[test]
+fn folders_of_different_spans_add_up_and_another_surveys_lists_are_kept() {
+    let desk = desk_with_two_tones();
+    for (folder, flags) in [
+        ("low", "--frequency-span :1419.985M"),
+        ("high", "--frequency-span 1420.015M:"),
+        ("other", "--frequency-span 1420.015M: --mirror"),
+    ] {
+        desk.ok(&format!("search {SEARCH} --only tracks -o {folder} {flags}"));
+    }
+    let (json, printed) = merged(&desk, "low high");
+    assert_eq!(json["candidates"].as_array().unwrap().len(), 2, "{printed}");
+    assert_has(&printed, &["Still missing"]);
+    assert_has(&desk.exits(2, "merge low -o other").stderr, &["another survey"]);
+}

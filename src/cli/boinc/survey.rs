@@ -4,8 +4,8 @@ use std::time::Duration;
 
 use super::{AppFlag, ProjectFlag};
 use crate::boinc::project::{Feeder, Load, Queue, Server};
+use crate::cli::machine::Machine;
 use crate::cli::pulses::PulseFlags;
-use crate::cli::search::Machine;
 use crate::cli::survey::{SurveyFlags, introduce};
 use crate::cli::{Status, output, quantity};
 use crate::compute::device::Options;

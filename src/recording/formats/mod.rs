@@ -147,6 +147,11 @@ impl Container {
     }
 }
 
+/// Whether a file begins as one of the formats that are more than bare samples.
+pub fn has_header(path: &Path) -> bool {
+    Container::of(path, Some(BareFormat::Cu8)).is_ok_and(|kind| !matches!(kind, Container::Bare(_)))
+}
+
 /// The start of a file.
 fn head(path: &Path, most_bytes: u64) -> Result<Vec<u8>> {
     let mut head = Vec::new();

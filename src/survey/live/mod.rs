@@ -12,11 +12,13 @@ use rayon::ThreadPool;
 use super::extract::{self, Sighting};
 use super::plan::Pass;
 use super::request::Planned;
-use super::{Catalogue, PulseCatalogue, Request, Shard, Store, Survey, publish, publish_pulses};
+use super::{
+    Catalogue, Folder, PulseCatalogue, Request, Shard, Store, Survey, publish, publish_pulses,
+};
 use crate::error::{ErrorKind, Result};
 use crate::files;
 use crate::math::Span;
-use crate::recording::{BareFormat, Hints, Origin, Samples, Slot};
+use crate::recording::{self, BareFormat, Hints, Origin, Samples, Slot};
 use crate::report::words::CONVINCING;
 use crate::text::printable;
 use spool::{Segment, Sizes, Spool};
@@ -48,6 +50,7 @@ impl Live {
         spool_bytes: f64,
     ) -> Result<Self> {
         let (rate_hz, sample_bytes) = check(&request)?;
+        Folder::new(&request.folder).require_no_stream()?;
         let bytes_in = |seconds: f64| (seconds * rate_hz) as u64 * sample_bytes;
         // Each segment is searched for pulses by itself, so an overlap would list some twice.
         let overlap_s = if request.pulses.is_some() { 0.0 } else { OVERLAP_S };
@@ -89,6 +92,11 @@ impl Live {
             return Err(ErrorKind::Write
                 .because("there is no room for the samples")
                 .in_file(&self.request.folder));
+        }
+        if recording::has_header(&self.request.recordings[0]) {
+            let cause =
+                "standard input begins with a header: it takes only bare samples, so name the file";
+            return Err(ErrorKind::Input.because(cause));
         }
         self.segment = Some((segment, 0.0));
         let mut survey = Survey::open(&self.request, pool)?;

@@ -231,7 +231,7 @@ impl<'a> Catalogue<'a> {
         if unprobed > 0 {
             caveats.push(
                 "the scans have not been probed under the threshold, so an event may be faint in an \
-                 off scan: run `search` without --shard in a folder that has these hits".into(),
+                 off scan: copy the shards' hits/ into one folder, and run the search there without --shard".into(),
             );
         }
         if self.plan.is_cadence && !Timeline::of(&self.plan.scans).is_known {

@@ -52,8 +52,8 @@ impl Store {
         })
     }
 
-    /// Of the folders' plans, the one that has most of its hits here. One that cannot be read is
-    /// named in `warnings`.
+    /// Of the folders' plans, the one that has most of its hits here, widened to the frequencies of
+    /// all that share a pass with it. One that cannot be read is named in `warnings`.
     pub fn plan(&self, warnings: &mut Vec<String>) -> Result<Plan> {
         let mut plans: Vec<Plan> = Vec::new();
         for folder in &self.folders {
@@ -66,21 +66,28 @@ impl Store {
         let found = |plan: &Plan| {
             plan.pieces().filter(|piece| self.has(&plan.passes[piece.pass], piece.subband)).count()
         };
-        plans.into_iter().rev().max_by_key(found).ok_or_else(|| {
+        let best = plans.iter().rev().max_by_key(|plan| found(plan)).ok_or_else(|| {
             ErrorKind::Input.because(
-                "no folder has a hits/survey.json: name the output folders of `search`, and run \
-                 it once more on any folder of version 1",
+                "no folder has a hits/survey.json: name the output folders of `search`, not those of \
+                 `merge`, and run it once more on any folder of version 1",
             )
-        })
+        })?;
+        let alike = plans.iter().filter(|plan| plan.shares_a_pass_with(best));
+        let frequencies_hz =
+            alike.fold(best.frequencies_hz, |all, plan| all.join(plan.frequencies_hz));
+        Ok(Plan { frequencies_hz, ..best.clone() })
     }
 
-    /// Tells a folder where the recordings are, if any of these folders knows and it does not.
-    pub fn pass_on_sources(&self, to: &Folder) -> Result<()> {
-        let known =
-            self.folders.iter().flat_map(Folder::sources).find(|sources| !sources.is_empty());
-        known
-            .filter(|_| !self.folders.contains(to))
-            .map_or(Ok(()), |sources| to.set_sources(&sources))
+    /// Tells a folder where a plan's recordings are, if any of these folders knows and it does not.
+    pub fn pass_on_sources(&self, plan: &Plan, to: &Folder) -> Result<()> {
+        if self.folders.contains(to) {
+            return Ok(());
+        }
+        let is_alike = |folder: &&Folder| {
+            folder.plan().ok().flatten().is_some_and(|own| own.scans == plan.scans)
+        };
+        let mut known = self.folders.iter().filter(is_alike).flat_map(Folder::sources);
+        known.find(|sources| !sources.is_empty()).map_or(Ok(()), |sources| to.set_sources(&sources))
     }
 
     /// A warning for each folder that holds hits of passes other than these.

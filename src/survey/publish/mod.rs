@@ -27,7 +27,7 @@ pub(super) fn make_way(folder: &Folder) -> Result<()> {
 pub fn publish(catalogue: &Catalogue, store: &Store, folder: &Folder) -> Result<Vec<String>> {
     let table = |file: &mut dyn Write| csv::write(&catalogue.candidates, file);
     let mut names = write_lists(folder, catalogue, table, &page::page(catalogue, store))?;
-    store.pass_on_sources(folder)?;
+    store.pass_on_sources(catalogue.plan, folder)?;
     for (index, scan) in catalogue.plan.scans.iter().enumerate() {
         // turboSETI's tools work on cadences and on filterbanks.
         if catalogue.plan.is_cadence || scan.observation.shape.resolution.is_some() {
