@@ -86,7 +86,7 @@ KERNEL(256) long_pass(
     for (uint r = 0; r < 8; r++) points[first + r * step] = x[r];
 }
 
-// One butterfly of a pass through shared memory.
+// One butterfly of a pass through shared memory. With fixed bounds, AMD's compiler keeps x in registers.
 FUNCTION void short_pass(
     LOCAL Complex* points, GLOBAL const Complex* turns, uint len_bits, uint span_bits, int radix, uint number) {
     const uint step = (1u << span_bits) / radix;
@@ -94,10 +94,14 @@ FUNCTION void short_pass(
     const uint first = (number - i) * radix + i;
     Complex x[8];
     UNROLL
-    for (int r = 0; r < radix; r++) x[r] = points[SPREAD(first + r * step)];
+    for (int r = 0; r < 8; r++) {
+        if (r < radix) x[r] = points[SPREAD(first + r * step)];
+    }
     butterfly(x, radix, turns, i << (len_bits - span_bits));
     UNROLL
-    for (int r = 0; r < radix; r++) points[SPREAD(first + r * step)] = x[r];
+    for (int r = 0; r < 8; r++) {
+        if (r < radix) points[SPREAD(first + r * step)] = x[r];
+    }
 }
 
 // The remaining passes, the sum over the polarisations, and the rounding. `bins` has the bin that a
