@@ -44,6 +44,12 @@ typedef long long i64;
 
 #else
 
+// Only Intel's runtime for processors has this extension. If it may fuse multiply-adds, its
+// vectoriser (2026.2) gets the twiddles wrong in a kernel that makes two transforms.
+#ifdef cl_intel_vec_len_hint
+#pragma OPENCL FP_CONTRACT OFF
+#endif
+
 typedef ulong u64;
 typedef long i64;
 
