@@ -78,11 +78,11 @@ def folding(folder: Path) -> None:
 
 
 def dedispersing(folder: Path) -> None:
-    """2.5 MHz at 1420 MHz, coherently at every DM."""
+    """2.5 MHz at 1420 MHz, coherently at every DM. Wider boxes would add coarser octaves."""
     samples = 1 << 22
     path = folder / "noise_1420MHz_2500ksps.cu8"
     write_noise(path, samples)
-    flags = "--dm 400:440 --resolution 0.4us"
+    flags = "--dm 400:560 --resolution 0.4us --max-width 2us"
     trials = int(re.findall(r"in (\d+) trials", pulses(path, flags)[1])[0])
 
     voltages = RANDOM.standard_normal(2 * samples, np.float32).view(np.complex64)

@@ -119,7 +119,7 @@ impl Layout {
         }
 
         let needed =
-            format!("a unit needs {:.2} s", *UNIT_SAMPLES.start() as f64 / timing.row_rate_hz);
+            format!("a piece needs {:.2} s", *UNIT_SAMPLES.start() as f64 / timing.row_rate_hz);
         if slots.is_empty() {
             return Err(unusable(format_args!(
                 "the recording is too short: it has {:.2} s of unbroken samples{}, and {needed}",

@@ -76,7 +76,7 @@ fn a_short_recording_gives_shorter_units_down_to_the_least() {
     assert_eq!(field(&desk, "nsamples"), [16_384.0]);
     assert_eq!(field(&desk, "wu_bits_per_sample"), [2.0]);
     let refused = desk.exits(2, "split sky.cs16 -o none --sample-rate 10k --time-span 0.1:");
-    assert_has(&refused.stderr, &["too short", "--time-span", "a unit needs 1.64 s"]);
+    assert_has(&refused.stderr, &["too short", "--time-span", "a piece needs 1.64 s"]);
 }
 
 #[test]

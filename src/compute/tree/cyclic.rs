@@ -9,7 +9,7 @@ use super::{PARTS, Summand};
 use crate::compute::simd::Tier;
 
 /// The cells that are added at once. A row repeats this many of its first cells after its last.
-const GRAIN: usize = 16;
+const GRAIN: usize = 32;
 /// The whole sums that are made before any is read, since reading across fresh stores is slow.
 const AT_ONCE: usize = 8;
 
@@ -30,6 +30,8 @@ struct Shape {
     rows: usize,
     /// The cells from one row to the next in memory.
     stride: usize,
+    /// How far a grain goes around a row.
+    step: usize,
     /// For each size of stretch, the parts of each total.
     tables: BTreeMap<usize, Vec<Parts>>,
 }
@@ -97,7 +99,9 @@ impl Shape {
             if rows == 1 {
                 let row = &series[first * self.period..][..self.period];
                 memory[to..][..self.period].copy_from_slice(row);
-                memory[to + self.period..][..GRAIN].copy_from_slice(&row[..GRAIN]);
+                for again in memory[to + self.period..][..GRAIN].chunks_mut(self.period) {
+                    again.copy_from_slice(&row[..again.len()]);
+                }
             } else if rows > 1 {
                 self.make_quarters(series, memory, first, rows, 1 - half);
                 let from = (1 - half) * self.rows + first;
@@ -125,7 +129,7 @@ impl Shape {
         to: usize,
         len: usize,
     ) {
-        let period = self.period;
+        let Self { period, step, .. } = *self;
         let zeros = 2 * self.rows;
         assert!(to + len <= memory.len() && (zeros + 1) * self.stride <= memory.len());
         let rows =
@@ -145,7 +149,7 @@ impl Shape {
             unsafe { *memory.add(to).add(grain.wrapping_mul(GRAIN)).cast() = a };
             for cell in &mut cells {
                 // Short of the row's end, the second of these wraps around and is the larger.
-                let next = cell.wrapping_add(GRAIN);
+                let next = cell.wrapping_add(step);
                 *cell = next.min(next.wrapping_sub(period));
             }
         }
@@ -157,7 +161,7 @@ impl<T: Summand> Cyclic<T> {
         Self { tier, memory: Vec::new() }
     }
 
-    /// Cuts a series into two or more rows of `period` cells, at least 16, and sums them for
+    /// Cuts a series into two or more rows of `period` cells, and sums them for
     /// each total from 0 up. Every tier gives the same bits.
     ///
     /// `take(first_total, sums, len)` gets a few totals at a time, in runs of `len` cells that go on
@@ -170,9 +174,10 @@ impl<T: Summand> Cyclic<T> {
         mut take: impl FnMut(usize, &[T], usize),
     ) {
         let rows = series.len() / period;
-        assert!(period >= GRAIN && rows >= 2);
+        assert!(rows >= 2);
         let stride = (period + GRAIN).next_multiple_of(GRAIN);
-        let mut shape = Shape { tier: self.tier, period, rows, stride, tables: BTreeMap::new() };
+        let (tier, step) = (self.tier, GRAIN % period);
+        let mut shape = Shape { tier, period, rows, stride, step, tables: BTreeMap::new() };
         shape.plan(rows);
 
         let len = (period + overhang).next_multiple_of(GRAIN);

@@ -132,26 +132,9 @@ impl Screen<'_> {
         const GLANCE: usize = 8 * RUN;
         for start in (0..series.len() - BOX_REACH).step_by(GLANCE) {
             let bins = &series[start..series.len().min(start + GLANCE + BOX_REACH)];
-            let passes = match self.floors[..] {
-                [four, six] => any_box(
-                    bins,
-                    #[inline(always)]
-                    |boxes| (boxes[3] >= four) | (boxes[4] >= six),
-                ),
-                [one, two, three, four, six] => any_box(
-                    bins,
-                    #[inline(always)]
-                    |b| {
-                        (b[0] >= one)
-                            | (b[1] >= two)
-                            | (b[2] >= three)
-                            | (b[3] >= four)
-                            | (b[4] >= six)
-                    },
-                ),
-                _ => true,
-            };
-            if passes {
+            // An octave tries the last few widths.
+            let highest = highest_boxes(bins).into_iter().rev();
+            if highest.zip(self.floors.iter().rev()).any(|(highest, &floor)| highest >= floor) {
                 self.flag(bins, trial, first_bin + start, flags);
             }
         }
@@ -186,17 +169,20 @@ impl Screen<'_> {
     }
 }
 
-/// Whether the boxes of all [`WIDTHS`] pass a test at any first bin. It has no branch, so it vectorises.
+/// The highest box of each of the [`WIDTHS`], or 0 if all are negative.
 #[inline(always)]
-fn any_box(bins: &[f32], passes: impl Fn([f32; WIDTHS.len()]) -> bool) -> bool {
+fn highest_boxes(bins: &[f32]) -> [f32; WIDTHS.len()] {
     let count = bins.len() - BOX_REACH;
     let [a, b, c, d, e, f] = [0, 1, 2, 3, 4, 5].map(|offset| &bins[offset..][..count]);
-    let mut passed = 0u32;
+    // Positive numbers are in the order of their bits, and only a maximum of integers vectorises.
+    let mut highest = [0; WIDTHS.len()];
     for i in 0..count {
         let two = a[i] + b[i];
         let three = two + c[i];
         let four = three + d[i];
-        passed |= u32::from(passes([a[i], two, three, four, four + e[i] + f[i]]));
+        for (highest, sum) in highest.iter_mut().zip([a[i], two, three, four, four + e[i] + f[i]]) {
+            *highest = sum.to_bits().cast_signed().max(*highest);
+        }
     }
-    passed != 0
+    highest.map(|bits| f32::from_bits(bits.cast_unsigned()))
 }

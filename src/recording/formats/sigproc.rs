@@ -203,9 +203,11 @@ impl Table for Spectra {
             file.seek(SeekFrom::Start(self.offset + first_byte))
                 .and_then(|_| file.read_exact(&mut bytes))
                 .map_err(unreadable)?;
-            for row in first..end {
+            // Whole rows follow each other with no gap.
+            let at_once = if columns.len() == ifs * channels { end - first } else { 1 };
+            for row in (first..end).step_by(at_once) {
                 let first_bit = (bit_at(row, columns.start) - 8 * first_byte) as usize;
-                self.cell.decode(&bytes, first_bit, columns.len(), &mut values);
+                self.cell.decode(&bytes, first_bit, at_once * columns.len(), &mut values);
             }
         }
         Ok(values)
