@@ -58,14 +58,15 @@ mkdir -p projects/example.org
 under_wine waterhole.exe boinc install 'projects\example.org' >said
 grep --quiet --fixed-strings 'created   projects\example.org\app_info.xml' said
 
-# One task goes through every ending, and must still give the right bytes.
+# One task goes through every ending, and must still give the right bytes. More drift rates make it last.
 mkdir slot
 cd slot
-cp ../ünits/drift-scan.wu work_unit.sah
+LC_ALL=C sed -E 's/(<chirp_limit>)[^<]+/\11/; s/(<max_signals>)[^<]+/\1300/' ../ünits/drift-scan.wu >work_unit.sah
+"$linux" run work_unit.sah --backend cpu --quiet -o ../linux.sah
 episode() {
     step "Under a client: $1"
     local code=0
-    under_wine ../client.exe "..\\waterhole.exe ${4:---backend reference}" "$1" || code=$?
+    under_wine ../client.exe '..\waterhole.exe --backend cpu' "$1" || code=$?
     [[ $code = "$2" ]] || { cat stderr.txt; false; }
     wait_until "grep --quiet '$3' stderr.txt"
     rm stderr.txt
@@ -75,7 +76,7 @@ episode suspend 0 'Stopped by the client'
 episode die 0 'the client is gone'
 episode abort 194 'Aborted by the client'
 [[ ! -e boinc_finish_called ]]
-episode finish 0 'Restarted at' '--backend cpu'
+episode finish 0 'Restarted at'
 [[ $(<boinc_finish_called) = 0 ]]
-cmp result.sah ../linux/drift-scan.result.sah
+cmp result.sah ../linux.sah
 step "Windows gives Linux's bytes"

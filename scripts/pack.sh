@@ -32,7 +32,7 @@ case $platform in
     ;;
 *-windows)
     libraries=$(grep -oP 'DLL Name: \K.*' <<<"$headers")
-    system='(api-ms-win-.*|advapi32|bcryptprimitives|kernel32|msvcrt|ntdll|user32|userenv|ws2_32)\.dll'
+    system='(api-ms-win-.*|advapi32|bcryptprimitives|dbghelp|kernel32|msvcrt|ntdll|user32|userenv|ws2_32)\.dll'
     needs="Windows 10 or later, on x86-64."
     ;;
 *-macos)

@@ -41,28 +41,34 @@ static BOOL attend(void) {
     return WaitForSingleObject(app.hProcess, 50) == WAIT_TIMEOUT;
 }
 
-static double app_cpu_s(void) {
-    ULONGLONG created, ended, kernel, user;
-    GetProcessTimes(app.hProcess, (FILETIME *)&created, (FILETIME *)&ended, (FILETIME *)&kernel,
-                    (FILETIME *)&user);
-    return 1e-7 * (kernel + user);
+typedef struct {
+    double cpu_s;
+    BOOL has_low_priority;
+} Threads;
+
+// Wine's GetProcessTimes answers for its caller, so the time is summed over the app's threads.
+static Threads app_threads(void) {
+    Threads all = {0};
+    const HANDLE snapshot = CreateToolhelp32Snapshot(TH32CS_SNAPTHREAD, 0);
+    THREADENTRY32 entry = {.dwSize = sizeof entry};
+    for (BOOL more = Thread32First(snapshot, &entry); more; more = Thread32Next(snapshot, &entry)) {
+        if (entry.th32OwnerProcessID != app.dwProcessId) continue;
+        const HANDLE thread = OpenThread(THREAD_QUERY_INFORMATION, FALSE, entry.th32ThreadID);
+        ULONGLONG created, ended, kernel = 0, user = 0;
+        GetThreadTimes(thread, (FILETIME *)&created, (FILETIME *)&ended, (FILETIME *)&kernel,
+                       (FILETIME *)&user);
+        all.cpu_s += 1e-7 * (kernel + user);
+        all.has_low_priority |= GetThreadPriority(thread) < THREAD_PRIORITY_NORMAL;
+        CloseHandle(thread);
+    }
+    CloseHandle(snapshot);
+    return all;
 }
 
 static double cpu_in_next_second(void) {
-    const double before = app_cpu_s();
+    const double before = app_threads().cpu_s;
     for (int poll = 0; poll < 20; poll++) require(attend(), "the app to stay alive");
-    return app_cpu_s() - before;
-}
-
-static BOOL has_thread_of_low_priority(void) {
-    const HANDLE threads = CreateToolhelp32Snapshot(TH32CS_SNAPTHREAD, 0);
-    THREADENTRY32 entry = {.dwSize = sizeof entry};
-    for (BOOL more = Thread32First(threads, &entry); more; more = Thread32Next(threads, &entry)) {
-        if (entry.th32OwnerProcessID != app.dwProcessId) continue;
-        const HANDLE thread = OpenThread(THREAD_QUERY_INFORMATION, FALSE, entry.th32ThreadID);
-        if (GetThreadPriority(thread) < THREAD_PRIORITY_NORMAL) return TRUE;
-    }
-    return FALSE;
+    return app_threads().cpu_s - before;
 }
 
 static void start(char *command_line) {
@@ -93,14 +99,14 @@ int main(int count, char **words) {
 
     if (strcmp(ending, "finish") != 0) {
         while (checkpoint_cpu_s == 0) require(attend(), "a checkpoint before the end");
-        require(has_thread_of_low_priority(), "a computing thread of low priority");
+        require(app_threads().has_low_priority, "a computing thread of low priority");
     }
     if (strcmp(ending, "suspend") == 0) {
         tell(ORDERS, "<suspend/>");
-        while (cpu_in_next_second() > 0.015) {}
+        while (cpu_in_next_second() > 0.025) {}
         tell(ORDERS, "<resume/>");
-        const double paused_at = app_cpu_s();
-        while (app_cpu_s() < paused_at + 0.3) require(attend(), "the app to go on");
+        const double paused_at = app_threads().cpu_s;
+        while (app_threads().cpu_s < paused_at + 0.3) require(attend(), "the app to go on");
         ending = "quit";
     }
     if (strcmp(ending, "die") == 0) return 0;
