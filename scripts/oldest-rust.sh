@@ -8,7 +8,7 @@ cd "$(dirname "$0")/.."
 version=$(grep -oP '^rust-version = "\K[0-9.]+' Cargo.toml)
 toolchain=${XDG_CACHE_HOME:-$HOME/.cache}/waterhole/rust-$version
 packages=({rust,rust-src}="$version" sysroot_linux-{64,aarch64}=2.17 gcc_impl_linux-aarch64 patchelf
-    rust-std-{x86_64-pc-windows-msvc,aarch64-apple-darwin,aarch64-unknown-linux-gnu})
+    rust-std-{aarch64-apple-darwin,aarch64-unknown-linux-gnu})
 if ! grep --quiet --no-messages --line-regexp --fixed-strings "${packages[*]}" "$toolchain/complete"; then
     rm -rf "$toolchain"
     micromamba create --yes --quiet --prefix "$toolchain" --override-channels --channel conda-forge \

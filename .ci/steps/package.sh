@@ -1,6 +1,3 @@
-# The tests open the report in this browser.
-scripts/need-packages.sh chromium
-
 # The packaged crate has every file that its code embeds.
 (
     place=$(mktemp -d)

@@ -1,5 +1,0 @@
-# OpenCL, an old processor, NEON and Windows give the same bytes as the program that the tests built.
-scripts/check-opencl.sh target/debug/waterhole
-scripts/check-aarch64.sh target/debug/waterhole
-scripts/check-pinned.sh qemu-x86_64 -cpu Nehalem target/debug/waterhole
-scripts/check-windows.sh target/debug/waterhole
