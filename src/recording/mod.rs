@@ -45,6 +45,7 @@ pub use waterfall::{Cut, Pooling, Waterfall};
 pub use wideband::Stretch;
 
 use crate::error::{Error, ErrorKind, Result};
+use crate::math::Span;
 use crate::text::printable;
 
 /// What the user knows of a recording. It overrides what the files say.
@@ -126,7 +127,7 @@ impl Recording {
         let settled = formats::settle(hints, file.header, clues, &mut file.warnings);
         let mut streams = file.streams;
         streams.iter_mut().for_each(|stream| stream.mirrored ^= hints.mirror);
-        let rate = settled.sample_rate_hz;
+        let rate = settled.sample_rate_hz.filter(|rate| rate.value.is_finite());
         let rate_obstacle = match rate {
             _ if filterbank.is_some() => None,
             None => Some("the sample rate is not recorded: set --sample-rate".into()),
@@ -157,6 +158,11 @@ impl Recording {
             warnings: file.warnings,
             obstacle: file.obstacle.or(rate_obstacle),
         };
+        let width_hz = observation.shape.band_hz.map_or(0.0, Span::width);
+        if !(center.value + width_hz).is_finite() {
+            let fault = "the header is damaged: its frequency or its bandwidth is infinite";
+            return Err(unusable(fault).in_file(path));
+        }
         Ok(Self {
             path: path.to_owned(),
             files: file.files,

@@ -126,6 +126,18 @@ fn dada_gives_polarisations_channels_and_its_place_in_the_observation() {
 }
 
 #[test]
+fn a_header_gives_no_infinite_rate_or_band() {
+    let samples = noise(1).cs8();
+    let timeless = Opened::file("sky.dada", &recorders::dada("TSAMP 1e-320", &samples));
+    assert_eq!(timeless.recording.observation.sample_rate_hz, None);
+
+    let desk = Desk::new();
+    desk.put("sky.dada", &recorders::dada("NCHAN 2\nBW 2e306", &samples));
+    let refusal = Recording::open(&desk.path("sky.dada"), &Hints::default()).err().unwrap();
+    assert_has(&refusal.to_string(), &["sky.dada", "bandwidth is infinite"]);
+}
+
+#[test]
 fn two_channels_can_be_two_polarisations() {
     let [one, other] = [1, 2].map(|seed| noise(seed).cs8());
     let samples = widened(&alternating(&one, &other));
