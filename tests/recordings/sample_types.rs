@@ -132,7 +132,7 @@ fn a_header_gives_no_infinite_rate_or_band() {
     assert_eq!(timeless.recording.observation.sample_rate_hz, None);
 
     let desk = Desk::new();
-    desk.put("sky.dada", &recorders::dada("NCHAN 2\nBW 2e306", &samples));
+    desk.put("sky.dada", recorders::dada("NCHAN 2\nBW 2e306", &samples));
     let refusal = Recording::open(&desk.path("sky.dada"), &Hints::default()).err().unwrap();
     assert_has(&refusal.to_string(), &["sky.dada", "bandwidth is infinite"]);
 }
