@@ -5,7 +5,8 @@ RUSTDOCFLAGS='-D warnings' cargo doc --locked --no-deps --lib --document-private
 # The fuzzers are a package of their own, held to the same versions. Nothing is linked, so libFuzzer is not built.
 cp Cargo.lock .ci/fuzz/
 cargo fmt --check --manifest-path .ci/fuzz/Cargo.toml
-CUSTOM_LIBFUZZER_PATH=unused cargo clippy --manifest-path .ci/fuzz/Cargo.toml --target-dir target -- -D warnings
+CUSTOM_LIBFUZZER_PATH=target/unused.a \
+    cargo clippy --manifest-path .ci/fuzz/Cargo.toml --target-dir target -- -D warnings
 
 python3 -m venv target/python
 target/python/bin/pip install --quiet ruff==0.17.8 mypy==2.5.0 numpy==2.4.6
