@@ -59,6 +59,7 @@ else
         --config 'profile.dev.debug-assertions = false')
 fi
 
-cargo build --locked --bin waterhole --target "$target" --target-dir target/cross \
+# RUSTC_BOOTSTRAP makes the macros build anew, so no two platforms share a folder.
+cargo build --locked --bin waterhole --target "$target" --target-dir "target/cross/$1" \
     --config "target.$target.linker = '$linker'" "${options[@]}"
-echo "$PWD/target/cross/$target/$folder/waterhole$suffix"
+echo "$PWD/target/cross/$1/$target/$folder/waterhole$suffix"
