@@ -103,7 +103,7 @@ int main(int count, char **words) {
     }
     if (strcmp(ending, "suspend") == 0) {
         tell(ORDERS, "<suspend/>");
-        while (cpu_in_next_second() > 0.025) {}
+        while (cpu_in_next_second() > 0.015) {}
         tell(ORDERS, "<resume/>");
         const double paused_at = app_threads().cpu_s;
         while (app_threads().cpu_s < paused_at + 0.3) require(attend(), "the app to go on");
