@@ -41,6 +41,12 @@ pub fn largest(powers: &[f32]) -> f32 {
     lanes.iter().chain(rest).copied().fold(0.0, larger)
 }
 
+/// The largest |re| + |im| of some finite samples.
+pub fn peak(samples: &[Complex32]) -> f32 {
+    // Positive floats are ordered as their bits are, and a maximum of integers vectorises.
+    f32::from_bits(samples.iter().map(|sample| sample.l1_norm().to_bits()).fold(0, u32::max))
+}
+
 /// The middle one of some values, or the higher of two. They are left in any order.
 pub fn median(values: &mut [f32]) -> f32 {
     *values.select_nth_unstable_by(values.len() / 2, f32::total_cmp).1

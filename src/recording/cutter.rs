@@ -189,21 +189,15 @@ impl<'a> Cutter<'a> {
     ) -> Result<u32> {
         match (slot.subbands, fetched, &self.digested) {
             (_, Some(Fetched::Ready(Data::Powers(powers))), _) => {
-                Ok(digest_of(powers.values.iter().copied()))
+                Ok(digest_of(&powers.values, |power| [power]))
             }
             (Subbands::Whole { .. }, Some(Fetched::Ready(Data::Voltages(voltages))), _) => {
                 let blocks = voltages
                     .polarisations
                     .par_iter()
                     .flat_map(|samples| samples.par_chunks(TILE_SAMPLES));
-                let of_block = |block: &[Complex32]| {
-                    crc32fast::hash(
-                        Vec::from_iter(block.iter().map(|z| [z.re, z.im].map(f32::to_le_bytes)))
-                            .as_flattened()
-                            .as_flattened(),
-                    )
-                };
-                let digests: Vec<_> = blocks.map(|block| of_block(block).to_le_bytes()).collect();
+                let of_block = |block| digest_of(block, |z: Complex32| [z.re, z.im]).to_le_bytes();
+                let digests: Vec<_> = blocks.map(of_block).collect();
                 Ok(crc32fast::hash(digests.as_flattened()))
             }
             (Subbands::Powers { .. } | Subbands::Whole { .. }, ..) => {
@@ -229,7 +223,7 @@ impl<'a> Cutter<'a> {
             let of_block = |block: &mut Vec<Complex32>, start: usize| {
                 block.resize(TILE_SAMPLES.min(count - start), Complex32::ZERO);
                 self.read(&self.recording.streams[stream], first + start as i64, block)?;
-                Ok(digest_of(block.iter().flat_map(|sample| [sample.re, sample.im])))
+                Ok(digest_of(block, |z| [z.re, z.im]))
             };
             let starts = (0..count).into_par_iter().step_by(TILE_SAMPLES);
             let digests: Vec<u32> = starts.map_init(Vec::new, of_block).collect::<Result<_>>()?;
@@ -255,15 +249,15 @@ fn tile_len(division: Division) -> usize {
     (TILE_SAMPLES / width).clamp(1024, 8192).min(SAMPLES_IN_HAND / width).next_power_of_two()
 }
 
-fn digest_of(mut values: impl Iterator<Item = f32>) -> u32 {
+/// The checksum of the N `parts` of each value.
+fn digest_of<T: Copy, const N: usize>(values: &[T], parts: impl Fn(T) -> [f32; N]) -> u32 {
     let mut hasher = Hasher::new();
-    let mut block = [[0; 4]; 1024];
-    loop {
-        let places = block.iter_mut().zip(&mut values);
-        let filled = places.map(|(bytes, value)| *bytes = value.to_le_bytes()).count();
-        if filled == 0 {
-            return hasher.finalize();
+    let mut block = [[[0; 4]; N]; 1024];
+    for values in values.chunks(block.len()) {
+        for (bytes, &value) in block.iter_mut().zip(values) {
+            *bytes = parts(value).map(f32::to_le_bytes);
         }
-        hasher.update(block[..filled].as_flattened());
+        hasher.update(block[..values.len()].as_flattened().as_flattened());
     }
+    hasher.finalize()
 }

@@ -17,7 +17,7 @@ const FRAMES_AT_A_PLACE: usize = 16;
 /// Scales and rounds. The step suits the noise where it is faintest, so a bright carrier, a lull or
 /// the edge of a filter costs more bits and no sensitivity.
 pub fn to_whole_numbers(mut samples: Vec<Complex32>) -> Vec<Complex32> {
-    let peak = samples.iter().map(|sample| sample.l1_norm()).fold(0.0, f32::max);
+    let peak = math::peak(&samples);
     let sigma = (0.5 * faintest_noise(&samples)).sqrt();
     let step = (sigma / STEPS_PER_SIGMA).max(peak / LARGEST_PART).max(f32::MIN_POSITIVE);
     // Adding 1.5·2²³ leaves no bits for a fraction, and needs no instruction beyond SSE2.

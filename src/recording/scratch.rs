@@ -10,7 +10,8 @@ use std::ops::Range;
 use std::path::Path;
 use std::sync::Mutex;
 
-use crate::math::Complex32;
+use crate::compute::pages;
+use crate::math::{self, Complex32};
 
 const SCALE_BYTES: usize = 4;
 const SAMPLE_BYTES: usize = 4;
@@ -65,9 +66,7 @@ impl Scratch {
         let mut bytes = vec![0; self.subbands * self.run_bytes()];
         let runs = bytes.chunks_exact_mut(self.run_bytes()).zip(outputs.chunks(self.run_len));
         for (run, samples) in runs {
-            // Positive floats are ordered as their bits are, and a maximum of integers vectorises.
-            let peak = samples.iter().map(|sample| sample.l1_norm().to_bits()).fold(0, u32::max);
-            let scale = (f32::from_bits(peak) / f32::from(i16::MAX)).max(f32::MIN_POSITIVE);
+            let scale = (math::peak(samples) / f32::from(i16::MAX)).max(f32::MIN_POSITIVE);
             let (head, codes) = run.split_at_mut(SCALE_BYTES);
             head.copy_from_slice(&scale.to_le_bytes());
             let steps = scale.recip();
@@ -109,6 +108,7 @@ impl Runs {
         let runs = runs.map(|(scale, codes)| (f32::from_le_bytes(*scale), codes));
         let largest = runs.clone().map(|(scale, _)| scale).fold(0.0, f32::max);
         let mut samples = Vec::with_capacity(bytes.len() / SAMPLE_BYTES);
+        pages::advise(samples.spare_capacity_mut());
         for (scale, codes) in runs {
             let part = |code| f32::from(i16::from_le_bytes(code)) * (scale / largest);
             let sample = |&[a, b, c, d]: &[u8; 4]| Complex32::new(part([a, b]), part([c, d]));

@@ -14,7 +14,9 @@ const FRAME_LEN: usize = 1024;
 pub fn fill(mut samples: Vec<Complex32>, seed: u64) -> Option<Vec<Complex32>> {
     let both_silent = |a: &Complex32, b: &Complex32| *a == Complex32::ZERO && a == b;
     let is_gap = |run: &[Complex32]| run.len() >= SHORTEST_GAP;
-    if samples.chunk_by(both_silent).any(is_gap) {
+    // Any gap holds one of these few samples.
+    let may_have_gaps = samples.iter().step_by(SHORTEST_GAP).any(|z| *z == Complex32::ZERO);
+    if may_have_gaps && samples.chunk_by(both_silent).any(is_gap) {
         let (amplitude, mut random) = (noise_power(&samples)?.sqrt(), Random::new(seed));
         let gaps = samples.chunk_by_mut(both_silent).filter(|run| is_gap(run));
         gaps.flatten().for_each(|sample| *sample = random.noise() * amplitude);

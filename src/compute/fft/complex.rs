@@ -53,6 +53,12 @@ impl<V: Vector> Complexes<V> {
         self.re * self.re + self.im * self.im
     }
 
+    /// Both parts times a real factor.
+    #[inline(always)]
+    pub fn scaled(self, factor: V) -> Self {
+        Self { re: self.re * factor, im: self.im * factor }
+    }
+
     /// The product, unfused.
     #[inline(always)]
     pub fn times(self, other: Self) -> Self {

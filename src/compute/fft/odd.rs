@@ -73,7 +73,8 @@ impl OddTransform {
                 }
                 for (k, sum) in butterfly(points, &roots).into_iter().enumerate() {
                     let Complex32 { re, im } = self.roots[start * k];
-                    let [turned, _] = scaled(sum, re).plus_minus_i(scaled(sum, im));
+                    let [turned, _] =
+                        sum.scaled(V::splat(re)).plus_minus_i(sum.scaled(V::splat(im)));
                     to[start * P + offset + k * stride] = turned;
                 }
             }
@@ -95,15 +96,10 @@ fn butterfly<V: Vector, const P: usize>(
         let mut odd = Complexes::zero();
         for r in 1..=P / 2 {
             let root = roots[r * k % P];
-            even = even + scaled(points[r] + points[P - r], root.re);
-            odd = odd + scaled(points[r] - points[P - r], root.im);
+            even = even + (points[r] + points[P - r]).scaled(V::splat(root.re));
+            odd = odd + (points[r] - points[P - r]).scaled(V::splat(root.im));
         }
         [outputs[k], outputs[P - k]] = even.plus_minus_i(odd);
     }
     outputs
-}
-
-#[inline(always)]
-fn scaled<V: Vector>(z: Complexes<V>, factor: f32) -> Complexes<V> {
-    Complexes { re: z.re * V::splat(factor), im: z.im * V::splat(factor) }
 }

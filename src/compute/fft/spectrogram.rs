@@ -1,10 +1,8 @@
 //! Spectra of half-overlapping frames under a Hann window, which add up to the samples again.
 
 use std::ops::Range;
-use std::sync::Arc;
 
-use rustfft::{Fft, FftPlannerScalar};
-
+use super::plain::{self, Plain};
 use crate::math::Complex32;
 
 /// Frame i is centred on sample i·len/2. Bin k lies k/len of the band above its middle, in a work
@@ -13,8 +11,8 @@ pub struct Spectrogram {
     window: Vec<f32>,
     /// Undoes the window's scale and the transforms' gain.
     restoring: f32,
-    to_bins: Arc<dyn Fft<f32>>,
-    to_samples: Arc<dyn Fft<f32>>,
+    to_bins: Plain,
+    to_samples: Plain,
     scratch: Vec<Complex32>,
 }
 
@@ -23,8 +21,7 @@ impl Spectrogram {
     pub fn new(len: usize) -> Self {
         let scale = (0.375 * len as f32).sqrt().recip();
         let hann = |n| libm::sinf(std::f32::consts::PI * n as f32 / len as f32).powi(2);
-        let mut planner = FftPlannerScalar::new();
-        let (to_bins, to_samples) = (planner.plan_fft_inverse(len), planner.plan_fft_forward(len));
+        let (to_bins, to_samples) = (plain::to_bins(len), plain::to_samples(len));
         let scratch_len =
             to_bins.get_inplace_scratch_len().max(to_samples.get_inplace_scratch_len());
         Self {

@@ -128,7 +128,7 @@ impl Buffer {
 
     /// Where it lies under CUDA, for the tuned kernels, whose structs hold pointers. Otherwise 0.
     pub fn address(&self) -> u64 {
-        self.memory.downcast_ref().map_or(0, cuda::Memory::address)
+        self.memory.downcast_ref().map_or(0, |memory: &cuda::Memory| *memory.address())
     }
 
     /// The driver's own object, once `len` bytes at `offset` are known to lie within it.

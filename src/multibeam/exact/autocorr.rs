@@ -28,7 +28,7 @@ pub(super) fn search(job: &Job, site: Site) -> Vec<Finding> {
         };
         job.locate(site, measured)
     };
-    let lags = lag_powers(&powers, job.transform(pair));
+    let lags = lag_powers(&powers, &*job.transform(pair));
     peaks(&lags, 1, powers.len()).take(setup.settings.autocorr_per_spectrum).map(finding).collect()
 }
 

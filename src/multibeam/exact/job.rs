@@ -1,12 +1,11 @@
 //! A unit made ready to search, and the exact powers of any part of it.
 
 use std::ops::Range;
-use std::sync::{Arc, OnceLock};
 
 use rayon::prelude::*;
-use rustfft::{Fft, FftPlannerScalar};
 
 use super::smooth::smooth;
+use crate::compute::fft::plain::{self, Plain};
 use crate::compute::simd::Tier;
 use crate::error::Result;
 use crate::math::Complex32;
@@ -31,7 +30,6 @@ pub struct Job {
     pub energies: Vec<f64>,
     /// The instructions that the plain loops are compiled for, which changes no result.
     pub tier: Tier,
-    transforms: Vec<OnceLock<Arc<dyn Fft<f32>>>>,
 }
 
 impl Job {
@@ -52,16 +50,7 @@ impl Job {
         let spectrum_means = spectrum_means(&samples, &plan);
         let energies =
             spectrum_means.iter().map(|means| means.iter().copied().map(f64::from).sum()).collect();
-        let transforms = plan.lengths.iter().map(|_| OnceLock::new()).collect();
-        Ok(Self {
-            setup,
-            plan,
-            samples,
-            spectrum_means,
-            energies,
-            tier: Tier::chosen()?,
-            transforms,
-        })
+        Ok(Self { setup, plan, samples, spectrum_means, energies, tier: Tier::chosen()? })
     }
 
     /// The same search of other samples, at drift rates up to `fastest_hz_per_s` at most. The
@@ -75,9 +64,8 @@ impl Job {
     }
 
     /// The unscaled transform of a pair's length, with a positive exponent and no SIMD.
-    pub fn transform(&self, pair: Pair) -> &dyn Fft<f32> {
-        let plan = || FftPlannerScalar::new().plan_fft_inverse(self.plan.length(pair).fft_len);
-        &**self.transforms[usize::from(pair.length)].get_or_init(plan)
+    pub fn transform(&self, pair: Pair) -> Plain {
+        plain::to_bins(self.plan.length(pair).fft_len)
     }
 
     /// The de-chirped samples of some spectra.

@@ -1,8 +1,8 @@
 //! Baseline smoothing, which flattens the spectrum once before any search.
 
 use rayon::prelude::*;
-use rustfft::FftPlannerScalar;
 
+use crate::compute::fft::plain;
 use crate::error::{ErrorKind, Result};
 use crate::math::Complex32;
 use crate::multibeam::setup::Setup;
@@ -11,8 +11,7 @@ use crate::multibeam::setup::Setup;
 pub fn smooth(samples: &[Complex32], setup: &Setup) -> Result<Vec<Complex32>> {
     let size = setup.settings.bsmooth_chunk_size;
     let boxcar = setup.settings.bsmooth_boxcar_length;
-    let mut planner = FftPlannerScalar::new();
-    let (to_bins, to_samples) = (planner.plan_fft_inverse(size), planner.plan_fft_forward(size));
+    let (to_bins, to_samples) = (plain::to_bins(size), plain::to_samples(size));
     let flatten = |chunk: &mut [Complex32]| {
         to_bins.process(chunk);
         chunk.rotate_right(size / 2); // from the most negative frequency up

@@ -2,13 +2,15 @@
 
 use super::Bands;
 use crate::compute::fft::{Complexes, Strip};
-use crate::compute::simd::{MOST_LANES, Routine, Vector, vectorised};
+use crate::compute::simd::{MOST_LANES, Routine, Vector, prefetch, vectorised};
 use crate::math::{Complex32, phase};
 use crate::tracks::path::Path;
 use crate::tracks::scan::{Batch, Ticks};
 
 /// The ticks for which a path keeps to one sub-band and one drift.
 const RUN: usize = 32;
+/// About the ticks that are mixed down together, which stay in the first-level cache.
+const BLOCK: usize = 32 * RUN;
 
 pub struct Spectra<'a> {
     pub bands: &'a Bands,
@@ -38,10 +40,9 @@ impl Routine for Spectra<'_> {
 
         let strip = bands.strip(points);
         let scale = V::splat(((points * bands.polarisations) as f32).recip());
-        let mut chirps = vec![Complexes::<V>::zero(); points];
-        let mut rows = chirps.clone();
-        let mut sums = vec![V::zero(); points];
-        let mut spectra = vec![Batch::default(); 2 * reach + 1];
+        let mut rows = vec![Complexes::<V>::zero(); points];
+        let mut sums = vec![V::zero(); 2 * reach + 1];
+        let mut spectra = vec![Batch::default(); sums.len()];
         for trials in trials.chunks(MOST_LANES) {
             for first in (0..MOST_LANES).step_by(V::LANES) {
                 if first >= trials.len() {
@@ -52,26 +53,28 @@ impl Routine for Spectra<'_> {
                     });
                     break;
                 }
-                set_chirps(&trials[first..], span_s, &mut chirps);
-                let (chirps, rows, sums, spectra, series) =
-                    (&chirps, &mut rows, &mut sums, &mut spectra, &series);
+                let chirps = Chirps::<V>::new(&trials[first..], span_s, points);
+                let (rows, sums, spectra, series) = (&mut rows, &mut sums, &mut spectra, &series);
                 vectorised!(V, {
                     sums.fill(V::zero());
                     for series in series.chunks_exact(points) {
                         strip.first_pass(
                             rows,
                             #[inline(always)]
-                            |n| chirps[n].times(Complexes::splat(series[n])),
+                            |n| chirps.at(n).times(Complexes::splat(series[n])),
                         );
                         strip.other_passes(
                             rows,
                             #[inline(always)]
-                            |bin, z, _| sums[bin] = sums[bin] + z.norm(),
+                            |bin, z, _| {
+                                if let Some(sum) = sums.get_mut((bin + reach) & (points - 1)) {
+                                    *sum = *sum + z.norm();
+                                }
+                            },
                         );
                     }
-                    for (bin, batch) in spectra.iter_mut().enumerate() {
-                        let powers = sums[bin.wrapping_sub(reach) & (points - 1)] * scale;
-                        batch[first..][..V::LANES].copy_from_slice(powers.lanes());
+                    for (batch, &sum) in spectra.iter_mut().zip(&*sums) {
+                        batch[first..][..V::LANES].copy_from_slice((sum * scale).lanes());
                     }
                 });
             }
@@ -80,25 +83,40 @@ impl Routine for Spectra<'_> {
     }
 }
 
-/// Sets each lane to the factors that undo one trial. Spare lanes repeat the last.
-fn set_chirps<V: Vector>(trials: &[Path], span_s: f64, chirps: &mut [Complexes<V>]) {
-    let term = |turns: &dyn Fn(&Path) -> f64| {
-        let mut terms = V::zero();
-        for (lane, term) in terms.lanes_mut().iter_mut().enumerate() {
-            *term = turns(&trials[lane.min(trials.len() - 1)]) as f32;
+/// The factors that undo some trials, one to a lane. Spare lanes repeat the last.
+///
+/// They are worked out as they are needed, since a table of them would not stay in the cache.
+struct Chirps<V> {
+    /// The phase in turns is a cubic in u, the time from the middle of the span over its length.
+    linear: V,
+    quadratic: V,
+    cubic: V,
+    /// From one point's u to the next.
+    step: f32,
+}
+
+impl<V: Vector> Chirps<V> {
+    fn new(trials: &[Path], span_s: f64, points: usize) -> Self {
+        let term = |turns: &dyn Fn(&Path) -> f64| {
+            let mut terms = V::zero();
+            for (lane, term) in terms.lanes_mut().iter_mut().enumerate() {
+                *term = turns(&trials[lane.min(trials.len() - 1)]) as f32;
+            }
+            terms
+        };
+        Self {
+            linear: term(&|trial| trial.offset_hz * span_s),
+            quadratic: term(&|trial| trial.drift_hz_per_s * span_s * span_s / 2.0),
+            cubic: term(&|trial| trial.bend_hz_per_s2 * span_s * span_s * span_s / 6.0),
+            step: (points as f32).recip(),
         }
-        terms
-    };
-    let linear = term(&|trial| trial.offset_hz * span_s);
-    let quadratic = term(&|trial| trial.drift_hz_per_s * span_s * span_s / 2.0);
-    let cubic = term(&|trial| trial.bend_hz_per_s2 * span_s * span_s * span_s / 6.0);
-    let step = (chirps.len() as f32).recip();
-    vectorised!(V, {
-        for (n, chirp) in chirps.iter_mut().enumerate() {
-            let u = V::splat((n as f32 + 0.5) * step - 0.5);
-            *chirp = phasors(u * (linear + u * (quadratic + u * cubic)));
-        }
-    })
+    }
+
+    #[inline(always)]
+    fn at(&self, point: usize) -> Complexes<V> {
+        let u = V::splat((point as i32 as f32 + 0.5) * self.step - 0.5);
+        phasors(u * (self.linear + u * (self.quadratic + u * self.cubic)))
+    }
 }
 
 /// exp(2πi·`turns`), to 1e-4.
@@ -126,56 +144,95 @@ fn mixed_down<V: Vector>(
     ticks: &Ticks,
     points: usize,
 ) -> Vec<Complex32> {
-    let tick_s = bands.extent.tick_s;
     let len = ticks.len();
-    let mut mixed = vec![Complex32::ZERO; bands.polarisations * len];
-    let products = &mut mixed[..];
+    let edge = |point: usize| (point * len) >> points.ilog2();
+    let fewest = len / points;
+    let weights = [fewest, fewest + 1].map(|count| (count as f32).sqrt().recip());
+    let points_at_once = BLOCK.div_ceil(fewest);
+    let mut series = vec![Complex32::ZERO; bands.polarisations * points];
+    let mut mixers = Vec::new();
+    let mut factors = Vec::new();
+    let mut products = Vec::new();
     vectorised!(V, {
-        let fixed = |turns: f64| (turns * 4_294_967_296.0) as i64 as u32;
-        for done in (0..len).step_by(RUN) {
-            let first = ticks.start + done;
-            let time_s = first as f64 * tick_s;
-            let band = bands.band_of(path.at(time_s + RUN as f64 / 2.0 * tick_s) * tick_s);
-            let middle = bands.middle(band);
-            let start =
-                fixed(path.turns_at(time_s)).wrapping_sub(fixed(middle * (first % 8) as f64));
-            let linear = fixed(path.at(time_s) * tick_s - middle);
-            let quadratic = fixed(path.drift_at(time_s) * tick_s * tick_s / 2.0);
-            let mut mixer = [Complex32::ZERO; RUN];
-            for (n, factor) in mixer.iter_mut().enumerate() {
-                let n = n as u32;
-                let slope = quadratic.wrapping_mul(n).wrapping_add(linear);
-                *factor = phase::cis(slope.wrapping_mul(n).wrapping_add(start));
+        for first in (0..points).step_by(points_at_once) {
+            let block = first..points.min(first + points_at_once);
+            let from = edge(block.start) / RUN * RUN;
+            // Each step is a loop of its own, so that no run waits for the step before.
+            mixers.clear();
+            for tick in (from..edge(block.end)).step_by(RUN) {
+                mixers.push(Mixer::new(bands, path, ticks.start + tick));
             }
-            for polarisation in 0..bands.polarisations {
-                let count = RUN.min(len - done);
-                let samples = &bands.samples[bands.start(polarisation, band) + first..][..count];
-                let products = &mut products[polarisation * len + done..][..count];
-                for ((product, sample), factor) in products.iter_mut().zip(samples).zip(&mixer) {
-                    *product = sample * factor;
+            factors.resize(mixers.len(), [Complex32::ZERO; RUN]);
+            for (mixer, factors) in mixers.iter().zip(&mut factors) {
+                mixer.set(factors);
+            }
+            products.resize(mixers.len(), [Complex32::ZERO; RUN]);
+            for (polarisation, series) in series.chunks_mut(points).enumerate() {
+                let samples = &bands.samples[bands.start(polarisation, 0)..];
+                for ((mixer, factors), products) in mixers.iter().zip(&factors).zip(&mut products) {
+                    let pairs = samples[mixer.first_sample..].iter().zip(factors);
+                    for (product, (sample, factor)) in products.iter_mut().zip(pairs) {
+                        *product = sample * factor;
+                    }
+                }
+                for point in block.clone() {
+                    let terms =
+                        &products.as_flattened()[edge(point) - from..edge(point + 1) - from];
+                    series[point] = sum(terms) * weights[terms.len() - fewest];
                 }
             }
         }
-    });
-    let fewest = len / points;
-    let weights = [fewest, fewest + 1].map(|count| (count as f32).sqrt().recip());
-    let mut series = Vec::with_capacity(bands.polarisations * points);
-    for mixed in mixed.chunks(len) {
-        let edge = |point: usize| (point * len) >> points.ilog2();
-        series.extend((0..points).map(|point| {
-            let samples = &mixed[edge(point)..edge(point + 1)];
-            sum(samples) * weights[samples.len() - fewest]
-        }));
+        series
+    })
+}
+
+/// What brings one run of a path to 0 Hz.
+struct Mixer {
+    /// Where the run starts among the samples of one polarisation.
+    first_sample: usize,
+    /// Its phase at tick n is `start` + `linear`·n + `quadratic`·n², in units of 2^-32 turn.
+    start: u32,
+    linear: u32,
+    quadratic: u32,
+}
+
+impl Mixer {
+    /// For the run from a tick on, whose samples it starts to fetch.
+    #[inline(always)]
+    fn new(bands: &Bands, path: Path, tick: usize) -> Self {
+        let fixed = |turns: f64| (turns * 4_294_967_296.0) as i64 as u32;
+        let tick_s = bands.extent.tick_s;
+        let time_s = tick as f64 * tick_s;
+        let band = bands.band_of(path.at(time_s + RUN as f64 / 2.0 * tick_s) * tick_s);
+        let middle = bands.middle(band);
+        for polarisation in 0..bands.polarisations {
+            let run = bands.samples.as_ptr().wrapping_add(bands.start(polarisation, band) + tick);
+            prefetch(run.cast::<[Complex32; RUN]>());
+        }
+        Self {
+            first_sample: bands.start(0, band) + tick,
+            start: fixed(path.turns_at(time_s)).wrapping_sub(fixed(middle * (tick % 8) as f64)),
+            linear: fixed(path.at(time_s) * tick_s - middle),
+            quadratic: fixed(path.drift_at(time_s) * tick_s * tick_s / 2.0),
+        }
     }
-    series
+
+    #[inline(always)]
+    fn set(&self, factors: &mut [Complex32; RUN]) {
+        for (n, factor) in (0..RUN as u32).zip(factors) {
+            let slope = self.quadratic.wrapping_mul(n).wrapping_add(self.linear);
+            *factor = phase::cis(slope.wrapping_mul(n).wrapping_add(self.start));
+        }
+    }
 }
 
 /// In four running sums, so that no addition waits for the last.
+#[inline(always)]
 fn sum(samples: &[Complex32]) -> Complex32 {
     let (fours, rest) = samples.as_chunks::<4>();
     let mut sums = [Complex32::ZERO; 4];
     for four in fours {
         sums = std::array::from_fn(|lane| sums[lane] + four[lane]);
     }
-    sums.iter().chain(rest).sum()
+    rest.iter().fold(sums[0] + sums[1] + sums[2] + sums[3], |total, sample| total + sample)
 }

@@ -6,7 +6,9 @@
 mod carriers;
 mod mix;
 mod prepare;
+mod spectrogram;
 mod subtract;
+mod synthesis;
 
 use std::sync::OnceLock;
 
@@ -130,7 +132,7 @@ impl Bands {
     /// Puts noise in the place of some bins.
     fn replace(&mut self, polarisation: usize, patches: &[Patch]) {
         let len = self.frame_len;
-        let window = prepare::hann(len);
+        let window = spectrogram::hann(len);
         let places = |patch: &Patch| {
             let ticks = (0..len).map(|n| (n + patch.frame * len / 2).wrapping_sub(len / 2));
             let start = self.start(polarisation, patch.band);

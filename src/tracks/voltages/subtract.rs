@@ -3,7 +3,7 @@
 //! Blanking a carrier takes several hertz. One that keeps to its path is instead mixed down to 0 Hz,
 //! where its amplitude and phase change slowly, and only that slow part is taken away.
 
-use super::prepare::hann;
+use super::spectrogram::hann;
 use crate::math::{Complex32, Span, phase};
 use crate::tracks::path::Path;
 use crate::tracks::trace::Trace;

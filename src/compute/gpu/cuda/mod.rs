@@ -2,6 +2,7 @@
 
 mod card;
 mod driver;
+mod memory;
 mod stream;
 
 use std::collections::HashMap;
@@ -17,10 +18,12 @@ use cudarc::driver::sys::CUfunction_attribute::{
 use cudarc::driver::sys::{CUcontext, CUctx_flags, CUdevice, CUfunction, CUmodule};
 
 pub use card::Card;
+pub(super) use memory::Memory;
 
 use super::{Buffer, Gpu, Program, Queue, Resources, capped, usable_memory};
 use crate::error::{ErrorKind, Result};
 use driver::call;
+use memory::Spares;
 use stream::Stream;
 
 /// Every card lets a block have this much shared memory, and some kernels count on it.
@@ -69,11 +72,8 @@ impl Gpu for Cuda {
     }
 
     fn allocate(&self, len: usize) -> Result<Buffer> {
-        self.context.enter()?;
-        let mut address = 0;
-        // SAFETY: the pointer is to a live integer.
-        unsafe { call!(cuMemAlloc_v2(&mut address, len.max(1))) }?;
-        Ok(Buffer { memory: Arc::new(Memory { address, context: Arc::clone(&self.context) }), len })
+        let memory = Memory::new(&self.context, len.max(1), self.resources.memory_bytes)?;
+        Ok(Buffer { memory: Arc::new(memory), len })
     }
 
     fn queue(&self) -> Result<Box<dyn Queue>> {
@@ -81,11 +81,12 @@ impl Gpu for Cuda {
     }
 }
 
-/// A card's context, and the programs that it has loaded.
+/// A card's context, the programs that it has loaded, and its spare memory.
 struct Context {
     device: CUdevice,
     handle: CUcontext,
     modules: Mutex<HashMap<&'static str, CUmodule>>,
+    spares: Mutex<Spares>,
 }
 
 // SAFETY: any thread may use a context and its modules, once it has entered it.
@@ -103,7 +104,7 @@ impl Context {
             call!(cuDevicePrimaryCtxSetFlags_v2(device, sleeping))?;
             call!(cuDevicePrimaryCtxRetain(&mut handle, device))?;
         }
-        Ok(Self { device, handle, modules: Mutex::default() })
+        Ok(Self { device, handle, modules: Mutex::default(), spares: Mutex::default() })
     }
 
     /// Makes this thread's calls go to this card.
@@ -149,6 +150,7 @@ impl Context {
 
 impl Drop for Context {
     fn drop(&mut self) {
+        self.free_spares_over(0);
         let _ = self.enter();
         // SAFETY: every stream and buffer holds the context, so none is left. A lost device may
         // refuse, and then there is nothing more to do.
@@ -158,23 +160,5 @@ impl Drop for Context {
             }
             let _ = call!(cuDevicePrimaryCtxRelease_v2(self.device));
         }
-    }
-}
-
-pub(super) struct Memory {
-    address: u64,
-    context: Arc<Context>,
-}
-
-impl Memory {
-    pub(super) fn address(&self) -> u64 {
-        self.address
-    }
-}
-
-impl Drop for Memory {
-    fn drop(&mut self) {
-        // SAFETY: a stream holds each buffer that its work uses.
-        let _ = self.context.enter().and_then(|()| unsafe { call!(cuMemFree_v2(self.address)) });
     }
 }

@@ -75,7 +75,7 @@ impl Stream {
 
 impl Queue for Stream {
     fn write_bytes(&mut self, buffer: &Buffer, offset: usize, bytes: &[u8]) -> Result<()> {
-        let to = buffer.reach::<Memory>(offset, bytes.len()).address + offset as u64;
+        let to = buffer.reach::<Memory>(offset, bytes.len()).address() + offset as u64;
         self.context.enter()?;
         // SAFETY: both ranges are live until the wait.
         unsafe {
@@ -85,7 +85,7 @@ impl Queue for Stream {
     }
 
     fn read_bytes(&mut self, buffer: &Buffer, offset: usize, bytes: &mut [u8]) -> Result<()> {
-        let from = buffer.reach::<Memory>(offset, bytes.len()).address + offset as u64;
+        let from = buffer.reach::<Memory>(offset, bytes.len()).address() + offset as u64;
         self.wait()?;
         let to = bytes.as_mut_ptr().cast();
         // SAFETY: both ranges are live until the wait.
@@ -95,7 +95,7 @@ impl Queue for Stream {
     }
 
     fn zero(&mut self, buffer: &Buffer, len: usize) -> Result<()> {
-        let address = buffer.reach::<Memory>(0, len).address;
+        let address = *buffer.reach::<Memory>(0, len).address();
         self.context.enter()?;
         self.in_use.push(buffer.clone());
         // SAFETY: the range lies in a buffer that is kept until the next wait.
@@ -109,7 +109,7 @@ impl Queue for Stream {
             Value::Bytes(bytes) => bytes.as_ptr() as *mut c_void,
             Value::Buffer(buffer) => {
                 self.in_use.push(buffer.clone());
-                (&raw const buffer.reach::<Memory>(0, 0).address) as *mut c_void
+                std::ptr::from_ref(buffer.reach::<Memory>(0, 0).address()) as *mut c_void
             }
         };
         let mut places: Vec<_> = arguments.iter().map(place_of).collect();

@@ -1,0 +1,112 @@
+//! The spectra of half-overlapping Hann frames, a frame to a lane.
+
+use std::borrow::Cow;
+
+use rayon::prelude::*;
+
+use crate::compute::fft::{Complexes, Strip, gather, turn};
+use crate::compute::pages::Pages;
+use crate::compute::simd::{MOST_LANES, Routine, Tier, Vector, transpose, vectorised};
+use crate::math::Complex32;
+use crate::rfi::Noise;
+
+/// The frames in one task of a thread.
+pub const TASK_FRAMES: usize = 4 * MOST_LANES;
+
+pub fn hann(len: usize) -> Vec<f32> {
+    (0..len).map(|n| 0.5 - 0.5 * turn(n, len).re).collect()
+}
+
+/// That of one polarisation. Frame i is centred on sample i·len/2. The frames at the ends reach
+/// round to the other end, so that all hold as much noise.
+pub struct Spectrogram<'a> {
+    samples: &'a [Complex32],
+    pub strip: &'a Strip,
+    /// Its signs alternate, so that bin 0 is the lowest frequency.
+    window: Vec<f32>,
+    pub tier: Tier,
+}
+
+impl<'a> Spectrogram<'a> {
+    pub fn new(samples: &'a [Complex32], strip: &'a Strip, tier: Tier) -> Self {
+        // This keeps the powers of samples on any scale within the range of an f32.
+        let parts = samples.iter().step_by(257).map(Complex32::l1_norm);
+        let loudest = parts.filter(|part| part.is_finite()).fold(0.0, f32::max);
+        let scale = if loudest.is_normal() { loudest.recip() } else { 1.0 };
+        let signed = hann(strip.len()).into_iter().zip([scale, -scale].into_iter().cycle());
+        Self { samples, strip, window: signed.map(|(weight, sign)| weight * sign).collect(), tier }
+    }
+
+    /// The powers of all frames, with the noise brought to 1, and what that took.
+    pub fn flat_powers(&self) -> (Pages<f32>, Noise) {
+        let len = self.strip.len();
+        let frames = (2 * self.samples.len()).div_ceil(len) + 1;
+        let mut powers = Pages::zeros(frames * len);
+        powers.par_chunks_mut(TASK_FRAMES * len).enumerate().for_each(|(task, powers)| {
+            self.tier.run(Squaring { spectrogram: self, first: task * TASK_FRAMES, powers });
+        });
+        let noise = Noise::flatten(&mut powers, len, self.tier);
+        (powers, noise)
+    }
+
+    /// Transforms the frames from `first` on. Bin k is left in the row `strip.places[k]`.
+    pub fn transform<V: Vector>(&self, first: usize, rows: &mut [Complexes<V>]) {
+        let hop = self.strip.len() / 2;
+        let samples = self.around(first * hop + self.samples.len() - hop, (V::LANES + 1) * hop);
+        vectorised!(V, {
+            let tiles = rows.chunks_exact_mut(Strip::LEAST).zip(self.window.chunks(Strip::LEAST));
+            for (tile, (rows, weights)) in tiles.enumerate() {
+                gather(&samples, |lane| lane * hop + tile * Strip::LEAST, rows);
+                for (row, &weight) in rows.iter_mut().zip(weights) {
+                    *row = row.scaled(V::splat(weight));
+                }
+            }
+            self.strip.in_place(rows);
+        })
+    }
+
+    /// So many samples from `first` on, round and round.
+    fn around(&self, first: usize, count: usize) -> Cow<'a, [Complex32]> {
+        let rest = &self.samples[first % self.samples.len()..];
+        match rest.get(..count) {
+            Some(samples) => samples.into(),
+            None => rest.iter().chain(self.samples.iter().cycle()).take(count).copied().collect(),
+        }
+    }
+}
+
+/// Sets the powers of some frames, from `first` on.
+struct Squaring<'a> {
+    spectrogram: &'a Spectrogram<'a>,
+    first: usize,
+    powers: &'a mut [f32],
+}
+
+impl Routine for Squaring<'_> {
+    type Output = ();
+
+    fn run<V: Vector>(self) {
+        let Self { spectrogram, first, powers } = self;
+        let len = spectrogram.strip.len();
+        let mut rows = vec![Complexes::<V>::zero(); len];
+        for (index, powers) in powers.chunks_mut(V::LANES * len).enumerate() {
+            spectrogram.transform(first + index * V::LANES, &mut rows);
+            let rows = &rows;
+            vectorised!(V, {
+                for (tile, places) in spectrogram.strip.places.chunks_exact(V::LANES).enumerate() {
+                    transpose::<V>(
+                        #[inline(always)]
+                        |bin| rows[places[bin] as usize].norm(),
+                        #[inline(always)]
+                        |frame, values| {
+                            let first = frame * len + tile * V::LANES;
+                            if let Some(powers) = powers.get_mut(first..first + V::LANES) {
+                                powers.copy_from_slice(values.lanes());
+                            }
+                        },
+                    );
+                }
+            });
+        }
+    }
+}
