@@ -17,7 +17,7 @@ use std::ops::RangeInclusive;
 
 use serde::{Deserialize, Serialize};
 
-use crate::compute::fft::{Complexes, OddTransform};
+use crate::compute::fft::{Complexes, OddTransform, gather};
 use crate::compute::simd::{Routine, Tier, Vector, vectorised};
 use crate::error::Result;
 use crate::math::Complex32;
@@ -132,31 +132,34 @@ impl FilterBank {
         self.tier.run(Filtering { bank: self, inputs, first, places: &places, outputs });
     }
 
-    /// `sums[j] = Σ h[n]·window[n]` over all n = j mod M, some columns at a time, in registers.
+    /// For the window of each instant in turn, `sums[j] = Σ h[n]·window[n]` over all n = j mod M.
+    /// The instants' sums lie `pitch` apart, each twice over, so that any rotation of them is a run.
     #[inline(always)]
-    fn fold(&self, window: &[Complex32], sums: &mut [Complex32]) {
-        match sums.len() {
-            16.. => self.fold_by::<16>(window, sums),
-            4.. => self.fold_by::<4>(window, sums),
-            2.. => self.fold_by::<2>(window, sums),
-            _ => self.fold_by::<1>(window, sums),
+    fn fold(&self, inputs: &[Complex32], sums: &mut [Complex32], pitch: usize) {
+        match self.division.subbands {
+            16.. => self.fold_by::<16>(inputs, sums, pitch),
+            4.. => self.fold_by::<4>(inputs, sums, pitch),
+            2.. => self.fold_by::<2>(inputs, sums, pitch),
+            _ => self.fold_by::<1>(inputs, sums, pitch),
+        }
+    }
+
+    /// N columns at a time, whose weights stay in the first-level cache for all the instants.
+    #[inline(always)]
+    fn fold_by<const N: usize>(&self, inputs: &[Complex32], sums: &mut [Complex32], pitch: usize) {
+        let Division { subbands, decimation } = self.division;
+        for column in (0..subbands).step_by(N).map(|column| column.min(subbands - N)) {
+            for (instant, sums) in sums.chunks_mut(pitch).enumerate() {
+                let window = &inputs[instant * decimation..][..self.weights.len()];
+                let totals = self.fold_columns::<N>(window, column);
+                sums[column..][..N].copy_from_slice(&totals);
+                sums[subbands + column..][..N].copy_from_slice(&totals);
+            }
         }
     }
 
     #[inline(always)]
-    fn fold_by<const N: usize>(&self, window: &[Complex32], sums: &mut [Complex32]) {
-        for column in (0..sums.len()).step_by(N) {
-            self.fold_columns::<N>(window, column.min(sums.len() - N), sums);
-        }
-    }
-
-    #[inline(always)]
-    fn fold_columns<const N: usize>(
-        &self,
-        window: &[Complex32],
-        at: usize,
-        sums: &mut [Complex32],
-    ) {
+    fn fold_columns<const N: usize>(&self, window: &[Complex32], at: usize) -> [Complex32; N] {
         let mut totals = [Complex32::ZERO; N];
         let mut start = at;
         while let Some(weights) = self.weights.get(start..start + N) {
@@ -165,9 +168,9 @@ impl FilterBank {
                 total.re += input.re * weight.re;
                 total.im += input.im * weight.im;
             }
-            start += sums.len();
+            start += self.division.subbands;
         }
-        sums[at..][..N].copy_from_slice(&totals);
+        totals
     }
 }
 
@@ -188,21 +191,20 @@ impl Routine for Filtering<'_> {
         let Self { bank, inputs, first, places, outputs } = self;
         let Division { subbands, decimation } = bank.division;
         let instants = outputs.len() / places.len();
-        let mut sums = vec![Complex32::ZERO; subbands];
-        let mut points = vec![Complexes::<V>::zero(); subbands];
+        let padded = subbands.next_multiple_of(V::LANES);
+        let pitch = subbands + padded;
+        let mut sums = vec![Complex32::ZERO; V::LANES * pitch];
+        let mut points = vec![Complexes::<V>::zero(); padded];
         let mut spare = points.clone();
         vectorised!(V, {
             for instant in (0..instants).step_by(V::LANES) {
-                for lane in 0..V::LANES {
-                    let start = (instant + lane) * decimation;
-                    bank.fold(&inputs[start..][..bank.weights.len()], &mut sums);
-                    // The exponent counts from the stream's first sample, not from the window's.
-                    sums.rotate_right((first + start as i64).rem_euclid(subbands as i64) as usize);
-                    for (point, sum) in points.iter_mut().zip(&sums) {
-                        point.re.lanes_mut()[lane] = sum.re;
-                        point.im.lanes_mut()[lane] = sum.im;
-                    }
-                }
+                bank.fold(&inputs[instant * decimation..], &mut sums, pitch);
+                // The exponent counts from the stream's first sample, not from the window's.
+                let rotated = |lane: usize| {
+                    let start = first + ((instant + lane) * decimation) as i64;
+                    lane * pitch + (-start).rem_euclid(subbands as i64) as usize
+                };
+                gather(&sums, rotated, &mut points);
                 bank.transform.apply(&mut points, &mut spare);
                 for (outputs, &place) in outputs.chunks_exact_mut(instants).zip(places) {
                     let parts = points[place].re.lanes().iter().zip(points[place].im.lanes());
