@@ -1,6 +1,8 @@
 //! Confirming the sites of one rung after another. The best is taken first, and what it explains
 //! is removed, so a bright signal is confirmed once and hides nothing that crosses it.
 
+use std::collections::VecDeque;
+
 use rayon::prelude::*;
 
 use super::chance::Odds;
@@ -12,8 +14,10 @@ use super::scan::{Extent, Scan, Ticks};
 use super::trace::{self, Trace};
 use crate::math::Span;
 
-/// The seeds that threads look at side by side. It must not depend on their number.
+/// The seeds that are all looked at in the same scan, before any of their signals is taken out.
 const SEEDS_AT_ONCE: usize = 64;
+/// While nothing is taken out, the threads look at up to so many more, and meet less often.
+const MOST_SEEDS_AHEAD: usize = 32 * SEEDS_AT_ONCE;
 /// A piece is crowded, and the rest of it is left, after so many signals. They bound its time.
 const MOST_SIGNALS: usize = 4000;
 /// The same, for the seeds of one rung that no signal explains.
@@ -49,12 +53,14 @@ impl Harvest {
     pub fn confirm(&mut self, scan: &mut dyn Scan, rung: &Rung, mut sites: Vec<Site>) {
         let extent = *scan.extent();
         sites.sort_by_key(|site| std::cmp::Reverse(site.sum));
-        let mut seeds = sites.into_iter().map(|site| Seed {
+        let mut seeds = sites.iter().map(|&site| Seed {
             path: rung.path(site, &extent),
             ticks: rung.ticks(site.window, &extent),
             spare_strength: rung.spare_strength(site.sum),
         });
         let mut removed = Vec::new();
+        let mut looks = VecDeque::new();
+        let mut ahead = 0;
         for _ in 0..MOST_SEEDS / SEEDS_AT_ONCE {
             let is_open =
                 |seed: &Seed, removed: &[Removed]| !seed.is_explained(removed, rung, &extent);
@@ -64,11 +70,17 @@ impl Harvest {
             if batch.is_empty() {
                 return;
             }
-            let follower = Follower { scan, odds: &self.odds };
-            let look = |seed: &Seed| follower.passing(seed.path, &seed.ticks, rung.bin_hz);
-            let looks: Vec<_> = batch.par_iter().map(look).collect();
+            if looks.is_empty() {
+                let follower = Follower { scan, odds: &self.odds };
+                let look = |seed: &Seed| follower.passing(seed.path, &seed.ticks, rung.bin_hz);
+                let later = seeds.clone().filter(|seed| is_open(seed, &removed)).take(ahead);
+                let later = Vec::from_iter(later);
+                looks = batch.par_iter().chain(&later).with_max_len(4).map(look).collect();
+                ahead = (8 * (ahead + SEEDS_AT_ONCE)).min(MOST_SEEDS_AHEAD);
+            }
             let known = removed.len();
-            for (seed, mut look) in batch.iter().zip(looks).filter(|(_, look)| look.is_some()) {
+            let in_turn = batch.iter().zip(looks.drain(..batch.len()));
+            for (seed, mut look) in in_turn.filter(|(_, look)| look.is_some()) {
                 let follower = Follower { scan, odds: &self.odds };
                 if removed.len() > known {
                     let look_again = || follower.passing(seed.path, &seed.ticks, rung.bin_hz);
@@ -84,6 +96,10 @@ impl Harvest {
                     band_hz: band_hz(fit.path, &fit.ticks, fit.width_hz, &extent),
                     fit,
                 });
+            }
+            if removed.len() > known {
+                looks.clear();
+                ahead = 0;
             }
         }
         self.crowded = true;

@@ -21,8 +21,8 @@ pub enum Interest {
 /// ones it was offered or, among those taken highest first, in what order. Its demands may only
 /// rise as a run goes on.
 pub trait Collector: Clone + Send + Sync {
-    /// The pairs in a run's first batch. Limits that start low flag nearly everything in it.
-    const FIRST_PAIRS: usize = 1;
+    /// Whether its limits start so low that nearly everything is flagged, and then rise.
+    const LIMITS_START_LOW: bool = true;
 
     /// The least score of this kind that may still be kept.
     fn floor(&self, job: &Job, kind: Kind) -> f32;

@@ -34,7 +34,7 @@ use crate::multibeam::exact::Job;
 use crate::multibeam::screen::{Backend, Limits, Screen, Screened, Stage, StageTimes};
 use crate::sah::signal::PerKind;
 use head_start::HeadStart;
-use screening::Batch;
+use screening::{Batch, Pace};
 use spot_check::SpotChecks;
 
 /// A run between two pairs: all that a checkpoint needs.
@@ -121,8 +121,7 @@ pub fn run<C: Collector>(
 ) -> Result<Statistics> {
     let name = compute.to_string();
     let pool = &compute.pool;
-    let (batch_time, most_waiting) = (backend.batch_time(), backend.most_waiting());
-    let first_pairs = backend.first_pairs().max(C::FIRST_PAIRS);
+    let pace = Pace::new::<C>(backend);
     let mut screen = backend.load(job).map_err(|error| error.about(&name))?;
     let headroom = PerKind([f32::INFINITY; 5]);
     let statistics =
@@ -131,9 +130,7 @@ pub fn run<C: Collector>(
         job,
         pool,
         observer,
-        batch_time,
-        most_waiting,
-        first_pairs,
+        pace,
         head_start: HeadStart::new(job),
         statistics,
         settling_up_to: 0,
@@ -175,9 +172,7 @@ struct Run<'a, C> {
     job: &'a Job,
     pool: &'a ThreadPool,
     observer: &'a dyn Observer<C>,
-    batch_time: std::time::Duration,
-    most_waiting: usize,
-    first_pairs: usize,
+    pace: Pace,
     head_start: HeadStart,
     statistics: Statistics,
     /// The end of the batch in hand.
@@ -186,7 +181,7 @@ struct Run<'a, C> {
 
 impl<C: Collector> Run<'_, C> {
     fn pipeline(&mut self, screen: &mut dyn Screen, progress: &mut Progress<C>) -> Result<()> {
-        let Self { job, observer, batch_time, most_waiting, first_pairs, head_start, .. } = *self;
+        let Self { job, observer, pace, head_start, .. } = *self;
         let over = AtomicBool::new(false);
         let proceed = || {
             (observer.proceed() && !over.load(Ordering::Relaxed))
@@ -201,16 +196,9 @@ impl<C: Collector> Run<'_, C> {
         std::thread::scope(|scope| {
             let (send_batch, batches) = mpsc::channel();
             let (send_limits, limits) = mpsc::channel();
-            let ahead = screening::Ahead {
-                job,
-                screen,
-                batch_time,
-                most_waiting,
-                send_batch,
-                limits,
-                proceed: &proceed,
-            };
-            scope.spawn(move || ahead.run(first_pair, first_pairs, first_limits));
+            let ahead =
+                screening::Ahead { job, screen, pace, send_batch, limits, proceed: &proceed };
+            scope.spawn(move || ahead.run(first_pair, first_limits));
 
             let settle_all = || {
                 for batch in batches {

@@ -93,7 +93,7 @@ impl Shortlist {
 
 impl Collector for Shortlist {
     /// Its limits are the thresholds from the start.
-    const FIRST_PAIRS: usize = 256;
+    const LIMITS_START_LOW: bool = false;
 
     fn floor(&self, job: &Job, kind: Kind) -> f32 {
         job.plan.report_floor[kind]

@@ -150,9 +150,10 @@ fn mixed_down<V: Vector>(
     let weights = [fewest, fewest + 1].map(|count| (count as f32).sqrt().recip());
     let points_at_once = BLOCK.div_ceil(fewest);
     let mut series = vec![Complex32::ZERO; bands.polarisations * points];
-    let mut mixers = Vec::new();
-    let mut factors = Vec::new();
-    let mut products = Vec::new();
+    let most_runs = points_at_once * (fewest + 1) / RUN + 2;
+    let mut mixers = Vec::with_capacity(most_runs);
+    let mut factors = vec![[Complex32::ZERO; RUN]; most_runs];
+    let mut products = factors.clone();
     vectorised!(V, {
         for first in (0..points).step_by(points_at_once) {
             let block = first..points.min(first + points_at_once);
@@ -162,11 +163,10 @@ fn mixed_down<V: Vector>(
             for tick in (from..edge(block.end)).step_by(RUN) {
                 mixers.push(Mixer::new(bands, path, ticks.start + tick));
             }
-            factors.resize(mixers.len(), [Complex32::ZERO; RUN]);
             for (mixer, factors) in mixers.iter().zip(&mut factors) {
+                mixer.prefetch(bands);
                 mixer.set(factors);
             }
-            products.resize(mixers.len(), [Complex32::ZERO; RUN]);
             for (polarisation, series) in series.chunks_mut(points).enumerate() {
                 let samples = &bands.samples[bands.start(polarisation, 0)..];
                 for ((mixer, factors), products) in mixers.iter().zip(&factors).zip(&mut products) {
@@ -197,7 +197,7 @@ struct Mixer {
 }
 
 impl Mixer {
-    /// For the run from a tick on, whose samples it starts to fetch.
+    /// For the run from a tick on.
     #[inline(always)]
     fn new(bands: &Bands, path: Path, tick: usize) -> Self {
         let fixed = |turns: f64| (turns * 4_294_967_296.0) as i64 as u32;
@@ -205,15 +205,19 @@ impl Mixer {
         let time_s = tick as f64 * tick_s;
         let band = bands.band_of(path.at(time_s + RUN as f64 / 2.0 * tick_s) * tick_s);
         let middle = bands.middle(band);
-        for polarisation in 0..bands.polarisations {
-            let run = bands.samples.as_ptr().wrapping_add(bands.start(polarisation, band) + tick);
-            prefetch(run.cast::<[Complex32; RUN]>());
-        }
         Self {
             first_sample: bands.start(0, band) + tick,
             start: fixed(path.turns_at(time_s)).wrapping_sub(fixed(middle * (tick % 8) as f64)),
             linear: fixed(path.at(time_s) * tick_s - middle),
             quadratic: fixed(path.drift_at(time_s) * tick_s * tick_s / 2.0),
+        }
+    }
+
+    #[inline(always)]
+    fn prefetch(&self, bands: &Bands) {
+        for polarisation in 0..bands.polarisations {
+            let first = bands.start(polarisation, 0) + self.first_sample;
+            prefetch(bands.samples.as_ptr().wrapping_add(first).cast::<[Complex32; RUN]>());
         }
     }
 
