@@ -6,6 +6,8 @@
 
 use std::ops::Range;
 
+use rayon::prelude::*;
+
 use crate::compute::simd::Tier;
 use crate::math;
 
@@ -15,6 +17,8 @@ const BLOCK: usize = 16;
 const WIDEST_REACH: usize = 32;
 /// The bins of a row that are judged together for a burst.
 const TILE: usize = 256;
+/// About the cells in one task of a thread.
+const TASK_CELLS: usize = 1 << 18;
 /// The median of the absolute values of Gaussian noise, in standard deviations.
 const QUARTILE: f64 = 0.6745;
 
@@ -53,10 +57,7 @@ impl Noise {
         };
         let by_bin = reciprocals(&blocks, bins, WIDEST_REACH, holds_line);
         let mut noise = Self { by_bin, by_row, variance: 0.0, correlation: 0.0 };
-        tier.vectorise(
-            #[inline(always)]
-            || noise.even_out(powers, rough.clip),
-        );
+        noise.even_out(powers, rough.clip, tier);
         noise
     }
 
@@ -76,13 +77,47 @@ impl Noise {
     }
 
     /// Measures the tiles, and scales the powers.
+    fn even_out(&mut self, powers: &mut [f32], clip: f32, tier: Tier) {
+        let bins = self.by_bin.len();
+        let task_rows = TASK_CELLS.div_ceil(bins);
+        let measure = |(task, powers)| {
+            tier.vectorise(
+                #[inline(always)]
+                || self.moments(task * task_rows, powers, clip),
+            )
+        };
+        let moments: Vec<_> =
+            powers.par_chunks(task_rows * bins).enumerate().map(measure).collect();
+        let usual = |moment: fn(&Moments) -> f32| {
+            trimmed_mean(moments.iter().flatten().flatten().map(moment).collect())
+        };
+        let mean = 1.0 + usual(|tile| tile.mean);
+        let variance = usual(|tile| tile.variance);
+        self.variance = variance / (mean * mean);
+        self.correlation = usual(|tile| tile.covariance) / variance;
+        self.by_row.iter_mut().for_each(|gain| gain.factor /= mean as f32);
+
+        let scale = |(task, (powers, moments)): (usize, (_, &Vec<_>))| {
+            tier.vectorise(
+                #[inline(always)]
+                || self.scale(task * task_rows, powers, moments, mean),
+            )
+        };
+        let tasks = powers.par_chunks_mut(task_rows * bins).zip(&moments).enumerate();
+        let bursts: Vec<_> = tasks.flat_map_iter(scale).collect();
+        for (row, tile, factor) in bursts {
+            self.by_row[row].tiles.push((tile, factor));
+        }
+    }
+
+    /// Those of each tile of some rows, from the row `first` on, unless some of the tile is silent.
     #[inline(always)]
-    fn even_out(&mut self, powers: &mut [f32], clip: f32) {
+    fn moments(&self, first: usize, powers: &[f32], clip: f32) -> Vec<Option<Moments>> {
         let bins = self.by_bin.len();
         let mut factors = vec![0.0; bins];
         let mut flat = vec![0.0; bins];
         let mut moments = Vec::new();
-        for (row, powers) in powers.chunks(bins).enumerate() {
+        for (row, powers) in (first..).zip(powers.chunks(bins)) {
             self.factors(row, &mut factors);
             for ((to, power), factor) in flat.iter_mut().zip(powers).zip(&factors) {
                 *to = at_most(power * factor, clip) - 1.0;
@@ -92,19 +127,27 @@ impl Noise {
                 moments.push(if is_live { Some(Moments::of(&flat[tile])) } else { None });
             }
         }
-        let usual = |moment: fn(&Moments) -> f32| {
-            trimmed_mean(moments.iter().flatten().map(moment).collect())
-        };
-        let mean = 1.0 + usual(|tile| tile.mean);
-        self.variance = usual(|tile| tile.variance) / (mean * mean);
-        self.correlation = usual(|tile| tile.covariance) / usual(|tile| tile.variance);
-        self.by_row.iter_mut().for_each(|gain| gain.factor /= mean as f32);
+        moments
+    }
 
+    /// Scales some rows, given their tiles' moments and the usual mean of those. Gives the row, the
+    /// bins and the further factor of each tile that needed one.
+    #[inline(always)]
+    fn scale(
+        &self,
+        first: usize,
+        powers: &mut [f32],
+        moments: &[Option<Moments>],
+        mean: f64,
+    ) -> Vec<(usize, Range<usize>, f32)> {
+        let bins = self.by_bin.len();
         let spread = (self.variance / TILE.min(bins) as f64).sqrt();
         // That of a gamma distribution.
         let usual_median = 1.0 - self.variance.min(1.0) * 0.31;
-        let mut moments = moments.into_iter();
-        for (row, powers) in powers.chunks_mut(bins).enumerate() {
+        let mut factors = vec![0.0; bins];
+        let mut moments = moments.iter();
+        let mut bursts = Vec::new();
+        for (row, powers) in (first..).zip(powers.chunks_mut(bins)) {
             self.factors(row, &mut factors);
             for (power, &factor) in powers.iter_mut().zip(&factors) {
                 let scaled = *power * factor;
@@ -122,10 +165,11 @@ impl Noise {
                 if level > 0.0 && (level - 1.0).abs() > 6.0 * spread {
                     let factor = level.recip() as f32;
                     powers[tile.clone()].iter_mut().for_each(|power| *power *= factor);
-                    self.by_row[row].tiles.push((tile, factor));
+                    bursts.push((row, tile, factor));
                 }
             }
         }
+        bursts
     }
 }
 
@@ -146,14 +190,14 @@ struct Rough {
 
 impl Rough {
     fn of(powers: &[f32], bins: usize) -> Self {
-        let mut sample = Vec::new();
-        let gain = |row: &[f32]| {
+        let gain = |sample: &mut Vec<f32>, row: &[f32]| {
             sample.clear();
             let cells = row.iter().step_by(bins.div_ceil(256));
             sample.extend(cells.filter(|power| power.is_normal() && **power > 0.0));
-            if sample.is_empty() { 0.0 } else { math::median(&mut sample) }
+            if sample.is_empty() { 0.0 } else { math::median(sample) }
         };
-        let gains = Vec::from_iter(powers.chunks(bins).map(gain));
+        let rows = powers.par_chunks(bins).with_min_len(TASK_CELLS.div_ceil(bins));
+        let gains: Vec<_> = rows.map_init(Vec::new, gain).collect();
         let live = Vec::from_iter((0..gains.len()).filter(|&row| gains[row] > 0.0));
         if live.is_empty() {
             return Self { by_bin: vec![0.0; bins], gains, clip: 1.0 };
@@ -163,6 +207,7 @@ impl Rough {
             let row = live[index * live.len() / count];
             powers[row * bins + bin] / gains[row]
         };
+        let mut sample = Vec::new();
         let level = |first: usize| {
             sample.clear();
             let width = BLOCK.min(bins - first);

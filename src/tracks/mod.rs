@@ -116,6 +116,9 @@ pub struct Prediction {
 }
 
 /// Finds the tracks in raw data whose frequency at their own middle lies in `own_hz`.
+///
+/// Call it from outside the pool. A thread of the pool that waits for its own work takes up any other,
+/// and should not get a whole piece to do, with all its waits for a GPU.
 pub fn search(data: &Data, own_hz: Span, settings: &Settings, compute: &Compute) -> Result<Found> {
     let band_hz = match data {
         Data::Voltages(voltages) => voltages.rate_hz,
@@ -126,10 +129,12 @@ pub fn search(data: &Data, own_hz: Span, settings: &Settings, compute: &Compute)
         Device::Cpu(tier) => tier,
         _ => Tier::chosen()?,
     };
-    let searched = compute.pool.install(|| match data {
-        Data::Voltages(voltages) => search_voltages(voltages, settings, &compute.device, tier),
-        Data::Powers(powers) => Ok(search_powers(powers, settings, &compute.device, tier)),
-    })?;
+    let searched = match data {
+        Data::Voltages(voltages) => search_voltages(voltages, settings, compute, tier)?,
+        Data::Powers(powers) => {
+            compute.pool.install(|| search_powers(powers, settings, &compute.device, tier))
+        }
+    };
     let Some(mut found) = searched else {
         return Ok(Found {
             tracks: Vec::new(),
@@ -179,20 +184,23 @@ fn prepare(voltages: &Voltages, settings: &Settings, tier: Tier) -> Option<(Ladd
 fn search_voltages(
     voltages: &Voltages,
     settings: &Settings,
-    device: &Device,
+    compute: &Compute,
     tier: Tier,
 ) -> Result<Option<Found>> {
-    let Some((ladder, prepared)) = prepare(voltages, settings, tier) else { return Ok(None) };
+    let pool = &compute.pool;
+    let Some((ladder, prepared)) = pool.install(|| prepare(voltages, settings, tier)) else {
+        return Ok(None);
+    };
     let Prepared { mut bands, carriers, blanked_hz } = prepared;
     let mut harvest = Harvest::new(Odds::new(ladder.extent, settings), carriers);
-    let mut screen = Screen::new(device)?;
+    let mut screen = Screen::new(compute)?;
     for (index, rung) in ladder.rungs.iter().enumerate() {
         let is_deepest = index + 1 == ladder.rungs.len();
         let sites = if is_deepest { Screen::audited_sites } else { Screen::sites };
         let sites = sites(&mut screen, &bands, harvest.signals, rung)?;
-        harvest.confirm(&mut bands, rung, sites);
+        pool.install(|| harvest.confirm(&mut bands, rung, sites));
     }
-    let mut found = conclude(harvest, &ladder.extent, &ladder.rungs, blanked_hz);
+    let mut found = pool.install(|| conclude(harvest, &ladder.extent, &ladder.rungs, blanked_hz));
     // The band is a circle.
     for track in &mut found.tracks {
         track.offset_hz = wrap(track.offset_hz, ladder.extent.band_hz);

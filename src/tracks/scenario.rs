@@ -69,10 +69,10 @@ impl Scenario {
         let prepared =
             compute.pool.install(|| prepare(&self.voltages, &lenient, Tier::available()[0]));
         let (ladder, prepared) = prepared.expect("a scenario is long enough");
-        let mut screen = Screen::new(&compute.device)?;
+        let mut screen = Screen::new(compute)?;
         let mut sites = Vec::new();
         for rung in &ladder.rungs {
-            sites.extend(compute.pool.install(|| screen.sites(&prepared.bands, 0, rung))?);
+            sites.extend(screen.sites(&prepared.bands, 0, rung)?);
         }
         let found =
             search(&Data::Voltages(self.voltages.clone()), Span::ALL, &self.settings, compute)?;

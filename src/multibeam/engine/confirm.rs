@@ -48,15 +48,18 @@ impl Confirming<'_> {
             }
         }
 
-        // The first of each kind usually rules out the rest, so rounds start narrow.
+        // The first of each kind usually rules out the rest, so rounds start no wider than the
+        // threads that the kinds have between them.
         contenders.retain(|flag| collector.interest(job, flag) != Interest::None);
         contenders.sort_unstable_by(|a, b| {
             a.site.kind.cmp(&b.site.kind).then(b.bound.total_cmp(&a.bound))
         });
         let mut queues: Vec<_> =
             contenders.chunk_by(|a, b| a.site.kind == b.site.kind).map(<[_]>::iter).collect();
+        let threads = rayon::current_num_threads();
         for round_number in 0.. {
-            let width = (1 << round_number.min(8)).min(2 * rayon::current_num_threads());
+            let width =
+                ((threads / Kind::ALL.len()).clamp(1, 3) << round_number.min(8)).min(2 * threads);
             let wanted = |flag: &&FlaggedSite| collector.interest(job, flag) != Interest::None;
             let round: Vec<FlaggedSite> = queues
                 .iter_mut()

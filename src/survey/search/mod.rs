@@ -215,7 +215,7 @@ impl Searcher {
         match (&piece.pass.search, &quiet.data) {
             (Search::Pulses(_), _) => unreachable!("it has cleaned and searched for itself"),
             (Search::Tracks(settings), _) => {
-                pool.install(|| tracks::search(quiet, settings, &self.compute, &mut hits))?;
+                tracks::search(quiet, settings, &self.compute, &mut hits)?;
             }
             (Search::Probe(lines), _) => pool.install(|| tracks::probe(&piece, lines, &mut hits)),
             (Search::MultiBeam(settings), Data::Voltages(voltages)) => {

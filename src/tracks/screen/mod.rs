@@ -8,10 +8,14 @@ mod gpu;
 
 mod reference;
 
+use std::sync::Arc;
+
+use rayon::ThreadPool;
+
 use super::plan::{RATE_STEP, Rung, Site};
 use super::scan::Scan;
 use super::voltages::Bands;
-use crate::compute::device::Device;
+use crate::compute::device::{Compute, Device};
 use crate::compute::pages::Pages;
 use crate::compute::simd::Tier;
 use crate::error::{ErrorKind, Result};
@@ -24,6 +28,7 @@ type Peak = u32;
 /// What screens the sub-bands of one piece.
 pub struct Screen {
     way: Way,
+    pool: Arc<ThreadPool>,
     cells: Cells,
 }
 
@@ -34,13 +39,13 @@ enum Way {
 }
 
 impl Screen {
-    pub fn new(device: &Device) -> Result<Self> {
-        let way = match device {
+    pub fn new(compute: &Compute) -> Result<Self> {
+        let way = match &compute.device {
             Device::Reference => Way::Reference,
             Device::Cpu(tier) => Way::Cpu(*tier),
             Device::Gpu(gpu) => Way::Gpu(Box::new(gpu::Screen::new(gpu)?)),
         };
-        Ok(Self { way, cells: Cells::default() })
+        Ok(Self { way, pool: Arc::clone(&compute.pool), cells: Cells::default() })
     }
 
     /// The sites of a rung. `edition` changes whenever the sub-bands do.
@@ -49,25 +54,25 @@ impl Screen {
         let mut take = |rate, peaks: &[Peak]| sites.extend(self::sites(rung, rate, peaks));
         let cells = &mut self.cells;
         match &mut self.way {
-            Way::Reference => {
+            Way::Reference => self.pool.install(|| {
                 for rate in rung.rates() {
                     reference::spectra(bands, rung, rate, cells);
                     take(rate, &reference::peaks(cells, rung, rate));
                 }
-            }
-            Way::Cpu(tier) => {
+            }),
+            Way::Cpu(tier) => self.pool.install(|| {
                 let lines = cpu::Lines::new(rung, *tier);
                 for rate in rung.rates() {
                     cpu::spectra(bands, rung, rate, *tier, cells);
                     take(rate, &lines.peaks(cells, rate));
                 }
-            }
+            }),
             Way::Gpu(gpu) => gpu.screen(bands, edition, rung, &mut take)?,
         }
         Ok(sites)
     }
 
-    /// Like [`sites`](Self::sites), but the processor repeats one rate of a GPU's work, which the
+    /// Like [`sites`](Self::sites), but the processor meanwhile repeats one rate of a GPU's work, which the
     /// samples choose. A faulty card cannot plant a track, but it could hide one.
     pub fn audited_sites(
         &mut self,
@@ -78,10 +83,18 @@ impl Screen {
         let Way::Gpu(_) = self.way else { return self.sites(bands, edition, rung) };
         let lot = bands.samples[bands.samples.len() / 3].re.to_bits() as usize;
         let rate = rung.rates().start() + (lot % rung.rates().count()) as i32;
-        cpu::spectra(bands, rung, rate, bands.tier(), &mut self.cells);
-        let peaks = cpu::Lines::new(rung, bands.tier()).peaks(&self.cells, rate);
-        for _ in 0..2 {
-            let found = self.sites(bands, edition, rung)?;
+        let mut cells = Cells::default();
+        let mut peaks = Vec::new();
+        let first = Arc::clone(&self.pool).in_place_scope(|scope| {
+            scope.spawn(|_| {
+                cpu::spectra(bands, rung, rate, bands.tier(), &mut cells);
+                peaks = cpu::Lines::new(rung, bands.tier()).peaks(&cells, rate);
+            });
+            self.sites(bands, edition, rung)
+        });
+        let again = std::iter::once_with(|| self.sites(bands, edition, rung));
+        for found in std::iter::once(first).chain(again) {
+            let found = found?;
             if found.iter().copied().filter(|site| site.rate == rate).eq(sites(rung, rate, &peaks))
             {
                 return Ok(found);

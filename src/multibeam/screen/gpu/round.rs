@@ -22,8 +22,8 @@ const STREAMS: usize = 3;
 /// The share of the card that one launch aims at. Launches overlap and costs are rough, so this
 /// keeps each under 20 ms, which a desktop does not notice.
 const LAUNCH_TIME: Duration = Duration::from_millis(2);
-/// Few enough that the start-up test overfills the buffer.
-const FIRST_FLAG_CAPACITY: usize = 4096;
+/// Enough for a usual unit's first batch, which flags the most.
+const FIRST_FLAG_CAPACITY: usize = 1 << 17;
 const COUNTERS_PER_CHUNK: usize = 2;
 
 /// What rounds run on and write to, and what they have shown of the card.
