@@ -98,7 +98,8 @@ fn split_after_header(bytes: &[u8]) -> Result<(&[u8], &[u8])> {
     const CLOSING: &[u8] = b"</workunit_header>";
     let refuse = |cause: &str| Err(ErrorKind::Header.because(cause));
     let Some(start) = memmem::find(bytes, b"<workunit_header") else {
-        let cause = files::what_else(bytes).unwrap_or("it has no <workunit_header>");
+        let cause = files::what_else(bytes)
+            .unwrap_or("it has no <workunit_header>. For a recording, use `waterhole search`");
         return refuse(&format!("not a work unit: {cause}"));
     };
     if memmem::find(&bytes[..start], b"<result>").is_some() {

@@ -6,7 +6,8 @@ use rayon::prelude::*;
 use serde::Serialize;
 
 use super::inject::{self, Recovery};
-use super::layout::{Run, percent};
+use super::reach::percent;
+use super::run::Run;
 use crate::compute::device::Device;
 use crate::compute::simd::Tier;
 use crate::dispersed::{

@@ -3,13 +3,13 @@
 use std::ops::Range;
 
 use super::{PulseInjection, PulseSearch};
-use crate::dispersed::{self, Folding, Settings};
+use crate::dispersed::{self, Settings};
 use crate::error::{Error, ErrorKind, Result};
 use crate::math::Span;
 use crate::recording::{Choices, Origin, Recording, Slot, Stretch};
 use crate::survey::plan::{Pass, Plan};
 use crate::survey::search::Search;
-use crate::text::{counted, general, seconds};
+use crate::text::general;
 
 /// The samples or powers of all channels in a usual piece.
 const PIECE_VALUES: u64 = 1 << 24;
@@ -168,7 +168,7 @@ fn too_many_series() -> Error {
     )
 }
 
-fn check_series(plan: &dispersed::Plan, samples: u64) -> Result<()> {
+pub(super) fn check_series(plan: &dispersed::Plan, samples: u64) -> Result<()> {
     let is_long = plan.folded_octaves().any(|(_, octave)| samples >> octave.level > MOST_BINS);
     if is_long || plan.series_len(samples) > MOST_SERIES { Err(too_many_series()) } else { Ok(()) }
 }
@@ -198,125 +198,4 @@ fn check_size(
         )));
     }
     Ok(())
-}
-
-/// The passes of one unbroken stretch of a recording, in order.
-#[derive(Clone, Copy)]
-pub(super) struct Run<'a>(pub &'a [Pass]);
-
-impl<'a> Run<'a> {
-    /// Every stretch of a plan.
-    pub fn all_of(plan: &'a Plan) -> impl Iterator<Item = Self> {
-        plan.passes
-            .chunk_by(|a, b| a.scan == b.scan && a.slot.origin_s == b.slot.origin_s)
-            .map(Self)
-    }
-
-    pub fn pieces(self) -> impl Iterator<Item = (&'a Pass, &'a PulseSearch)> + Clone {
-        self.0.iter().filter_map(|pass| Some((pass, pass.search.pulses()?)))
-    }
-
-    pub fn first(self) -> (&'a Pass, &'a PulseSearch) {
-        self.pieces().next().expect("a sound plan has one search for pulses throughout")
-    }
-
-    pub fn plan(self) -> Result<dispersed::Plan> {
-        let (pass, search) = self.first();
-        search.plan(&pass.slot)
-    }
-
-    pub fn samples(self) -> u64 {
-        self.pieces().map(|(_, search)| search.own_len()).sum()
-    }
-
-    pub fn length_s(self) -> f64 {
-        self.samples() as f64 / self.0[0].slot.row_rate_hz()
-    }
-
-    /// Its share of a survey's false alarms, which goes by time.
-    pub fn share_of(self, plan: &'a Plan) -> f64 {
-        self.length_s() / Self::all_of(plan).map(Self::length_s).sum::<f64>()
-    }
-}
-
-/// Whether a plan of sound passes has no search for pulses, or has nothing but unbroken runs of one.
-pub fn is_sound(plan: &Plan) -> bool {
-    let follows = |[earlier, later]: &[Pass; 2]| {
-        let Some((a, b)) = earlier.search.pulses().zip(later.search.pulses()) else { return false };
-        a.own.end == b.own.start
-            && (&a.settings, &a.centres_hz, a.samples) == (&b.settings, &b.centres_hz, b.samples)
-            && Slot { rows: later.slot.rows.clone(), ..earlier.slot.clone() } == later.slot
-    };
-    let is_whole = |run: Run| {
-        run.0[0].search.pulses().is_some()
-            && run.0.array_windows().all(follows)
-            && run.samples() >= run.first().1.samples
-            && run.plan().and_then(|plan| check_series(&plan, run.samples())).is_ok()
-    };
-    !plan.is_of_pulses() || Run::all_of(plan).all(is_whole)
-}
-
-/// What a survey tries in its first stretch, and what it could find there, as labels and values.
-pub fn reach(survey: &Plan) -> Result<Vec<(&'static str, String)>> {
-    let Some(stretch) = Run::all_of(survey).next().filter(|_| survey.is_of_pulses()) else {
-        return Ok(Vec::new());
-    };
-    let plan = stretch.plan()?;
-    let samples = (stretch.samples() as f64 / stretch.share_of(survey)) as u64;
-    let Settings { dm, period_s, false_alarms, .. } = plan.settings;
-    let finest = plan.finest();
-    let sweep = seconds(dm.high.max(-dm.low) * plan.band.sweep_s());
-    let dms = match finest.trials {
-        1 => format!("{}, which sweeps the band in {sweep}", dm.low),
-        trials => format!(
-            "{} to {}, in {} {} apart; the longest sweep is {sweep}",
-            dm.low,
-            dm.high,
-            counted(trials, "trial"),
-            general(finest.dm_step, 3)
-        ),
-    };
-    let coarsest =
-        plan.single_octaves().map(|(_, octave)| octave).max_by_key(|octave| octave.level);
-    let need = |octave: &dispersed::Octave, width: usize| {
-        let snr = plan.least_snr(octave, width, samples);
-        let rise = plan
-            .rise(snr, width as f64 * octave.noise)
-            .map(|rise| format!(", or {} of the noise's power", percent(rise)));
-        format!(
-            "{} needs S/N {snr:.1}{}",
-            seconds(width as f64 * octave.bin_s),
-            rise.unwrap_or_default()
-        )
-    };
-    let widths = [Some(need(finest, 1)), coarsest.map(|octave| need(octave, 6))];
-    let mut facts = vec![
-        ("DM", dms),
-        ("Single pulses", Vec::from_iter(widths.into_iter().flatten()).join("; ")),
-    ];
-    let folding = Folding {
-        plan: &plan,
-        samples: stretch.samples(),
-        pieces: Vec::new(),
-        false_alarms: false_alarms * stretch.share_of(survey),
-    };
-    if let Some((Span { low, high }, snr)) = period_s.zip(folding.least_snr()) {
-        let rise = plan.rise(snr, 0.02 * stretch.samples() as f64 * plan.band.noise());
-        let rise = rise.map(|rise| {
-            format!(", or {} of the noise's power through 2% of each turn", percent(rise))
-        });
-        facts.push((
-            "Folds",
-            format!("{low} to {high} s; a pulsar needs S/N {snr:.1}{}", rise.unwrap_or_default()),
-        ));
-    }
-    Ok(facts)
-}
-
-/// A share, to two or three digits.
-pub(super) fn percent(share: f64) -> String {
-    format!(
-        "{}%",
-        if share < 0.1 { general(100.0 * share, 2) } else { format!("{:.0}", 100.0 * share) }
-    )
 }

@@ -9,6 +9,8 @@ mod inject;
 mod layout;
 mod page;
 mod publish;
+mod reach;
+mod run;
 mod verdict;
 
 use std::ops::Range;
@@ -17,9 +19,10 @@ use serde::{Deserialize, Serialize};
 
 pub use catalogue::{PulseCandidate, PulseCatalogue};
 pub use inject::PulseInjection;
-pub(super) use layout::is_sound;
-pub use layout::{PulseRequest, reach};
+pub use layout::PulseRequest;
 pub use publish::publish_pulses;
+pub use reach::reach;
+pub(super) use run::is_sound;
 
 use crate::compute::device::Compute;
 use crate::dispersed::{self, Band, Found, Planted, Samples, Settings};

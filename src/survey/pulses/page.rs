@@ -3,7 +3,8 @@
 use std::collections::BTreeMap;
 
 use super::catalogue::{PulseCandidate, PulseCatalogue, PulseKind};
-use super::layout::{Run, reach};
+use super::reach::reach;
+use super::run::Run;
 use super::verdict::{FLAGS, TERMS, one_line, verdict};
 use crate::dispersed::{Plan, Portrait};
 use crate::error::Result;

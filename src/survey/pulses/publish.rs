@@ -3,8 +3,8 @@
 use std::io::{self, Write};
 
 use super::catalogue::{PulseCandidate, PulseCatalogue, PulseKind};
-use super::layout::Run;
 use super::page;
+use super::run::Run;
 use crate::dispersed::Plan;
 use crate::error::Result;
 use crate::files;

@@ -20,8 +20,8 @@ use crate::compute::gpu::{Launch, Program};
 use crate::error::{Error, ErrorKind, Result};
 use crate::files;
 
-/// Fused multiply-adds are allowed, as under CUDA. Infinities and NaN must still behave.
-const OPTIONS: &CStr = c"-cl-std=CL1.2 ";
+/// No option relaxes the arithmetic, for infinities and NaN must behave.
+const OPTIONS: &CStr = c"-cl-std=CL1.2";
 const MOST_BINARY_BYTES: u64 = 256 << 20;
 
 /// The programs that a device has built.
