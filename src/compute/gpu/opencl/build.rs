@@ -8,10 +8,12 @@ use std::sync::Mutex;
 use std::{env, fs};
 
 use opencl3::device::{CL_DEVICE_NAME, CL_DEVICE_VERSION};
+use opencl3::error_codes::{CL_INVALID_WORK_GROUP_SIZE, CL_OUT_OF_RESOURCES};
 use opencl3::kernel::{
     CL_KERNEL_WORK_GROUP_SIZE, create_kernel, get_kernel_work_group_info, release_kernel,
 };
 use opencl3::program as cl;
+use opencl3::types::cl_kernel;
 use sha2::{Digest, Sha256};
 
 use super::Context;
@@ -50,23 +52,32 @@ fn users_cache() -> Option<PathBuf> {
 
 impl Context {
     /// A new object for the kernel of a launch, whose arguments only its owner sets.
-    pub fn kernel(&self, &Launch { program, kernel, block, .. }: &Launch) -> Result<Handle> {
+    pub fn kernel(&self, &Launch { program, kernel, .. }: &Launch) -> Result<Handle> {
         let mut built = self.programs.built.lock().expect("building does not panic");
         if !built.contains_key(program.name) {
             built.insert(program.name, self.load_or_build(program)?);
         }
         let name = CString::new(kernel).expect("a kernel's name is text");
-        let handle = Handle::new(create_kernel(built[program.name].raw, &name), release_kernel)
-            .map_err(|cause| self.cannot_build(program, cause))?;
+        Handle::new(create_kernel(built[program.name].raw, &name), release_kernel)
+            .map_err(|cause| self.cannot_build(program, cause))
+    }
+
+    /// Why the driver refused a launch. It is asked for a kernel's largest group only now, since
+    /// rusticl 22.3 answers 32 and yet runs 256.
+    pub fn refusal(&self, launch: &Launch, kernel: cl_kernel, code: i32) -> Error {
+        let threads = launch.block[0] * launch.block[1];
         let device = self.card.ids.device;
-        let most = get_kernel_work_group_info(handle.raw, device, CL_KERNEL_WORK_GROUP_SIZE);
-        let most = most.map_err(reported)?.to_size();
-        let threads = block[0] * block[1];
-        if most < threads {
-            let cause = format_args!("{kernel} may have {most} threads in a group, not {threads}");
-            return Err(self.cannot_build(program, cause));
+        let most = get_kernel_work_group_info(kernel, device, CL_KERNEL_WORK_GROUP_SIZE);
+        let may_be_size = matches!(code, CL_INVALID_WORK_GROUP_SIZE | CL_OUT_OF_RESOURCES);
+        match most.map(|most| most.to_size()) {
+            Ok(most) if may_be_size && most < threads => {
+                let name = launch.kernel;
+                let cause =
+                    format_args!("{name} may have {most} threads in a group, not {threads}");
+                self.cannot_build(launch.program, cause)
+            }
+            _ => reported(code),
         }
-        Ok(handle)
     }
 
     fn load_or_build(&self, program: &Program) -> Result<Handle> {

@@ -147,10 +147,12 @@ impl Queue for CommandQueue {
         let threads: [usize; 3] = std::array::from_fn(|axis| launch.grid[axis] * block[axis]);
         let queue = self.handle.raw;
         // SAFETY: the caller's promise.
-        let event = self.follow(unsafe {
+        let queued = unsafe {
             let [threads, block] = [threads.as_ptr(), block.as_ptr()];
             cl::enqueue_nd_range_kernel(queue, kernel, 3, null(), threads, block, 0, null())
-        })?;
+        };
+        let event = queued.map_err(|code| self.context.refusal(launch, kernel, code))?;
+        let event = self.follow(Ok(event))?;
         if let Some(timed) = &mut self.timed {
             timed.push(Arc::clone(&event));
         }
