@@ -12,6 +12,8 @@ use crate::multibeam::exact::Job;
 use crate::recording::Slot;
 
 const TRIAL: Duration = Duration::from_millis(700);
+/// A processor's batches soon last ten seconds, so one thread tries no more pairs than this.
+const TRIAL_PAIRS: usize = 1280;
 /// The share of a piece's nominal cost that stays on the processor when a GPU screens tracks.
 const HOST_SHARE: f64 = 0.45;
 
@@ -48,19 +50,24 @@ impl Survey {
 fn trial(settings: &MultiBeamSettings, slot: &Slot, searcher: &Searcher) -> Result<f64> {
     let mut random = Random::new(0);
     let noise = Vec::from_iter((0..slot.row_count()).map(|_| random.noise()));
-    let job = searcher.compute().pool.install(|| Job::of_scene(&settings.scene(slot), &noise))?;
+    let mut job =
+        searcher.compute().pool.install(|| Job::of_scene(&settings.scene(slot), &noise))?;
 
     // The first drift rates hold every slow search, so they are no fair sample.
     let mut progress = Progress::new(Shortlist::default());
     progress.next_pair = job.plan.pairs.len() / 3;
     let cost_before = job.plan.cost_before(progress.next_pair);
+    let whole_cost = job.plan.cost_before(job.plan.pairs.len());
+    if !searcher.is_gpu() {
+        let threads = searcher.compute().pool.current_num_threads();
+        job.plan.pairs.truncate(progress.next_pair + TRIAL_PAIRS * threads.isqrt());
+    }
     let trial = Trial { start: Instant::now(), elapsed: Mutex::default() };
     match searcher.with_analyser(|analyser| analyser.run(&job, &mut progress, &trial)) {
         Err(error) if error.kind() != ErrorKind::Stopped => return Err(error),
         _ => {}
     }
-    let share = (job.plan.cost_before(progress.next_pair) - cost_before)
-        / job.plan.cost_before(job.plan.pairs.len());
+    let share = (job.plan.cost_before(progress.next_pair) - cost_before) / whole_cost;
     let elapsed = trial.elapsed.into_inner().expect("no holder of the lock panics");
     Ok(elapsed.as_secs_f64() / share * slot.polarisations.len() as f64)
 }
