@@ -22,7 +22,7 @@ pub(super) struct Machine {
 
 impl Machine {
     pub fn new(workers: Vec<Options>) -> Result<Self> {
-        crate::os::share_heaps();
+        crate::os::keep_heaps_small();
         Ok(Self { pool: workers[0].pool()?, workers, searchers: Vec::new() })
     }
 

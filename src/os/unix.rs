@@ -57,12 +57,15 @@ pub fn copy_owners(from: &Path, to: &Path) -> io::Result<()> {
     chown(to, Some(model.uid()), Some(model.gid()))
 }
 
-/// Has all threads allocate from two heaps. glibc gives each its own, and keeps in each what was freed
-/// there, so with 16 threads a survey's large buffers would take 40% more memory.
-pub fn share_heaps() {
+/// Keeps the heaps from holding on to what a survey has freed. glibc would give each thread a heap of
+/// its own, and would soon put buffers of up to 32 MiB in them, which costs hundreds of MiB.
+pub fn keep_heaps_small() {
     #[cfg(target_env = "gnu")]
-    // SAFETY: the setting only steers later allocations.
+    // SAFETY: the settings only steer later allocations.
     unsafe {
-        libc::mallopt(libc::M_ARENA_MAX, 2)
-    };
+        libc::mallopt(libc::M_ARENA_MAX, 2);
+        libc::mallopt(libc::M_MMAP_THRESHOLD, 16 << 20);
+        // With a fixed threshold this would stay at 128 KiB, and a heap would shrink and grow all the time.
+        libc::mallopt(libc::M_TRIM_THRESHOLD, 32 << 20);
+    }
 }

@@ -62,5 +62,5 @@ pub fn copy_owners(_from: &Path, _to: &Path) -> io::Result<()> {
     Ok(())
 }
 
-/// Does nothing: here all threads have one heap.
-pub fn share_heaps() {}
+/// Does nothing: here all threads have one heap, which keeps no large buffers.
+pub fn keep_heaps_small() {}

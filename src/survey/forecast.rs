@@ -54,22 +54,30 @@ fn trial(settings: &MultiBeamSettings, slot: &Slot, searcher: &Searcher) -> Resu
         searcher.compute().pool.install(|| Job::of_scene(&settings.scene(slot), &noise))?;
 
     // The first drift rates hold every slow search, so they are no fair sample.
-    let mut progress = Progress::new(Shortlist::default());
-    progress.next_pair = job.plan.pairs.len() / 3;
-    let cost_before = job.plan.cost_before(progress.next_pair);
+    let first_pair = job.plan.pairs.len() / 3;
     let whole_cost = job.plan.cost_before(job.plan.pairs.len());
-    if !searcher.is_gpu() {
+    if searcher.is_gpu() {
+        // A GPU's first search also loads its kernels and checks each of them.
+        seconds_per_cost(&job, first_pair, searcher)?;
+    } else {
         let threads = searcher.compute().pool.current_num_threads();
-        job.plan.pairs.truncate(progress.next_pair + TRIAL_PAIRS * threads.isqrt());
+        job.plan.pairs.truncate(first_pair + TRIAL_PAIRS * threads.isqrt());
     }
+    let pace = seconds_per_cost(&job, first_pair, searcher)?;
+    Ok(pace * whole_cost * slot.polarisations.len() as f64)
+}
+
+fn seconds_per_cost(job: &Job, first_pair: usize, searcher: &Searcher) -> Result<f64> {
+    let mut progress = Progress::new(Shortlist::default());
+    progress.next_pair = first_pair;
     let trial = Trial { start: Instant::now(), elapsed: Mutex::default() };
-    match searcher.with_analyser(|analyser| analyser.run(&job, &mut progress, &trial)) {
+    match searcher.with_analyser(|analyser| analyser.run(job, &mut progress, &trial)) {
         Err(error) if error.kind() != ErrorKind::Stopped => return Err(error),
         _ => {}
     }
-    let share = (job.plan.cost_before(progress.next_pair) - cost_before) / whole_cost;
+    let cost = job.plan.cost_before(progress.next_pair) - job.plan.cost_before(first_pair);
     let elapsed = trial.elapsed.into_inner().expect("no holder of the lock panics");
-    Ok(elapsed.as_secs_f64() / share * slot.polarisations.len() as f64)
+    Ok(elapsed.as_secs_f64() / cost)
 }
 
 struct Trial {

@@ -2,25 +2,31 @@
 //!
 //! `cuMemFree` waits for all the work on the card, that of other streams too. With several pieces in
 //! flight, each one's end would then stall the rest. Pieces are alike, so the next wants just the
-//! blocks that the last has dropped.
+//! blocks that the last has dropped. A block is kept only if its size has been wanted again before,
+//! so what a buffer has outgrown goes back.
 
-use std::collections::VecDeque;
+use std::collections::{HashSet, VecDeque};
 use std::sync::{Arc, MutexGuard};
 
 use super::Context;
 use super::driver::call;
 use crate::error::Result;
 
-/// The blocks that no buffer has, the oldest first.
-pub type Spares = VecDeque<Block>;
-
 /// The spares take at most one part in so many of the memory that may be used.
 const SPARE_SHARE: usize = 32;
 /// So few are quick to look through.
 const MOST_SPARES: usize = 1024;
 
+#[derive(Default)]
+pub struct Spares {
+    /// Those that no buffer has, the oldest first.
+    blocks: VecDeque<Block>,
+    /// The size of every block that has been dropped.
+    dropped: HashSet<usize>,
+}
+
 #[derive(Clone, Copy)]
-pub struct Block {
+struct Block {
     address: u64,
     len: usize,
 }
@@ -28,6 +34,8 @@ pub struct Block {
 /// A block that a buffer has.
 pub struct Memory {
     block: Block,
+    /// Whether a block of its size was dropped before it was asked for.
+    recurs: bool,
     most_spare_bytes: usize,
     context: Arc<Context>,
 }
@@ -42,8 +50,9 @@ impl Memory {
                 context.allocate(len)
             })?,
         };
+        let recurs = context.spares().dropped.contains(&len);
         let most_spare_bytes = usable_bytes / SPARE_SHARE;
-        Ok(Self { block, most_spare_bytes, context: Arc::clone(context) })
+        Ok(Self { block, recurs, most_spare_bytes, context: Arc::clone(context) })
     }
 
     pub fn address(&self) -> &u64 {
@@ -53,8 +62,13 @@ impl Memory {
 
 impl Drop for Memory {
     fn drop(&mut self) {
-        self.context.spares().push_back(self.block);
-        self.context.free_spares_over(self.most_spare_bytes);
+        self.context.spares().dropped.insert(self.block.len);
+        if self.recurs {
+            self.context.spares().blocks.push_back(self.block);
+            self.context.free_spares_over(self.most_spare_bytes);
+        } else {
+            self.context.free(self.block);
+        }
     }
 }
 
@@ -64,7 +78,7 @@ impl Context {
     }
 
     fn take_spare(&self, len: usize) -> Option<Block> {
-        let mut spares = self.spares();
+        let spares = &mut self.spares().blocks;
         let newest = spares.iter().rposition(|block| block.len == len)?;
         spares.remove(newest)
     }
@@ -79,15 +93,19 @@ impl Context {
 
     /// Gives back the oldest spares, until the rest take no more than `most_bytes`.
     pub(super) fn free_spares_over(&self, most_bytes: usize) {
-        let mut spares = self.spares();
+        let spares = &mut self.spares().blocks;
         let mut bytes: usize = spares.iter().map(|block| block.len).sum();
         while (bytes > most_bytes || spares.len() > MOST_SPARES)
-            && let Some(Block { address, len }) = spares.pop_front()
+            && let Some(block) = spares.pop_front()
         {
-            bytes -= len;
-            // SAFETY: a stream holds each buffer that its work uses, so none uses a spare. A lost
-            // device may refuse, and then there is nothing more to do.
-            let _ = self.enter().and_then(|()| unsafe { call!(cuMemFree_v2(address)) });
+            bytes -= block.len;
+            self.free(block);
         }
+    }
+
+    fn free(&self, block: Block) {
+        // SAFETY: a stream holds each buffer that its work uses, so none uses this block. A lost
+        // device may refuse, and then there is nothing more to do.
+        let _ = self.enter().and_then(|()| unsafe { call!(cuMemFree_v2(block.address)) });
     }
 }
