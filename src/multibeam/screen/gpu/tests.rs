@@ -23,7 +23,7 @@ use crate::sah::signal::{Kind, PerKind};
 #[derive(Clone, Copy, Debug, PartialEq)]
 enum Habit {
     Sound,
-    /// Writes every flag a hundred times.
+    /// Writes every flag so often that the first buffer overflows.
     RepeatsFlags,
     /// Counts more flags than a round may have, from a round's second group on.
     Floods,
@@ -109,7 +109,7 @@ impl Kernels for Pretending<'_> {
             flags.extend(self.screen(chunk, slot, index, stream)?);
         }
         match habit {
-            Habit::RepeatsFlags => flags = flags.repeat(100),
+            Habit::RepeatsFlags => flags = flags.repeat(3200),
             Habit::DropsFlags => flags.clear(),
             Habit::DropsInSingle(kind) if precision == Precision::Single => {
                 flags.retain(|flag| KINDS[flag.kind as usize] != kind)
