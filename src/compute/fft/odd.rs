@@ -39,7 +39,7 @@ impl OddTransform {
         (len == 1).then_some(factors)
     }
 
-    /// Transforms the first of `points`. `spare` is as long, and is left with nothing of use.
+    /// Transforms `points`, but for any padding after them. `spare` is as long, and is left with nothing of use.
     #[inline(always)]
     pub fn apply<V: Vector>(&self, points: &mut Vec<Complexes<V>>, spare: &mut Vec<Complexes<V>>) {
         let mut stride = 1;

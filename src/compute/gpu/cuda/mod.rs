@@ -150,7 +150,7 @@ impl Context {
 
 impl Drop for Context {
     fn drop(&mut self) {
-        self.free_spares_over(0);
+        self.free_spares();
         let _ = self.enter();
         // SAFETY: every stream and buffer holds the context, so none is left. A lost device may
         // refuse, and then there is nothing more to do.

@@ -123,8 +123,8 @@ impl Context {
     /// A cached program, unless it is missing, damaged or refused.
     fn load(&self, path: &Path) -> Option<Handle> {
         let file = files::read(path, MOST_BINARY_BYTES).ok()?;
-        let (checksum, binary) = file.split_first_chunk()?;
-        if u32::from_le_bytes(*checksum) != crc32fast::hash(binary) {
+        let (stored, binary) = file.split_first_chunk()?;
+        if *stored != checksum(path, binary) {
             return None;
         }
         let devices = [self.card.ids.device];
@@ -149,5 +149,11 @@ fn save(program: &Handle, path: &Path) -> Result<()> {
     if let Some(folder) = path.parent() {
         fs::create_dir_all(folder).map_err(|cause| ErrorKind::Write.because(cause))?;
     }
-    files::write(path, &[&crc32fast::hash(&binary).to_le_bytes()[..], &binary].concat())
+    files::write(path, &[&checksum(path, &binary)[..], &binary].concat())
+}
+
+/// It covers the file's name too, so that one program is never taken for another.
+fn checksum(path: &Path, binary: &[u8]) -> [u8; 4] {
+    let name = path.file_name().unwrap_or_default().as_encoded_bytes();
+    crc32fast::hash(&[name, binary].concat()).to_le_bytes()
 }

@@ -115,7 +115,7 @@ impl Rounds {
             control.wait()?;
             // Kernels may be using the job's buffers, so they must end even after a failure.
             let launched = schedule.launch(streams, outputs, flags);
-            streams.iter_mut().try_for_each(|stream| stream.queue.wait())?;
+            Stream::wait_for_all(streams)?;
             launched?;
             *launch_cost = cost * LAUNCH_TIME.div_duration_f64(start.elapsed());
             Ok(())

@@ -58,6 +58,12 @@ impl Stream {
         Ok(())
     }
 
+    /// Waits for each, even if another has failed.
+    pub fn wait_for_all(streams: &mut [Self]) -> Result<()> {
+        let waited = Vec::from_iter(streams.iter_mut().map(|stream| stream.queue.wait()));
+        waited.into_iter().collect()
+    }
+
     /// The time of the launches since the last call, if the device times them.
     pub fn lap(&mut self) -> Result<StageTimes> {
         let mut times = StageTimes::default();

@@ -138,13 +138,14 @@ impl Kernels for Tuned<'_> {
             let name = Kernel::Narrow.to_string();
             let launch = Launch::new(program, &name, [values.len().div_ceil(128), 1, 1], 128);
             let count = values.len() as u32;
-            // SAFETY: `exact` and the rest of `rounded` both hold `count` values.
+            // SAFETY: `exact` and the rest of `rounded` both hold `count` values, and the wait follows.
             unsafe {
                 stream.launch(Stage::Spectra, 0, &launch, &[&exact, &target, &count, &scale])
             }?;
+            stream.queue.wait()?;
             target += (values.len() * precision.uniform_bytes()) as Address;
         }
-        stream.queue.wait()
+        Ok(())
     }
 
     fn take_long(&self, pairs: &mut Vec<usize>, limits: &Limits, sieve: &mut Sieve) -> Vec<usize> {

@@ -89,7 +89,7 @@ pub(super) fn run<'a>(
     let mut turn = 0;
     let launched = launches.try_for_each(|launches| launches.deal(streams, &mut turn));
     // Kernels may be using the job's buffers, so they must end even after a failure.
-    streams.iter_mut().try_for_each(|stream| stream.queue.wait())?;
+    Stream::wait_for_all(streams)?;
     launched?;
 
     let queue = &mut *streams[0].queue;

@@ -63,7 +63,7 @@ pub fn screen(
         Ok(())
     });
     // Kernels may be using the job's buffers, so they must end even after a failure.
-    streams.iter_mut().try_for_each(|stream| stream.queue.wait())?;
+    Stream::wait_for_all(streams)?;
     launched?;
 
     let lags: Vec<Lags> = streams[0].queue.read(notes, 0, suspects.len() * lanes)?;
