@@ -19,5 +19,5 @@ pub use complex::Complexes;
 pub use odd::OddTransform;
 pub use planar::{Floats, Frames, Planar};
 pub use spectrogram::Spectrogram;
-pub use strip::{Strip, gather, scatter, turn};
+pub use strip::{Strip, gather, turn};
 pub use twist::Twist;

@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use super::plain::{self, Plain};
+use super::plain::{self, ScalarFft};
 use crate::math::Complex32;
 
 /// Frame i is centred on sample i·len/2. Bin k lies k/len of the band above its middle, in a work
@@ -11,8 +11,8 @@ pub struct Spectrogram {
     window: Vec<f32>,
     /// Undoes the window's scale and the transforms' gain.
     restoring: f32,
-    to_bins: Plain,
-    to_samples: Plain,
+    to_bins: ScalarFft,
+    to_samples: ScalarFft,
     scratch: Vec<Complex32>,
 }
 

@@ -153,38 +153,32 @@ impl Strip {
             let last = runs.len() / self.len - 1;
             gather(runs, |lane| lane.min(last) * self.len, rows);
             self.in_place(rows);
-            scatter(
-                #[inline(always)]
-                |k| rows[self.places[k] as usize],
-                self.len,
-                runs,
-            );
+            self.scatter(rows, runs);
         })
     }
-}
 
-/// Sets each run of `len` samples to one lane of a strip, whose row k is `row(k)`.
-#[inline(always)]
-pub fn scatter<V: Vector>(row: impl Fn(usize) -> Complexes<V>, len: usize, runs: &mut [Complex32]) {
-    assert!(len.is_multiple_of(V::LANES / 2));
-    let count = runs.len() / len;
-    // SAFETY: a complex number is two values of f32, as in C.
-    let parts: &mut [f32] = unsafe { runs.align_to_mut().1 };
-    for first in (0..len).step_by(V::LANES / 2) {
-        transpose::<V>(
-            #[inline(always)]
-            |part| {
-                let z = row(first + part / 2);
-                if part % 2 == 0 { z.re } else { z.im }
-            },
-            #[inline(always)]
-            |lane, values| {
-                if lane < count {
-                    // SAFETY: the tile lies within one of the runs.
-                    unsafe { store(parts, 2 * (lane * len + first), values) };
-                }
-            },
-        );
+    /// Sets each run of [`len`](Self::len) samples to one lane of what [`in_place`](Self::in_place) left.
+    #[inline(always)]
+    pub fn scatter<V: Vector>(&self, rows: &[Complexes<V>], runs: &mut [Complex32]) {
+        let count = runs.len() / self.len;
+        // SAFETY: a complex number is two values of f32, as in C.
+        let parts: &mut [f32] = unsafe { runs.align_to_mut().1 };
+        for (tile, places) in self.places[..self.len].chunks_exact(V::LANES / 2).enumerate() {
+            transpose::<V>(
+                #[inline(always)]
+                |part| {
+                    let z = rows[places[part / 2] as usize];
+                    if part % 2 == 0 { z.re } else { z.im }
+                },
+                #[inline(always)]
+                |lane, values| {
+                    if lane < count {
+                        // SAFETY: the tile lies within one of the runs.
+                        unsafe { store(parts, 2 * lane * self.len + tile * V::LANES, values) };
+                    }
+                },
+            );
+        }
     }
 }
 

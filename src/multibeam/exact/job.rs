@@ -5,7 +5,7 @@ use std::ops::Range;
 use rayon::prelude::*;
 
 use super::smooth::smooth;
-use crate::compute::fft::plain::{self, Plain};
+use crate::compute::fft::plain::{self, ScalarFft};
 use crate::compute::simd::Tier;
 use crate::error::Result;
 use crate::math::Complex32;
@@ -64,7 +64,7 @@ impl Job {
     }
 
     /// The unscaled transform of a pair's length, with a positive exponent and no SIMD.
-    pub fn transform(&self, pair: Pair) -> Plain {
+    pub fn transform(&self, pair: Pair) -> ScalarFft {
         plain::to_bins(self.plan.length(pair).fft_len)
     }
 

@@ -92,16 +92,20 @@ impl Screen {
             });
             self.sites(bands, edition, rung)
         });
-        let again = std::iter::once_with(|| self.sites(bands, edition, rung));
-        for found in std::iter::once(first).chain(again) {
-            let found = found?;
-            if found.iter().copied().filter(|site| site.rate == rate).eq(sites(rung, rate, &peaks))
-            {
-                return Ok(found);
+        let checked = |found: Vec<Site>| {
+            let at_rate = found.iter().copied().filter(|site| site.rate == rate);
+            let agrees = at_rate.eq(sites(rung, rate, &peaks));
+            if !agrees {
+                tracing::warn!("the GPU's sums along tracks differ from the processor's");
             }
-            tracing::warn!("the GPU's sums along tracks differ from the processor's");
+            agrees.then_some(found)
+        };
+        if let Some(found) = checked(first?) {
+            return Ok(found);
         }
-        Err(ErrorKind::Fault.because("the GPU's sums along tracks were wrong twice in a row"))
+        checked(self.sites(bands, edition, rung)?).ok_or_else(|| {
+            ErrorKind::Fault.because("the GPU's sums along tracks were wrong twice in a row")
+        })
     }
 }
 

@@ -5,7 +5,7 @@ use std::ops::Range;
 use rayon::prelude::*;
 
 use super::spectrogram::{Spectrogram, TASK_FRAMES};
-use crate::compute::fft::{Complexes, Strip, scatter};
+use crate::compute::fft::{Complexes, Strip};
 use crate::compute::simd::{MOST_LANES, Routine, Vector, flat_mut, transpose, vectorised};
 use crate::math::Complex32;
 use crate::math::random::Random;
@@ -105,12 +105,7 @@ impl Synthesis<'_> {
                 *row = rows[places[bin & (rows.len() - 1)] as usize];
             }
             self.strip.in_place(spare);
-            scatter(
-                #[inline(always)]
-                |n| spare[self.strip.places[n] as usize],
-                len,
-                parts,
-            );
+            self.strip.scatter(spare, parts);
         })
     }
 }
