@@ -28,7 +28,7 @@ pub fn to_whole_numbers(mut samples: Vec<Complex32>) -> Vec<Complex32> {
 
 /// The power that a tenth of the band lies under, at the quietest of some places in time.
 fn faintest_noise(samples: &[Complex32]) -> f32 {
-    let mut spectrogram = Spectrogram::new(FRAME_LEN);
+    let spectrogram = Spectrogram::new(FRAME_LEN);
     let spare_frames = spectrogram.frames(samples.len()) - 2 - FRAMES_AT_A_PLACE;
     let at_place = |place: usize| {
         let first = 1 + place * spare_frames / (PLACES - 1);

@@ -1,9 +1,9 @@
 //! Small pictures of power against frequency and time, with a signal's drift taken out.
 
-use rustfft::FftPlannerScalar;
 use serde::{Deserialize, Serialize};
 
 use super::{Data, Powers, Rectangle};
+use crate::compute::fft::Transform;
 use crate::math::line::Line;
 use crate::math::phase::{self, Sweep};
 use crate::math::{self, Complex32, Span};
@@ -95,7 +95,7 @@ impl Cut {
             bin_hz: rate_hz / len as f64,
             bins: self.bins.min(len),
         };
-        let transform = FftPlannerScalar::new().plan_fft_inverse(len);
+        let transform = Transform::of(len);
         let mut bins = vec![Complex32::ZERO; len];
         self.draw(grid, |spectrum, left_hz, drift_hz_per_s, powers| {
             // One rotation takes out the drift and brings the leftmost column to bin 0.
@@ -106,7 +106,7 @@ impl Cut {
             };
             for samples in polarisations {
                 sweep.rotate(&samples.as_ref()[spectrum * len..][..len], 0, &mut bins);
-                transform.process(&mut bins);
+                transform.to_bins(&mut bins);
                 powers.iter_mut().zip(&bins).for_each(|(power, bin)| *power += bin.norm_sqr());
             }
         })

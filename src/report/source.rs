@@ -57,8 +57,7 @@ impl<'a> Source<'a> {
 
     /// The powers at each lag of an autocorrelation, over their mean, if its delay is among them.
     pub fn lags(&self, lag: usize) -> Option<Vec<f32>> {
-        let lags =
-            |powers: Vec<f32>| autocorr::lag_powers(&powers, &*self.job.transform(self.pair));
+        let lags = |powers: Vec<f32>| autocorr::lag_powers(&powers);
         (lag < self.length.fft_len / 2).then(|| self.likeliest(lag, lags))
     }
 

@@ -1,8 +1,6 @@
 //! The power of the noise at each frequency of a unit.
 
-use rustfft::FftPlannerScalar;
-
-use crate::compute::fft::Spectrogram;
+use crate::compute::fft::{Spectrogram, Transform};
 use crate::math::{self, Complex32};
 
 /// The spans of time whose median is taken, so that bursts do not count.
@@ -21,7 +19,7 @@ pub struct Bandpass {
 impl Bandpass {
     pub fn of(samples: &[Complex32]) -> Self {
         let len = 1 << (samples.len() / 256).min(1024).ilog2();
-        let mut spectrogram = Spectrogram::new(len);
+        let spectrogram = Spectrogram::new(len);
         let per_span = (spectrogram.frames(samples.len()) - 2) / SPANS;
         let mut means = vec![[0.0; SPANS]; len];
         for frame in 0..SPANS * per_span {
@@ -53,14 +51,15 @@ impl Bandpass {
             (if usual > HUMP * near { usual } else { near }).sqrt().recip() / count as f32
         };
         let gains = Vec::from_iter(self.usual.iter().zip(running_median(&self.usual, 4)).map(gain));
-        let (mut planner, step) = (FftPlannerScalar::new(), count / gains.len());
-        planner.plan_fft_inverse(count).process(samples);
+        let step = count / gains.len();
+        let transform = Transform::of(count);
+        transform.to_bins(samples);
         for (index, bins) in samples.chunks_mut(step).enumerate() {
             let (from, to) = (gains[index], gains[(index + 1) % gains.len()]);
             let slope = (to - from) / step as f32;
             bins.iter_mut().zip(0..).for_each(|(bin, n)| *bin *= from + slope * n as f32);
         }
-        planner.plan_fft_forward(count).process(samples);
+        transform.to_samples(samples);
     }
 }
 

@@ -110,7 +110,7 @@ mod tests {
         let bandpass = Bandpass::of(&samples);
         assert_eq!(clean(&mut samples, bandpass, Lasting::for_all(SAMPLES / 8), 2).len(), 1);
 
-        let mut spectrogram = Spectrogram::new(512);
+        let spectrogram = Spectrogram::new(512);
         let frames = (0..spectrogram.frames(SAMPLES)).map(|f| spectrogram.powers(&samples, f));
         let frames = Vec::from_iter(frames);
         assert!(frames.iter().flatten().all(|&power| power < 20.0));

@@ -73,7 +73,7 @@ pub fn replace_with_noise(
     seed: u64,
     choose: impl Fn(usize, &[f32]) -> Vec<Option<f32>>,
 ) {
-    let mut spectrogram = Spectrogram::new(frame_len);
+    let spectrogram = Spectrogram::new(frame_len);
     let mut random = Random::new(seed);
     let original = samples.to_vec();
     let noise = Vec::from_iter(samples.iter().map(|_| random.noise()));

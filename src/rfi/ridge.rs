@@ -113,7 +113,7 @@ pub fn find(
     len: usize,
     lasting: Lasting,
 ) -> Vec<Ridge> {
-    let (mut spectrogram, noise) = (Spectrogram::new(len), bandpass.in_bins(len));
+    let (spectrogram, noise) = (Spectrogram::new(len), bandpass.in_bins(len));
     let (mut growing, mut found) = (Vec::<Ridge>::new(), Vec::new());
     let frames = spectrogram.frames(samples.len());
     for frame in 0..frames {

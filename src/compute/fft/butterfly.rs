@@ -1,5 +1,7 @@
 //! Transforms of 4 to 32 points, as straight-line code.
 
+use std::f32::consts::FRAC_1_SQRT_2;
+
 use super::Complexes;
 use crate::compute::simd::{Vector, unroll};
 use crate::math::Complex32;
@@ -36,6 +38,27 @@ pub fn butterfly<V: Vector, const N: usize>(
             unroll!(m in 0..N / 4 => output(r + 4 * m, x[m]));
         }
     });
+}
+
+/// The transform of R = 4 or 8 points, with the same bits on every tier.
+#[inline(always)]
+pub(super) fn unfused<V: Vector, const R: usize>(
+    x: impl Fn(usize) -> Complexes<V>,
+) -> [Complexes<V>; 8] {
+    if const { R == 4 } {
+        let [a, b, c, d] = four([x(0), x(1), x(2), x(3)]);
+        return [a, b, c, d, a, a, a, a];
+    }
+    let even = four([x(0), x(2), x(4), x(6)]);
+    let odd = four([x(1), x(3), x(5), x(7)]);
+    let half = V::splat(FRAC_1_SQRT_2);
+    let [first, third] = [odd[1], odd[3]];
+    // Both are turned by an eighth, and the third by a further quarter below.
+    let first = Complexes { re: (first.re - first.im) * half, im: (first.re + first.im) * half };
+    let third = Complexes { re: (third.re - third.im) * half, im: (third.re + third.im) * half };
+    let [two, six] = even[2].plus_minus_i(odd[2]);
+    let [three, seven] = even[3].plus_minus_i(third);
+    [even[0] + odd[0], even[1] + first, two, three, even[0] - odd[0], even[1] - first, six, seven]
 }
 
 /// z·exp(2πi·k / n), for constants k and n.

@@ -33,6 +33,39 @@ impl<V: Vector> Complexes<V> {
         vector
     }
 
+    /// The first numbers of a slice, in the [order](Self::place_read) that takes the fewest steps.
+    #[inline(always)]
+    pub fn read(values: &[Complex32]) -> Self {
+        // SAFETY: a complex number is two values of f32, as in C, so these fill two vectors.
+        let [low, high] = unsafe { values[..V::LANES].as_ptr().cast::<[V; 2]>().read_unaligned() };
+        let [re, im] = low.unzip(high);
+        Self { re, im }
+    }
+
+    /// The place in the slice of the number that [`read`](Self::read) puts in a lane.
+    #[inline(always)]
+    pub fn place_read(lane: usize) -> usize {
+        lane / 4 * 2 + lane % 2 + lane / 2 % 2 * V::LANES / 2
+    }
+
+    /// Sets the first numbers of a slice.
+    #[inline(always)]
+    pub fn write(self, values: &mut [Complex32]) {
+        let parts = self.re.lanes().iter().zip(self.im.lanes());
+        for (value, (&re, &im)) in values[..V::LANES].iter_mut().zip(parts) {
+            *value = Complex32::new(re, im);
+        }
+    }
+
+    /// The numbers from `first` on, out of a slice of each part.
+    #[inline(always)]
+    pub fn from_parts(re: &[f32], im: &[f32], first: usize) -> Self {
+        let mut vector = Self::zero();
+        vector.re.lanes_mut().copy_from_slice(&re[first..][..V::LANES]);
+        vector.im.lanes_mut().copy_from_slice(&im[first..][..V::LANES]);
+        vector
+    }
+
     /// exp(2πi·`phase(lane)` / 2^64).
     #[inline(always)]
     pub fn cis(phase: impl Fn(usize) -> u64) -> Self {

@@ -7,8 +7,9 @@
 mod butterfly;
 mod columns;
 mod complex;
+mod long;
 mod odd;
-pub mod plain;
+mod plain;
 mod planar;
 mod spectrogram;
 mod strip;
@@ -17,6 +18,7 @@ mod twist;
 pub use columns::{Columns, shuffled};
 pub use complex::Complexes;
 pub use odd::OddTransform;
+pub use plain::Transform;
 pub use planar::{Floats, Frames, Planar};
 pub use spectrogram::Spectrogram;
 pub use strip::{Strip, gather, turn};

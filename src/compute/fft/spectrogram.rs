@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use super::plain::{self, ScalarFft};
+use super::Transform;
 use crate::math::Complex32;
 
 /// Frame i is centred on sample i·len/2. Bin k lies k/len of the band above its middle, in a work
@@ -11,9 +11,7 @@ pub struct Spectrogram {
     window: Vec<f32>,
     /// Undoes the window's scale and the transforms' gain.
     restoring: f32,
-    to_bins: ScalarFft,
-    to_samples: ScalarFft,
-    scratch: Vec<Complex32>,
+    transform: Transform,
 }
 
 impl Spectrogram {
@@ -21,15 +19,10 @@ impl Spectrogram {
     pub fn new(len: usize) -> Self {
         let scale = (0.375 * len as f32).sqrt().recip();
         let hann = |n| libm::sinf(std::f32::consts::PI * n as f32 / len as f32).powi(2);
-        let (to_bins, to_samples) = (plain::to_bins(len), plain::to_samples(len));
-        let scratch_len =
-            to_bins.get_inplace_scratch_len().max(to_samples.get_inplace_scratch_len());
         Self {
             window: (0..len).map(|n| scale * hann(n)).collect(),
             restoring: (scale * len as f32).recip(),
-            to_bins,
-            to_samples,
-            scratch: vec![Complex32::ZERO; scratch_len],
+            transform: Transform::of(len),
         }
     }
 
@@ -46,23 +39,23 @@ impl Spectrogram {
     }
 
     /// The bins of one frame.
-    pub fn bins(&mut self, samples: &[Complex32], frame: usize) -> Vec<Complex32> {
+    pub fn bins(&self, samples: &[Complex32], frame: usize) -> Vec<Complex32> {
         let (covered, lead) = self.cover(frame, samples.len());
         let mut bins = vec![Complex32::ZERO; self.window.len()];
         let weighted = samples[covered].iter().zip(&self.window[lead..]);
         bins[lead..].iter_mut().zip(weighted).for_each(|(bin, (z, weight))| *bin = z * weight);
-        self.to_bins.process_with_scratch(&mut bins, &mut self.scratch);
+        self.transform.to_bins(&mut bins);
         bins
     }
 
     /// The powers of one frame.
-    pub fn powers(&mut self, samples: &[Complex32], frame: usize) -> Vec<f32> {
+    pub fn powers(&self, samples: &[Complex32], frame: usize) -> Vec<f32> {
         self.bins(samples, frame).iter().map(Complex32::norm_sqr).collect()
     }
 
     /// Adds to `samples` what some bins of a frame stand for.
-    pub fn add(&mut self, mut bins: Vec<Complex32>, frame: usize, samples: &mut [Complex32]) {
-        self.to_samples.process_with_scratch(&mut bins, &mut self.scratch);
+    pub fn add(&self, mut bins: Vec<Complex32>, frame: usize, samples: &mut [Complex32]) {
+        self.transform.to_samples(&mut bins);
         let (covered, lead) = self.cover(frame, samples.len());
         let parts = samples[covered].iter_mut().zip(&bins[lead..]);
         parts.for_each(|(sample, part)| *sample += part * self.restoring);
@@ -76,7 +69,8 @@ mod tests {
 
     #[test]
     fn the_frames_add_up_to_the_samples_at_both_ends_too() {
-        let (mut random, mut spectrogram) = (Random::new(1), Spectrogram::new(64));
+        let mut random = Random::new(1);
+        let spectrogram = Spectrogram::new(64);
         let samples = Vec::from_iter((0..256).map(|_| random.noise()));
         let mut again = vec![Complex32::ZERO; samples.len()];
         for frame in 0..spectrogram.frames(samples.len()) {

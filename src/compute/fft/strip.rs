@@ -3,10 +3,8 @@
 //! It decimates in frequency, in passes of radix 8 and then of radix 4. No product is fused with a
 //! sum, and a lane holds a whole transform, so the width of a vector changes nothing.
 
-use std::f32::consts::FRAC_1_SQRT_2;
-
 use super::Complexes;
-use super::butterfly::four;
+use super::butterfly::unfused;
 use crate::compute::simd::{Routine, Tier, Vector, load, store, transpose, unroll, vectorised};
 use crate::math::{Complex32, phase};
 
@@ -110,7 +108,7 @@ impl Strip {
     ) {
         let step = self.results.len();
         for (rows, &lowest) in rows.as_chunks_mut::<R>().0.iter_mut().zip(&self.results) {
-            let x = butterfly::<V, R>(
+            let x = unfused::<V, R>(
                 #[inline(always)]
                 |r| rows[r],
             );
@@ -244,7 +242,7 @@ impl Pass {
         // With i under `step` and r under R, nothing wraps. Saying so spares the checks.
         let row = |i: usize, r: usize| i.wrapping_add(r.wrapping_mul(step));
         for (i, twiddles) in self.twiddles.as_chunks::<R>().0.iter().enumerate() {
-            let x = butterfly::<V, R>(
+            let x = unfused::<V, R>(
                 #[inline(always)]
                 |r| match &input {
                     Some(input) => input(row(i, r)),
@@ -259,25 +257,6 @@ impl Pass {
             });
         }
     }
-}
-
-/// The transform of R = 4 or 8 points.
-#[inline(always)]
-fn butterfly<V: Vector, const R: usize>(x: impl Fn(usize) -> Complexes<V>) -> [Complexes<V>; 8] {
-    if const { R == 4 } {
-        let [a, b, c, d] = four([x(0), x(1), x(2), x(3)]);
-        return [a, b, c, d, a, a, a, a];
-    }
-    let even = four([x(0), x(2), x(4), x(6)]);
-    let odd = four([x(1), x(3), x(5), x(7)]);
-    let half = V::splat(FRAC_1_SQRT_2);
-    let [first, third] = [odd[1], odd[3]];
-    // Both are turned by an eighth, and the third by a further quarter below.
-    let first = Complexes { re: (first.re - first.im) * half, im: (first.re + first.im) * half };
-    let third = Complexes { re: (third.re - third.im) * half, im: (third.re + third.im) * half };
-    let [two, six] = even[2].plus_minus_i(odd[2]);
-    let [three, seven] = even[3].plus_minus_i(third);
-    [even[0] + odd[0], even[1] + first, two, three, even[0] - odd[0], even[1] - first, six, seven]
 }
 
 #[cfg(test)]

@@ -1,10 +1,9 @@
 //! Autocorrelations: the highest lags in the cosine transform of one spectrum's powers.
 
-use rustfft::Fft;
-
 use super::locate::Measurement;
 use super::spike::peaks;
 use super::{Finding, Job, Site};
+use crate::compute::fft::Transform;
 use crate::math::{Complex32, phase};
 use crate::sah::signal::Detail;
 
@@ -28,7 +27,7 @@ pub(super) fn search(job: &Job, site: Site) -> Vec<Finding> {
         };
         job.locate(site, measured)
     };
-    let lags = lag_powers(&powers, &*job.transform(pair));
+    let lags = lag_powers(&powers);
     peaks(&lags, 1, powers.len()).take(setup.settings.autocorr_per_spectrum).map(finding).collect()
 }
 
@@ -36,10 +35,10 @@ pub(super) fn search(job: &Job, site: Site) -> Vec<Finding> {
 ///
 /// By Makhoul's method: transform the even bins followed by the odd ones in reverse, with a
 /// positive exponent, and take `Y[j] = 2·Re(X[j]·exp(iπj / 2L))`.
-pub fn lag_powers(powers: &[f32], transform: &dyn Fft<f32>) -> Vec<f32> {
+pub fn lag_powers(powers: &[f32]) -> Vec<f32> {
     let (evens, odds) = (powers.iter().step_by(2), powers.iter().rev().step_by(2));
     let mut lags: Vec<Complex32> = evens.chain(odds).map(Complex32::from).collect();
-    transform.process(&mut lags);
+    Transform::of(powers.len()).to_bins(&mut lags);
     let quarter_bin = (1 << 30) / powers.len() as u32;
     let square = |(x, j): (&Complex32, u32)| {
         let y = 2.0 * (x * phase::cis(j * quarter_bin)).re;

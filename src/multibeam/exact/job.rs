@@ -5,7 +5,7 @@ use std::ops::Range;
 use rayon::prelude::*;
 
 use super::smooth::smooth;
-use crate::compute::fft::plain::{self, ScalarFft};
+use crate::compute::fft::Transform;
 use crate::compute::simd::Tier;
 use crate::error::Result;
 use crate::math::Complex32;
@@ -63,11 +63,6 @@ impl Job {
         Self::of_setup(setup, samples)
     }
 
-    /// The unscaled transform of a pair's length, with a positive exponent and no SIMD.
-    pub fn transform(&self, pair: Pair) -> ScalarFft {
-        plain::to_bins(self.plan.length(pair).fft_len)
-    }
-
     /// The de-chirped samples of some spectra.
     pub fn dechirp(&self, pair: Pair, spectra: Range<usize>) -> Vec<Complex32> {
         let fft_len = self.plan.length(pair).fft_len;
@@ -81,7 +76,7 @@ impl Job {
     /// The powers of one spectrum, in FFT order.
     pub fn spectrum(&self, pair: Pair, spectrum: usize) -> Vec<f32> {
         let mut bins = self.dechirp(pair, spectrum..spectrum + 1);
-        self.transform(pair).process(&mut bins);
+        Transform::of(bins.len()).to_bins(&mut bins);
         bins.iter().map(Complex32::norm_sqr).collect()
     }
 

@@ -2,7 +2,7 @@
 
 use rayon::prelude::*;
 
-use crate::compute::fft::plain;
+use crate::compute::fft::Transform;
 use crate::error::{ErrorKind, Result};
 use crate::math::Complex32;
 use crate::multibeam::setup::Setup;
@@ -11,9 +11,9 @@ use crate::multibeam::setup::Setup;
 pub fn smooth(samples: &[Complex32], setup: &Setup) -> Result<Vec<Complex32>> {
     let size = setup.settings.bsmooth_chunk_size;
     let boxcar = setup.settings.bsmooth_boxcar_length;
-    let (to_bins, to_samples) = (plain::to_bins(size), plain::to_samples(size));
+    let transform = Transform::of(size);
     let flatten = |chunk: &mut [Complex32]| {
-        to_bins.process(chunk);
+        transform.to_bins(chunk);
         chunk.rotate_right(size / 2); // from the most negative frequency up
         let means = window_means(chunk, boxcar);
         for (q, bin) in chunk.iter_mut().enumerate() {
@@ -21,7 +21,7 @@ pub fn smooth(samples: &[Complex32], setup: &Setup) -> Result<Vec<Complex32>> {
             *bin *= (1.0 / (0.5 * f64::from(mean)).sqrt()) as f32;
         }
         chunk.rotate_left(size / 2);
-        to_samples.process(chunk);
+        transform.to_samples(chunk);
         chunk.iter_mut().for_each(|sample| *sample /= size as f32);
     };
     let mut smoothed = samples.to_vec();

@@ -111,8 +111,7 @@ impl PairScreen<'_> {
                 self.peak(Kind::Spike, index, spectrum, fft_len);
             }
             if runs(Kind::Autocorr) {
-                let lags =
-                    times.measure(Stage::Autocorrs, || autocorr::lag_powers(spectrum, transform));
+                let lags = times.measure(Stage::Autocorrs, || autocorr::lag_powers(spectrum));
                 self.peak(Kind::Autocorr, index, &lags, fft_len);
             }
         }

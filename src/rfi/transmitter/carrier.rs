@@ -23,7 +23,7 @@ pub fn centre(
         return;
     }
     let len = (LONGER * row_len).min(1 << samples.len().ilog2());
-    let mut spectrogram = Spectrogram::new(len);
+    let spectrogram = Spectrogram::new(len);
     let mut powers = vec![0.0; len];
     for row in 0..samples.len() / len {
         let frame = spectrogram.powers(samples, 2 * row + 1);

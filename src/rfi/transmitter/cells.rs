@@ -47,7 +47,7 @@ impl Cells {
     /// Of one row in every `stride`.
     pub fn of(samples: &[Complex32], bins: usize, stride: usize) -> Self {
         let rows = samples.len() / bins / stride;
-        let mut spectrogram = Spectrogram::new(bins);
+        let spectrogram = Spectrogram::new(bins);
         let mut powers = Vec::with_capacity(rows * bins);
         for row in 0..rows {
             powers.extend(spectrogram.powers(samples, 2 * row * stride + 1));

@@ -1,9 +1,5 @@
 //! The autocorrelation screen: the highest lag in the cosine transform of a spectrum's powers.
 
-use std::sync::Arc;
-
-use rustfft::{Fft, FftPlanner};
-
 use super::cosines::{self, Cosines};
 use crate::compute::simd::Vector;
 use crate::math;
@@ -12,14 +8,14 @@ use crate::multibeam::exact::autocorr::lag_powers;
 /// Scores spectra of one length.
 pub enum Autocorr<V> {
     Usual(Box<Cosines<V>>),
-    General(Arc<dyn Fft<f32>>),
+    General,
 }
 
 impl<V: Vector> Autocorr<V> {
     pub fn new(fft_len: usize) -> Self {
         match fft_len {
             cosines::FFT_LEN => Self::Usual(Box::new(Cosines::new())),
-            _ => Self::General(FftPlanner::new().plan_fft_inverse(fft_len)),
+            _ => Self::General,
         }
     }
 
@@ -27,7 +23,7 @@ impl<V: Vector> Autocorr<V> {
     pub fn cosines(&mut self) -> Option<&mut Cosines<V>> {
         match self {
             Self::Usual(cosines) => Some(cosines),
-            Self::General(_) => None,
+            Self::General => None,
         }
     }
 
@@ -42,8 +38,8 @@ impl<V: Vector> Autocorr<V> {
                 }
                 cosines.score()
             }
-            Self::General(transform) => {
-                let lags = lag_powers(powers, &**transform);
+            Self::General => {
+                let lags = lag_powers(powers);
                 math::largest(&lags[1..]) / (math::sum(&lags) / powers.len() as f32)
             }
         }

@@ -259,7 +259,7 @@ fn coarse_rates_bound_every_rate_between_them() {
         let highest = |&index: &usize| {
             let pair = job.plan.pairs[index];
             let powers = job.spectrum(pair, run.length.spectra - 1);
-            let lags = lag_powers(&powers, &*job.transform(pair));
+            let lags = lag_powers(&powers);
             (math::largest(&powers), (math::largest(&lags[1..]) / lags[0] * fft_len as f32).sqrt())
         };
         let exact = Vec::from_iter(pairs.iter().map(highest));

@@ -176,7 +176,7 @@ impl Pretending<'_> {
                 flags.push(raw(chunk, slot, Kind::Spike, [spectrum as u32, 0], score));
             }
             if pair.searches.has(Kind::Autocorr) {
-                let lags = &autocorr::lag_powers(&powers, &*job.transform(pair))[1..];
+                let lags = &autocorr::lag_powers(&powers)[1..];
                 let count = 1 + lags.len() as u32;
                 let lags = Lags { top: math::largest(lags), sum: math::sum(lags), count };
                 let place = chunk.first_lags + slot * length.spectra + spectrum;
