@@ -135,8 +135,11 @@ impl FilterBank {
     /// For the window of each instant in turn, `sums[j] = Σ h[n]·window[n]` over all n = j mod M.
     /// The instants' sums lie `pitch` apart, each twice over, so that any rotation of them is a run.
     #[inline(always)]
-    fn fold(&self, inputs: &[Complex32], sums: &mut [Complex32], pitch: usize) {
+    fn fold<V: Vector>(&self, inputs: &[Complex32], sums: &mut [Complex32], pitch: usize) {
+        // Eight vectors of sums hide the time that an addition takes.
         match self.division.subbands {
+            256.. if V::LANES == 16 => self.fold_by::<64>(inputs, sums, pitch),
+            128.. if V::LANES >= 8 => self.fold_by::<32>(inputs, sums, pitch),
             16.. => self.fold_by::<16>(inputs, sums, pitch),
             4.. => self.fold_by::<4>(inputs, sums, pitch),
             2.. => self.fold_by::<2>(inputs, sums, pitch),
@@ -198,7 +201,7 @@ impl Routine for Filtering<'_> {
         let mut spare = points.clone();
         vectorised!(V, {
             for instant in (0..instants).step_by(V::LANES) {
-                bank.fold(&inputs[instant * decimation..], &mut sums, pitch);
+                bank.fold::<V>(&inputs[instant * decimation..], &mut sums, pitch);
                 // The exponent counts from the stream's first sample, not from the window's.
                 let rotated = |lane: usize| {
                     let start = first + ((instant + lane) * decimation) as i64;
@@ -207,11 +210,7 @@ impl Routine for Filtering<'_> {
                 gather(&sums, rotated, &mut points);
                 bank.transform.apply(&mut points, &mut spare);
                 for (outputs, &place) in outputs.chunks_exact_mut(instants).zip(places) {
-                    let parts = points[place].re.lanes().iter().zip(points[place].im.lanes());
-                    for (output, (&re, &im)) in outputs[instant..][..V::LANES].iter_mut().zip(parts)
-                    {
-                        *output = Complex32::new(re, im);
-                    }
+                    points[place].write(&mut outputs[instant..]);
                 }
             }
         });

@@ -1,6 +1,8 @@
 //! Rounding a piece's samples to whole numbers, so that it travels in few bytes and is the same in
 //! memory and in a file.
 
+use rayon::prelude::*;
+
 use crate::compute::fft::Spectrogram;
 use crate::math::{self, Complex32};
 
@@ -10,6 +12,8 @@ const STEPS_PER_SIGMA: f32 = 8.0;
 /// No part exceeds this, so that each is a whole number in f32 too.
 pub const LARGEST_PART: f32 = 4_000_000.0;
 
+/// The samples in one task of a thread.
+const TASK_LEN: usize = 1 << 18;
 const FRAME_LEN: usize = 256;
 const PLACES: usize = 16;
 const FRAMES_AT_A_PLACE: usize = 16;
@@ -17,12 +21,14 @@ const FRAMES_AT_A_PLACE: usize = 16;
 /// Scales and rounds. The step suits the noise where it is faintest, so a bright carrier, a lull or
 /// the edge of a filter costs more bits and no sensitivity.
 pub fn to_whole_numbers(mut samples: Vec<Complex32>) -> Vec<Complex32> {
-    let peak = math::peak(&samples);
+    let peak = samples.par_chunks(TASK_LEN).map(math::peak).reduce(|| 0.0, f32::max);
     let sigma = (0.5 * faintest_noise(&samples)).sqrt();
     let step = (sigma / STEPS_PER_SIGMA).max(peak / LARGEST_PART).max(f32::MIN_POSITIVE);
     // Adding 1.5·2²³ leaves no bits for a fraction, and needs no instruction beyond SSE2.
     let whole = |part: f32| (part / step + 12_582_912.0) - 12_582_912.0;
-    samples.iter_mut().for_each(|z| *z = Complex32::new(whole(z.re), whole(z.im)));
+    samples.par_chunks_mut(TASK_LEN).for_each(|samples| {
+        samples.iter_mut().for_each(|z| *z = Complex32::new(whole(z.re), whole(z.im)));
+    });
     samples
 }
 

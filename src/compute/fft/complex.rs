@@ -7,6 +7,7 @@ use crate::math::{Complex32, phase};
 
 /// One complex number in each lane.
 #[derive(Clone, Copy)]
+#[repr(C)]
 pub struct Complexes<V> {
     pub re: V,
     pub im: V,
@@ -31,6 +32,13 @@ impl<V: Vector> Complexes<V> {
             (vector.re.lanes_mut()[lane], vector.im.lanes_mut()[lane]) = (z.re, z.im);
         }
         vector
+    }
+
+    /// Pairs of vectors as real and imaginary parts.
+    #[inline(always)]
+    pub fn of_pairs(parts: &mut [V]) -> &mut [Self] {
+        // SAFETY: this type is two vectors, as in C.
+        unsafe { std::slice::from_raw_parts_mut(parts.as_mut_ptr().cast(), parts.len() / 2) }
     }
 
     /// The first numbers of a slice, in the [order](Self::place_read) that takes the fewest steps.

@@ -11,7 +11,9 @@
 
 use super::Complexes;
 use super::butterfly::{four, unfused};
-use crate::compute::simd::{MOST_LANES, Routine, Tier, Vector, transpose, unroll, vectorised};
+use crate::compute::simd::{
+    MOST_LANES, Routine, Tier, Vector, transpose, unroll, vectorised, with_room,
+};
 use crate::math::Complex32;
 
 /// The real parts and the imaginary parts of the factors for some neighbouring k.
@@ -85,21 +87,28 @@ impl Long {
 
             fn run<V: Vector>(self) {
                 let Self(long, sign, samples) = self;
-                // With a negative exponent it is the conjugate of the conjugates' transform.
-                let mut between = long.early_passes::<V>(samples, sign);
-                long.late_passes(&mut between, sign, samples);
+                with_room::<V, _>(2 * (long.rows + samples.len() / V::LANES), |room| {
+                    let (strip, between) = Complexes::of_pairs(room).split_at_mut(long.rows);
+                    // With a negative exponent it is the conjugate of the conjugates' transform.
+                    long.early_passes(samples, sign, strip, between);
+                    long.late_passes(between, sign, samples);
+                });
             }
         }
         assert_eq!(samples.len(), self.rows * self.columns);
         tier.run(Apply(self, sign, samples));
     }
 
-    /// Gives a strip of the columns, in the order of their reversed numbers, for each run of k.
-    fn early_passes<V: Vector>(&self, samples: &[Complex32], sign: f32) -> Vec<Complexes<V>> {
+    /// Sets `between` to a strip for each run of k: the columns, in the order of their reversed numbers.
+    fn early_passes<V: Vector>(
+        &self,
+        samples: &[Complex32],
+        sign: f32,
+        strip: &mut [Complexes<V>],
+        between: &mut [Complexes<V>],
+    ) {
         let Self { rows, columns, base, .. } = *self;
         vectorised!(V, {
-            let mut between = vec![Complexes::<V>::zero(); samples.len() / V::LANES];
-            let mut strip = vec![Complexes::<V>::zero(); rows];
             for first in (0..columns).step_by(V::LANES) {
                 let step = rows / base;
                 for lowest in 0..step {
@@ -119,7 +128,7 @@ impl Long {
                     }
                 }
                 combine(
-                    &mut strip,
+                    strip,
                     base,
                     &self.early,
                     #[inline(always)]
@@ -138,7 +147,6 @@ impl Long {
                     ));
                 }
             }
-            between
         })
     }
 

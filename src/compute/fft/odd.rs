@@ -3,7 +3,7 @@
 //! Nothing here is fused, and no lane meets another, so the width of the vectors does not matter.
 
 use super::Complexes;
-use crate::compute::simd::Vector;
+use crate::compute::simd::{Vector, unroll};
 use crate::math::Complex32;
 
 /// The unscaled transform with a positive exponent, by Stockham's method: one pass for each factor.
@@ -67,16 +67,18 @@ impl OddTransform {
         let roots: [Complex32; P] = std::array::from_fn(|k| self.roots[k * part]);
         for start in (0..part).step_by(stride) {
             for offset in 0..stride {
-                let mut points = [Complexes::zero(); P];
-                for (r, point) in points.iter_mut().enumerate() {
-                    *point = from[start + offset + r * part];
-                }
-                for (k, sum) in butterfly(points, &roots).into_iter().enumerate() {
-                    let Complex32 { re, im } = self.roots[start * k];
-                    let [turned, _] =
-                        sum.scaled(V::splat(re)).plus_minus_i(sum.scaled(V::splat(im)));
-                    to[start * P + offset + k * stride] = turned;
-                }
+                butterfly(
+                    #[inline(always)]
+                    |r| from[start + offset + r * part],
+                    &roots,
+                    #[inline(always)]
+                    |k, sum| {
+                        let Complex32 { re, im } = self.roots[start * k];
+                        let [turned, _] =
+                            sum.scaled(V::splat(re)).plus_minus_i(sum.scaled(V::splat(im)));
+                        to[start * P + offset + k * stride] = turned;
+                    },
+                );
             }
         }
     }
@@ -86,20 +88,30 @@ impl OddTransform {
 /// do outputs k and P - k, which saves three quarters of the products.
 #[inline(always)]
 fn butterfly<V: Vector, const P: usize>(
-    points: [Complexes<V>; P],
+    point: impl Fn(usize) -> Complexes<V>,
     roots: &[Complex32; P],
-) -> [Complexes<V>; P] {
-    let mut outputs = [points[0]; P];
-    for k in 1..=P / 2 {
-        outputs[0] = outputs[0] + (points[k] + points[P - k]);
-        let mut even = points[0];
+    mut output: impl FnMut(usize, Complexes<V>),
+) {
+    let first = point(0);
+    let mut total = first;
+    let mut sums = [first; P];
+    let mut gaps = [first; P];
+    unroll!(r in 0..P / 2 => {
+        let [low, high] = [point(r + 1), point(P - 1 - r)];
+        [sums[r], gaps[r]] = [low + high, low - high];
+        total = total + sums[r];
+    });
+    output(0, total);
+    unroll!(k in 0..P / 2 => {
+        let mut even = first;
         let mut odd = Complexes::zero();
-        for r in 1..=P / 2 {
-            let root = roots[r * k % P];
-            even = even + (points[r] + points[P - r]).scaled(V::splat(root.re));
-            odd = odd + (points[r] - points[P - r]).scaled(V::splat(root.im));
-        }
-        [outputs[k], outputs[P - k]] = even.plus_minus_i(odd);
-    }
-    outputs
+        unroll!(r in 0..P / 2 => {
+            let root = roots[(r + 1) * (k + 1) % P];
+            even = even + sums[r].scaled(V::splat(root.re));
+            odd = odd + gaps[r].scaled(V::splat(root.im));
+        });
+        let [low, high] = even.plus_minus_i(odd);
+        output(k + 1, low);
+        output(P - 1 - k, high);
+    });
 }

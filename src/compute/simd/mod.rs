@@ -103,6 +103,7 @@ mod avx512;
 mod lanes;
 #[cfg(target_arch = "aarch64")]
 mod neon;
+mod room;
 #[cfg(target_arch = "x86_64")]
 mod sse2;
 #[cfg(test)]
@@ -112,6 +113,7 @@ mod tier;
 use std::ops::{Add, Div, Mul, Sub};
 
 pub use lanes::{Mask, flat, flat_mut, load, prefetch, store, transpose};
+pub use room::with_room;
 pub use tier::{Routine, Tier};
 
 /// The most lanes that any vector has.

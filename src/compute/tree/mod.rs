@@ -21,6 +21,7 @@ mod sums;
 mod tests;
 
 use std::collections::HashMap;
+use std::iter::once;
 use std::ops::Range;
 
 pub use cyclic::Cyclic;
@@ -56,10 +57,12 @@ pub struct Tree {
     nodes: Vec<Node>,
 }
 
+/// Each is an earlier node, and the cell of it that goes into cell 0.
+type Parts = [Option<(usize, i32)>; PARTS];
+
 #[derive(Default)]
 struct Node {
-    /// Each is an earlier node, and the cell of it that goes into cell 0.
-    parts: Vec<(usize, i32)>,
+    parts: Parts,
     /// For a sum over all rows, its place among the totals.
     line: Option<usize>,
 }
@@ -73,20 +76,19 @@ struct Stretch {
 
 impl Stretch {
     /// The two halves, each with its shift, given that of the whole. One row stays whole.
-    fn halves(self, shift: i32, u: &[f64]) -> Vec<(Self, i32)> {
+    fn halves(self, shift: i32, u: &[f64]) -> impl Iterator<Item = (Self, i32)> + use<> {
         let Range { start, end } = self.rows;
         if end - start == 1 {
-            return vec![(Self { total: 0, ..self }, shift)];
+            return once((Self { total: 0, ..self }, shift)).chain(None);
         }
         let middle = start.midpoint(end);
         let shift_of = |row: usize| {
             (f64::from(self.total) * (u[row] - u[start]) / (u[end - 1] - u[start])).round() as i32
         };
         let jump = shift_of(middle);
-        vec![
-            (Self { rows: start..middle, total: shift_of(middle - 1) }, shift),
-            (Self { rows: middle..end, total: self.total - jump }, shift + jump),
-        ]
+        let upper = Self { rows: start..middle, total: shift_of(middle - 1) };
+        let lower = Self { rows: middle..end, total: self.total - jump };
+        once((upper, shift)).chain(Some((lower, shift + jump)))
     }
 }
 
@@ -119,9 +121,8 @@ impl Tree {
         shift: i32,
         u: &[f64],
         known: &mut HashMap<Stretch, usize>,
-    ) -> Vec<(usize, i32)> {
-        let halves = stretch.halves(shift, u);
-        let quarters = halves.into_iter().flat_map(|(half, shift)| half.halves(shift, u));
+    ) -> Parts {
+        let quarters = stretch.halves(shift, u).flat_map(|(half, shift)| half.halves(shift, u));
         let mut node_of = |quarter: Stretch| {
             if quarter.rows.len() == 1 {
                 return quarter.rows.start;
@@ -133,6 +134,10 @@ impl Tree {
                 self.nodes.len() - 1
             })
         };
-        quarters.map(|(quarter, shift)| (node_of(quarter), shift)).collect()
+        let mut parts = Parts::default();
+        for (part, (quarter, shift)) in parts.iter_mut().zip(quarters) {
+            *part = Some((node_of(quarter), shift));
+        }
+        parts
     }
 }

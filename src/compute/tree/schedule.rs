@@ -79,8 +79,8 @@ impl Tree {
             }
             let mut from = [0; PARTS];
             // Of three parts the first is a half by itself, so the pairs stay as the tree has them.
-            let slots = from[PARTS - node.parts.len()..].iter_mut();
-            for (slot, &(part, shift)) in slots.zip(&node.parts) {
+            let slots = from[PARTS - node.parts.iter().flatten().count()..].iter_mut();
+            for (slot, &(part, shift)) in slots.zip(node.parts.iter().flatten()) {
                 *slot = places[part] + (first + shift - needs[part].first) as usize;
                 levels[index] = levels[index].max(levels[part] + 1);
                 if reuse && needs[part].last_user == index {
@@ -102,7 +102,7 @@ impl Tree {
         let mut needs = vec![None::<Need>; self.nodes.len()];
         for (index, node) in self.nodes.iter().enumerate().rev() {
             let own = *needs[index].get_or_insert_default();
-            for &(part, shift) in &node.parts {
+            for &(part, shift) in node.parts.iter().flatten() {
                 let (first, last) = (own.first + shift, own.last + shift);
                 let need = needs[part].get_or_insert(Need { first, last, last_user: index });
                 need.first = need.first.min(first);

@@ -5,6 +5,8 @@
 
 use std::ops::Range;
 
+use rayon::prelude::*;
+
 use crate::math::{self, Span};
 use crate::tracks::Track;
 use crate::tracks::path::{Path, Point};
@@ -68,8 +70,8 @@ pub fn find(frames: &Frames) -> (Vec<Trace>, Vec<Vec<Range<usize>>>) {
     let mut bright = vec![Vec::new(); count];
     let mut growing = Vec::<Chain>::new();
     let mut ended = Vec::new();
-    for (frame, bright) in bright.iter_mut().enumerate() {
-        let runs = frames.runs(frame);
+    let runs: Vec<_> = (0..count).into_par_iter().map(|frame| frames.runs(frame)).collect();
+    for (frame, (bright, runs)) in bright.iter_mut().zip(runs).enumerate() {
         bright.extend(runs.iter().filter(|run| run.peak > GLARING).map(|run| run.bins.clone()));
         extend(&mut growing, runs);
         let has_ended = |chain: &mut Chain| {

@@ -2,7 +2,7 @@
 
 use super::Bands;
 use crate::compute::fft::{Complexes, Strip};
-use crate::compute::simd::{MOST_LANES, Routine, Vector, prefetch, vectorised};
+use crate::compute::simd::{MOST_LANES, Routine, Vector, prefetch, vectorised, with_room};
 use crate::math::{Complex32, phase};
 use crate::tracks::path::Path;
 use crate::tracks::scan::{Batch, Ticks};
@@ -39,47 +39,31 @@ impl Routine for Spectra<'_> {
         let series = mixed_down::<V>(bands, path, ticks, points);
 
         let strip = bands.strip(points);
-        let scale = V::splat(((points * bands.polarisations) as f32).recip());
-        let mut rows = vec![Complexes::<V>::zero(); points];
-        let mut sums = vec![V::zero(); 2 * reach + 1];
-        let mut spectra = vec![Batch::default(); sums.len()];
-        for trials in trials.chunks(MOST_LANES) {
-            for first in (0..MOST_LANES).step_by(V::LANES) {
-                if first >= trials.len() {
-                    let last = trials.len() - 1;
-                    spectra.iter_mut().for_each(|batch| {
-                        let power = batch[last];
-                        batch[first..].fill(power);
-                    });
-                    break;
-                }
-                let chirps = Chirps::<V>::new(&trials[first..], span_s, points);
-                let (rows, sums, spectra, series) = (&mut rows, &mut sums, &mut spectra, &series);
-                vectorised!(V, {
-                    sums.fill(V::zero());
-                    for series in series.chunks_exact(points) {
-                        strip.first_pass(
-                            rows,
-                            #[inline(always)]
-                            |n| chirps.at(n).times(Complexes::splat(series[n])),
-                        );
-                        strip.other_passes(
-                            rows,
-                            #[inline(always)]
-                            |bin, z, _| {
-                                if let Some(sum) = sums.get_mut((bin + reach) & (points - 1)) {
-                                    *sum = *sum + z.norm();
-                                }
-                            },
-                        );
+        let scale = ((points * bands.polarisations) as f32).recip();
+        with_room::<V, _>(2 * points + 2 * reach + 1, |room| {
+            let (rows, sums) = room.split_at_mut(2 * points);
+            let rows = Complexes::of_pairs(rows);
+            let mut spectra = vec![Batch::default(); sums.len()];
+            for trials in trials.chunks(MOST_LANES) {
+                for first in (0..MOST_LANES).step_by(V::LANES) {
+                    if first >= trials.len() {
+                        let last = trials.len() - 1;
+                        spectra.iter_mut().for_each(|batch| {
+                            let power = batch[last];
+                            batch[first..].fill(power);
+                        });
+                        break;
                     }
+                    let chirps = Chirps::<V>::new(&trials[first..], span_s, points);
+                    chirps.sum_powers(&series, strip, rows, sums);
                     for (batch, &sum) in spectra.iter_mut().zip(&*sums) {
-                        batch[first..][..V::LANES].copy_from_slice((sum * scale).lanes());
+                        let powers = batch[first..].iter_mut().zip(sum.lanes());
+                        powers.for_each(|(power, sum)| *power = sum * scale);
                     }
-                });
+                }
+                take(&spectra);
             }
-            take(&spectra);
-        }
+        });
     }
 }
 
@@ -110,6 +94,37 @@ impl<V: Vector> Chirps<V> {
             cubic: term(&|trial| trial.bend_hz_per_s2 * span_s * span_s * span_s / 6.0),
             step: (points as f32).recip(),
         }
+    }
+
+    /// Sets `sums` to the powers of the bins around 0 Hz, added over the polarisations' series.
+    fn sum_powers(
+        &self,
+        series: &[Complex32],
+        strip: &Strip,
+        rows: &mut [Complexes<V>],
+        sums: &mut [V],
+    ) {
+        let points = rows.len();
+        let reach = sums.len() / 2;
+        vectorised!(V, {
+            sums.fill(V::zero());
+            for series in series.chunks_exact(points) {
+                strip.first_pass(
+                    rows,
+                    #[inline(always)]
+                    |n| self.at(n).times(Complexes::splat(series[n])),
+                );
+                strip.other_passes(
+                    rows,
+                    #[inline(always)]
+                    |bin, z, _| {
+                        if let Some(sum) = sums.get_mut((bin + reach) & (points - 1)) {
+                            *sum = *sum + z.norm();
+                        }
+                    },
+                );
+            }
+        })
     }
 
     #[inline(always)]

@@ -6,7 +6,7 @@ use rayon::prelude::*;
 
 use crate::compute::fft::{Complexes, Strip, gather, turn};
 use crate::compute::pages::Pages;
-use crate::compute::simd::{MOST_LANES, Routine, Tier, Vector, transpose, vectorised};
+use crate::compute::simd::{MOST_LANES, Routine, Tier, Vector, transpose, vectorised, with_room};
 use crate::math::Complex32;
 use crate::rfi::Noise;
 
@@ -68,10 +68,15 @@ impl<'a> Spectrogram<'a> {
     /// So many samples from `first` on, round and round.
     fn around(&self, first: usize, count: usize) -> Cow<'a, [Complex32]> {
         let rest = &self.samples[first % self.samples.len()..];
-        match rest.get(..count) {
-            Some(samples) => samples.into(),
-            None => rest.iter().chain(self.samples.iter().cycle()).take(count).copied().collect(),
+        if let Some(samples) = rest.get(..count) {
+            return samples.into();
         }
+        let mut samples = rest.to_vec();
+        while samples.len() < count {
+            samples
+                .extend_from_slice(&self.samples[..self.samples.len().min(count - samples.len())]);
+        }
+        samples.into()
     }
 }
 
@@ -88,25 +93,29 @@ impl Routine for Squaring<'_> {
     fn run<V: Vector>(self) {
         let Self { spectrogram, first, powers } = self;
         let len = spectrogram.strip.len();
-        let mut rows = vec![Complexes::<V>::zero(); len];
-        for (index, powers) in powers.chunks_mut(V::LANES * len).enumerate() {
-            spectrogram.transform(first + index * V::LANES, &mut rows);
-            let rows = &rows;
-            vectorised!(V, {
-                for (tile, places) in spectrogram.strip.places.chunks_exact(V::LANES).enumerate() {
-                    transpose::<V>(
-                        #[inline(always)]
-                        |bin| rows[places[bin] as usize].norm(),
-                        #[inline(always)]
-                        |frame, values| {
-                            let first = frame * len + tile * V::LANES;
-                            if let Some(powers) = powers.get_mut(first..first + V::LANES) {
-                                powers.copy_from_slice(values.lanes());
-                            }
-                        },
-                    );
-                }
-            });
-        }
+        with_room::<V, _>(2 * len, |room| {
+            let rows = Complexes::of_pairs(room);
+            for (index, powers) in powers.chunks_mut(V::LANES * len).enumerate() {
+                spectrogram.transform(first + index * V::LANES, rows);
+                let rows = &*rows;
+                vectorised!(V, {
+                    for (tile, places) in
+                        spectrogram.strip.places.chunks_exact(V::LANES).enumerate()
+                    {
+                        transpose::<V>(
+                            #[inline(always)]
+                            |bin| rows[places[bin] as usize].norm(),
+                            #[inline(always)]
+                            |frame, values| {
+                                let first = frame * len + tile * V::LANES;
+                                if let Some(powers) = powers.get_mut(first..first + V::LANES) {
+                                    powers.copy_from_slice(values.lanes());
+                                }
+                            },
+                        );
+                    }
+                });
+            }
+        });
     }
 }

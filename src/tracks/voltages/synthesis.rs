@@ -6,7 +6,9 @@ use rayon::prelude::*;
 
 use super::spectrogram::{Spectrogram, TASK_FRAMES};
 use crate::compute::fft::{Complexes, Strip};
-use crate::compute::simd::{MOST_LANES, Routine, Vector, flat_mut, transpose, vectorised};
+use crate::compute::simd::{
+    MOST_LANES, Routine, Vector, flat_mut, transpose, vectorised, with_room,
+};
 use crate::math::Complex32;
 use crate::math::random::Random;
 use crate::rfi::Noise;
@@ -116,21 +118,23 @@ impl Routine for Task<'_> {
     fn run<V: Vector>(self) {
         let Self { synthesis, frames, mut stretches } = self;
         let len = synthesis.strip.len();
-        let mut rows = vec![Complexes::<V>::zero(); synthesis.spectrogram.strip.len()];
-        let mut factors = vec![V::zero(); rows.len()];
-        let mut spare = vec![Complexes::zero(); len];
+        let bins = synthesis.spectrogram.strip.len();
         let mut parts = vec![Complex32::ZERO; V::LANES * len];
-        for first in frames.clone().step_by(V::LANES) {
-            let in_hand = first..frames.end.min(first + V::LANES);
-            let parts = &mut parts[..in_hand.len() * len];
-            synthesis.spectrogram.transform(first, &mut rows);
-            synthesis.whiten(in_hand, &mut rows, &mut factors);
-            for (band, stretch) in stretches.iter_mut().enumerate() {
-                synthesis.divide(&rows, band, &mut spare, parts);
-                let parts = &*parts;
-                vectorised!(V, { overlap(parts, len, first - frames.start, stretch) });
+        with_room::<V, _>(3 * bins + 2 * len, |room| {
+            let (factors, rows) = room.split_at_mut(bins);
+            let (rows, spare) = Complexes::of_pairs(rows).split_at_mut(bins);
+            for first in frames.clone().step_by(V::LANES) {
+                let in_hand = first..frames.end.min(first + V::LANES);
+                let parts = &mut parts[..in_hand.len() * len];
+                synthesis.spectrogram.transform(first, rows);
+                synthesis.whiten(in_hand, rows, factors);
+                for (band, stretch) in stretches.iter_mut().enumerate() {
+                    synthesis.divide(rows, band, spare, parts);
+                    let parts = &*parts;
+                    vectorised!(V, { overlap(parts, len, first - frames.start, stretch) });
+                }
             }
-        }
+        });
     }
 }
 
