@@ -4,7 +4,7 @@
 //! into d = p div (a - 1) elements. Each further level adds the two halves of the one before.
 
 use std::ops::RangeInclusive;
-use std::sync::OnceLock;
+use std::sync::{Arc, Mutex, OnceLock, Weak};
 
 use crate::error::{ErrorKind, Result};
 use crate::math::gamma::Tail;
@@ -20,7 +20,26 @@ pub struct Folds {
     pub levels: usize,
     segment_len: usize,
     pulse_thresh: f64,
-    families: OnceLock<[Family; 3]>,
+    families: Arc<Tables>,
+}
+
+/// The three families, once their thresholds have been tabulated.
+type Tables = OnceLock<[Family; 3]>;
+
+/// The tables of any plan in use that has such folds, or else empty ones. They are slow to make, and
+/// the pieces of a recording all have the same.
+fn shared_tables(segment_len: usize, pulse_thresh: f64) -> Arc<Tables> {
+    type Entry = ((usize, f64), Weak<Tables>);
+    static IN_USE: Mutex<Vec<Entry>> = Mutex::new(Vec::new());
+    let wanted = (segment_len, pulse_thresh);
+    let mut in_use = IN_USE.lock().expect("no holder of the lock panics");
+    in_use.retain(|(_, tables)| tables.strong_count() > 0);
+    let same = in_use.iter().find(|(folds, _)| *folds == wanted);
+    same.and_then(|(_, tables)| tables.upgrade()).unwrap_or_else(|| {
+        let tables = Arc::default();
+        in_use.push((wanted, Arc::downgrade(&tables)));
+        tables
+    })
 }
 
 /// The folds that begin with the same number of stretches.
@@ -52,7 +71,7 @@ impl Folds {
             levels,
             segment_len,
             pulse_thresh: settings.pulse_thresh,
-            families: OnceLock::new(),
+            families: shared_tables(segment_len, settings.pulse_thresh),
         })
     }
 
@@ -134,6 +153,14 @@ pub(super) fn level_for_false_alarm(
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn only_like_folds_share_their_tables() {
+        let tables = shared_tables(77, 3.25);
+        assert!(Arc::ptr_eq(&tables, &shared_tables(77, 3.25)));
+        assert!(!Arc::ptr_eq(&tables, &shared_tables(78, 3.25)));
+        assert!(!Arc::ptr_eq(&tables, &shared_tables(77, 3.5)));
+    }
 
     #[test]
     fn thresholds_are_the_stock_apps() {
