@@ -9,7 +9,7 @@
 //     peaks[window][cell]
 //
 // Every number is the very same as in tracks::screen::reference.
-#include "strip.h"
+#include "tracks/block.h"
 #include "tree.h"
 
 // A *run* is one row of one band. It has two transforms: of its whole bins, and of those between.
@@ -53,10 +53,6 @@ typedef struct {
 #include "tracks/layouts.h"
 #endif
 
-// The points that one block transforms, and where it keeps them. The gaps keep its banks apart.
-#define BLOCK_POINTS 2048
-#define SPREAD(point) ((point) + ((point) >> 3))
-
 FUNCTION Complex dechirped(
     GLOBAL const Complex* samples, GLOBAL const Complex* chirps, Transforms all, uint polarisation, uint point) {
     const uint len = 1u << all.len_bits;
@@ -86,24 +82,6 @@ KERNEL(256) long_pass(
     for (uint r = 0; r < 8; r++) points[first + r * step] = x[r];
 }
 
-// One butterfly of a pass through shared memory. With fixed bounds, AMD's compiler keeps x in registers.
-FUNCTION void short_pass(
-    LOCAL Complex* points, GLOBAL const Complex* turns, uint len_bits, uint span_bits, int radix, uint number) {
-    const uint step = (1u << span_bits) / radix;
-    const uint i = number & (step - 1);
-    const uint first = (number - i) * radix + i;
-    Complex x[8];
-    UNROLL
-    for (int r = 0; r < 8; r++) {
-        if (r < radix) x[r] = points[SPREAD(first + r * step)];
-    }
-    butterfly(x, radix, turns, i << (len_bits - span_bits));
-    UNROLL
-    for (int r = 0; r < 8; r++) {
-        if (r < radix) points[SPREAD(first + r * step)] = x[r];
-    }
-}
-
 // The remaining passes, the sum over the polarisations, and the rounding. `bins` has the bin that a
 // transform leaves at each place.
 // Threads: a block takes 2048 points, and a thread 8 of them.
@@ -122,21 +100,7 @@ KERNEL(256) spectra(
                 ? dechirped(samples, chirps, all, polarisation, point)
                 : partial[polarisation * all.points + point];
         }
-        BARRIER();
-        // Passes of radix 8 come first, and leave a span of 1, 4 or 16 to those of radix 4.
-        const uint four_bits = all.span_bits % 3 == 1 ? 4 : all.span_bits % 3;
-        for (uint span_bits = all.span_bits; span_bits > four_bits; span_bits -= 3) {
-            short_pass(points, turns, all.len_bits, span_bits, 8, THREAD);
-            BARRIER();
-        }
-        for (uint span_bits = four_bits; span_bits > 0; span_bits -= 2) {
-            short_pass(points, turns, all.len_bits, span_bits, 4, THREAD);
-            short_pass(points, turns, all.len_bits, span_bits, 4, THREAD + 256);
-            BARRIER();
-        }
-        UNROLL
-        for (uint n = 0; n < 8; n++) powers[n] += power_unfused(points[SPREAD(THREAD + 256 * n)]);
-        BARRIER();
+        add_powers(points, turns, all.len_bits, all.span_bits, powers);
     }
 
     const uint len = 1u << all.len_bits;

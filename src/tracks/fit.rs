@@ -4,7 +4,7 @@
 //! loses no power between bins or between spectra. It also measures the width.
 
 use super::path::Path;
-use super::scan::{Batch, Scan, Ticks};
+use super::scan::{Batch, Extent, Scan, Ticks};
 use crate::compute::simd::MOST_LANES;
 use crate::math::Span;
 
@@ -45,7 +45,32 @@ pub struct Grid {
     pub slack_hz: f64,
 }
 
+/// A grid, as it falls on one stretch of a scan.
+pub struct Tries {
+    pub trials: Vec<Path>,
+    /// The bins in a box, from the fewest up.
+    pub widths: Vec<usize>,
+    pub slack_bins: f64,
+    /// How far from the path a box can end.
+    pub reach_hz: f64,
+}
+
 impl Grid {
+    /// Around a path of some drift.
+    pub fn over(&self, extent: &Extent, ticks: &Ticks, drift_hz_per_s: f64) -> Tries {
+        let bin_hz = extent.bin_hz(ticks);
+        let allowed = extent.widths_hz(ticks, drift_hz_per_s);
+        let in_bins = |hz: f64| (hz.max(allowed.low).min(allowed.high) / bin_hz).round() as usize;
+        let widths =
+            Vec::from_iter(widths(in_bins(self.widths_hz.low), in_bins(self.widths_hz.high)));
+        Tries {
+            trials: self.trials(extent.middle_s(ticks), extent.span_s(ticks), bin_hz),
+            slack_bins: self.slack_hz / bin_hz,
+            reach_hz: widths[widths.len() - 1] as f64 * bin_hz / 2.0 + self.slack_hz,
+            widths,
+        }
+    }
+
     /// What is added to the path, with the least changes first, which therefore win a tie.
     fn trials(&self, time_s: f64, span_s: f64, bin_hz: f64) -> Vec<Path> {
         let outwards = |index: usize| index.div_ceil(2) as f64 * [-1.0, 1.0][index % 2];
@@ -86,13 +111,10 @@ pub fn best(
     let extent = scan.extent();
     let path = path.about(extent.middle_s(ticks));
     let bin_hz = extent.bin_hz(ticks);
-    let trials = grid.trials(path.time_s, extent.span_s(ticks), bin_hz);
-    let allowed = extent.widths_hz(ticks, path.drift_hz_per_s);
-    let in_bins = |hz: f64| (hz.max(allowed.low).min(allowed.high) / bin_hz).round() as usize;
-    let widths = widths(in_bins(grid.widths_hz.low), in_bins(grid.widths_hz.high));
-    let mut bests =
-        Vec::from_iter(widths.map(|bins| Best { bins, sum: f32::MIN, trial: 0, place: 0.0 }));
-    let reach_hz = bests[bests.len() - 1].bins as f64 * bin_hz / 2.0 + grid.slack_hz;
+    let Tries { trials, widths, slack_bins, reach_hz } =
+        grid.over(extent, ticks, path.drift_hz_per_s);
+    let none_yet = |bins| Best { bins, sum: f32::MIN, trial: 0, place: 0.0 };
+    let mut bests = Vec::from_iter(widths.into_iter().map(none_yet));
 
     let mut totals = Vec::new();
     let mut first_trial = 0;
@@ -102,7 +124,7 @@ pub fn best(
             || {
                 accumulate(spectra, &mut totals);
                 for best in &mut bests {
-                    best.improve(&totals, grid.slack_hz / bin_hz, first_trial);
+                    best.improve(&totals, slack_bins, first_trial);
                 }
             },
         );
@@ -134,6 +156,18 @@ fn widths(least: usize, most: usize) -> impl Iterator<Item = usize> {
         .take_while(move |&bins| bins == first || 5 * bins <= 6 * most)
 }
 
+/// The first bins of the boxes of one width in a spectrum, whose middles lie within the slack of its own.
+#[inline(always)]
+pub fn starts(
+    bins: usize,
+    spectrum_bins: usize,
+    slack_bins: f64,
+) -> impl Iterator<Item = usize> + Clone {
+    let last = spectrum_bins - bins;
+    let lowest = (last as f64 / 2.0 - slack_bins).floor().max(0.0) as usize;
+    (lowest..=last - lowest).step_by((bins / 8).max(1))
+}
+
 /// `totals[k]` is the power above the noise in the bins under k.
 #[inline(always)]
 fn accumulate(spectra: &[Batch], totals: &mut Vec<Batch>) {
@@ -152,8 +186,7 @@ impl Best {
     fn improve(&mut self, totals: &[Batch], slack_bins: f64, first_trial: usize) {
         let bins = self.bins.min(totals.len() - 1);
         let centred = (totals.len() - 1 - bins) as f64 / 2.0;
-        let lowest = (centred - slack_bins).floor().max(0.0) as usize;
-        let starts = (lowest..=totals.len() - 1 - bins - lowest).step_by((bins / 8).max(1));
+        let starts = starts(bins, totals.len() - 1, slack_bins);
         let mut most = [f32::MIN; MOST_LANES];
         for start in starts.clone() {
             let (low, high) = (&totals[start], &totals[start + bins]);

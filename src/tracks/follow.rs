@@ -4,10 +4,10 @@
 //! search allows. It passes at 0. Each move is kept only if it raises the excess, which has charged
 //! for the move's own choices.
 
-use super::chance::{Odds, rarity};
+use super::chance::{Odds, mean_of_rarity, rarity};
 use super::fit::{self, Fit, Grid};
 use super::path::Path;
-use super::scan::{Scan, Ticks};
+use super::scan::{Extent, Scan, Ticks};
 use crate::math::Span;
 
 /// A first fit that falls further short than this is given up, over a whole scan and over a window.
@@ -18,6 +18,20 @@ const LEAST_GAIN: f64 = 0.5;
 const LEAST_SHARE: f64 = 0.02;
 const MOST_ROUNDS: usize = 12;
 const MOST_TRIMS: usize = 4;
+
+/// Around a line from a rung with bins of `bin_hz`, down to boxes eight times narrower.
+pub fn first_grid(bin_hz: f64) -> Grid {
+    let widths_hz = Span { low: bin_hz / 8.0, high: 1.5 * bin_hz };
+    Grid { drifts: 16, bends: 1, step_hz: bin_hz / 5.0, widths_hz, slack_hz: 0.7 * bin_hz }
+}
+
+/// A first look at a whole scan gives up on a straight box of so many bins unless its mean is higher.
+/// It is 1 if even that mean might do.
+pub fn hopeful_mean(extent: &Extent, odds: &Odds, bins: usize) -> f64 {
+    let all = extent.all();
+    let threshold = odds.threshold(&all, bins as f64 * extent.bin_hz(&all), 0.0);
+    mean_of_rarity(extent.terms(&all, bins), (threshold - HOPE).max(0.0))
+}
 
 pub struct Follower<'a> {
     pub scan: &'a dyn Scan,
@@ -43,11 +57,9 @@ impl Follower<'_> {
         Some(if fit.score < 0.0 { self.climb(fit) } else { fit }).filter(|fit| fit.score >= 0.0)
     }
 
-    /// Looks around a line from a rung with bins of `bin_hz`, down to boxes eight times narrower.
-    fn first_look(&self, path: Path, ticks: &Ticks, bin_hz: f64) -> Option<Fit> {
-        let widths_hz = Span { low: bin_hz / 8.0, high: 1.5 * bin_hz };
-        let grid =
-            Grid { drifts: 16, bends: 1, step_hz: bin_hz / 5.0, widths_hz, slack_hz: 0.7 * bin_hz };
+    /// The best box near a seed, unless it is too poor to give hope.
+    pub fn first_look(&self, path: Path, ticks: &Ticks, bin_hz: f64) -> Option<Fit> {
+        let grid = first_grid(bin_hz);
         if self.is_whole(ticks) {
             return Some(self.best(path, ticks, grid)).filter(|fit| fit.score > -HOPE);
         }

@@ -1,8 +1,9 @@
 //! Confirming the sites of one rung after another. The best is taken first, and what it explains
 //! is removed, so a bright signal is confirmed once and hides nothing that crosses it.
 
-use std::collections::VecDeque;
+use std::collections::{BTreeSet, VecDeque};
 
+use rayon::ThreadPool;
 use rayon::prelude::*;
 
 use super::chance::Odds;
@@ -12,6 +13,7 @@ use super::path::Path;
 use super::plan::{Rung, Site};
 use super::scan::{Extent, Scan, Ticks};
 use super::trace::{self, Trace};
+use crate::error::Result;
 use crate::math::Span;
 
 /// The seeds that are all looked at in the same scan, before any of their signals is taken out.
@@ -24,14 +26,20 @@ const MOST_SIGNALS: usize = 4000;
 const MOST_SEEDS: usize = 50_000;
 
 /// What has been found in a scan so far.
-pub struct Harvest {
+pub struct Harvest<'a> {
     pub odds: Odds,
     pub traces: Vec<Trace>,
     /// The tracks and the bursts that have been taken out.
     pub signals: usize,
     pub crowded: bool,
+    pool: &'a ThreadPool,
 }
 
+/// Given a scan, the count of signals taken out of it and the paths of some seeds, gives the numbers
+/// of seeds that a look would give up. It need not name them all.
+pub type Hopeless<'a, S> = dyn FnMut(&S, usize, &[Path]) -> Result<BTreeSet<usize>> + 'a;
+
+#[derive(Clone)]
 struct Seed {
     path: Path,
     ticks: Ticks,
@@ -45,12 +53,18 @@ struct Removed {
     band_hz: Span,
 }
 
-impl Harvest {
-    pub fn new(odds: Odds, traces: Vec<Trace>) -> Self {
-        Self { odds, traces, signals: 0, crowded: false }
+impl<'a> Harvest<'a> {
+    pub fn new(odds: Odds, traces: Vec<Trace>, pool: &'a ThreadPool) -> Self {
+        Self { odds, traces, signals: 0, crowded: false, pool }
     }
 
-    pub fn confirm(&mut self, scan: &mut dyn Scan, rung: &Rung, mut sites: Vec<Site>) {
+    pub fn confirm<S: Scan + Send>(
+        &mut self,
+        scan: &mut S,
+        rung: &Rung,
+        mut sites: Vec<Site>,
+        hopeless: &mut Hopeless<S>,
+    ) -> Result<()> {
         let extent = *scan.extent();
         sites.sort_by_key(|site| std::cmp::Reverse(site.sum));
         let mut seeds = sites.iter().map(|&site| Seed {
@@ -62,47 +76,80 @@ impl Harvest {
         let mut looks = VecDeque::new();
         let mut ahead = 0;
         for _ in 0..MOST_SEEDS / SEEDS_AT_ONCE {
-            let is_open =
-                |seed: &Seed, removed: &[Removed]| !seed.is_explained(removed, rung, &extent);
-            let batch = Vec::from_iter(
-                seeds.by_ref().filter(|seed| is_open(seed, &removed)).take(SEEDS_AT_ONCE),
-            );
+            let is_open = |seed: &Seed| !seed.is_explained(&removed, rung, &extent);
+            let batch = Vec::from_iter(seeds.by_ref().filter(is_open).take(SEEDS_AT_ONCE));
             if batch.is_empty() {
-                return;
+                return Ok(());
             }
             if looks.is_empty() {
-                let follower = Follower { scan, odds: &self.odds };
-                let look = |seed: &Seed| follower.passing(seed.path, &seed.ticks, rung.bin_hz);
-                let later = seeds.clone().filter(|seed| is_open(seed, &removed)).take(ahead);
-                let later = Vec::from_iter(later);
-                looks = batch.par_iter().chain(&later).with_max_len(4).map(look).collect();
+                let later = seeds.clone().filter(is_open).take(ahead);
+                let all = Vec::from_iter(batch.iter().cloned().chain(later));
+                let paths = Vec::from_iter(all.iter().map(|seed| seed.path));
+                // The best seeds are likely to hold a signal, which would void a verdict on the rest.
+                let skipped = match ahead {
+                    0 => BTreeSet::new(),
+                    _ => hopeless(scan, self.signals, &paths)?,
+                };
+                looks = self.looks(scan, rung, &all, &skipped);
                 ahead = (8 * (ahead + SEEDS_AT_ONCE)).min(MOST_SEEDS_AHEAD);
             }
-            let known = removed.len();
             let in_turn = batch.iter().zip(looks.drain(..batch.len()));
-            for (seed, mut look) in in_turn.filter(|(_, look)| look.is_some()) {
-                let follower = Follower { scan, odds: &self.odds };
-                if removed.len() > known {
-                    let look_again = || follower.passing(seed.path, &seed.ticks, rung.bin_hz);
-                    look = is_open(seed, &removed).then(look_again).flatten();
-                }
-                let Some(fit) = look.map(|fit| follower.climb(fit)) else { continue };
-                if self.signals == MOST_SIGNALS {
-                    self.crowded = true;
-                    return;
-                }
-                let fit = self.take(scan, fit);
-                removed.push(Removed {
-                    band_hz: band_hz(fit.path, &fit.ticks, fit.width_hz, &extent),
-                    fit,
-                });
+            let passing = Vec::from_iter(in_turn.filter_map(|(seed, look)| Some((seed, look?))));
+            if passing.is_empty() {
+                continue;
             }
-            if removed.len() > known {
-                looks.clear();
-                ahead = 0;
+            if !self.pool.install(|| self.take_all(scan, rung, passing, &mut removed)) {
+                break;
             }
+            looks.clear();
+            ahead = 0;
         }
         self.crowded = true;
+        Ok(())
+    }
+
+    /// For each seed that is not skipped, a fit that passes, if there is one.
+    fn looks(
+        &self,
+        scan: &dyn Scan,
+        rung: &Rung,
+        seeds: &[Seed],
+        skipped: &BTreeSet<usize>,
+    ) -> VecDeque<Option<Fit>> {
+        let follower = Follower { scan, odds: &self.odds };
+        let look = |(number, seed): (usize, &Seed)| match skipped.contains(&number) {
+            true => None,
+            false => follower.passing(seed.path, &seed.ticks, rung.bin_hz),
+        };
+        self.pool.install(|| seeds.par_iter().enumerate().with_max_len(4).map(look).collect())
+    }
+
+    /// Takes out the signal of the first seed, and those of the others that still pass without it.
+    /// Gives `false` if there are too many.
+    fn take_all(
+        &mut self,
+        scan: &mut dyn Scan,
+        rung: &Rung,
+        passing: Vec<(&Seed, Fit)>,
+        removed: &mut Vec<Removed>,
+    ) -> bool {
+        let extent = *scan.extent();
+        for (turn, (seed, first_look)) in passing.into_iter().enumerate() {
+            let follower = Follower { scan, odds: &self.odds };
+            let look = match turn {
+                0 => Some(first_look),
+                _ if seed.is_explained(removed, rung, &extent) => None,
+                _ => follower.passing(seed.path, &seed.ticks, rung.bin_hz),
+            };
+            let Some(fit) = look.map(|fit| follower.climb(fit)) else { continue };
+            if self.signals == MOST_SIGNALS {
+                return false;
+            }
+            let fit = self.take(scan, fit);
+            let band_hz = band_hz(fit.path, &fit.ticks, fit.width_hz, &extent);
+            removed.push(Removed { fit, band_hz });
+        }
+        true
     }
 
     /// Takes a signal out of the scan, and gives the box that went.

@@ -11,6 +11,7 @@
 mod chance;
 mod fit;
 mod follow;
+mod glance;
 mod harvest;
 mod link;
 mod path;
@@ -25,6 +26,8 @@ mod tests;
 mod trace;
 mod voltages;
 
+use std::collections::BTreeSet;
+
 use serde::{Deserialize, Serialize};
 
 use crate::compute::device::{Compute, Device};
@@ -34,6 +37,7 @@ use crate::math::line::Line;
 use crate::math::{Span, wrap};
 use crate::recording::{Data, Powers, Voltages};
 use chance::Odds;
+use glance::Glance;
 use harvest::Harvest;
 use plan::{Ladder, Rung};
 use powers::Waterfall;
@@ -132,7 +136,7 @@ pub fn search(data: &Data, own_hz: Span, settings: &Settings, compute: &Compute)
     let searched = match data {
         Data::Voltages(voltages) => search_voltages(voltages, settings, compute, tier)?,
         Data::Powers(powers) => {
-            compute.pool.install(|| search_powers(powers, settings, &compute.device, tier))
+            compute.pool.install(|| search_powers(powers, settings, compute, tier))?
         }
     };
     let Some(mut found) = searched else {
@@ -192,13 +196,17 @@ fn search_voltages(
         return Ok(None);
     };
     let Prepared { mut bands, carriers, blanked_hz } = prepared;
-    let mut harvest = Harvest::new(Odds::new(ladder.extent, settings), carriers);
+    let mut harvest = Harvest::new(Odds::new(ladder.extent, settings), carriers, pool);
     let mut screen = Screen::new(compute)?;
     for (index, rung) in ladder.rungs.iter().enumerate() {
         let is_deepest = index + 1 == ladder.rungs.len();
         let sites = if is_deepest { Screen::audited_sites } else { Screen::sites };
         let sites = sites(&mut screen, &bands, harvest.signals, rung)?;
-        pool.install(|| harvest.confirm(&mut bands, rung, sites));
+        let glance = Glance::new(&bands, rung, &harvest.odds);
+        harvest.confirm(&mut bands, rung, sites, &mut |bands, edition, paths| match &glance {
+            Some(glance) => screen.hopeless(bands, edition, glance, paths),
+            None => Ok(BTreeSet::new()),
+        })?;
     }
     let mut found = pool.install(|| conclude(harvest, &ladder.extent, &ladder.rungs, blanked_hz));
     // The band is a circle.
@@ -211,20 +219,20 @@ fn search_voltages(
 fn search_powers(
     powers: &Powers,
     settings: &Settings,
-    device: &Device,
+    compute: &Compute,
     tier: Tier,
-) -> Option<Found> {
-    let mut waterfall = Waterfall::new(powers, tier)?;
+) -> Result<Option<Found>> {
+    let Some(mut waterfall) = Waterfall::new(powers, tier) else { return Ok(None) };
     let extent = *waterfall.extent();
     let rungs = Rung::of_channels(&extent, waterfall.channels, settings);
-    let mut harvest = Harvest::new(Odds::new(extent, settings), Vec::new());
+    let mut harvest = Harvest::new(Odds::new(extent, settings), Vec::new(), &compute.pool);
     let mut cells = Cells::default();
     for rung in &rungs {
         waterfall.fill(rung, &mut cells);
-        let sites = screen::sites_of_cells(&cells, rung, device, tier);
-        harvest.confirm(&mut waterfall, rung, sites);
+        let sites = screen::sites_of_cells(&cells, rung, &compute.device, tier);
+        harvest.confirm(&mut waterfall, rung, sites, &mut |_, _, _| Ok(BTreeSet::new()))?;
     }
-    Some(conclude(harvest, &extent, &rungs, waterfall.blanked_hz))
+    Ok(Some(conclude(harvest, &extent, &rungs, waterfall.blanked_hz)))
 }
 
 fn conclude(harvest: Harvest, extent: &Extent, rungs: &[Rung], blanked_hz: Vec<Span>) -> Found {

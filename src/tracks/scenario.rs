@@ -2,6 +2,8 @@
 
 use std::fmt;
 
+use super::chance::Odds;
+use super::glance::{Glance, MARGIN};
 use super::plan::Site;
 use super::screen::Screen;
 use super::{Found, Settings, prepare, search};
@@ -12,6 +14,9 @@ use crate::math::phase::{Sweep, fixed};
 use crate::math::random::Random;
 use crate::math::{Complex32, Span};
 use crate::recording::{Data, Voltages};
+
+/// The seeds of each rung that are glanced at.
+const GLANCES: usize = 25;
 
 /// Noise with one drifting tone, and how to search it. It displays as what was drawn.
 pub struct Scenario {
@@ -24,10 +29,11 @@ pub struct Scenario {
 }
 
 /// What a device makes of a scenario.
-#[derive(PartialEq)]
 pub struct Outcome {
     /// Those of every rung, down to a level that noise often reaches.
     sites: Vec<Site>,
+    /// Those of the first of them.
+    promises: Vec<f32>,
     found: Found,
 }
 
@@ -71,12 +77,25 @@ impl Scenario {
         let (ladder, prepared) = prepared.expect("a scenario is long enough");
         let mut screen = Screen::new(compute)?;
         let mut sites = Vec::new();
+        let mut promises = Vec::new();
+        let odds = Odds::new(ladder.extent, &self.settings);
         for rung in &ladder.rungs {
-            sites.extend(screen.sites(&prepared.bands, 0, rung)?);
+            let of_rung = screen.sites(&prepared.bands, 0, rung)?;
+            if let Some(glance) = Glance::new(&prepared.bands, rung, &odds) {
+                let paths =
+                    of_rung.iter().take(GLANCES).map(|&site| rung.path(site, &ladder.extent));
+                promises.extend(screen.promises(
+                    &prepared.bands,
+                    0,
+                    &glance,
+                    &Vec::from_iter(paths),
+                )?);
+            }
+            sites.extend(of_rung);
         }
         let found =
             search(&Data::Voltages(self.voltages.clone()), Span::ALL, &self.settings, compute)?;
-        Ok(Outcome { sites, found })
+        Ok(Outcome { sites, promises, found })
     }
 
     /// Fails unless a device gives the `expected` outcome, in which the tone is found.
@@ -88,8 +107,11 @@ impl Scenario {
             (track.path().at(middle_s) - self.offset_hz).abs() < 0.5
                 && (track.drift_hz_per_s - self.drift_hz_per_s).abs() < 0.1
         };
+        let is_near = |(promise, exact): (&f32, &f32)| (promise / exact - 1.0).abs() < MARGIN / 4.0;
         let fault = if outcome.sites != expected.sites {
             "its sums along tracks differ"
+        } else if !outcome.promises.iter().zip(&expected.promises).all(is_near) {
+            "its glances at seeds differ"
         } else if outcome.found != expected.found {
             "its tracks differ"
         } else if !outcome.found.tracks.iter().any(is_tone) {

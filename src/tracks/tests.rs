@@ -15,6 +15,11 @@ fn on(device: Device) -> Compute {
     Compute { device, pool: Options::default().pool().unwrap() }
 }
 
+fn gpus() -> Vec<Device> {
+    let cards = OpenclCard::all().unwrap_or_default();
+    cards.iter().filter_map(|card| card.open(false, None).ok()).map(Device::Gpu).collect()
+}
+
 struct Sky(Vec<Complex32>);
 
 impl Sky {
@@ -55,9 +60,7 @@ fn during(low: f64, high: f64, strength: f64) -> impl Fn(f64) -> f64 {
 
 #[test]
 fn every_device_gives_the_sums_and_the_tracks_of_the_reference() {
-    let cards = OpenclCard::all().unwrap_or_default();
-    let gpus = cards.iter().filter_map(|card| card.open(false, None).ok()).map(Device::Gpu);
-    let devices = Vec::from_iter(Tier::available().into_iter().map(Device::Cpu).chain(gpus));
+    let devices = Vec::from_iter(Tier::available().into_iter().map(Device::Cpu).chain(gpus()));
     for scenario in (0..4).map(Scenario::drawn) {
         let expected = scenario.search(&on(Device::Reference)).unwrap();
         for device in &devices {
@@ -72,6 +75,52 @@ fn a_gpu_that_finds_nothing_fails_its_audit() {
     let settings = Settings { max_drift_hz_per_s: 1.0, coherence_s: None, leniency: 1.0 };
     let error = search(&Sky::noise().data(), Span::ALL, &settings, &idle).unwrap_err();
     assert_eq!(error.kind(), ErrorKind::Fault, "{error}");
+}
+
+#[test]
+fn a_gpu_spares_most_looks_but_none_that_has_hope() {
+    let settings = Settings { max_drift_hz_per_s: 4.0, coherence_s: None, leniency: 100.0 };
+    let Data::Voltages(voltages) = Sky::noise().data() else { unreachable!() };
+    let (ladder, Prepared { bands, .. }) =
+        prepare(&voltages, &settings, Tier::available()[0]).unwrap();
+    let rung = ladder.rungs.last().unwrap();
+    let sites =
+        Screen::new(&on(Device::Cpu(bands.tier()))).unwrap().sites(&bands, 0, rung).unwrap();
+    let paths = Vec::from_iter(sites.iter().map(|&site| rung.path(site, &ladder.extent)));
+    let odds = Odds::new(ladder.extent, &settings);
+    let glance = Glance::new(&bands, rung, &odds).unwrap();
+    let exact = Vec::from_iter(paths.iter().map(|&path| glance.promise(&bands, path)));
+
+    let follower = follow::Follower { scan: &bands, odds: &odds };
+    for (&path, &promise) in paths.iter().zip(&exact) {
+        let has_hope = follower.first_look(path, &ladder.extent.all(), rung.bin_hz).is_some();
+        assert!(has_hope == (promise > 1.0) || (promise - 1.0).abs() < 1e-5, "{promise}");
+    }
+    let hopeful = exact.iter().filter(|&&promise| promise > 1.0).count();
+    assert!((5..paths.len() / 5).contains(&hopeful), "{hopeful} of {}", paths.len());
+
+    let idle = on(Device::Gpu(Arc::new(Fake::new(|_, _, _| Ok(())))));
+    let error = Screen::new(&idle).unwrap().hopeless(&bands, 0, &glance, &paths).unwrap_err();
+    assert_eq!(error.kind(), ErrorKind::Fault, "{error}");
+    for gpu in gpus() {
+        let mut screen = Screen::new(&on(gpu)).unwrap();
+        let promises = screen.promises(&bands, 0, &glance, &paths).unwrap();
+        let errors =
+            promises.iter().zip(&exact).map(|(promise, exact)| (promise / exact - 1.0).abs());
+        let worst = errors.fold(0.0, f32::max);
+        println!("{hopeful} of {} seeds have hope, and the worst error is {worst:e}", paths.len());
+        assert!(worst < glance::MARGIN / 10.0, "{worst}");
+    }
+}
+
+#[test]
+fn a_gpu_finds_the_processors_chance_tracks() {
+    let settings = Settings { max_drift_hz_per_s: 1.0, coherence_s: None, leniency: 1e5 };
+    let data = Sky::noise().data();
+    let on_device = |device| search(&data, Span::ALL, &settings, &on(device)).unwrap();
+    let expected = on_device(Device::Cpu(Tier::available()[0]));
+    assert!(expected.tracks.len() > 10, "{expected:?}");
+    gpus().into_iter().for_each(|gpu| assert_eq!(on_device(gpu), expected));
 }
 
 #[test]

@@ -1,17 +1,20 @@
 //! Screening a rung: for each cell, the line through it that has the highest sum.
 //!
 //! Powers are rounded to whole numbers after transforms whose order is fixed, so every screen gives
-//! the very same sums, and none needs a margin. What is reported still comes from the exact routine.
+//! the very same sums, which need no margin. What is reported still comes from the exact routine.
+//! A GPU also [glances](super::glance) at the seeds, within a margin.
 
 mod cpu;
 mod gpu;
-
 mod reference;
 
+use std::collections::BTreeSet;
 use std::sync::Arc;
 
 use rayon::ThreadPool;
 
+use super::glance::{Glance, MARGIN};
+use super::path::Path;
 use super::plan::{RATE_STEP, Rung, Site};
 use super::scan::Scan;
 use super::voltages::Bands;
@@ -81,8 +84,7 @@ impl Screen {
         rung: &Rung,
     ) -> Result<Vec<Site>> {
         let Way::Gpu(_) = self.way else { return self.sites(bands, edition, rung) };
-        let lot = bands.samples[bands.samples.len() / 3].re.to_bits() as usize;
-        let rate = rung.rates().start() + (lot % rung.rates().count()) as i32;
+        let rate = rung.rates().start() + lot(bands, rung.rates().count()) as i32;
         let mut cells = Cells::default();
         let mut peaks = Vec::new();
         let first = Arc::clone(&self.pool).in_place_scope(|scope| {
@@ -92,21 +94,67 @@ impl Screen {
             });
             self.sites(bands, edition, rung)
         });
-        let checked = |found: Vec<Site>| {
-            let at_rate = found.iter().copied().filter(|site| site.rate == rate);
-            let agrees = at_rate.eq(sites(rung, rate, &peaks));
-            if !agrees {
-                tracing::warn!("the GPU's sums along tracks differ from the processor's");
-            }
-            agrees.then_some(found)
+        let agrees = |found: &Vec<Site>| {
+            found.iter().copied().filter(|site| site.rate == rate).eq(sites(rung, rate, &peaks))
         };
-        if let Some(found) = checked(first?) {
-            return Ok(found);
-        }
-        checked(self.sites(bands, edition, rung)?).ok_or_else(|| {
-            ErrorKind::Fault.because("the GPU's sums along tracks were wrong twice in a row")
-        })
+        audited(first?, || self.sites(bands, edition, rung), agrees)
     }
+
+    /// The promises of some seeds. A GPU's may be short by the [`MARGIN`].
+    pub fn promises(
+        &mut self,
+        bands: &Bands,
+        edition: usize,
+        glance: &Glance,
+        paths: &[Path],
+    ) -> Result<Vec<f32>> {
+        match &mut self.way {
+            Way::Gpu(gpu) if gpu::suits(glance) => {
+                gpu.promises(bands, edition, glance, paths, &self.pool)
+            }
+            _ => Ok(paths.iter().map(|&path| glance.promise(bands, path)).collect()),
+        }
+    }
+
+    /// The seeds that need no look, as a GPU finds them. The processor repeats the glance at one.
+    /// By itself it names none, since a glance costs it as much as a look.
+    pub fn hopeless(
+        &mut self,
+        bands: &Bands,
+        edition: usize,
+        glance: &Glance,
+        paths: &[Path],
+    ) -> Result<BTreeSet<usize>> {
+        if !(matches!(self.way, Way::Gpu(_)) && gpu::suits(glance)) {
+            return Ok(BTreeSet::new());
+        }
+        let lot = lot(bands, paths.len());
+        let exact = glance.promise(bands, paths[lot]);
+        let agrees = |promises: &Vec<f32>| (promises[lot] / exact - 1.0).abs() < MARGIN;
+        let mut promises = || self.promises(bands, edition, glance, paths);
+        let promises = audited(promises()?, promises, agrees)?;
+        Ok((0..paths.len()).filter(|&seed| promises[seed] < 1.0 - MARGIN).collect())
+    }
+}
+
+/// A number under `count`, which the samples choose.
+fn lot(bands: &Bands, count: usize) -> usize {
+    bands.samples[bands.samples.len() / 3].re.to_bits() as usize % count
+}
+
+/// A GPU's first answer if it agrees with the processor, or else its second.
+fn audited<T>(
+    first: T,
+    again: impl FnOnce() -> Result<T>,
+    agrees: impl Fn(&T) -> bool,
+) -> Result<T> {
+    if agrees(&first) {
+        return Ok(first);
+    }
+    tracing::warn!("the GPU's sums along tracks differ from the processor's");
+    Some(again()?).filter(agrees).ok_or_else(|| {
+        ErrorKind::Fault.because("the GPU's sums along tracks were wrong twice in a row")
+    })
 }
 
 /// The sites among cells that are ready. Summing them is too little work for a GPU.

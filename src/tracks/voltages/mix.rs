@@ -5,12 +5,42 @@ use crate::compute::fft::{Complexes, Strip};
 use crate::compute::simd::{MOST_LANES, Routine, Vector, prefetch, vectorised, with_room};
 use crate::math::{Complex32, phase};
 use crate::tracks::path::Path;
-use crate::tracks::scan::{Batch, Ticks};
+use crate::tracks::scan::{Batch, Extent, Ticks};
 
 /// The ticks for which a path keeps to one sub-band and one drift.
-const RUN: usize = 32;
+pub const RUN: usize = 32;
 /// About the ticks that are mixed down together, which stay in the first-level cache.
 const BLOCK: usize = 32 * RUN;
+
+/// Those of the spectra along a path.
+#[derive(Clone, Copy)]
+pub struct Sizes {
+    /// In a transform.
+    pub points: usize,
+    /// The bins that are kept to each side of 0 Hz.
+    pub reach: usize,
+}
+
+impl Sizes {
+    pub fn new(extent: &Extent, ticks: &Ticks, reach_hz: f64, trials: &[Path]) -> Self {
+        let span_s = extent.span_s(ticks);
+        let stray = |trial: &Path| {
+            (trial.at(trial.time_s + span_s / 2.0).abs())
+                .max(trial.at(trial.time_s - span_s / 2.0).abs())
+        };
+        let stray_hz = trials.iter().map(stray).fold(0.0, f64::max);
+        // Adding neighbouring samples dims what lies far from the path, so there are points to spare.
+        let wanted = (2.5 * (reach_hz + stray_hz / 2.0) * span_s) as usize;
+        let points = wanted.next_power_of_two().clamp(Strip::LEAST, 1 << ticks.len().ilog2());
+        let reach = ((reach_hz * span_s).ceil() as usize).min(points / 2 - 1);
+        Self { points, reach }
+    }
+
+    /// In a spectrum.
+    pub fn bins(self) -> usize {
+        2 * self.reach + 1
+    }
+}
 
 pub struct Spectra<'a> {
     pub bands: &'a Bands,
@@ -27,15 +57,7 @@ impl Routine for Spectra<'_> {
     fn run<V: Vector>(self) {
         let Self { bands, path, ticks, reach_hz, trials, take } = self;
         let span_s = bands.extent.span_s(ticks);
-        let stray = |trial: &Path| {
-            (trial.at(trial.time_s + span_s / 2.0).abs())
-                .max(trial.at(trial.time_s - span_s / 2.0).abs())
-        };
-        let stray_hz = trials.iter().map(stray).fold(0.0, f64::max);
-        // Adding neighbouring samples dims what lies far from the path, so there are points to spare.
-        let wanted = (2.5 * (reach_hz + stray_hz / 2.0) * span_s) as usize;
-        let points = wanted.next_power_of_two().clamp(Strip::LEAST, 1 << ticks.len().ilog2());
-        let reach = ((reach_hz * span_s).ceil() as usize).min(points / 2 - 1);
+        let Sizes { points, reach } = Sizes::new(&bands.extent, ticks, reach_hz, trials);
         let series = mixed_down::<V>(bands, path, ticks, points);
 
         let strip = bands.strip(points);
@@ -201,6 +223,28 @@ fn mixed_down<V: Vector>(
     })
 }
 
+impl Bands {
+    /// The sub-band from which a path is taken in the run that starts at some time.
+    #[inline(always)]
+    fn band_of_run(&self, path: Path, time_s: f64) -> usize {
+        let tick_s = self.extent.tick_s;
+        self.band_of(path.at(time_s + RUN as f64 / 2.0 * tick_s) * tick_s)
+    }
+
+    /// Sets the sub-band of each of a path's runs, from the first tick on.
+    pub fn chart(&self, path: Path, course: &mut [u32]) {
+        self.tier.vectorise(
+            #[inline(always)]
+            || {
+                for (run, band) in course.iter_mut().enumerate() {
+                    let time_s = (run * RUN) as f64 * self.extent.tick_s;
+                    *band = self.band_of_run(path, time_s) as u32;
+                }
+            },
+        );
+    }
+}
+
 /// What brings one run of a path to 0 Hz.
 struct Mixer {
     /// Where the run starts among the samples of one polarisation.
@@ -218,7 +262,7 @@ impl Mixer {
         let fixed = |turns: f64| (turns * 4_294_967_296.0) as i64 as u32;
         let tick_s = bands.extent.tick_s;
         let time_s = tick as f64 * tick_s;
-        let band = bands.band_of(path.at(time_s + RUN as f64 / 2.0 * tick_s) * tick_s);
+        let band = bands.band_of_run(path, time_s);
         let middle = bands.middle(band);
         Self {
             first_sample: bands.start(0, band) + tick,

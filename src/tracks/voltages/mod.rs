@@ -20,6 +20,7 @@ use crate::compute::simd::Tier;
 use crate::math::random::Random;
 use crate::math::{Complex32, wrap};
 
+pub use mix::{RUN, Sizes};
 pub use prepare::{Prepared, prepare};
 
 /// A tone fills this many bins to each side of it in a frame under a Hann window.
@@ -35,7 +36,7 @@ pub struct Bands {
     pub polarisations: usize,
     pub count: usize,
     /// The piece's samples for each tick.
-    decimation: usize,
+    pub decimation: usize,
     /// The ticks in a frame in which signals are blanked.
     frame_len: usize,
     /// By polarisation, then sub-band, then tick.

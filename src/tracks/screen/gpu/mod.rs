@@ -1,9 +1,11 @@
 //! The screen on a GPU. `kernels/tracks/screen.cl` draws its steps.
 
+mod glance;
+
 use std::sync::Arc;
 
 use super::{Peak, chirps, power_scale, run_len};
-use crate::compute::fft::turn;
+use crate::compute::fft::{Strip, turn};
 use crate::compute::gpu::{Argument, Buffer, Gpu, Launch, Plain, Program, Queue, portable, shared};
 use crate::compute::tree::{Levels, Schedule};
 use crate::error::Result;
@@ -11,7 +13,9 @@ use crate::math::Complex32;
 use crate::tracks::plan::{RATE_STEP, Rung};
 use crate::tracks::voltages::Bands;
 
-static PROGRAM: Program = portable!("tracks/screen", "strip.h", "tree.h");
+pub use glance::suits;
+
+static PROGRAM: Program = portable!("tracks/screen", "strip.h", "tracks/block.h", "tree.h");
 
 const THREADS: usize = 256;
 /// As the kernels have them.
@@ -54,6 +58,8 @@ pub struct Screen {
     /// The tree's memory, once for each tile of a batch.
     copies: Buffer,
     peaks: Buffer,
+    /// Those of a glance.
+    boxes: Buffer,
 }
 
 /// What the rates of one rung share.
@@ -102,7 +108,8 @@ impl Screen {
             cells: empty.clone(),
             rows: empty.clone(),
             copies: empty.clone(),
-            peaks: empty,
+            peaks: empty.clone(),
+            boxes: empty,
         })
     }
 
@@ -114,9 +121,7 @@ impl Screen {
         rung: &Rung,
         take: &mut dyn FnMut(i32, &[Peak]),
     ) -> Result<()> {
-        if self.edition.replace(edition) != Some(edition) {
-            fill(&mut self.samples, &bands.samples, &*self.gpu, &mut *self.queue)?;
-        }
+        self.load_samples(bands, edition)?;
         let loaded = self.load(bands, rung)?;
         let peak_count = rung.windows * rung.cells;
         for rates in Vec::from_iter(rung.rates()).chunks(PEAKS_AT_ONCE.div_ceil(peak_count)) {
@@ -146,23 +151,30 @@ impl Screen {
         Ok(())
     }
 
+    fn load_samples(&mut self, bands: &Bands, edition: usize) -> Result<()> {
+        if self.edition.replace(edition) == Some(edition) {
+            return Ok(());
+        }
+        fill(&mut self.samples, &bands.samples, &*self.gpu, &mut *self.queue)
+    }
+
+    /// Sends the tables of a transform.
+    fn load_strip(&mut self, strip: &Strip) -> Result<()> {
+        let len = strip.len();
+        let mut bins = vec![0; len];
+        (0_u32..).zip(&strip.places).for_each(|(bin, &place)| bins[place as usize] = bin);
+        fill(&mut self.bins, &bins, &*self.gpu, &mut *self.queue)?;
+        let turns = Vec::from_iter((0..len).map(|k| turn(k, len)));
+        fill(&mut self.turns, &turns, &*self.gpu, &mut *self.queue)
+    }
+
     /// Sends a rung's tables, and makes room for its work.
     fn load(&mut self, bands: &Bands, rung: &Rung) -> Result<Loaded> {
+        self.load_strip(bands.strip(rung.len))?;
         let gpu = &*self.gpu;
         let queue = &mut *self.queue;
         let rows = rung.rows * rung.windows;
         let points = bands.count * rows * 2 * rung.len;
-        let mut bins = vec![0; rung.len];
-        (0_u32..)
-            .zip(&bands.strip(rung.len).places)
-            .for_each(|(bin, &place)| bins[place as usize] = bin);
-        fill(&mut self.bins, &bins, gpu, queue)?;
-        fill(
-            &mut self.turns,
-            &Vec::from_iter((0..rung.len).map(|k| turn(k, rung.len))),
-            gpu,
-            queue,
-        )?;
         if rung.len > BLOCK_POINTS {
             self.partial.reserve(gpu, bands.polarisations * points * size_of::<Complex32>())?;
         }
