@@ -37,14 +37,18 @@ pub fn lower_thresholds(settings: &mut Settings, nats: f64) {
     if nats == 0.0 {
         return;
     }
-    let lag_chance = log_lag_chance(settings.autocorr_thresh) + nats;
     let null_chi = settings.gauss_null_chi_sq_thresh;
     settings.spike_thresh = (settings.spike_thresh - nats).max(1.0);
-    settings.autocorr_thresh = level_with(lag_chance, log_lag_chance, 1.0..100.0);
+    settings.autocorr_thresh = commoner_lag_power(settings.autocorr_thresh, nats);
     settings.gauss_null_chi_sq_thresh = rarer_null_chi(null_chi, -nats, settings);
     settings.pulse_thresh = (settings.pulse_thresh - nats).max(1.0);
     // Each of the three bursts must pass it.
     settings.triplet_thresh = (settings.triplet_thresh - nats / 3.0).max(1.0);
+}
+
+/// The power of a lag that noise passes exp(`nats`) times as often as `power`.
+fn commoner_lag_power(power: f64, nats: f64) -> f64 {
+    level_with(log_lag_chance(power) + nats, log_lag_chance, 1.0..100.0)
 }
 
 /// The flat line's chi-square that noise passes exp(-`nats`) times as often as `null_chi`.
@@ -64,15 +68,38 @@ fn level_with(target: f64, log_chance: impl Fn(f64) -> f64, mut levels: Range<f6
 
 /// The candidates that a unit of noise gives, on average.
 pub fn expected(plan: &Plan, settings: &Settings) -> f64 {
-    let of_length = |(index, length): (usize, &Length)| {
-        let pairs = || plan.pairs.iter().filter(|pair| usize::from(pair.length) == index);
-        let of_kind = |kind| match pairs().map(|&pair| plan.sites(pair, kind)).sum::<usize>() {
-            0 => 0.0,
-            sites => sites as f64 * per_site(kind, length, settings) * distinct_share(kind),
-        };
-        Kind::ALL.map(of_kind).iter().sum::<f64>()
+    let by_kind = Kind::ALL.map(|kind| expected_by_length(kind, plan, settings, usize::MAX));
+    (0..plan.lengths.len()).map(|length| by_kind.iter().map(|all| all[length]).sum::<f64>()).sum()
+}
+
+/// A score that noise passes about so many times in a plan, or more often. Triplets, and kinds that
+/// are not searched, get the lowest number there is.
+pub fn score_passed(times: f64, kind: Kind, plan: &Plan, settings: &Settings) -> f32 {
+    // The folds of higher levels only add to the count, and their chances are slow to sum.
+    let expected: f64 = expected_by_length(kind, plan, settings, 1).iter().sum();
+    let nats = libm::log(times / expected);
+    let score = match kind {
+        _ if !nats.is_finite() => return f32::MIN,
+        Kind::Triplet => return f32::MIN,
+        Kind::Spike => settings.spike_thresh - nats,
+        Kind::Autocorr => commoner_lag_power(settings.autocorr_thresh, nats),
+        // Its score is in nats.
+        Kind::Gaussian => f64::from(plan.report_floor[kind]) - nats,
+        // A fold's threshold is `pulse_thresh` nats or more, and its score is 1 there.
+        Kind::Pulse => 1.0 - nats / settings.pulse_thresh,
     };
-    plan.lengths.iter().enumerate().map(of_length).sum()
+    score as f32
+}
+
+/// The candidates of one kind at each length, from folds of up to so many levels.
+fn expected_by_length(kind: Kind, plan: &Plan, settings: &Settings, levels: usize) -> Vec<f64> {
+    let mut sites = vec![0; plan.lengths.len()];
+    plan.pairs.iter().for_each(|&pair| sites[usize::from(pair.length)] += plan.sites(pair, kind));
+    let of_length = |(length, sites)| match sites {
+        0 => 0.0,
+        _ => sites as f64 * per_site(kind, length, settings, levels) * distinct_share(kind),
+    };
+    plan.lengths.iter().zip(sites).map(of_length).collect()
 }
 
 /// The share of passed trials that are separate candidates, since neighbouring drift rates, periods
@@ -88,7 +115,7 @@ fn distinct_share(kind: Kind) -> f64 {
 }
 
 /// The trials at one site, times the chance that each passes.
-fn per_site(kind: Kind, length: &Length, settings: &Settings) -> f64 {
+fn per_site(kind: Kind, length: &Length, settings: &Settings, most_levels: usize) -> f64 {
     let bins = length.fft_len;
     match kind {
         Kind::Spike => bins as f64 * sum_chance(1, bins, settings.spike_thresh),
@@ -104,8 +131,8 @@ fn per_site(kind: Kind, length: &Length, settings: &Settings) -> f64 {
         }
         Kind::Pulse => {
             let (folds, points) = (length.folds(), length.segments().len);
-            let levels =
-                folds.families().iter().flat_map(|f| (0..folds.levels).map(move |j| (f, j)));
+            let levels = 0..folds.levels.min(most_levels);
+            let levels = folds.families().iter().flat_map(|f| levels.clone().map(move |j| (f, j)));
             let trials = levels.map(|(family, level)| {
                 let len = family.lengths.start().midpoint(*family.lengths.end());
                 let threshold = f64::from(family.threshold(len, level));

@@ -11,23 +11,25 @@ use crate::common::{Outcome, repo};
 use crate::slot::Slot;
 use crate::support::{DRIFT_SCAN, OVERFLOW, TRACKING, assert_has, read};
 
-/// Of `wu-samples/drift-scan.wu`, part of the way through. Every release must resume from it.
-fn version_1() -> String {
-    read(repo("tests/boinc/data/version-1.state.sah"))
+/// Of `wu-samples/drift-scan.wu`, part of the way through. Every release must resume from each.
+fn stored(version: u32) -> String {
+    read(repo(&format!("tests/boinc/data/version-{version}.state.sah")))
 }
 
 #[test]
-fn a_checkpoint_of_format_version_1_is_resumed() {
-    let slot = Slot::standalone(&DRIFT_SCAN.unit);
-    slot.write("state.sah", version_1());
-    assert_eq!(slot.run("").code, Some(0));
-    assert_has(&slot.log(), "Restarted at ");
-    assert_eq!(slot.read("result.sah"), DRIFT_SCAN.result);
+fn a_checkpoint_of_every_format_version_is_resumed() {
+    for version in 1..=2 {
+        let slot = Slot::standalone(&DRIFT_SCAN.unit);
+        slot.write("state.sah", stored(version));
+        assert_eq!(slot.run("").code, Some(0));
+        assert_has(&slot.log(), "Restarted at ");
+        assert_eq!(slot.read("result.sah"), DRIFT_SCAN.result);
+    }
 }
 
 #[test]
 fn a_damaged_or_foreign_checkpoint_means_a_fresh_start_and_one_line() {
-    let whole = version_1();
+    let whole = stored(1);
     for (state, cause) in [
         (&*whole, "of another work unit"),
         (&whole[..whole.len() / 2], "damaged"),
@@ -75,20 +77,20 @@ fn run_on_full_disk(slot: &Slot) -> Outcome {
 #[test]
 fn a_full_disk_is_named_and_leaves_the_last_checkpoint_whole() {
     let slot = Slot::standalone(&DRIFT_SCAN.unit);
-    slot.write("state.sah", version_1());
+    slot.write("state.sah", stored(1));
     assert_eq!(run_on_full_disk(&slot).code, Some(253));
     assert_has(&slot.log(), "error -3 Can't write to file -- disk full?\ncannot write state.sah");
-    assert_eq!(slot.read("state.sah"), version_1());
+    assert_eq!(slot.read("state.sah"), stored(1));
 }
 
 #[test]
 fn under_a_client_a_full_disk_only_postpones_the_task() {
     let slot = Slot::of_client(&DRIFT_SCAN.unit, "");
-    slot.write("state.sah", version_1());
+    slot.write("state.sah", stored(1));
     assert_eq!(run_on_full_disk(&slot).code, Some(0));
     assert_has(&slot.read("boinc_temporary_exit"), "disk full");
     assert!(!slot.has("boinc_finish_called"));
-    assert_eq!(slot.read("state.sah"), version_1());
+    assert_eq!(slot.read("state.sah"), stored(1));
 }
 
 /// `WATERHOLE_KILLS` sets the number of kills.

@@ -5,7 +5,7 @@
 
 /// A shorter span says little about the pace.
 const SHORTEST_SPAN_S: f64 = 0.2;
-/// A pace is trusted for this many times its span, which is as fast as batches grow.
+/// A pace is trusted for this many times its span, since the next batch is often longer.
 const REACH: f64 = 4.0;
 /// The most that shows before the result is written.
 pub const NEARLY_DONE: f64 = 0.99;

@@ -1,7 +1,7 @@
 //! What `run` shows while it works: a bar on a terminal, and a line for each signal and error.
 
 use std::collections::HashMap;
-use std::sync::Mutex;
+use std::sync::{Mutex, MutexGuard};
 
 use indicatif::ProgressBar;
 
@@ -26,13 +26,8 @@ impl<'a> Progress<'a> {
         Self { tasks, quiet, bar, shown: Mutex::default() }
     }
 
-    /// Sets what has been shown of a task, and gives what had been before.
-    fn replace(&self, task: usize, now: Option<(usize, u64)>) -> (usize, u64) {
-        let mut shown = self.shown.lock().expect("no holder of the lock panics");
-        match now {
-            Some(now) => shown.insert(task, now).unwrap_or_default(),
-            None => shown.remove(&task).unwrap_or_default(),
-        }
+    fn shown(&self) -> MutexGuard<'_, HashMap<usize, (usize, u64)>> {
+        self.shown.lock().expect("no holder of the lock panics")
     }
 }
 
@@ -43,9 +38,14 @@ impl Watcher for Progress<'_> {
 
     fn advanced(&self, task: usize, reported: &[Finding], fraction: f64) {
         let steps = (fraction * STEPS_PER_UNIT as f64) as u64;
-        let (signals_shown, steps_shown) = self.replace(task, Some((reported.len(), steps)));
+        // A search that starts over passes what has been shown of it again.
+        let (signals_shown, steps_shown) = {
+            let mut all = self.shown();
+            let shown = all.entry(task).or_default();
+            std::mem::replace(shown, (shown.0.max(reported.len()), shown.1.max(steps)))
+        };
         let name = printable(&self.tasks[task].name.to_string_lossy());
-        for finding in reported[signals_shown..].iter().filter(|_| !self.quiet) {
+        for finding in reported.iter().skip(signals_shown).filter(|_| !self.quiet) {
             output::note(format_args!("{name}: {}", describe(finding)));
         }
         if self.tasks.len() > 1 {
@@ -56,7 +56,7 @@ impl Watcher for Progress<'_> {
 
     fn finished(&self, task: usize, outcome: &Outcome) {
         // Work that was not done must not count towards the pace.
-        let (_, steps_shown) = self.replace(task, None);
+        let (_, steps_shown) = self.shown().remove(&task).unwrap_or_default();
         self.bar.dec_length(STEPS_PER_UNIT.saturating_sub(steps_shown));
         if let Err(error) | Ok(Summary { standing: Some(Err(error)), .. }) = outcome {
             output::error(error);

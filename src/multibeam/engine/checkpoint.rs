@@ -16,7 +16,8 @@ use crate::files::{self, MAX_FILE_BYTES};
 use crate::sah::workunit::WorkUnit;
 
 const MAGIC: &str = "waterhole checkpoint";
-const VERSION: &str = "1";
+/// The last is written. Version 1 is the same but for the head start, which it lacks.
+const VERSIONS: [&str; 2] = ["1", "2"];
 
 /// The place where one unit's progress is kept.
 #[derive(Clone, Debug)]
@@ -48,7 +49,8 @@ impl Checkpoint {
         let body = serde_json::to_string(&Body { unit: self.unit.clone(), progress });
         let body = body.map_err(|cause| ErrorKind::Write.because(cause))?;
         let checksum = crc32fast::hash(body.as_bytes());
-        files::write(&self.path, format!("{MAGIC} {VERSION} {checksum:08x}\n{body}").as_bytes())
+        let [.., version] = VERSIONS;
+        files::write(&self.path, format!("{MAGIC} {version} {checksum:08x}\n{body}").as_bytes())
     }
 
     /// The saved progress, if there is any. A damaged or foreign file gets one line in the log.
@@ -71,7 +73,7 @@ impl Checkpoint {
         if checksum != format!("{:08x}", crc32fast::hash(body.as_bytes())) {
             return Err(refuse("the checkpoint is damaged"));
         }
-        if version != VERSION {
+        if !VERSIONS.contains(&version) {
             return Err(refuse("the checkpoint is of an unknown format version"));
         }
         let body: Body<_> = serde_json::from_str(body)

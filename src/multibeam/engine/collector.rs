@@ -20,8 +20,8 @@ pub enum Interest {
 /// What it ends up holding must depend only on the set of findings that exist, not on which vain
 /// ones it was offered or, among those taken highest first, in what order. Its demands may only
 /// rise as a run goes on.
-pub trait Collector: Clone + Send + Sync {
-    /// Whether its limits start so low that nearly everything is flagged, and then rise.
+pub trait Collector: Clone + Default + Send + Sync {
+    /// Whether its limits start so low that nearly everything is flagged, and so want a head start.
     const LIMITS_START_LOW: bool = true;
 
     /// The least score of this kind that may still be kept.

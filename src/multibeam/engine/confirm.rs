@@ -33,6 +33,9 @@ impl Confirming<'_> {
         let job = self.job;
         let pending = progress.limits(job).gate_pending;
         let set_by = if pending { self.set_gate(&mut flags, &mut progress.gate)? } else { None };
+        flags.retain(|flag| {
+            Some(flag.site) == set_by || flag.bound >= self.limits.floor[flag.site.kind]
+        });
         let gate = Gate { level: progress.gate, set_by };
         let collector = &mut progress.collector;
 

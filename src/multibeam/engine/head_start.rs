@@ -1,35 +1,90 @@
-//! Raising the first batches' floor of spikes, which would otherwise flag every short spectrum.
+//! Starting a run with high limits, on trust.
 //!
-//! A collector wants a spike that is not reportable only if it is the best. The best is no lower than
-//! any one site's score, even one that the search has not reached yet.
+//! A signal that is not reportable matters only if it is the best of its kind. Limits that start at
+//! nothing flag nearly every site of the first pairs, and allow no shared transforms. But noise alone
+//! is all but sure to give each kind a good best somewhere in the plan, so the limits start there.
+//! If the run then ends with a lower best, it may have missed the true one, and is made again.
 
-use crate::multibeam::exact::{Job, Site};
-use crate::multibeam::plan::Pair;
-use crate::multibeam::screen::Limits;
-use crate::sah::signal::Kind;
+use serde::{Deserialize, Serialize};
 
-/// A spectrum of this length is quick to search, and in noise still scores about 10.
-const LONGEST: usize = 16_384;
+use super::Collector;
+use crate::multibeam::chance;
+use crate::multibeam::exact::Job;
+use crate::sah::signal::{Kind, PerKind};
 
-/// A score under which no spike of the whole run matters.
-#[derive(Clone, Copy)]
-pub struct HeadStart(f32);
+/// How often noise should pass each floor in a whole plan. It fails to once in exp(30) runs, and
+/// once in 20,000 if the count is three times too high.
+const PASSES: f64 = 30.0;
+
+/// For each kind, a score that the best is taken to reach.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+pub struct HeadStart(PerKind<f32>);
 
 impl HeadStart {
-    /// Searches one spectrum with no drift.
-    pub fn new(job: &Job) -> Self {
-        let plan = &job.plan;
-        let undrifted = &plan.pairs[..plan.pairs.partition_point(|pair| pair.steps == 0)];
-        let suits =
-            |&pair: &Pair| pair.searches.has(Kind::Spike) && plan.length(pair).fft_len <= LONGEST;
-        let site = undrifted.iter().rposition(suits).map(|pair| Site::new(pair, Kind::Spike, 0, 0));
-        let score = site.and_then(|site| Some(job.search(site, &mut 0.0).first()?.score));
-        let score = score.filter(|score| score.is_finite()).unwrap_or(f32::NEG_INFINITY);
-        Self(score.min(plan.report_floor[Kind::Spike]))
+    /// One that holds unless interference drowns the noise.
+    pub fn likely(job: &Job) -> Self {
+        let (plan, settings) = (&job.plan, &job.setup.settings);
+        Self(PerKind::from_fn(|kind| chance::score_passed(PASSES, kind, plan, settings)))
     }
 
-    pub fn raise(self, mut limits: Limits) -> Limits {
-        limits.floor[Kind::Spike] = limits.floor[Kind::Spike].max(self.0);
-        limits
+    /// One that is sure to hold, since a collector has had such scores.
+    pub fn reached(job: &Job, collector: &impl Collector) -> Self {
+        Self(PerKind::from_fn(|kind| collector.floor(job, kind)))
+    }
+
+    /// No reportable signal is ever skipped.
+    pub fn floor(&self, job: &Job, kind: Kind) -> f32 {
+        self.0[kind].min(job.plan.report_floor[kind])
+    }
+
+    /// Whether nothing that it let the screens skip could matter to the collector any more.
+    pub fn has_held(&self, job: &Job, collector: &impl Collector) -> bool {
+        Kind::ALL.into_iter().all(|kind| collector.floor(job, kind) >= self.floor(job, kind))
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use std::sync::atomic::{AtomicUsize, Ordering};
+
+    use super::*;
+    use crate::compute::device::{BackendKind, Options};
+    use crate::error::Result;
+    use crate::multibeam::analyser::Analyser;
+    use crate::multibeam::engine::{Observer, Progress, Tally};
+    use crate::multibeam::synth::Recipe;
+    use crate::sah::workunit::WorkUnit;
+
+    /// Counts the times that a run reaches its last pair.
+    struct Endings(AtomicUsize);
+
+    impl Observer<Tally> for Endings {
+        fn advanced(&self, _: &Progress<Tally>, fraction: f64) -> Result<()> {
+            self.0.fetch_add(usize::from(fraction == 1.0), Ordering::Relaxed);
+            Ok(())
+        }
+    }
+
+    #[test]
+    fn the_likely_head_start_holds_in_noise_and_none_changes_a_result() {
+        let options = Options { backend: BackendKind::Cpu, ..Options::default() };
+        let mut analyser = Analyser::new(&options).unwrap();
+        for seed in 0..4 {
+            let recipe =
+                format!(r#"{{"seed": {seed}, "samples": 262144, "chirps": [[0.05, 262136]]}}"#);
+            let file = Recipe::parse(recipe.as_bytes()).unwrap().to_file().unwrap();
+            let job = Job::new(&WorkUnit::parse(file.as_bytes()).unwrap()).unwrap();
+            let mut search = |head_start| {
+                let mut progress = Progress { head_start, ..Progress::new(Tally::default()) };
+                let endings = Endings(AtomicUsize::new(0));
+                analyser.run(&job, &mut progress, &endings).unwrap();
+                (progress.collector, endings.0.into_inner())
+            };
+            let all_at = |score| Some(HeadStart(PerKind([score; 5])));
+            let (plain, _) = search(all_at(f32::MIN));
+            assert!(plain.best.0.iter().flatten().count() >= 3, "seed {seed}: {plain:?}");
+            assert_eq!(search(None), (plain.clone(), 1), "seed {seed}");
+            assert_eq!(search(all_at(f32::MAX)), (plain, 2), "seed {seed}");
+        }
     }
 }

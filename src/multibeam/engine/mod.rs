@@ -18,7 +18,7 @@ mod spot_check;
 mod tally;
 
 use std::sync::atomic::{AtomicBool, Ordering};
-use std::sync::mpsc;
+use std::sync::mpsc::{self, Sender};
 
 use rayon::ThreadPool;
 use serde::{Deserialize, Serialize};
@@ -31,7 +31,7 @@ pub use tally::Tally;
 use crate::compute::device::Compute;
 use crate::error::{Error, ErrorKind, Result};
 use crate::multibeam::exact::Job;
-use crate::multibeam::screen::{Backend, Limits, Screen, Screened, Stage, StageTimes};
+use crate::multibeam::screen::{Backend, Limits, Proceed, Screen, Screened, Stage, StageTimes};
 use crate::sah::signal::PerKind;
 use head_start::HeadStart;
 use screening::{Batch, Pace};
@@ -46,12 +46,14 @@ pub struct Progress<C> {
     pub gate: f32,
     /// What has been found.
     pub collector: C,
+    /// What the pairs so far were screened with. `None` until the run takes one.
+    head_start: Option<HeadStart>,
 }
 
 impl<C: Collector> Progress<C> {
     /// The start of a run.
     pub fn new(collector: C) -> Self {
-        Self { next_pair: 0, gate: 0.0, collector }
+        Self { next_pair: 0, gate: 0.0, collector, head_start: None }
     }
 
     /// Whether nothing is left to search.
@@ -65,11 +67,25 @@ impl<C: Collector> Progress<C> {
         job.plan.cost_before(self.next_pair.min(all)) / job.plan.cost_before(all)
     }
 
+    /// Goes back to the first pair, if the run has ended short of its head start.
+    fn start_over_if_short(&mut self, job: &Job) -> bool {
+        let is_short = self.next_pair >= job.plan.pairs.len()
+            && !self.collector.is_full(job)
+            && self.head_start.is_some_and(|taken| !taken.has_held(job, &self.collector));
+        if is_short {
+            let reached = HeadStart::reached(job, &self.collector);
+            tracing::debug!("starting over: {:?} fell to {reached:?}", self.head_start);
+            *self = Self { head_start: Some(reached), ..Self::new(C::default()) };
+        }
+        is_short
+    }
+
     fn limits(&self, job: &Job) -> Limits {
+        let on_trust = |kind| self.head_start.map_or(f32::MIN, |taken| taken.floor(job, kind));
         let gate = job.plan.gaussian.as_ref().map_or(0.0, |model| model.gate());
         let reportable_peak = job.setup.settings.gauss_peak_power_thresh as f32;
         Limits {
-            floor: PerKind::from_fn(|kind| self.collector.floor(job, kind)),
+            floor: PerKind::from_fn(|kind| self.collector.floor(job, kind).max(on_trust(kind))),
             gaussian_peak: if self.collector.wants_low_gaussians() {
                 gate
             } else {
@@ -122,36 +138,21 @@ pub fn run<C: Collector>(
     let name = compute.to_string();
     let pool = &compute.pool;
     let pace = Pace::new::<C>(backend);
-    let mut screen = backend.load(job).map_err(|error| error.about(&name))?;
+    if C::LIMITS_START_LOW {
+        progress.head_start.get_or_insert_with(|| HeadStart::likely(job));
+        tracing::debug!("taking {:?}", progress.head_start);
+    }
     let headroom = PerKind([f32::INFINITY; 5]);
     let statistics =
         Statistics { times: StageTimes::default(), flagged: 0, confirmed: 0, headroom };
-    let mut run = Run {
-        job,
-        pool,
-        observer,
-        pace,
-        head_start: HeadStart::new(job),
-        statistics,
-        settling_up_to: 0,
-    };
-    let mut redoing_up_to = 0;
-    while !progress.is_finished(job) {
-        match run.pipeline(&mut *screen, progress) {
-            Err(fault) if fault.kind() == ErrorKind::Fault => {
-                if progress.next_pair < redoing_up_to {
-                    return Err(fault.about(format_args!("{name} failed twice and may be faulty")));
-                }
-                tracing::warn!("{name}: {fault}; redoing the batch");
-                redoing_up_to = run.settling_up_to;
-            }
-            Err(loss) if loss.kind() == ErrorKind::DeviceLost => {
-                return Err(loss.about(format_args!("{name} was lost")));
-            }
-            outcome => outcome?,
+    let mut run = Run { job, pool, observer, pace, statistics, settling_up_to: 0 };
+    loop {
+        let mut screen = backend.load(job).map_err(|error| error.about(&name))?;
+        run.finish(&mut *screen, progress, &name)?;
+        if !progress.start_over_if_short(job) {
+            return Ok(run.statistics);
         }
     }
-    Ok(run.statistics)
 }
 
 /// Screens a whole plan as one batch, for reportable signals alone, and audits it.
@@ -173,23 +174,48 @@ struct Run<'a, C> {
     pool: &'a ThreadPool,
     observer: &'a dyn Observer<C>,
     pace: Pace,
-    head_start: HeadStart,
     statistics: Statistics,
     /// The end of the batch in hand.
     settling_up_to: usize,
 }
 
 impl<C: Collector> Run<'_, C> {
+    fn finish(
+        &mut self,
+        screen: &mut dyn Screen,
+        progress: &mut Progress<C>,
+        device: &str,
+    ) -> Result<()> {
+        let mut redoing_up_to = 0;
+        while !progress.is_finished(self.job) {
+            match self.pipeline(screen, progress) {
+                Err(fault) if fault.kind() == ErrorKind::Fault => {
+                    if progress.next_pair < redoing_up_to {
+                        return Err(
+                            fault.about(format_args!("{device} failed twice and may be faulty"))
+                        );
+                    }
+                    tracing::warn!("{device}: {fault}; redoing the batch");
+                    redoing_up_to = self.settling_up_to;
+                }
+                Err(loss) if loss.kind() == ErrorKind::DeviceLost => {
+                    return Err(loss.about(format_args!("{device} was lost")));
+                }
+                outcome => outcome?,
+            }
+        }
+        Ok(())
+    }
+
     fn pipeline(&mut self, screen: &mut dyn Screen, progress: &mut Progress<C>) -> Result<()> {
-        let Self { job, observer, pace, head_start, .. } = *self;
+        let Self { job, observer, pace, .. } = *self;
         let over = AtomicBool::new(false);
         let proceed = || {
             (observer.proceed() && !over.load(Ordering::Relaxed))
                 .then_some(())
                 .ok_or_else(Error::stopped)
         };
-        let (first_pair, first_limits) =
-            (progress.next_pair, head_start.raise(progress.limits(job)));
+        let (first_pair, first_limits) = (progress.next_pair, progress.limits(job));
         let total_cost = job.plan.cost_before(job.plan.pairs.len());
         let mut cost = job.plan.cost_before(first_pair);
 
@@ -203,8 +229,7 @@ impl<C: Collector> Run<'_, C> {
             let settle_all = || {
                 for batch in batches {
                     let pairs = batch.pairs.clone();
-                    self.settle(batch, progress, &proceed)?;
-                    _ = send_limits.send(head_start.raise(progress.limits(job)));
+                    self.settle(batch, progress, &send_limits, &proceed)?;
                     cost +=
                         job.plan.pairs[pairs].iter().map(|&pair| job.plan.cost(pair)).sum::<f64>();
                     let finished = progress.is_finished(job);
@@ -221,12 +246,14 @@ impl<C: Collector> Run<'_, C> {
         })
     }
 
-    /// Checks and confirms a batch. `progress` moves only if all of that succeeds.
+    /// Checks and confirms a batch, and sends the new limits without waiting for the spot checks.
+    /// `progress` moves only if all of that succeeds.
     fn settle(
         &mut self,
         batch: Batch,
         progress: &mut Progress<C>,
-        proceed: crate::multibeam::screen::Proceed,
+        send_limits: &Sender<Limits>,
+        proceed: Proceed,
     ) -> Result<()> {
         let (job, statistics) = (self.job, &mut self.statistics);
         self.settling_up_to = batch.pairs.end;
@@ -238,6 +265,7 @@ impl<C: Collector> Run<'_, C> {
         statistics.times += times;
         statistics.flagged += flags.len();
         if flags.is_empty() {
+            _ = send_limits.send(progress.limits(job));
             // Waking the pool would cost more than the usual single check.
             spots.check_in_turn(job)?;
         } else {
@@ -248,6 +276,7 @@ impl<C: Collector> Run<'_, C> {
                     confirm::Confirming { job, limits: &batch.limits, proceed, statistics };
                 confirming.run(flags, &mut next)?;
                 statistics.times[Stage::Confirming] += start.elapsed();
+                _ = send_limits.send(next.limits(job));
                 Ok::<_, Error>(())
             };
             let (confirmed, checked) = self.pool.join(confirm, || spots.check_at_once(job));

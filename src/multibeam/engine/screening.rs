@@ -29,9 +29,9 @@ impl Pace {
         let batch_time = backend.batch_time();
         let most_waiting = backend.most_waiting();
         if C::LIMITS_START_LOW {
-            // The first pairs are costly and flag little, so cost alone would let hundreds through
-            // under limits that flag everything.
-            Self { first_pairs: backend.first_pairs(), growth: 4, batch_time, most_waiting }
+            // Until the Gaussian gate is set, most series are flagged. And a unit that overflows
+            // usually does so within its first pairs.
+            Self { first_pairs: backend.first_pairs(), growth: 16, batch_time, most_waiting }
         } else {
             // The first batch only looks out for interference. The rest should be long, for rates
             // share transforms only within a batch, and other pieces take turns on the device.

@@ -34,7 +34,7 @@ pub trait Backend: Send {
     /// How long a batch should take: enough to fill the device, and little to lose at a stop.
     fn batch_time(&self) -> Duration;
 
-    /// The fewest pairs in a run's first batch, where the limits are low and nearly everything is flagged.
+    /// The fewest pairs in a run's first batch, in which most series are flagged for the Gaussian gate.
     fn first_pairs(&self) -> usize {
         1
     }

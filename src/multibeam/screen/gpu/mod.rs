@@ -83,7 +83,7 @@ impl Backend for GpuBackend {
         Duration::from_millis(60)
     }
 
-    /// Every length with no drift. The card then idles only once while the limits rise.
+    /// Every length with no drift. The card then idles only once, while the gate is set.
     fn first_pairs(&self) -> usize {
         16
     }
