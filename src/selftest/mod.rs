@@ -140,7 +140,10 @@ fn small_cases_give_the_same_signals_on_every_opencl_device() {
     let signals = |device| {
         let compute = Compute { device, pool: Options::default().pool().unwrap() };
         let analysis = Analyser::on(&compute).unwrap().analyse(&unit).unwrap();
-        (format!("{analysis:?}"), tracks::search(&tone, Span::ALL, &settings, &compute).unwrap())
+        (
+            format!("{analysis:?}"),
+            tracks::search(&tone, None, Span::ALL, &settings, &compute).unwrap(),
+        )
     };
     let expected = signals(Device::Reference);
     assert!(!expected.1.tracks.is_empty());

@@ -2,10 +2,12 @@
 
 use std::sync::Mutex;
 use std::sync::atomic::{AtomicBool, Ordering};
+use std::thread;
 use std::time::{Duration, Instant};
 
 use rayon::ThreadPool;
 
+use super::hits::Hits;
 use super::piece::Piece;
 use super::plan::{Pass, PieceIndex};
 use super::search::Search;
@@ -139,23 +141,39 @@ impl Survey {
             true => Err(Error::stopped()),
             false => advanced(cost_s),
         };
-        let work = |searcher: &Searcher| loop {
-            advanced(0.0)?;
-            let Some(packed) = lock(&pieces).next_packed().transpose()? else { return Ok(()) };
-            let index = packed.index;
-            self.search_and_keep(packed.unpack(pool), searcher, &advanced)?;
-            lock(&done).push(index);
-            self.refresh_if_due(pool);
+        let attempt = |number: usize, step: &dyn Fn() -> Result<()>| {
+            if let Err(error) = step() {
+                lock(&failure).get_or_insert((number, error));
+                has_failed.store(true, Ordering::Relaxed);
+            }
         };
-        std::thread::scope(|scope| {
-            for number in (0..searchers.len()).cycle().take(self.at_once(wanted, searchers)) {
-                let (work, failure, has_failed) = (&work, &failure, &has_failed);
-                scope.spawn(move || {
-                    if let Err(error) = work(&searchers[number]) {
-                        lock(failure).get_or_insert((number, error));
-                        has_failed.store(true, Ordering::Relaxed);
+        let keep = |index: PieceIndex, hits: &Hits| {
+            self.folder.save(&self.plan.passes[index.pass], index.subband, hits)?;
+            lock(&done).push(index);
+            Ok(())
+        };
+        // The next piece is searched while the hits of the last wait for the disk.
+        let work = |number: usize| {
+            thread::scope(|scope| {
+                let mut keeping = None;
+                loop {
+                    advanced(0.0)?;
+                    let Some(packed) = lock(&pieces).next_packed().transpose()? else {
+                        return Ok(());
+                    };
+                    let index = packed.index;
+                    let hits = search(packed.unpack(pool), &searchers[number], &advanced)?;
+                    let next = scope.spawn(move || attempt(number, &|| keep(index, &hits)));
+                    if let Some(last) = keeping.replace(next) {
+                        last.join().expect("keeping does not panic");
                     }
-                });
+                    self.refresh_if_due(pool);
+                }
+            })
+        };
+        thread::scope(|scope| {
+            for number in (0..searchers.len()).cycle().take(self.at_once(wanted, searchers)) {
+                scope.spawn(move || attempt(number, &|| work(number)));
             }
         });
         let mut done = std::mem::take(&mut *lock(&done));
@@ -181,23 +199,6 @@ impl Survey {
         }
     }
 
-    fn search_and_keep(
-        &self,
-        piece: Piece,
-        searcher: &Searcher,
-        advanced: &(dyn Fn(f64) -> Result<()> + Sync),
-    ) -> Result<()> {
-        let (pass, subband) = (piece.pass.clone(), piece.subband);
-        let told = Mutex::new(0.0);
-        let reached = |share: f64| {
-            advanced((share - std::mem::replace(&mut *lock(&told), share)) * pass.piece_cost_s())
-        };
-        self.folder.save(&pass, subband, &searcher.search(piece, &reached)?)?;
-        // The hits are kept, so a request to stop can wait for the next piece.
-        _ = reached(1.0);
-        Ok(())
-    }
-
     /// One piece for each thread and each GPU, as far as memory allows. Each search also divides a
     /// piece among the threads, so fewer pieces leave none idle.
     fn at_once(&self, wanted: &[PieceIndex], searchers: &[Searcher]) -> usize {
@@ -211,6 +212,22 @@ impl Survey {
         let gpus = searchers.iter().filter(|searcher| searcher.is_gpu()).count();
         (threads + gpus).min(fitting).max(searchers.len())
     }
+}
+
+/// Searches a piece, and tells `advanced` of all its cost.
+fn search(
+    piece: Piece,
+    searcher: &Searcher,
+    advanced: &(dyn Fn(f64) -> Result<()> + Sync),
+) -> Result<Hits> {
+    let cost_s = piece.pass.piece_cost_s();
+    let told = Mutex::new(0.0);
+    let reached =
+        |share: f64| advanced((share - std::mem::replace(&mut *lock(&told), share)) * cost_s);
+    let hits = searcher.search(piece, &reached)?;
+    // These hits are to be kept, so a request to stop can wait for the next piece.
+    _ = reached(1.0);
+    Ok(hits)
 }
 
 fn lock<T>(mutex: &Mutex<T>) -> std::sync::MutexGuard<'_, T> {

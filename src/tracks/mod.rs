@@ -26,6 +26,7 @@ mod tests;
 mod trace;
 mod voltages;
 
+use std::borrow::Cow;
 use std::collections::BTreeSet;
 
 use serde::{Deserialize, Serialize};
@@ -119,11 +120,18 @@ pub struct Prediction {
     pub width_hz: f64,
 }
 
-/// Finds the tracks in raw data whose frequency at their own middle lies in `own_hz`.
+/// Finds the tracks in raw data whose frequency at their own middle lies in `own_hz`. A `cleaned`
+/// copy of its voltages is searched in their place, and is used up, which saves making another.
 ///
 /// Call it from outside the pool. A thread of the pool that waits for its own work takes up any other,
 /// and should not get a whole piece to do, with all its waits for a GPU.
-pub fn search(data: &Data, own_hz: Span, settings: &Settings, compute: &Compute) -> Result<Found> {
+pub fn search(
+    data: &Data,
+    cleaned: Option<Voltages>,
+    own_hz: Span,
+    settings: &Settings,
+    compute: &Compute,
+) -> Result<Found> {
     let band_hz = match data {
         Data::Voltages(voltages) => voltages.rate_hz,
         Data::Powers(powers) => powers.channels as f64 * powers.channel_hz,
@@ -134,7 +142,12 @@ pub fn search(data: &Data, own_hz: Span, settings: &Settings, compute: &Compute)
         _ => Tier::chosen()?,
     };
     let searched = match data {
-        Data::Voltages(voltages) => search_voltages(voltages, settings, compute, tier)?,
+        Data::Voltages(voltages) => search_voltages(
+            cleaned.map_or(Cow::Borrowed(voltages), Cow::Owned),
+            settings,
+            compute,
+            tier,
+        )?,
         Data::Powers(powers) => {
             compute.pool.install(|| search_powers(powers, settings, compute, tier))?
         }
@@ -167,7 +180,7 @@ pub fn probe(data: &Data, predictions: &[Prediction]) -> Vec<(Track, f64)> {
             let drifts = predictions.iter().map(|prediction| prediction.line.drift_hz_per_s.abs());
             let max_drift_hz_per_s = drifts.fold(0.0, f64::max);
             let settings = Settings { max_drift_hz_per_s, coherence_s: None, leniency: 1.0 };
-            prepare(voltages, &settings, tier)
+            prepare(Cow::Borrowed(voltages), &settings, tier)
                 .map(|(_, prepared)| on(&prepared.bands, &prepared.carriers))
         }
         Data::Powers(powers) => Waterfall::new(powers, tier).map(|scan| on(&scan, &[])),
@@ -176,17 +189,21 @@ pub fn probe(data: &Data, predictions: &[Prediction]) -> Vec<(Track, f64)> {
 }
 
 /// Voltages that are too few, or all silent, give nothing.
-fn prepare(voltages: &Voltages, settings: &Settings, tier: Tier) -> Option<(Ladder, Prepared)> {
+fn prepare(voltages: Cow<Voltages>, settings: &Settings, tier: Tier) -> Option<(Ladder, Prepared)> {
+    let rate_hz = voltages.rate_hz;
+    let mut live: Vec<Cow<[_]>> = match voltages {
+        Cow::Borrowed(voltages) => voltages.polarisations.iter().map(Cow::from).collect(),
+        Cow::Owned(voltages) => voltages.polarisations.into_iter().map(Cow::from).collect(),
+    };
     // A dead receiver would only be replaced by noise.
-    let all = voltages.polarisations.iter().map(Vec::as_slice);
-    let live = Vec::from_iter(all.filter(|samples| samples.iter().any(|z| *z != samples[0])));
-    let ladder = Ladder::new(live.first()?.len(), voltages.rate_hz, live.len(), settings)?;
-    let prepared = voltages::prepare(&live, &ladder, tier);
+    live.retain(|samples| samples.iter().any(|z| *z != samples[0]));
+    let ladder = Ladder::new(live.first()?.len(), rate_hz, live.len(), settings)?;
+    let prepared = voltages::prepare(live, &ladder, tier);
     Some((ladder, prepared))
 }
 
 fn search_voltages(
-    voltages: &Voltages,
+    voltages: Cow<Voltages>,
     settings: &Settings,
     compute: &Compute,
     tier: Tier,

@@ -1,5 +1,6 @@
 //! Small seeded searches, which hold a device to the reference.
 
+use std::borrow::Cow;
 use std::fmt;
 
 use super::chance::Odds;
@@ -72,8 +73,9 @@ impl Scenario {
 
     pub fn search(&self, compute: &Compute) -> Result<Outcome> {
         let lenient = Settings { leniency: 1e5, ..self.settings };
-        let prepared =
-            compute.pool.install(|| prepare(&self.voltages, &lenient, Tier::available()[0]));
+        let prepared = compute
+            .pool
+            .install(|| prepare(Cow::Borrowed(&self.voltages), &lenient, Tier::available()[0]));
         let (ladder, prepared) = prepared.expect("a scenario is long enough");
         let mut screen = Screen::new(compute)?;
         let mut sites = Vec::new();
@@ -84,17 +86,18 @@ impl Scenario {
             if let Some(glance) = Glance::new(&prepared.bands, rung, &odds) {
                 let paths =
                     of_rung.iter().take(GLANCES).map(|&site| rung.path(site, &ladder.extent));
-                promises.extend(screen.promises(
-                    &prepared.bands,
-                    0,
-                    &glance,
-                    &Vec::from_iter(paths),
-                )?);
+                let paths = Vec::from_iter(paths);
+                promises.extend(screen.promises(&prepared.bands, 0, &glance, &paths)?);
             }
             sites.extend(of_rung);
         }
-        let found =
-            search(&Data::Voltages(self.voltages.clone()), Span::ALL, &self.settings, compute)?;
+        let found = search(
+            &Data::Voltages(self.voltages.clone()),
+            None,
+            Span::ALL,
+            &self.settings,
+            compute,
+        )?;
         Ok(Outcome { sites, promises, found })
     }
 

@@ -211,15 +211,15 @@ impl Searcher {
             return Ok(hits);
         }
         let cleaned = pool.install(|| transmitters::take_out(&piece, &mut hits));
-        let quiet = cleaned.as_ref().unwrap_or(&piece);
-        match (&piece.pass.search, &quiet.data) {
+        match (&piece.pass.search, &piece.data) {
             (Search::Pulses(_), _) => unreachable!("it has cleaned and searched for itself"),
             (Search::Tracks(settings), _) => {
-                tracks::search(quiet, settings, &self.compute, &mut hits)?;
+                tracks::search(&piece, cleaned, settings, &self.compute, &mut hits)?;
             }
             (Search::Probe(lines), _) => pool.install(|| tracks::probe(&piece, lines, &mut hits)),
             (Search::MultiBeam(settings), Data::Voltages(voltages)) => {
-                multibeam::search(quiet, voltages, settings, self, advanced, &mut hits)?;
+                let quiet = cleaned.as_ref().unwrap_or(voltages);
+                multibeam::search(&piece, quiet, settings, self, advanced, &mut hits)?;
             }
             (Search::MultiBeam(_), Data::Powers(_)) => {
                 return Err(ErrorKind::Input.because("the MultiBeam search needs voltages"));

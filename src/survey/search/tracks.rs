@@ -7,7 +7,7 @@ use crate::compute::device::Compute;
 use crate::error::Result;
 use crate::math::Complex32;
 use crate::math::line::Line;
-use crate::recording::{Data, Rectangle, Slot, Subbands};
+use crate::recording::{Data, Rectangle, Slot, Subbands, Voltages};
 use crate::survey::detection::{Detection, Merged, SignalKind, TrackShape};
 use crate::survey::hits::{Hits, Probed, Reason, Shortfall};
 use crate::survey::piece::Piece;
@@ -50,14 +50,15 @@ pub fn cost_s(settings: &Settings, slot: &Slot) -> f64 {
 
 pub fn search(
     piece: &Piece,
+    cleaned: Option<Voltages>,
     settings: &Settings,
     compute: &Compute,
     hits: &mut Hits,
 ) -> Result<()> {
     let middle_hz = piece.rectangle().middle_hz;
     let Some(live) = live_polarisations(piece, hits) else { return Ok(()) };
-    let found =
-        tracks::search(&piece.data, piece.answers_for_hz().shifted(-middle_hz), settings, compute)?;
+    let own_hz = piece.answers_for_hz().shifted(-middle_hz);
+    let found = tracks::search(&piece.data, cleaned, own_hz, settings, compute)?;
     hits.expected_by_chance = found.expected_by_chance;
     hits.faintest_strength = Some(found.faintest_strength).filter(|&strength| strength > 0.0);
     hits.blanked_hz = found.blanked_hz.iter().map(|band| band.shifted(middle_hz)).collect();

@@ -10,8 +10,8 @@ use crate::survey::hits::{Hits, Modulated};
 use crate::survey::piece::Piece;
 use crate::survey::plan::PieceIndex;
 
-/// The piece without its transmitters, which go into the hits. `None` if it has none.
-pub fn take_out(piece: &Piece, hits: &mut Hits) -> Option<Piece> {
+/// The voltages of a piece without its transmitters, which go into the hits. `None` if it has none.
+pub fn take_out(piece: &Piece, hits: &mut Hits) -> Option<Voltages> {
     let (Search::Tracks(_) | Search::MultiBeam(_), Data::Voltages(voltages)) =
         (&piece.pass.search, &piece.data)
     else {
@@ -24,17 +24,19 @@ pub fn take_out(piece: &Piece, hits: &mut Hits) -> Option<Piece> {
     };
     let taken: Vec<_> =
         voltages.polarisations.par_iter().zip(polarisations).map(take_out).collect();
-    let mut cleaned: Option<Voltages> = None;
+    if taken.iter().all(Option::is_none) {
+        return None;
+    }
+    let mut cleaned = Vec::new();
     for (index, taken) in taken.into_iter().enumerate() {
-        let Some((found, quiet)) = taken else { continue };
-        let polarisation = polarisations[index];
-        cleaned.get_or_insert_with(|| voltages.clone()).polarisations[index] = quiet;
-        let placed = found.iter().map(|one| on_the_sky(one, piece, polarisation));
+        let untouched = || (Vec::new(), voltages.polarisations[index].clone());
+        let (found, quiet) = taken.unwrap_or_else(untouched);
+        cleaned.push(quiet);
+        let placed = found.iter().map(|one| on_the_sky(one, piece, polarisations[index]));
         hits.transmitters
             .extend(placed.filter(|one| one.band_hz.gap_to(piece.answers_for_hz()) == 0.0));
     }
-    let data = Data::Voltages(cleaned?);
-    Some(Piece { pass: piece.pass.clone(), data, ..*piece })
+    Some(Voltages { rate_hz: voltages.rate_hz, polarisations: cleaned })
 }
 
 fn on_the_sky(transmitter: &Transmitter, piece: &Piece, polarisation: usize) -> Modulated {

@@ -4,6 +4,7 @@
 //! each bin, puts noise in the place of what is bright, and adds the frames up again for each
 //! sub-band. If some carriers are clean enough to subtract, the first pass is made again without them.
 
+use std::borrow::Cow;
 use std::ops::Range;
 
 use rayon::prelude::*;
@@ -43,7 +44,7 @@ struct Measured<'a> {
 }
 
 fn measure<'a>(
-    polarisations: &[&'a [Complex32]],
+    polarisations: &'a [Cow<[Complex32]>],
     strip: &'a Strip,
     ladder: &Ladder,
     tier: Tier,
@@ -71,24 +72,20 @@ fn measure<'a>(
 }
 
 /// There is one polarisation or more.
-pub fn prepare(polarisations: &[&[Complex32]], ladder: &Ladder, tier: Tier) -> Prepared {
+pub fn prepare(mut polarisations: Vec<Cow<[Complex32]>>, ladder: &Ladder, tier: Tier) -> Prepared {
     let Ladder { extent, frame_len, .. } = *ladder;
     let strip = Strip::new(frame_len);
-    let measured = measure(polarisations, &strip, ladder, tier);
+    let measured = measure(&polarisations, &strip, ladder, tier);
     let clean = subtract::clean_ones(&measured.carriers, extent.span_s(&extent.all()));
     if clean.is_empty() {
         return into_bands(measured, ladder, tier);
     }
-    let without_clean = |samples: &&[Complex32]| {
-        let mut samples = samples.to_vec();
+    polarisations.par_iter_mut().for_each(|samples| {
         for carrier in &clean {
-            subtract(&mut samples, carrier.track.path(), extent.band_hz, frame_len);
+            subtract(samples.to_mut(), carrier.track.path(), extent.band_hz, frame_len);
         }
-        samples
-    };
-    let rest: Vec<_> = polarisations.par_iter().map(without_clean).collect();
-    let rest = Vec::from_iter(rest.iter().map(Vec::as_slice));
-    let mut prepared = into_bands(measure(&rest, &strip, ladder, tier), ladder, tier);
+    });
+    let mut prepared = into_bands(measure(&polarisations, &strip, ladder, tier), ladder, tier);
     let steady = clean.iter().filter_map(subtract::lost_hz);
     prepared.blanked_hz = Span::unite(steady.chain(prepared.blanked_hz));
     prepared.carriers.extend(clean);

@@ -23,7 +23,7 @@ use crate::sah::signal::{Kind, PerKind};
 #[derive(Clone, Copy, Debug, PartialEq)]
 enum Habit {
     Sound,
-    /// Writes every flag so often that the first buffer overflows.
+    /// Writes each flag of a round's first chunk so often that the first buffer overflows.
     RepeatsFlags,
     /// Counts more flags than a round may have, from a round's second group on.
     Floods,
@@ -109,7 +109,9 @@ impl Kernels for Pretending<'_> {
             flags.extend(self.screen(chunk, slot, index, stream)?);
         }
         match habit {
-            Habit::RepeatsFlags => flags = flags.repeat(3200),
+            Habit::RepeatsFlags if first_slot == 0 && !flags.is_empty() => {
+                flags = flags.repeat(1 + seen[0].flag_capacity as usize / flags.len());
+            }
             Habit::DropsFlags => flags.clear(),
             Habit::DropsInSingle(kind) if precision == Precision::Single => {
                 flags.retain(|flag| KINDS[flag.kind as usize] != kind)
