@@ -66,14 +66,14 @@ impl Ready {
         let checkpoint = checkpoint.as_ref();
         let mut progress =
             checkpoint.and_then(Checkpoint::load).unwrap_or(Progress::new(Tally::default()));
-        let (first_pair, resumed_at) = (progress.next_pair, progress.fraction(job));
-        if first_pair > 0 {
+        let (loaded, resumed_at) = (progress.clone(), progress.fraction(job));
+        if loaded.next_pair > 0 {
             tracing::info!("resuming {:?} at {:.1}%", batch.tasks[task].name, 100.0 * resumed_at);
         }
         let relay = Relay { batch, task, checkpoint, last_saved: Mutex::new(start), resumed_at };
         if let Err(error) = analyser.run(job, &mut progress, &relay) {
             let can_go_on = matches!(error.kind(), ErrorKind::Stopped | ErrorKind::DeviceLost);
-            if can_go_on && progress.next_pair > first_pair {
+            if can_go_on && progress.has_moved_from(&loaded) {
                 relay.save(&progress)?;
             }
             return Err(error);

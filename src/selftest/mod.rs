@@ -142,7 +142,8 @@ fn small_cases_give_the_same_signals_on_every_opencl_device() {
         let analysis = Analyser::on(&compute).unwrap().analyse(&unit).unwrap();
         (
             format!("{analysis:?}"),
-            tracks::search(&tone, None, Span::ALL, &settings, &compute).unwrap(),
+            tracks::search(std::borrow::Cow::Borrowed(&tone), Span::ALL, &settings, &compute)
+                .unwrap(),
         )
     };
     let expected = signals(Device::Reference);

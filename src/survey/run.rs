@@ -143,13 +143,18 @@ impl Survey {
         };
         let attempt = |number: usize, step: &dyn Fn() -> Result<()>| {
             if let Err(error) = step() {
-                lock(&failure).get_or_insert((number, error));
+                match &mut *lock(&failure) {
+                    first @ None => *first = Some((number, error)),
+                    Some(_) if error.kind() == ErrorKind::Write => tracing::warn!("{error}"),
+                    Some(_) => {}
+                }
                 has_failed.store(true, Ordering::Relaxed);
             }
         };
         let keep = |index: PieceIndex, hits: &Hits| {
             self.folder.save(&self.plan.passes[index.pass], index.subband, hits)?;
             lock(&done).push(index);
+            self.refresh_if_due(pool);
             Ok(())
         };
         // The next piece is searched while the hits of the last wait for the disk.
@@ -167,7 +172,6 @@ impl Survey {
                     if let Some(last) = keeping.replace(next) {
                         last.join().expect("keeping does not panic");
                     }
-                    self.refresh_if_due(pool);
                 }
             })
         };

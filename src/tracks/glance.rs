@@ -13,8 +13,9 @@ use super::path::Path;
 use super::plan::Rung;
 use super::voltages::{Bands, Sizes};
 
-/// A GPU's promise may fall short by this much. Its phases are good to 2e-7, and the exact routine's
-/// to 1e-4, which moves a power by no more than 2e-4 of the mean.
+/// A GPU's promise may fall short by this much. The two differ mainly in their phases, which the
+/// exact routine rounds by up to about 1e-4 radian. An error of ε in every phase moves the amplitude
+/// of a bin by about ε times that of the noise, and so a box's power by about 2ε of itself.
 pub const MARGIN: f32 = 2e-3;
 
 /// What the glances at the seeds of one rung share.

@@ -85,7 +85,8 @@ impl<'a> Harvest<'a> {
                 let later = seeds.clone().filter(is_open).take(ahead);
                 let all = Vec::from_iter(batch.iter().cloned().chain(later));
                 let paths = Vec::from_iter(all.iter().map(|seed| seed.path));
-                // The best seeds are likely to hold a signal, which would void a verdict on the rest.
+                // None are ahead at the start, or just after a signal was taken. This batch is then
+                // likely to hold a signal too, which would void a verdict on the rest.
                 let skipped = match ahead {
                     0 => BTreeSet::new(),
                     _ => hopeless(scan, self.signals, &paths)?,

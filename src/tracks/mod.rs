@@ -120,19 +120,18 @@ pub struct Prediction {
     pub width_hz: f64,
 }
 
-/// Finds the tracks in raw data whose frequency at their own middle lies in `own_hz`. A `cleaned`
-/// copy of its voltages is searched in their place, and is used up, which saves making another.
+/// Finds the tracks in raw data whose frequency at their own middle lies in `own_hz`. Data that
+/// is handed over is cleaned in place, which saves a copy.
 ///
 /// Call it from outside the pool. A thread of the pool that waits for its own work takes up any other,
 /// and should not get a whole piece to do, with all its waits for a GPU.
 pub fn search(
-    data: &Data,
-    cleaned: Option<Voltages>,
+    data: Cow<Data>,
     own_hz: Span,
     settings: &Settings,
     compute: &Compute,
 ) -> Result<Found> {
-    let band_hz = match data {
+    let band_hz = match &*data {
         Data::Voltages(voltages) => voltages.rate_hz,
         Data::Powers(powers) => powers.channels as f64 * powers.channel_hz,
     };
@@ -142,13 +141,13 @@ pub fn search(
         _ => Tier::chosen()?,
     };
     let searched = match data {
-        Data::Voltages(voltages) => search_voltages(
-            cleaned.map_or(Cow::Borrowed(voltages), Cow::Owned),
-            settings,
-            compute,
-            tier,
-        )?,
-        Data::Powers(powers) => {
+        Cow::Owned(Data::Voltages(voltages)) => {
+            search_voltages(Cow::Owned(voltages), settings, compute, tier)?
+        }
+        Cow::Borrowed(Data::Voltages(voltages)) => {
+            search_voltages(Cow::Borrowed(voltages), settings, compute, tier)?
+        }
+        Cow::Owned(Data::Powers(ref powers)) | Cow::Borrowed(&Data::Powers(ref powers)) => {
             compute.pool.install(|| search_powers(powers, settings, compute, tier))?
         }
     };

@@ -91,13 +91,8 @@ impl Scenario {
             }
             sites.extend(of_rung);
         }
-        let found = search(
-            &Data::Voltages(self.voltages.clone()),
-            None,
-            Span::ALL,
-            &self.settings,
-            compute,
-        )?;
+        let data = Cow::Owned(Data::Voltages(self.voltages.clone()));
+        let found = search(data, Span::ALL, &self.settings, compute)?;
         Ok(Outcome { sites, promises, found })
     }
 

@@ -48,7 +48,8 @@ impl Sky {
     fn tracks(self) -> Vec<Track> {
         let settings = Settings { max_drift_hz_per_s: 4.0, coherence_s: None, leniency: 1.0 };
         let compute = on(Device::Cpu(Tier::available()[0]));
-        let mut tracks = search(&self.data(), None, Span::ALL, &settings, &compute).unwrap().tracks;
+        let mut tracks =
+            search(Cow::Owned(self.data()), Span::ALL, &settings, &compute).unwrap().tracks;
         tracks.sort_by(|a, b| a.offset_hz.total_cmp(&b.offset_hz));
         tracks
     }
@@ -73,7 +74,7 @@ fn every_device_gives_the_sums_and_the_tracks_of_the_reference() {
 fn a_gpu_that_finds_nothing_fails_its_audit() {
     let idle = on(Device::Gpu(Arc::new(Fake::new(|_, _, _| Ok(())))));
     let settings = Settings { max_drift_hz_per_s: 1.0, coherence_s: None, leniency: 1.0 };
-    let error = search(&Sky::noise().data(), None, Span::ALL, &settings, &idle).unwrap_err();
+    let error = search(Cow::Owned(Sky::noise().data()), Span::ALL, &settings, &idle).unwrap_err();
     assert_eq!(error.kind(), ErrorKind::Fault, "{error}");
 }
 
@@ -117,7 +118,8 @@ fn a_gpu_spares_most_looks_but_none_that_has_hope() {
 fn a_gpu_finds_the_processors_chance_tracks() {
     let settings = Settings { max_drift_hz_per_s: 1.0, coherence_s: None, leniency: 1e5 };
     let data = Sky::noise().data();
-    let on_device = |device| search(&data, None, Span::ALL, &settings, &on(device)).unwrap();
+    let on_device =
+        |device| search(Cow::Borrowed(&data), Span::ALL, &settings, &on(device)).unwrap();
     let expected = on_device(Device::Cpu(Tier::available()[0]));
     assert!(expected.tracks.len() > 10, "{expected:?}");
     gpus().into_iter().for_each(|gpu| assert_eq!(on_device(gpu), expected));
@@ -200,7 +202,7 @@ fn data_of_any_shape_gives_a_result() {
                 values,
             })
         };
-        let found = search(&data, None, Span::ALL, &settings, &compute).unwrap();
+        let found = search(Cow::Borrowed(&data), Span::ALL, &settings, &compute).unwrap();
         assert!(found.faintest_strength.is_finite(), "case {case}");
         assert!(found.tracks.iter().all(|track| track.excess < 12.0), "case {case}: {found:?}");
     }

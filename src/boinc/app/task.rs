@@ -64,7 +64,7 @@ impl Task {
     pub fn run(mut self, control: &Control, checkpoint_period: Duration) -> Result<Finished> {
         control.set_fraction(self.resumed_at().unwrap_or(0.0));
         let mut progress = self.resumed.unwrap_or_else(|| Progress::new(Tally::default()));
-        let first_pair = progress.next_pair;
+        let loaded = progress.clone();
         let keeper = Keeper {
             control,
             checkpoint: &self.checkpoint,
@@ -83,7 +83,7 @@ impl Task {
         let may_restart = written.is_err() || control.has_client();
         if !may_restart {
             files::remove(slot::STATE.as_ref())?;
-        } else if progress.next_pair > first_pair {
+        } else if progress.has_moved_from(&loaded) {
             _ = keeper.save(&progress).inspect_err(|cause| tracing::warn!("{cause}"));
         }
         written?;

@@ -2,12 +2,18 @@
 //!
 //! Results were first made with that code, and must keep their bytes. So this makes the same sums in
 //! the same order and fuses none: it decimates in time, from transforms of 8 or 16 points, in passes
-//! of radix 4. Only the order of the butterflies differs. The samples are a matrix, n = row·C + column:
+//! of radix 4. Only the order of the butterflies differs.
+//!
+//! The samples are a matrix of R rows and C columns, n = row·C + column, where C is the largest power
+//! of 4 that is at most √len. A *block* is as many neighbouring columns, or k, as there are lanes.
 //!
 //! ```text
-//! early passes: transform each column of R rows, a column to a lane    -> bin k of each column
-//! late passes:  for each k, combine the C columns, a k to a lane       -> bins k, k + R, k + 2R, ...
+//! early passes: transform each column, a column to a lane         -> bin k of each column, k < R
+//! between:      [block of k][column, digits reversed][lane: k]
+//! late passes:  for each k, combine the C columns, a k to a lane  -> bins k, k + R, k + 2R, ...
 //! ```
+//!
+//! Each pass joins four transforms, the *quarters*, into one that is four times as long.
 
 use super::Complexes;
 use super::butterfly::{four, unfused};
@@ -26,9 +32,9 @@ pub struct Long {
     base: usize,
     /// exp(2πi·k / 16), for k under 4.
     sixteenths: [Complex32; 4],
-    /// The three factors of each butterfly in a span, for one early pass after another.
+    /// The three factors of each bin of a quarter, for one early pass after another.
     early: Vec<[Complex32; 3]>,
-    /// The same for the late passes, for one run of k after another.
+    /// The same for the late passes, for one block of k after another.
     late: Vec<[Factors; 3]>,
 }
 
@@ -39,13 +45,14 @@ fn turn(k: usize, n: usize) -> Complex32 {
 }
 
 /// The lengths of the transforms that each pass puts together in fours, on the way to `len`.
-fn quarters(first: usize, len: usize) -> impl Iterator<Item = usize> {
-    std::iter::successors(Some(first), |quarter| Some(4 * quarter)).take_while(move |&q| q < len)
+fn quarters(shortest: usize, len: usize) -> impl Iterator<Item = usize> {
+    std::iter::successors(Some(shortest), |quarter| Some(4 * quarter)).take_while(move |&q| q < len)
 }
 
 /// A number under `count`, a power of 4, with its digits in base 4 in the opposite order.
 #[inline(always)]
 fn reversed(number: usize, count: usize) -> usize {
+    // Reverse all the bits, and then swap the two of each digit back.
     let bits = ((number as u64) << 32).reverse_bits() >> (32 - count.ilog2());
     ((bits & 0x5555_5555) << 1 | (bits >> 1) & 0x5555_5555) as usize
 }
@@ -64,11 +71,11 @@ impl Long {
             early.extend((0..quarter).map(|k| [1, 2, 3].map(|q| turn(q * k, 4 * quarter))));
         }
         let mut late = Vec::new();
-        for first in (0..rows).step_by(MOST_LANES) {
+        for first_k in (0..rows).step_by(MOST_LANES) {
             for quarter in quarters(1, columns) {
                 let factors = |m: usize, q: usize| {
                     let turns: [_; MOST_LANES] = std::array::from_fn(|lane| {
-                        turn(q * (first + lane + m * rows), 4 * quarter * rows)
+                        turn(q * (first_k + lane + m * rows), 4 * quarter * rows)
                     });
                     [turns.map(|z| z.re), turns.map(|z| z.im)]
                 };
@@ -88,9 +95,9 @@ impl Long {
             fn run<V: Vector>(self) {
                 let Self(long, sign, samples) = self;
                 with_room::<V, _>(2 * (long.rows + samples.len() / V::LANES), |room| {
-                    let (strip, between) = Complexes::of_pairs(room).split_at_mut(long.rows);
+                    let (block, between) = Complexes::of_pairs(room).split_at_mut(long.rows);
                     // With a negative exponent it is the conjugate of the conjugates' transform.
-                    long.early_passes(samples, sign, strip, between);
+                    long.early_passes(samples, sign, block, between);
                     long.late_passes(between, sign, samples);
                 });
             }
@@ -99,48 +106,50 @@ impl Long {
         tier.run(Apply(self, sign, samples));
     }
 
-    /// Sets `between` to a strip for each run of k: the columns, in the order of their reversed numbers.
+    /// Fills `between` from the samples. `block` is room for the rows of one block of columns.
     fn early_passes<V: Vector>(
         &self,
         samples: &[Complex32],
         sign: f32,
-        strip: &mut [Complexes<V>],
+        block: &mut [Complexes<V>],
         between: &mut [Complexes<V>],
     ) {
         let Self { rows, columns, base, .. } = *self;
         vectorised!(V, {
-            for first in (0..columns).step_by(V::LANES) {
+            for first_column in (0..columns).step_by(V::LANES) {
+                // The first transforms, each of rows that lie `step` apart.
                 let step = rows / base;
                 for lowest in 0..step {
                     let point = {
                         #[inline(always)]
                         |n: usize| {
                             let z = Complexes::<V>::read(
-                                &samples[(lowest + n * step) * columns + first..],
+                                &samples[(lowest + n * step) * columns + first_column..],
                             );
                             Complexes { re: z.re, im: z.im * V::splat(sign) }
                         }
                     };
-                    let bins = &mut strip[reversed(lowest, step) * base..][..base];
+                    let bins = &mut block[reversed(lowest, step) * base..][..base];
                     match base {
                         8 => bins.copy_from_slice(&unfused::<V, 8>(point)),
                         _ => self.sixteen(point, bins),
                     }
                 }
                 combine(
-                    strip,
+                    block,
                     base,
                     &self.early,
                     #[inline(always)]
                     |&factor| Complexes::splat(factor),
                 );
-                for (tile, to) in strip.chunks_exact(V::LANES).zip(between.chunks_mut(columns)) {
+                // Transposing a tile turns a column to a lane into a k to a lane.
+                for (tile, to) in block.chunks_exact(V::LANES).zip(between.chunks_mut(columns)) {
                     unroll!(part in 0..2 => transpose::<V>(
                         #[inline(always)]
                         |k| [tile[k].re, tile[k].im][part],
                         #[inline(always)]
                         |lane, values| {
-                            let column = first + Complexes::<V>::place_read(lane);
+                            let column = first_column + Complexes::<V>::place_read(lane);
                             let z = &mut to[reversed(column, columns)];
                             *[&mut z.re, &mut z.im][part] = values;
                         },
@@ -150,24 +159,25 @@ impl Long {
         })
     }
 
+    /// Combines the columns of each block of `between`, and writes the bins in their order.
     fn late_passes<V: Vector>(
         &self,
         between: &mut [Complexes<V>],
         sign: f32,
         bins: &mut [Complex32],
     ) {
-        let per_run = self.late.len() / (self.rows / MOST_LANES);
+        let per_block = self.late.len() / (self.rows / MOST_LANES);
         vectorised!(V, {
-            for (strip, first) in between.chunks_mut(self.columns).zip((0..).step_by(V::LANES)) {
+            for (block, first_k) in between.chunks_mut(self.columns).zip((0..).step_by(V::LANES)) {
                 combine(
-                    strip,
+                    block,
                     1,
-                    &self.late[first / MOST_LANES * per_run..],
+                    &self.late[first_k / MOST_LANES * per_block..],
                     #[inline(always)]
-                    |[re, im]| Complexes::from_parts(re, im, first % MOST_LANES),
+                    |[re, im]| Complexes::from_parts(re, im, first_k % MOST_LANES),
                 );
-                for (z, bins) in strip.iter().zip(bins.chunks_exact_mut(self.rows)) {
-                    Complexes { re: z.re, im: z.im * V::splat(sign) }.write(&mut bins[first..]);
+                for (z, bins) in block.iter().zip(bins.chunks_exact_mut(self.rows)) {
+                    Complexes { re: z.re, im: z.im * V::splat(sign) }.write(&mut bins[first_k..]);
                 }
             }
         })
@@ -194,18 +204,18 @@ impl Long {
     }
 }
 
-/// Puts the transforms of `first` rows that fill a strip together, four at a time, into one.
+/// Puts the transforms of `shortest` points that fill a block together, four at a time, into one.
 #[inline(always)]
 fn combine<V: Vector, F>(
-    strip: &mut [Complexes<V>],
-    first: usize,
+    block: &mut [Complexes<V>],
+    shortest: usize,
     mut factors: &[[F; 3]],
     in_lanes: impl Fn(&F) -> Complexes<V>,
 ) {
-    for quarter in quarters(first, strip.len()) {
+    for quarter in quarters(shortest, block.len()) {
         let own = factors.split_off(..quarter).expect("each pass has its factors");
-        for span in strip.chunks_exact_mut(4 * quarter) {
-            let (low, high) = span.split_at_mut(2 * quarter);
+        for joined in block.chunks_exact_mut(4 * quarter) {
+            let (low, high) = joined.split_at_mut(2 * quarter);
             let ((a, b), (c, d)) = (low.split_at_mut(quarter), high.split_at_mut(quarter));
             for (k, [once, twice, thrice]) in own.iter().enumerate() {
                 [a[k], b[k], c[k], d[k]] = four([
@@ -229,7 +239,10 @@ mod tests {
     #[test]
     fn every_tier_gives_the_bits_of_rustffts_scalar_code() {
         let mut random = Random::new(1);
-        for len in (8..=20).map(|bits| 1 << bits) {
+        let bits = |bins: &[Complex32]| {
+            Vec::from_iter(bins.iter().map(|z| [z.re, z.im].map(f32::to_bits)))
+        };
+        for len in (8..=20).map(|power| 1 << power) {
             let long = Long::new(len).unwrap();
             let samples = Vec::from_iter((0..len).map(|_| random.noise()));
             for (sign, direction) in [(1.0, FftDirection::Inverse), (-1.0, FftDirection::Forward)] {
@@ -238,7 +251,7 @@ mod tests {
                 for tier in Tier::available() {
                     let mut bins = samples.clone();
                     long.apply(tier, sign, &mut bins);
-                    assert!(bins == expected, "{len} points, sign {sign}, on {tier}");
+                    assert!(bits(&bins) == bits(&expected), "{len} points, sign {sign}, on {tier}");
                 }
             }
         }

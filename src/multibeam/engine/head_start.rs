@@ -21,7 +21,8 @@ const PASSES: f64 = 30.0;
 pub struct HeadStart(PerKind<f32>);
 
 impl HeadStart {
-    /// One that holds unless interference drowns the noise.
+    /// One that holds unless interference drowns the noise, or an unusual header turns away nearly
+    /// every Gaussian.
     pub fn likely(job: &Job) -> Self {
         let (plan, settings) = (&job.plan, &job.setup.settings);
         Self(PerKind::from_fn(|kind| chance::score_passed(PASSES, kind, plan, settings)))
@@ -63,6 +64,18 @@ mod tests {
             self.0.fetch_add(usize::from(fraction == 1.0), Ordering::Relaxed);
             Ok(())
         }
+    }
+
+    #[test]
+    fn starting_over_is_worth_a_checkpoint_but_taking_a_head_start_is_not() {
+        let at = |next_pair, score: Option<f32>| Progress {
+            next_pair,
+            head_start: score.map(|score| HeadStart(PerKind([score; 5]))),
+            ..Progress::new(Tally::default())
+        };
+        assert!(!at(0, Some(9.0)).has_moved_from(&at(0, None)));
+        assert!(at(3, Some(9.0)).has_moved_from(&at(0, None)));
+        assert!(at(3, Some(8.0)).has_moved_from(&at(3, Some(9.0))));
     }
 
     #[test]

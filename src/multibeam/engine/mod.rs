@@ -67,6 +67,12 @@ impl<C: Collector> Progress<C> {
         job.plan.cost_before(self.next_pair.min(all)) / job.plan.cost_before(all)
     }
 
+    /// Whether work has been done since an earlier state. A run that starts over may be at any pair.
+    pub fn has_moved_from(&self, earlier: &Self) -> bool {
+        self.next_pair != earlier.next_pair
+            || earlier.head_start.is_some_and(|taken| self.head_start != Some(taken))
+    }
+
     /// Goes back to the first pair, if the run has ended short of its head start.
     fn start_over_if_short(&mut self, job: &Job) -> bool {
         let is_short = self.next_pair >= job.plan.pairs.len()
@@ -74,7 +80,8 @@ impl<C: Collector> Progress<C> {
             && self.head_start.is_some_and(|taken| !taken.has_held(job, &self.collector));
         if is_short {
             let reached = HeadStart::reached(job, &self.collector);
-            tracing::debug!("starting over: {:?} fell to {reached:?}", self.head_start);
+            tracing::info!("searching the unit again: a best signal is fainter than noise gives");
+            tracing::debug!("{:?} fell to {reached:?}", self.head_start);
             *self = Self { head_start: Some(reached), ..Self::new(C::default()) };
         }
         is_short

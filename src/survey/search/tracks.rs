@@ -1,5 +1,7 @@
 //! The track search of a piece, and probing one along lines that a cadence predicts.
 
+use std::borrow::Cow;
+
 use serde::{Deserialize, Serialize};
 
 use super::Search;
@@ -58,7 +60,8 @@ pub fn search(
     let middle_hz = piece.rectangle().middle_hz;
     let Some(live) = live_polarisations(piece, hits) else { return Ok(()) };
     let own_hz = piece.answers_for_hz().shifted(-middle_hz);
-    let found = tracks::search(&piece.data, cleaned, own_hz, settings, compute)?;
+    let data = cleaned.map(Data::Voltages).map_or(Cow::Borrowed(&piece.data), Cow::Owned);
+    let found = tracks::search(data, own_hz, settings, compute)?;
     hits.expected_by_chance = found.expected_by_chance;
     hits.faintest_strength = Some(found.faintest_strength).filter(|&strength| strength > 0.0);
     hits.blanked_hz = found.blanked_hz.iter().map(|band| band.shifted(middle_hz)).collect();

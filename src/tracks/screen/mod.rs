@@ -97,7 +97,7 @@ impl Screen {
         let agrees = |found: &Vec<Site>| {
             found.iter().copied().filter(|site| site.rate == rate).eq(sites(rung, rate, &peaks))
         };
-        audited(first?, || self.sites(bands, edition, rung), agrees)
+        audited("sums along tracks", first?, || self.sites(bands, edition, rung), agrees)
     }
 
     /// The promises of some seeds. A GPU's may be short by the [`MARGIN`].
@@ -132,8 +132,10 @@ impl Screen {
         let exact = glance.promise(bands, paths[lot]);
         let agrees = |promises: &Vec<f32>| (promises[lot] / exact - 1.0).abs() < MARGIN;
         let mut promises = || self.promises(bands, edition, glance, paths);
-        let promises = audited(promises()?, promises, agrees)?;
-        Ok((0..paths.len()).filter(|&seed| promises[seed] < 1.0 - MARGIN).collect())
+        let promises = audited("glances at seeds", promises()?, promises, agrees)?;
+        // The kernel passes over a NaN, and so gives 0 for a seed that it knows nothing of.
+        let is_hopeless = |&seed: &usize| 0.0 < promises[seed] && promises[seed] < 1.0 - MARGIN;
+        Ok((0..paths.len()).filter(is_hopeless).collect())
     }
 }
 
@@ -144,6 +146,7 @@ fn lot(bands: &Bands, count: usize) -> usize {
 
 /// A GPU's first answer if it agrees with the processor, or else its second.
 fn audited<T>(
+    what: &str,
     first: T,
     again: impl FnOnce() -> Result<T>,
     agrees: impl Fn(&T) -> bool,
@@ -151,9 +154,9 @@ fn audited<T>(
     if agrees(&first) {
         return Ok(first);
     }
-    tracing::warn!("the GPU's sums along tracks differ from the processor's");
+    tracing::warn!("the GPU's {what} differ from the processor's");
     Some(again()?).filter(agrees).ok_or_else(|| {
-        ErrorKind::Fault.because("the GPU's sums along tracks were wrong twice in a row")
+        ErrorKind::Fault.because(format_args!("the GPU's {what} were wrong twice in a row"))
     })
 }
 
