@@ -5,8 +5,8 @@
 
 /// A shorter span says little about the pace.
 const SHORTEST_SPAN_S: f64 = 0.2;
-/// A pace is trusted for this many times its span, since the next batch is often longer.
-const REACH: f64 = 4.0;
+/// A pace is trusted for this many times its span, since the next batch may be so much longer.
+const REACH: f64 = 16.0;
 /// The most that shows before the result is written.
 pub const NEARLY_DONE: f64 = 0.99;
 
@@ -57,11 +57,11 @@ mod tests {
         let mut gauge = Gauge::default();
         gauge.set(1.0, 0.25);
         assert_eq!(gauge.read(2.0), 0.25, "a checkpoint's share sets no pace");
-        gauge.set(2.0, 0.3125);
-        assert_eq!(gauge.read(3.0), 0.375);
-        assert_eq!(gauge.read(100.0), 0.5625, "a stall must show");
+        gauge.set(2.0, 0.28125);
+        assert_eq!(gauge.read(3.0), 0.3125);
+        assert_eq!(gauge.read(100.0), 0.78125, "a stall must show");
         gauge.set(101.0, 0.5);
-        assert_eq!(gauge.read(101.0), 0.5625);
+        assert_eq!(gauge.read(101.0), 0.78125);
         assert_eq!(gauge.read(500.0), NEARLY_DONE);
         gauge.set(501.0, 1.0);
         assert_eq!(gauge.read(501.0), 1.0);
