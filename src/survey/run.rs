@@ -16,7 +16,8 @@ use crate::error::{Error, ErrorKind, Result};
 use crate::recording::{Cutter, Fetched};
 
 /// What the pieces in hand may take together, so that memory stays under 1 GiB on any machine.
-const BYTES_IN_HAND: usize = 700 << 20;
+/// The rest is for pieces that must be cleaned of a transmitter, and for a GPU's driver.
+const BYTES_IN_HAND: usize = 660 << 20;
 /// What a search needs for each sample or power of its piece, the piece itself included.
 const BYTES_PER_VALUE: usize = 32;
 /// The track search needs less: the piece, its sub-bands, and the cells of one rate.
