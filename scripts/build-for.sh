@@ -13,6 +13,7 @@ rustlib=$toolchain/lib/rustlib
 options=()
 suffix=
 test_opt_level=1
+test_units=4
 
 case ${1:-} in
 x86_64-linux | aarch64-linux)
@@ -24,6 +25,8 @@ x86_64-windows)
     target=x86_64-pc-windows-gnu
     linker=x86_64-w64-mingw32-gcc
     suffix=.exe
+    # MinGW's linker misreads an object file that has more than 10 MB of symbol names.
+    test_units=16
     scripts/need-packages.sh gcc-mingw-w64-x86-64-win32
     # conda-forge has no standard library for this target, so it is built, with its start-up objects.
     export RUSTC_BOOTSTRAP=1
@@ -55,7 +58,7 @@ else
     folder=debug
     options+=(--config 'profile.dev.package."*".opt-level = 0'
         --config "profile.dev.package.waterhole.opt-level = $test_opt_level"
-        --config 'profile.dev.package.waterhole.codegen-units = 4'
+        --config "profile.dev.package.waterhole.codegen-units = $test_units"
         --config 'profile.dev.debug-assertions = false')
 fi
 
