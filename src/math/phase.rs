@@ -11,6 +11,11 @@ pub fn fixed(turns: f64) -> u64 {
     if turns < 0.0 { magnitude.wrapping_neg() } else { magnitude }
 }
 
+/// exp(2πi·turns), as [`cis`] gives it.
+pub fn cis_of_turns(turns: f64) -> Complex32 {
+    cis((fixed(turns) >> 32) as u32)
+}
+
 /// exp(2πi·phase / 2^32), to 1e-7. Free of branches, so that loops over it vectorise.
 #[inline(always)]
 pub fn cis(phase: u32) -> Complex32 {

@@ -31,6 +31,9 @@ pub struct Glance {
 impl Glance {
     /// `None` for a rung of windows, or if the scan is too short to judge by one number.
     pub fn new(bands: &Bands, rung: &Rung, odds: &Odds) -> Option<Self> {
+        if rung.windows != 1 {
+            return None;
+        }
         let extent = &bands.extent;
         let grid = follow::first_grid(rung.bin_hz);
         let tries = grid.over(extent, &extent.all(), 0.0);
@@ -38,7 +41,7 @@ impl Glance {
         let with_mean = |&bins: &usize| (bins, follow::hopeful_mean(extent, odds, bins));
         let hopeful_means = Vec::from_iter(tries.widths.iter().map(with_mean));
         let is_sound = |&(bins, mean): &(usize, f64)| bins <= sizes.bins() && mean > 1.0;
-        (rung.windows == 1 && hopeful_means.iter().all(is_sound)).then_some(Self {
+        hopeful_means.iter().all(is_sound).then_some(Self {
             grid,
             trials: tries.trials,
             sizes,

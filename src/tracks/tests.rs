@@ -35,7 +35,7 @@ impl Sky {
             let time_s = n as f64 / RATE_HZ - SCAN_S / 2.0;
             turns = (turns - offset_hz(time_s) / RATE_HZ).fract();
             let amplitude = (strength(time_s) / RATE_HZ).sqrt() as f32;
-            *sample += phase::cis((phase::fixed(turns) >> 32) as u32) * amplitude;
+            *sample += phase::cis_of_turns(turns) * amplitude;
         }
         self
     }

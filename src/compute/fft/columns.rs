@@ -17,7 +17,7 @@ impl Columns {
     pub fn new<const A: usize, const B: usize>() -> Self {
         let twiddle = |index: usize| {
             let turns = (index / B * (index % B)) as f64 / (A * B) as f64;
-            phase::cis((phase::fixed(turns) >> 32) as u32)
+            phase::cis_of_turns(turns)
         };
         Self { twiddles: (0..A * B).map(twiddle).collect() }
     }

@@ -33,6 +33,7 @@ impl Confirming<'_> {
         let job = self.job;
         let pending = progress.limits(job).gate_pending;
         let set_by = if pending { self.set_gate(&mut flags, &mut progress.gate)? } else { None };
+        // Series under the floor were flagged only for the gate, perhaps before an earlier batch set it.
         flags.retain(|flag| {
             Some(flag.site) == set_by || flag.bound >= self.limits.floor[flag.site.kind]
         });

@@ -194,7 +194,7 @@ fn chirps(len: usize, rate: i32) -> Vec<Complex32> {
         let u = (n + 0.5) / len as f64 - 0.5;
         let half_bin = (index / len) as f64 * n / (2 * len) as f64;
         let turns = f64::from(RATE_STEP * rate) / 4.0 * u * u + half_bin;
-        phase::cis((phase::fixed(turns) >> 32) as u32)
+        phase::cis_of_turns(turns)
     };
     (0..2 * len).map(factor).collect()
 }

@@ -91,7 +91,7 @@ impl Screen {
             (0..points).map(move |point| {
                 let from_middle = (point as f64 + 0.5) / points as f64 - 0.5;
                 let turns = trial.turns_at(trial.time_s + from_middle * span_s);
-                phase::cis((phase::fixed(turns) >> 32) as u32)
+                phase::cis_of_turns(turns)
             })
         };
         let chirps = Vec::from_iter(glance.trials.iter().copied().flat_map(chirp));

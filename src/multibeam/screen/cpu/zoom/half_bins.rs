@@ -31,7 +31,7 @@ impl<V: Vector> HalfBins<V> {
     pub fn new() -> Box<Self> {
         let turn = |half_bin: usize| {
             let turns = -((half_bin * TAPS / 2) as f64) / (2 * POINTS) as f64;
-            phase::cis((phase::fixed(turns) >> 32) as u32)
+            phase::cis_of_turns(turns)
         };
         Box::new(Self {
             factors: [Factors::new(), Factors::new()],
