@@ -155,6 +155,8 @@ impl Recording {
                 .unwrap_or(Fact::assumed(1.0)),
             motion: Fact::first(hints.motion, file.motion)
                 .unwrap_or(Fact::assumed(Motion::Tracking)),
+            reference_dm: file.reference_dm,
+            barycentric: file.barycentric,
             warnings: file.warnings,
             obstacle: file.obstacle.or(rate_obstacle),
         };

@@ -29,6 +29,13 @@ pub struct Observation {
     pub beam_width_degrees: Fact<f64>,
     /// How the telescope moved.
     pub motion: Fact<Motion>,
+    /// The DM at which its writer dedispersed it, in pc/cm³, unless that is zero. In sub-bands, only
+    /// the delays within each one are gone, and those between them remain.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub reference_dm: Option<f64>,
+    /// Whether its times are those of arrival at the barycentre, and not at the telescope.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub barycentric: bool,
     /// What is wrong with it, but does not keep it from being used.
     pub warnings: Vec<String>,
     /// Why it cannot be used without a further flag.

@@ -53,6 +53,8 @@ pub struct Contents {
     pub position: Option<Position>,
     pub beam_degrees: Option<f64>,
     pub motion: Option<Motion>,
+    pub reference_dm: Option<f64>,
+    pub barycentric: bool,
     pub streams: Vec<Stream>,
     pub filterbank: Option<Filterbank>,
     pub warnings: Vec<String>,

@@ -102,6 +102,8 @@ impl Keys {
         });
         contents.header.start = self.get("tstart").and_then(|mjd| time_of_mjd(mjd, &[]));
         contents.telescope = self.get("telescope_id").map_or("", telescope).into();
+        contents.reference_dm = self.get("refdm").filter(|&dm| dm > 0.0 && dm.is_finite());
+        contents.barycentric = self.get("barycentric").is_some_and(|flag| flag != 0.0);
         contents.target = self.source_name.trim().into();
         Ok(())
     }
