@@ -6,7 +6,7 @@ static_assert(offsetof(Transforms, points) == 0);
 static_assert(offsetof(Transforms, polarisations) == 4);
 static_assert(offsetof(Transforms, len_bits) == 8);
 static_assert(offsetof(Transforms, rows) == 12);
-static_assert(offsetof(Transforms, ticks) == 16);
+static_assert(offsetof(Transforms, time_bins) == 16);
 static_assert(offsetof(Transforms, bands) == 20);
 static_assert(offsetof(Transforms, first_chirp) == 24);
 static_assert(offsetof(Transforms, span_bits) == 28);

@@ -1,6 +1,6 @@
-// The screen of one rung of the track search, at one rate.
+// The screen of one stage of the track search, at one rate.
 //
-//     samples[polarisation][band][tick]
+//     samples[polarisation][band][time bin]
 //         | `spectra`: de-chirp each row of each band, transform it twice, square and round
 //     cells[band][row][half bin]
 //         | `load_rows`: shift each row by the rate, and copy what a tile of cells needs
@@ -19,7 +19,7 @@ typedef struct {
     uint polarisations;
     uint len_bits;  // the logarithm of a transform's length
     uint rows;
-    uint ticks;
+    uint time_bins;
     uint bands;
     uint first_chirp;
     uint span_bits;  // the logarithm of the span that the next pass works on
@@ -57,7 +57,7 @@ FUNCTION Complex dechirped(
     GLOBAL const Complex* samples, GLOBAL const Complex* chirps, Transforms all, uint polarisation, uint point) {
     const uint len = 1u << all.len_bits;
     const uint run = point >> (all.len_bits + 1);
-    const uint first = (polarisation * all.bands + run / all.rows) * all.ticks + run % all.rows * len;
+    const uint first = (polarisation * all.bands + run / all.rows) * all.time_bins + run % all.rows * len;
     return times_unfused(samples[first + (point & (len - 1))], chirps[all.first_chirp + (point & (2 * len - 1))]);
 }
 

@@ -9,6 +9,7 @@ mod noise;
 mod notch;
 pub mod radar;
 mod ridge;
+mod runs;
 pub mod transmitter;
 pub mod whiten;
 

@@ -1,7 +1,7 @@
 //! Replacing the bins along some courses with noise. An empty notch would not do: to a search that
 //! drifts out of it, its edge is a pulse.
 
-use super::Bandpass;
+use super::bandpass::Bandpass;
 use crate::compute::fft::Spectrogram;
 use crate::math::Complex32;
 use crate::math::random::Random;

@@ -2,7 +2,8 @@
 
 use std::f64::consts::PI;
 
-use super::{Bandpass, Course};
+use super::bandpass::Bandpass;
+use super::notch::Course;
 use crate::compute::fft::Spectrogram;
 use crate::math::{Complex32, wrap};
 

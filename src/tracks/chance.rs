@@ -1,11 +1,11 @@
 //! How often noise alone gives a track.
 //!
-//! The mean of a box of bins along a path follows Gamma(n) / n. Noise passes a level as often as
-//! that tail times the number of paths that differ by about the box's width. Paths that bend, or
+//! The mean of a boxcar of bins along a path follows Gamma(n) / n. Noise passes a level as often as
+//! that tail times the number of paths that differ by about the boxcar's width. Paths that bend, or
 //! that cover part of the scan, are charged for their further choices.
 
-use super::Settings;
-use super::scan::{Extent, Grain, SMEAR_PER_WIDTH, Ticks};
+use super::scan::{DataKind, Extent, SMEAR_PER_WIDTH, TimeBins};
+use super::settings::Settings;
 use crate::math::gamma::Tail;
 
 /// The chance tracks that a scan lets through in 1 Hz, when searched to [`USUAL_DRIFT`] or more.
@@ -14,7 +14,7 @@ pub const USUAL_DRIFT: f64 = 4.0;
 /// A slower search is allowed fewer in proportion, so that its thresholds are the same.
 const LEAST_DRIFT: f64 = 0.05;
 
-/// The tracks that noise gives, over the paths a box's width apart times the tail. It stands for the
+/// The tracks that noise gives, over the paths a boxcar's width apart times the tail. It stands for the
 /// paths in between and the many widths, and was fitted with `scripts/false_alarms.py`. It is that
 /// of a scan of [`USUAL_SCAN_S`]. A shorter one has fewer widths and windows, and between 30 and
 /// 300 s the count goes as the root of the length.
@@ -47,17 +47,17 @@ impl Odds {
         Self { extent, max_drift_hz_per_s, expected_per_hz: expected_per_hz(settings) }
     }
 
-    /// The -ln of the tail at which a box passes.
-    pub fn threshold(&self, ticks: &Ticks, width_hz: f64, bend_hz_per_s2: f64) -> f64 {
-        let span_s = self.extent.span_s(ticks);
-        let (trials, drift_hz_per_s) = match self.extent.grain {
-            Grain::Voltages { .. } => {
+    /// The -ln of the tail at which a boxcar passes.
+    pub fn threshold(&self, time_bins: &TimeBins, width_hz: f64, bend_hz_per_s2: f64) -> f64 {
+        let span_s = self.extent.span_s(time_bins);
+        let (trials, drift_hz_per_s) = match self.extent.kind {
+            DataKind::Voltages { .. } => {
                 let scans = self.extent.span_s(&self.extent.all()) / USUAL_SCAN_S;
                 (VOLTAGE_TRIALS * scans.clamp(0.1, 2.0).sqrt(), self.max_drift_hz_per_s)
             }
-            Grain::Powers { channel_hz, .. } => {
-                let widest_hz = self.extent.widths_hz(ticks, self.max_drift_hz_per_s).high;
-                let fastest = SMEAR_PER_WIDTH * width_hz / self.extent.tick_s;
+            DataKind::Powers { channel_hz, .. } => {
+                let widest_hz = self.extent.widths_hz(time_bins, self.max_drift_hz_per_s).high;
+                let fastest = SMEAR_PER_WIDTH * width_hz / self.extent.time_bin_s;
                 (
                     POWER_TRIALS * libm::log2(widest_hz / channel_hz),
                     self.max_drift_hz_per_s.min(fastest),
@@ -69,8 +69,8 @@ impl Odds {
             let sag_hz = bend_hz_per_s2.abs() * span_s * span_s / 8.0;
             paths_per_hz *= BEND_TRIALS * (1.0 + 2.0 * sag_hz / width_hz);
         }
-        if ticks.len() < self.extent.ticks {
-            paths_per_hz *= TIME_TRIALS * self.extent.ticks as f64 / ticks.len() as f64;
+        if time_bins.len() < self.extent.time_bins {
+            paths_per_hz *= TIME_TRIALS * self.extent.time_bins as f64 / time_bins.len() as f64;
         }
         libm::log(trials * paths_per_hz / self.expected_per_hz)
     }

@@ -1,19 +1,19 @@
-//! The exact routine: the best box of bins along a grid of paths.
+//! The exact routine: the best boxcar of bins along a grid of paths.
 //!
-//! A box of m bins of the whole span's spectrum holds as much noise as a sum of m short spectra, but
+//! A boxcar of m bins of the whole span's spectrum holds as much noise as a sum of m short spectra, but
 //! loses no power between bins or between spectra. It also measures the width.
 
 use super::path::Path;
-use super::scan::{Batch, Extent, Scan, Ticks};
+use super::scan::{Batch, Extent, Scan, TimeBins};
 use crate::compute::simd::MOST_LANES;
 use crate::math::Span;
 
-/// A box along a path.
+/// A boxcar along a path.
 #[derive(Clone, Debug)]
 pub struct Fit {
-    /// That of the box's middle, described at the middle of its ticks.
+    /// That of the boxcar's middle, described at the middle of its time bins.
     pub path: Path,
-    pub ticks: Ticks,
+    pub time_bins: TimeBins,
     pub width_hz: f64,
     /// Its mean power, over that of the noise.
     pub mean: f64,
@@ -33,7 +33,7 @@ impl Fit {
     }
 }
 
-/// The paths and the boxes to try around a path.
+/// The paths and the boxcars to try around a path.
 #[derive(Clone, Copy)]
 pub struct Grid {
     pub drifts: usize,
@@ -41,30 +41,30 @@ pub struct Grid {
     /// Neighbouring drifts part by this much over the span, and neighbouring bends sag by this much.
     pub step_hz: f64,
     pub widths_hz: Span,
-    /// How far from the path the middle of a box may lie.
+    /// How far from the path the middle of a boxcar may lie.
     pub slack_hz: f64,
 }
 
 /// A grid, as it falls on one stretch of a scan.
 pub struct Tries {
     pub trials: Vec<Path>,
-    /// The bins in a box, from the fewest up.
+    /// The bins in a boxcar, from the fewest up.
     pub widths: Vec<usize>,
     pub slack_bins: f64,
-    /// How far from the path a box can end.
+    /// How far from the path a boxcar can end.
     pub reach_hz: f64,
 }
 
 impl Grid {
     /// Around a path of some drift.
-    pub fn over(&self, extent: &Extent, ticks: &Ticks, drift_hz_per_s: f64) -> Tries {
-        let bin_hz = extent.bin_hz(ticks);
-        let allowed = extent.widths_hz(ticks, drift_hz_per_s);
+    pub fn over(&self, extent: &Extent, time_bins: &TimeBins, drift_hz_per_s: f64) -> Tries {
+        let bin_hz = extent.bin_hz(time_bins);
+        let allowed = extent.widths_hz(time_bins, drift_hz_per_s);
         let in_bins = |hz: f64| (hz.max(allowed.low).min(allowed.high) / bin_hz).round() as usize;
         let widths =
             Vec::from_iter(widths(in_bins(self.widths_hz.low), in_bins(self.widths_hz.high)));
         Tries {
-            trials: self.trials(extent.middle_s(ticks), extent.span_s(ticks), bin_hz),
+            trials: self.trials(extent.middle_s(time_bins), extent.span_s(time_bins), bin_hz),
             slack_bins: self.slack_hz / bin_hz,
             reach_hz: widths[widths.len() - 1] as f64 * bin_hz / 2.0 + self.slack_hz,
             widths,
@@ -89,7 +89,7 @@ impl Grid {
     }
 }
 
-/// The fullest box of one width so far.
+/// The fullest boxcar of one width so far.
 #[derive(Clone, Copy)]
 struct Best {
     bins: usize,
@@ -100,25 +100,25 @@ struct Best {
     place: f64,
 }
 
-/// The box on a grid that `score` rates highest.
+/// The boxcar on a grid that `score` rates highest.
 pub fn best(
     scan: &dyn Scan,
     path: Path,
-    ticks: &Ticks,
+    time_bins: &TimeBins,
     grid: Grid,
     score: impl Fn(&Fit) -> f64,
 ) -> Fit {
     let extent = scan.extent();
-    let path = path.about(extent.middle_s(ticks));
-    let bin_hz = extent.bin_hz(ticks);
+    let path = path.about(extent.middle_s(time_bins));
+    let bin_hz = extent.bin_hz(time_bins);
     let Tries { trials, widths, slack_bins, reach_hz } =
-        grid.over(extent, ticks, path.drift_hz_per_s);
+        grid.over(extent, time_bins, path.drift_hz_per_s);
     let none_yet = |bins| Best { bins, sum: f32::MIN, trial: 0, place: 0.0 };
     let mut bests = Vec::from_iter(widths.into_iter().map(none_yet));
 
     let mut totals = Vec::new();
     let mut first_trial = 0;
-    scan.spectra(path, ticks, reach_hz, &trials, &mut |spectra| {
+    scan.spectra(path, time_bins, reach_hz, &trials, &mut |spectra| {
         scan.tier().vectorise(
             #[inline(always)]
             || {
@@ -135,10 +135,10 @@ pub fn best(
         path.offset_hz += best.place * bin_hz;
         let fit = Fit {
             path,
-            ticks: ticks.clone(),
+            time_bins: time_bins.clone(),
             width_hz: best.bins as f64 * bin_hz,
             mean: 1.0 + f64::from(best.sum) / best.bins as f64,
-            terms: extent.terms(ticks, best.bins),
+            terms: extent.terms(time_bins, best.bins),
             score: 0.0,
         };
         Fit { score: score(&fit), ..fit }
@@ -156,7 +156,7 @@ fn widths(least: usize, most: usize) -> impl Iterator<Item = usize> {
         .take_while(move |&bins| bins == first || 5 * bins <= 6 * most)
 }
 
-/// The first bins of the boxes of one width in a spectrum, whose middles lie within the slack of its own.
+/// The first bins of the boxcars of one width in a spectrum, whose middles lie within the slack of its own.
 #[inline(always)]
 pub fn starts(
     bins: usize,
@@ -208,32 +208,32 @@ impl Best {
 }
 
 /// The spectrum along one path, as [`Scan::spectra`] gives it.
-pub fn spectrum(scan: &dyn Scan, path: Path, ticks: &Ticks, reach_hz: f64) -> Vec<f32> {
+pub fn spectrum(scan: &dyn Scan, path: Path, time_bins: &TimeBins, reach_hz: f64) -> Vec<f32> {
     let mut powers = Vec::new();
-    let trial = Path { time_s: scan.extent().middle_s(ticks), ..Path::default() };
-    scan.spectra(path, ticks, reach_hz, &[trial], &mut |spectra| {
+    let trial = Path { time_s: scan.extent().middle_s(time_bins), ..Path::default() };
+    scan.spectra(path, time_bins, reach_hz, &[trial], &mut |spectra| {
         powers.extend(spectra.iter().map(|batch| batch[0]));
     });
     powers
 }
 
-/// The box of about `width_hz`, and of one bin or more, that lies just on a path.
-pub fn along(scan: &dyn Scan, mut path: Path, ticks: &Ticks, width_hz: f64) -> Fit {
+/// The boxcar of about `width_hz`, and of one bin or more, that lies just on a path.
+pub fn along(scan: &dyn Scan, mut path: Path, time_bins: &TimeBins, width_hz: f64) -> Fit {
     let extent = scan.extent();
-    let bin_hz = extent.bin_hz(ticks);
+    let bin_hz = extent.bin_hz(time_bins);
     let bins = ((width_hz / bin_hz).round() as usize).max(1);
     let mut shifted = path;
     shifted.offset_hz += if bins.is_multiple_of(2) { bin_hz / 2.0 } else { 0.0 };
-    let powers = spectrum(scan, shifted, ticks, (bins / 2) as f64 * bin_hz);
+    let powers = spectrum(scan, shifted, time_bins, (bins / 2) as f64 * bin_hz);
     let bins = bins.min(powers.len());
     let inside = &powers[powers.len() / 2 - bins / 2..][..bins];
-    path = path.about(extent.middle_s(ticks));
+    path = path.about(extent.middle_s(time_bins));
     Fit {
         path,
-        ticks: ticks.clone(),
+        time_bins: time_bins.clone(),
         width_hz: bins as f64 * bin_hz,
         mean: inside.iter().copied().map(f64::from).sum::<f64>() / bins as f64,
-        terms: extent.terms(ticks, bins),
+        terms: extent.terms(time_bins, bins),
         score: 0.0,
     }
 }

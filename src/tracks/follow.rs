@@ -1,4 +1,4 @@
-//! Following up a seed: refitting its frequency, drift, bend, width and span.
+//! Following up a trigger: refitting its frequency, drift, bend, width and span.
 //!
 //! A fit's score is its *excess*, the -ln of how often noise gives one as good, over how often the
 //! search allows. It passes at 0. Each move is kept only if it raises the excess, which has charged
@@ -7,30 +7,30 @@
 use super::chance::{Odds, mean_of_rarity, rarity};
 use super::fit::{self, Fit, Grid};
 use super::path::Path;
-use super::scan::{Extent, Scan, Ticks};
+use super::scan::{Extent, Scan, TimeBins};
 use crate::math::Span;
 
 /// A first fit that falls further short than this is given up, over a whole scan and over a window.
-const HOPE: f64 = 6.0;
-const WINDOW_HOPE: f64 = 14.0;
+const SHORTFALL: f64 = 6.0;
+const WINDOW_SHORTFALL: f64 = 14.0;
 /// A round of moves that gains less than this, and than this share of the excess, is the last.
 const LEAST_GAIN: f64 = 0.5;
 const LEAST_SHARE: f64 = 0.02;
 const MOST_ROUNDS: usize = 12;
 const MOST_TRIMS: usize = 4;
 
-/// Around a line from a rung with bins of `bin_hz`, down to boxes eight times narrower.
+/// Around a line from a stage with bins of `bin_hz`, down to boxcars eight times narrower.
 pub fn first_grid(bin_hz: f64) -> Grid {
     let widths_hz = Span { low: bin_hz / 8.0, high: 1.5 * bin_hz };
     Grid { drifts: 16, bends: 1, step_hz: bin_hz / 5.0, widths_hz, slack_hz: 0.7 * bin_hz }
 }
 
-/// A first look at a whole scan gives up on a straight box of so many bins unless its mean is higher.
+/// A first look at a whole scan gives up on a straight boxcar of so many bins unless its mean is higher.
 /// It is 1 if even that mean might do.
-pub fn hopeful_mean(extent: &Extent, odds: &Odds, bins: usize) -> f64 {
+pub fn passing_mean(extent: &Extent, odds: &Odds, bins: usize) -> f64 {
     let all = extent.all();
     let threshold = odds.threshold(&all, bins as f64 * extent.bin_hz(&all), 0.0);
-    mean_of_rarity(extent.terms(&all, bins), (threshold - HOPE).max(0.0))
+    mean_of_rarity(extent.terms(&all, bins), (threshold - SHORTFALL).max(0.0))
 }
 
 pub struct Follower<'a> {
@@ -39,36 +39,39 @@ pub struct Follower<'a> {
 }
 
 impl Follower<'_> {
-    fn best(&self, path: Path, ticks: &Ticks, grid: Grid) -> Fit {
-        fit::best(self.scan, path, ticks, grid, |fit| {
-            let threshold = self.odds.threshold(ticks, fit.width_hz, fit.path.bend_hz_per_s2);
+    fn best(&self, path: Path, time_bins: &TimeBins, grid: Grid) -> Fit {
+        fit::best(self.scan, path, time_bins, grid, |fit| {
+            let threshold = self.odds.threshold(time_bins, fit.width_hz, fit.path.bend_hz_per_s2);
             rarity(fit.terms, fit.mean) - threshold
         })
     }
 
-    fn is_whole(&self, ticks: &Ticks) -> bool {
-        ticks.len() == self.scan.extent().ticks
+    fn is_whole(&self, time_bins: &TimeBins) -> bool {
+        time_bins.len() == self.scan.extent().time_bins
     }
 
-    /// A fit near a seed that passes, if there is one. It is no better than it needs to be for that,
-    /// since a bright signal has many seeds.
-    pub fn passing(&self, path: Path, ticks: &Ticks, bin_hz: f64) -> Option<Fit> {
-        let fit = self.first_look(path, ticks, bin_hz)?;
+    /// A fit near a trigger that passes, if there is one. It is no better than it needs to be for that,
+    /// since a bright signal has many triggers.
+    pub fn passing(&self, path: Path, time_bins: &TimeBins, bin_hz: f64) -> Option<Fit> {
+        let fit = self.first_look(path, time_bins, bin_hz)?;
         Some(if fit.score < 0.0 { self.climb(fit) } else { fit }).filter(|fit| fit.score >= 0.0)
     }
 
-    /// The best box near a seed, unless it is too poor to give hope.
-    pub fn first_look(&self, path: Path, ticks: &Ticks, bin_hz: f64) -> Option<Fit> {
+    /// The best boxcar near a trigger, unless it is too poor to give hope.
+    pub fn first_look(&self, path: Path, time_bins: &TimeBins, bin_hz: f64) -> Option<Fit> {
         let grid = first_grid(bin_hz);
-        if self.is_whole(ticks) {
-            return Some(self.best(path, ticks, grid)).filter(|fit| fit.score > -HOPE);
+        if self.is_whole(time_bins) {
+            return Some(self.best(path, time_bins, grid)).filter(|fit| fit.score > -SHORTFALL);
         }
-        let fit =
-            self.best(path, ticks, Grid { drifts: 11, bends: 16, step_hz: bin_hz / 4.0, ..grid });
-        if fit.score < -WINDOW_HOPE {
+        let fit = self.best(
+            path,
+            time_bins,
+            Grid { drifts: 11, bends: 16, step_hz: bin_hz / 4.0, ..grid },
+        );
+        if fit.score < -WINDOW_SHORTFALL {
             return None;
         }
-        Some(self.grown(fit)).filter(|fit| fit.score > -HOPE)
+        Some(self.grown(fit)).filter(|fit| fit.score > -SHORTFALL)
     }
 
     /// Makes every move in turn, while that pays.
@@ -94,28 +97,29 @@ impl Follower<'_> {
     }
 
     fn straightened(&self, fit: &Fit) -> Fit {
-        let path = fit.path.straight(self.scan.extent().span_s(&fit.ticks));
+        let path = fit.path.straight(self.scan.extent().span_s(&fit.time_bins));
         self.best(
             path,
-            &fit.ticks,
+            &fit.time_bins,
             Grid { step_hz: fit.width_hz / 6.0, ..Self::around(fit, 16, 1) },
         )
     }
 
     fn bent(&self, fit: &Fit) -> Fit {
         let grid = Self::around(fit, 3, 16);
-        self.best(fit.path, &fit.ticks, Grid { step_hz: fit.width_hz / 3.0, ..grid })
+        self.best(fit.path, &fit.time_bins, Grid { step_hz: fit.width_hz / 3.0, ..grid })
     }
 
     /// Lengthens a fit by half, again and again. Each time its drift and bend are known well enough
     /// for a small grid to hold the next. One poor stretch is forgiven.
     fn grown(&self, mut best: Fit) -> Fit {
-        let all = self.scan.extent().ticks;
+        let all = self.scan.extent().time_bins;
         let mut fit = best.clone();
         let mut was_better = true;
-        while !self.is_whole(&fit.ticks) {
-            let len = (fit.ticks.len() * 3).div_ceil(2).min(all);
-            let start = fit.ticks.start.saturating_sub((len - fit.ticks.len()) / 2).min(all - len);
+        while !self.is_whole(&fit.time_bins) {
+            let len = (fit.time_bins.len() * 3).div_ceil(2).min(all);
+            let start =
+                fit.time_bins.start.saturating_sub((len - fit.time_bins.len()) / 2).min(all - len);
             let grid = Grid { step_hz: fit.width_hz / 2.0, ..Self::around(&fit, 11, 13) };
             let longer = self.best(fit.path, &(start..start + len), grid);
             let is_better = longer.score > best.score;
@@ -132,59 +136,64 @@ impl Follower<'_> {
 
     /// Moves the ends of a fit to where its power starts and stops.
     fn retimed(&self, fit: &Fit) -> Fit {
-        self.presence(fit, 1.0, 0.0).map_or_else(|| fit.clone(), |ticks| self.over(fit, &ticks))
+        self.presence(fit, 1.0, 0.0)
+            .map_or_else(|| fit.clone(), |time_bins| self.over(fit, &time_bins))
     }
 
     /// The fit over only the time in which its signal is clearly there, with the same excess.
     ///
-    /// A narrow box gains hardly any noise from more time, so the excess does not find the ends.
+    /// A narrow boxcar gains hardly any noise from more time, so the excess does not find the ends.
     pub fn trimmed(&self, fit: &Fit) -> Fit {
         let mut trimmed = fit.clone();
         for _ in 0..MOST_TRIMS {
-            let is_shorter = |ticks: &Ticks| ticks.len() < trimmed.ticks.len();
-            let Some(ticks) = self.presence(&trimmed, 1.03, 1.5).filter(is_shorter) else { break };
-            trimmed = Fit { score: fit.score, ..self.over(&trimmed, &ticks) };
+            let is_shorter = |time_bins: &TimeBins| time_bins.len() < trimmed.time_bins.len();
+            let Some(time_bins) = self.presence(&trimmed, 1.03, 1.5).filter(is_shorter) else {
+                break;
+            };
+            trimmed = Fit { score: fit.score, ..self.over(&trimmed, &time_bins) };
         }
         trimmed
     }
 
-    fn over(&self, fit: &Fit, ticks: &Ticks) -> Fit {
-        self.best(fit.path, ticks, Self::around(fit, 16, 1))
+    fn over(&self, fit: &Fit, time_bins: &TimeBins) -> Fit {
+        self.best(fit.path, time_bins, Self::around(fit, 16, 1))
     }
 
     /// The stretch near a fit in which the power on its path has the best ratio of signal to
     /// noise, if that beats the ratio of its own stretch by a `factor` and a `lead`.
-    fn presence(&self, fit: &Fit, factor: f64, lead: f64) -> Option<Ticks> {
+    fn presence(&self, fit: &Fit, factor: f64, lead: f64) -> Option<TimeBins> {
         let extent = self.scan.extent();
-        let beyond = fit.ticks.len().div_ceil(2);
-        let before = fit.ticks.start.saturating_sub(beyond)..fit.ticks.start;
-        let after = fit.ticks.end..(fit.ticks.end + beyond).min(extent.ticks);
-        let count = |ticks: &Ticks| (16 * ticks.len() + fit.ticks.len() / 2) / fit.ticks.len();
+        let beyond = fit.time_bins.len().div_ceil(2);
+        let before = fit.time_bins.start.saturating_sub(beyond)..fit.time_bins.start;
+        let after = fit.time_bins.end..(fit.time_bins.end + beyond).min(extent.time_bins);
+        let count = |time_bins: &TimeBins| {
+            (16 * time_bins.len() + fit.time_bins.len() / 2) / fit.time_bins.len()
+        };
         let parts = [
             extent.parts(&before, count(&before)),
-            extent.parts(&fit.ticks, 16),
+            extent.parts(&fit.time_bins, 16),
             extent.parts(&after, count(&after)),
         ]
         .concat();
-        let boxes = Vec::from_iter(
+        let boxcars = Vec::from_iter(
             parts.iter().map(|part| fit::along(self.scan, fit.path, part, fit.width_hz)),
         );
         let mut best = None;
         let mut best_snr = 0.0;
         let mut own_snr = 0.0;
-        for first in 0..boxes.len() {
+        for first in 0..boxcars.len() {
             let mut sum = 0.0;
             let mut terms = 0.0;
-            for part in &boxes[first..] {
+            for part in &boxcars[first..] {
                 sum += part.mean * part.terms;
                 terms += part.terms;
-                let ticks = parts[first].start..part.ticks.end;
+                let time_bins = parts[first].start..part.time_bins.end;
                 let snr = (sum - terms) / terms.sqrt();
-                if ticks == fit.ticks {
+                if time_bins == fit.time_bins {
                     own_snr = snr;
                 }
                 if snr > best_snr {
-                    best = Some(ticks);
+                    best = Some(time_bins);
                     best_snr = snr;
                 }
             }

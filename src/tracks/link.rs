@@ -1,8 +1,8 @@
-//! Joining the traces of one signal, which wanders, fades or is wider than any box.
+//! Joining the traces of one signal, which wanders, fades or is wider than any boxcar.
 
-use super::Track;
 use super::path::{Path, Point};
 use super::trace::Trace;
+use super::track::Track;
 use crate::math::Span;
 
 /// Traces that lie within reach of each other for this share of their common time are one signal.

@@ -1,15 +1,15 @@
-//! The ladder of rungs on which a scan is screened, as plain data.
+//! The plan of stages on which a scan is screened, as plain data.
 //!
-//! A *rung* cuts the scan into rows, and each row into cells half a bin apart. Voltages are
+//! A *stage* cuts the scan into rows, and each row into cells half a bin apart. Voltages are
 //! de-chirped at coarse *rates* first. The tree then sums the cells along every line between one rate
 //! and the next, over the whole scan or over each of several *windows* of it.
 
 use std::ops::RangeInclusive;
 
-use super::Settings;
 use super::chance::{USUAL_DRIFT, mean_of_rarity};
 use super::path::Path;
-use super::scan::{Extent, Grain, SMEAR_PER_WIDTH, Ticks, WIDEST_CHANNELS};
+use super::scan::{DataKind, Extent, SMEAR_PER_WIDTH, TimeBins, WIDEST_CHANNELS};
+use super::settings::Settings;
 use crate::compute::fft::Strip;
 use crate::compute::tree::{Anchor, Tree};
 
@@ -18,15 +18,15 @@ use crate::compute::tree::{Anchor, Tree};
 pub const RATE_STEP: i32 = 8;
 /// The longest rows, unless the user says otherwise.
 const USUAL_COHERENCE_S: f64 = 4.2;
-/// By default, a rung goes beyond [`USUAL_DRIFT`] only as far as this many rates to each side reach.
+/// By default, a stage goes beyond [`USUAL_DRIFT`] only as far as this many rates to each side reach.
 const USUAL_RATES: f64 = 8.49;
 /// About the shortest rows, which suit a line 3 Hz wide.
 const SHORTEST_S: f64 = 0.21;
 /// With more, the sums would not fit 16 bits, nor the lines' numbers.
 const MOST_ROWS: usize = 8192;
 /// The share of the sums of noise that are followed up, over a whole scan and over a window.
-const SEED_CHANCE: f64 = 2.5e-6;
-const WINDOW_SEED_CHANCE: f64 = 1e-6;
+const TRIGGER_CHANCE: f64 = 2.5e-6;
+const WINDOW_TRIGGER_CHANCE: f64 = 1e-6;
 /// A cell is clipped at this many times its mean, so that one bright cell does not carry a line.
 const CLIP: f64 = 16.0;
 
@@ -49,8 +49,8 @@ impl Quantiser {
 }
 
 #[derive(Clone, Debug)]
-pub struct Rung {
-    /// The ticks in a row.
+pub struct Stage {
+    /// The time bins in a row.
     pub len: usize,
     /// The rows in a window.
     pub rows: usize,
@@ -74,7 +74,7 @@ pub struct Rung {
     pub level_mean: f64,
 }
 
-/// A line whose sum reached its rung's level.
+/// A line whose sum reached its stage's level.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct Site {
     pub sum: u16,
@@ -85,7 +85,7 @@ pub struct Site {
     pub cell: usize,
 }
 
-impl Rung {
+impl Stage {
     pub fn rates(&self) -> RangeInclusive<i32> {
         -self.most_rate..=self.most_rate
     }
@@ -114,10 +114,10 @@ impl Rung {
         i64::from(RATE_STEP * rate) * (row as i64 - self.rows as i64 / 2)
     }
 
-    /// The ticks of a window. The last takes those that fill no row.
-    pub fn ticks(&self, window: usize, extent: &Extent) -> Ticks {
+    /// The time bins of a window. The last takes those that fill no row.
+    pub fn time_bins(&self, window: usize, extent: &Extent) -> TimeBins {
         let len = self.rows * self.len;
-        window * len..if window + 1 == self.windows { extent.ticks } else { (window + 1) * len }
+        window * len..if window + 1 == self.windows { extent.time_bins } else { (window + 1) * len }
     }
 
     pub fn path(&self, site: Site, extent: &Extent) -> Path {
@@ -128,7 +128,7 @@ impl Rung {
         Path {
             time_s: extent.middle_s(&(start..start + self.len)),
             offset_hz: self.lowest_hz + first_cell as f64 * self.cell_hz,
-            drift_hz_per_s: cells_per_row * self.cell_hz / (self.len as f64 * extent.tick_s),
+            drift_hz_per_s: cells_per_row * self.cell_hz / (self.len as f64 * extent.time_bin_s),
             bend_hz_per_s2: 0.0,
         }
     }
@@ -147,7 +147,7 @@ impl Rung {
         let scale = usual / (1.0 - floor);
         let most = (CLIP * usual).floor() as f32;
         self.quantiser = Quantiser { floor: floor as f32, scale: scale as f32, most };
-        // A lenient search lowers the seeds half as far as the threshold, which keeps them well under it.
+        // A lenient search lowers the triggers half as far as the threshold, which keeps them well under it.
         let chance = (chance * settings.leniency.max(1.0).sqrt()).min(1e-3);
         self.level_mean = mean_of_rarity(terms * rows, -libm::log(chance));
         self.level = ((self.level_mean - floor) * scale * rows).ceil() as u16;
@@ -155,9 +155,9 @@ impl Rung {
     }
 }
 
-/// How voltages are cut into sub-bands, and the rungs on them.
+/// How voltages are cut into sub-bands, and the stages on them.
 #[derive(Clone, Debug)]
-pub struct Ladder {
+pub struct Plan {
     /// The samples in a frame of the spectrogram in which the noise is flattened.
     pub frame_len: usize,
     /// The piece's samples for each of a sub-band's.
@@ -165,10 +165,10 @@ pub struct Ladder {
     pub extent: Extent,
     pub max_drift_hz_per_s: f64,
     /// The quick ones come first, and take the bright tones out of the way of the deep ones.
-    pub rungs: Vec<Rung>,
+    pub stages: Vec<Stage>,
 }
 
-/// A rung in outline.
+/// A stage in outline.
 struct Step {
     /// In the piece's own samples.
     len: usize,
@@ -176,8 +176,8 @@ struct Step {
     window_rows: Option<usize>,
 }
 
-impl Ladder {
-    /// Too few samples have no ladder.
+impl Plan {
+    /// Too few samples have no plan.
     pub fn new(
         samples: usize,
         rate_hz: f64,
@@ -200,7 +200,7 @@ impl Ladder {
             let most = if settings.coherence_s.is_some() { f64::INFINITY } else { usual };
             settings.max_drift_hz_per_s.min(most).min(rate_hz / 4.0 / row_s)
         };
-        // The follow-up covers the gap of four between whole rungs, but only at drifts that the
+        // The follow-up covers the gap of four between whole stages, but only at drifts that the
         // longer one reaches.
         let mut steps = Vec::new();
         let mut len = longest;
@@ -222,19 +222,19 @@ impl Ladder {
         let decimation =
             power_of_two(rate_hz / least_band_hz.max(1e-9)).min(shortest / Strip::LEAST);
         let extent = Extent {
-            ticks: samples / decimation,
-            tick_s: decimation as f64 / rate_hz,
+            time_bins: samples / decimation,
+            time_bin_s: decimation as f64 / rate_hz,
             band_hz: rate_hz,
-            grain: Grain::Voltages { polarisations },
+            kind: DataKind::Voltages { polarisations },
         };
-        let rung = |step: &Step| {
+        let stage = |step: &Step| {
             let row_s = step.len as f64 / rate_hz;
             let all_rows = samples / step.len;
             let windows =
                 step.window_rows.map_or(all_rows.div_ceil(MOST_ROWS), |rows| all_rows / rows);
             let rows = all_rows / windows;
             let reach = drift_of(step.len) / rate_step_hz_per_s(row_s);
-            let rung = Rung {
+            let stage = Stage {
                 len: step.len / decimation,
                 rows,
                 windows,
@@ -247,20 +247,20 @@ impl Ladder {
                     * (reach.min(0.5) * f64::from(RATE_STEP / 2) * (rows - 1) as f64).ceil() as i32,
                 // A line is then off by at most a quarter of a bin at its ends, which costs 2%.
                 total_step: 2,
-                ..Rung::EMPTY
+                ..Stage::EMPTY
             };
-            // Longer rows than usual have more lines, but should give no more seeds.
+            // Longer rows than usual have more lines, but should give no more triggers.
             let crowding = (row_s / USUAL_COHERENCE_S).max(1.0);
-            let chance = if windows > 1 { WINDOW_SEED_CHANCE } else { SEED_CHANCE };
-            rung.levelled(polarisations as f64, chance / (crowding * crowding), settings)
+            let chance = if windows > 1 { WINDOW_TRIGGER_CHANCE } else { TRIGGER_CHANCE };
+            stage.levelled(polarisations as f64, chance / (crowding * crowding), settings)
         };
-        let rungs = steps.iter().map(rung).collect();
+        let stages = steps.iter().map(stage).collect();
         Some(Self {
             frame_len: 4 * shortest,
             decimation,
             extent,
             max_drift_hz_per_s: settings.max_drift_hz_per_s,
-            rungs,
+            stages,
         })
     }
 }
@@ -269,7 +269,7 @@ fn rate_step_hz_per_s(row_s: f64) -> f64 {
     f64::from(RATE_STEP) / 2.0 / (row_s * row_s)
 }
 
-impl Rung {
+impl Stage {
     const EMPTY: Self = Self {
         len: 1,
         rows: 0,
@@ -286,7 +286,7 @@ impl Rung {
         level_mean: 0.0,
     };
 
-    /// The rungs of a filterbank, whose bins are 1, 2, 4… channels.
+    /// The stages of a filterbank, whose bins are 1, 2, 4… channels.
     ///
     /// Each takes the drifts that smear a tone over little more than its bin. The widest come
     /// first, since the others would see a bright, fast tone as a burst in each row.
@@ -296,11 +296,11 @@ impl Rung {
         let widest =
             ((smear / SMEAR_PER_WIDTH).ceil() as usize).clamp(WIDEST_CHANNELS / 2, channels.max(4));
         let widths = (0..=widest.next_power_of_two().ilog2()).rev().map(|power| 1_usize << power);
-        let rung = |width: usize, windows: usize| {
+        let stage = |width: usize, windows: usize| {
             let step = width.div_ceil(2);
-            let rows = extent.ticks / windows;
+            let rows = extent.time_bins / windows;
             let cells_per_row = smear.min(SMEAR_PER_WIDTH * width as f64) / step as f64;
-            let rung = Self {
+            let stage = Self {
                 rows,
                 windows,
                 cells: channels / step,
@@ -310,15 +310,15 @@ impl Rung {
                 most_total: (cells_per_row * (rows - 1) as f64).ceil() as i32,
                 ..Self::EMPTY
             };
-            // A filterbank has few lines, and its seeds are quick to follow.
-            let chance = if windows > 1 { WINDOW_SEED_CHANCE } else { 6.0 * SEED_CHANCE };
-            rung.levelled(extent.terms(&(0..1), width), chance, settings)
+            // A filterbank has few lines, and its triggers are quick to follow.
+            let chance = if windows > 1 { WINDOW_TRIGGER_CHANCE } else { 6.0 * TRIGGER_CHANCE };
+            stage.levelled(extent.terms(&(0..1), width), chance, settings)
         };
         let widths = widths.filter(|&width| 4 * width <= channels.max(4));
-        let mut rungs = Vec::from_iter(widths.clone().map(|width| rung(width, 1)));
-        if extent.ticks >= 64 {
-            rungs.extend(widths.step_by(2).map(|width| rung(width, 8)));
+        let mut stages = Vec::from_iter(widths.clone().map(|width| stage(width, 1)));
+        if extent.time_bins >= 64 {
+            stages.extend(widths.step_by(2).map(|width| stage(width, 8)));
         }
-        rungs
+        stages
     }
 }

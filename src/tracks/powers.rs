@@ -1,8 +1,8 @@
 //! A filterbank as a scan.
 
 use super::path::Path;
-use super::plan::Rung;
-use super::scan::{self, Batch, Extent, Grain, Scan, Ticks};
+use super::plan::Stage;
+use super::scan::{self, Batch, DataKind, Extent, Scan, TimeBins};
 use super::screen::Cells;
 use crate::compute::pages::Pages;
 use crate::compute::simd::{MOST_LANES, Tier};
@@ -46,10 +46,10 @@ impl Waterfall {
             return None;
         }
         let extent = Extent {
-            ticks: values.len() / channels,
-            tick_s: row_s * together as f64,
+            time_bins: values.len() / channels,
+            time_bin_s: row_s * together as f64,
             band_hz: channels as f64 * channel_hz,
-            grain: Grain::Powers { channel_hz, terms, correlation: noise.correlation.max(0.0) },
+            kind: DataKind::Powers { channel_hz, terms, correlation: noise.correlation.max(0.0) },
         };
         let lowest_hz = (channel_hz - extent.band_hz) / 2.0;
         let blanked_hz = scan::marked_hz(noise.silent_bins(), lowest_hz, channel_hz);
@@ -70,18 +70,18 @@ impl Waterfall {
         &self.values[row * self.channels..][..self.channels]
     }
 
-    /// Sets the cells of a rung: the means of bins of several channels, which overlap by half.
-    pub fn fill(&self, rung: &Rung, cells: &mut Cells) {
-        let width = (rung.bin_hz / self.channel_hz()).round() as usize;
-        let rows = rung.rows * rung.windows;
-        let quantiser = rung.quantiser;
+    /// Sets the cells of a stage: the means of bins of several channels, which overlap by half.
+    pub fn fill(&self, stage: &Stage, cells: &mut Cells) {
+        let width = (stage.bin_hz / self.channel_hz()).round() as usize;
+        let rows = stage.rows * stage.windows;
+        let quantiser = stage.quantiser;
         let mut halves = vec![0.0; self.channels + 1];
         let mut spare = halves.clone();
-        let values = cells.lay_out(rows, rung.cells, 1);
+        let values = cells.lay_out(rows, stage.cells, 1);
         self.tier.vectorise(
             #[inline(always)]
             || {
-                for (row, cells) in values.chunks_mut(rung.cells).enumerate() {
+                for (row, cells) in values.chunks_mut(stage.cells).enumerate() {
                     let mut sums = self.row(row);
                     for _ in 1..width.ilog2() {
                         let count = sums.len() / 2;
@@ -94,7 +94,7 @@ impl Waterfall {
                     // A bin of one channel is added to itself.
                     let others = &sums[usize::from(width > 1)..];
                     let share = (width.max(2) as f32).recip();
-                    cells[rung.cells - 1] = 0;
+                    cells[stage.cells - 1] = 0;
                     for ((cell, a), b) in cells.iter_mut().zip(sums).zip(others) {
                         let scaled = ((a + b) * share - quantiser.floor) * quantiser.scale;
                         *cell = quantiser.round(if scaled > 0.0 { scaled } else { 0.0 });
@@ -117,7 +117,7 @@ impl Scan for Waterfall {
     fn spectra(
         &self,
         path: Path,
-        ticks: &Ticks,
+        time_bins: &TimeBins,
         reach_hz: f64,
         trials: &[Path],
         take: &mut dyn FnMut(&[Batch]),
@@ -130,7 +130,7 @@ impl Scan for Waterfall {
                 if let Some(&trial) = trials.get(lane) {
                     let path = path.plus(trial);
                     sums.fill(0.0);
-                    for row in ticks.clone() {
+                    for row in time_bins.clone() {
                         let first =
                             self.channel(path.at(self.extent.time_s(row as f64))) - reach as i64;
                         // Outside the band there is noise at its mean.
@@ -140,15 +140,15 @@ impl Scan for Waterfall {
                     }
                 }
                 for (batch, sum) in spectra.iter_mut().zip(&sums) {
-                    batch[lane] = 1.0 + sum / ticks.len() as f32;
+                    batch[lane] = 1.0 + sum / time_bins.len() as f32;
                 }
             }
             take(&spectra);
         }
     }
 
-    fn blank(&mut self, path: Path, ticks: &Ticks, reach_hz: f64) -> f64 {
-        for row in ticks.clone() {
+    fn blank(&mut self, path: Path, time_bins: &TimeBins, reach_hz: f64) -> f64 {
+        for row in time_bins.clone() {
             let middle_hz = path.at(self.extent.time_s(row as f64));
             let inside = |channel: i64| channel.clamp(0, self.channels as i64) as usize;
             let first = inside(self.channel(middle_hz - reach_hz));

@@ -10,7 +10,7 @@ use crate::math::Span;
 pub type Batch = [f32; MOST_LANES];
 
 /// A stretch of a scan, in its steps of time: the samples of a sub-band, or a filterbank's rows.
-pub type Ticks = Range<usize>;
+pub type TimeBins = Range<usize>;
 
 /// A piece whose noise has been brought to one level.
 pub trait Scan: Sync {
@@ -23,32 +23,32 @@ pub trait Scan: Sync {
     ///
     /// A spectrum has an odd number of bins, and the path runs along the middle one. It reaches
     /// `reach_hz` to each side if it can. Noise has a mean of 1 in it. The trials are described at
-    /// the middle of `ticks`, and the last batch is filled up with the last trial.
+    /// the middle of `time_bins`, and the last batch is filled up with the last trial.
     fn spectra(
         &self,
         path: Path,
-        ticks: &Ticks,
+        time_bins: &TimeBins,
         reach_hz: f64,
         trials: &[Path],
         take: &mut dyn FnMut(&[Batch]),
     );
 
     /// Takes out all that lies within `reach_hz` of a path, and gives the reach that it cleared.
-    fn blank(&mut self, path: Path, ticks: &Ticks, reach_hz: f64) -> f64;
+    fn blank(&mut self, path: Path, time_bins: &TimeBins, reach_hz: f64) -> f64;
 }
 
 /// The size and the grain of a scan.
 #[derive(Clone, Copy, Debug)]
 pub struct Extent {
-    pub ticks: usize,
-    pub tick_s: f64,
+    pub time_bins: usize,
+    pub time_bin_s: f64,
     pub band_hz: f64,
-    pub grain: Grain,
+    pub kind: DataKind,
 }
 
 #[derive(Clone, Copy, Debug)]
-pub enum Grain {
-    /// A spectrum is one transform of all its ticks.
+pub enum DataKind {
+    /// A spectrum is one transform of all its time bins.
     Voltages { polarisations: usize },
     /// A spectrum is the mean of its rows.
     Powers {
@@ -67,81 +67,81 @@ pub const WIDEST_CHANNELS: usize = 8;
 const WIDEST_HZ: f64 = 12.0;
 
 impl Extent {
-    pub fn all(&self) -> Ticks {
-        0..self.ticks
+    pub fn all(&self) -> TimeBins {
+        0..self.time_bins
     }
 
-    /// The time that a tick stands for. It need not be whole.
+    /// The time that a time bin stands for. It need not be whole.
     #[inline(always)]
-    pub fn time_s(&self, tick: f64) -> f64 {
-        match self.grain {
-            Grain::Voltages { .. } => tick * self.tick_s,
-            Grain::Powers { .. } => (tick + 0.5) * self.tick_s,
+    pub fn time_s(&self, time_bin: f64) -> f64 {
+        match self.kind {
+            DataKind::Voltages { .. } => time_bin * self.time_bin_s,
+            DataKind::Powers { .. } => (time_bin + 0.5) * self.time_bin_s,
         }
     }
 
-    pub fn middle_s(&self, ticks: &Ticks) -> f64 {
-        self.time_s((ticks.start + ticks.end - 1) as f64 / 2.0)
+    pub fn middle_s(&self, time_bins: &TimeBins) -> f64 {
+        self.time_s((time_bins.start + time_bins.end - 1) as f64 / 2.0)
     }
 
-    pub fn span_s(&self, ticks: &Ticks) -> f64 {
-        ticks.len() as f64 * self.tick_s
+    pub fn span_s(&self, time_bins: &TimeBins) -> f64 {
+        time_bins.len() as f64 * self.time_bin_s
     }
 
-    pub fn times_s(&self, ticks: &Ticks) -> Span {
-        Span::around(self.middle_s(ticks), self.span_s(ticks) / 2.0)
+    pub fn times_s(&self, time_bins: &TimeBins) -> Span {
+        Span::around(self.middle_s(time_bins), self.span_s(time_bins) / 2.0)
     }
 
-    /// The fewest ticks that make a spectrum.
-    pub fn least_ticks(&self) -> usize {
-        match self.grain {
-            Grain::Voltages { .. } => crate::compute::fft::Strip::LEAST,
-            Grain::Powers { .. } => 1,
+    /// The fewest time bins that make a spectrum.
+    pub fn least_time_bins(&self) -> usize {
+        match self.kind {
+            DataKind::Voltages { .. } => crate::compute::fft::Strip::LEAST,
+            DataKind::Powers { .. } => 1,
         }
     }
 
     /// Cuts a stretch into `most` parts, or into as many as can have a spectrum.
-    pub fn parts(&self, ticks: &Ticks, most: usize) -> Vec<Ticks> {
-        let count = most.min(ticks.len() / self.least_ticks());
-        let edge = |part: usize| ticks.start + part * ticks.len() / count;
+    pub fn parts(&self, time_bins: &TimeBins, most: usize) -> Vec<TimeBins> {
+        let count = most.min(time_bins.len() / self.least_time_bins());
+        let edge = |part: usize| time_bins.start + part * time_bins.len() / count;
         (0..count).map(|part| edge(part)..edge(part + 1)).collect()
     }
 
-    pub fn bin_hz(&self, ticks: &Ticks) -> f64 {
-        match self.grain {
-            Grain::Voltages { .. } => self.span_s(ticks).recip(),
-            Grain::Powers { channel_hz, .. } => channel_hz,
+    pub fn bin_hz(&self, time_bins: &TimeBins) -> f64 {
+        match self.kind {
+            DataKind::Voltages { .. } => self.span_s(time_bins).recip(),
+            DataKind::Powers { channel_hz, .. } => channel_hz,
         }
     }
 
     /// The n for which the mean of so many bins of noise follows Gamma(n) / n.
-    pub fn terms(&self, ticks: &Ticks, bins: usize) -> f64 {
-        match self.grain {
-            Grain::Voltages { polarisations } => (bins * polarisations) as f64,
-            Grain::Powers { terms, correlation, .. } => {
+    pub fn terms(&self, time_bins: &TimeBins, bins: usize) -> f64 {
+        match self.kind {
+            DataKind::Voltages { polarisations } => (bins * polarisations) as f64,
+            DataKind::Powers { terms, correlation, .. } => {
                 let shared = 2.0 * correlation * (1.0 - (bins as f64).recip());
-                terms * (ticks.len() * bins) as f64 / (1.0 + shared)
+                terms * (time_bins.len() * bins) as f64 / (1.0 + shared)
             }
         }
     }
 
     /// How far a tone moves within one row.
     pub fn smear_hz(&self, drift_hz_per_s: f64) -> f64 {
-        match self.grain {
-            Grain::Voltages { .. } => 0.0,
-            Grain::Powers { .. } => drift_hz_per_s.abs() * self.tick_s,
+        match self.kind {
+            DataKind::Voltages { .. } => 0.0,
+            DataKind::Powers { .. } => drift_hz_per_s.abs() * self.time_bin_s,
         }
     }
 
     /// The widths in which a tone of some drift is looked for.
-    pub fn widths_hz(&self, ticks: &Ticks, drift_hz_per_s: f64) -> Span {
-        let bin_hz = self.bin_hz(ticks);
-        match self.grain {
-            Grain::Voltages { .. } => {
-                let widest_hz = WIDEST_HZ.min(self.tick_s.recip() / 4.0);
+    pub fn widths_hz(&self, time_bins: &TimeBins, drift_hz_per_s: f64) -> Span {
+        let bin_hz = self.bin_hz(time_bins);
+        match self.kind {
+            DataKind::Voltages { .. } => {
+                let widest_hz = WIDEST_HZ.min(self.time_bin_s.recip() / 4.0);
                 Span { low: 2.0 * bin_hz, high: widest_hz.max(2.0 * bin_hz) }
             }
-            Grain::Powers { .. } => {
+            DataKind::Powers { .. } => {
                 let smear_hz = self.smear_hz(drift_hz_per_s).min(self.band_hz / 4.0);
                 let widest_hz = WIDEST_CHANNELS as f64 * bin_hz + 1.5 * smear_hz;
                 Span { low: bin_hz.max(smear_hz / SMEAR_PER_WIDTH), high: widest_hz }

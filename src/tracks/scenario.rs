@@ -4,10 +4,13 @@ use std::borrow::Cow;
 use std::fmt;
 
 use super::chance::Odds;
-use super::glance::{Glance, MARGIN};
 use super::plan::Site;
+use super::prefilter::{MARGIN, Prefilter};
 use super::screen::Screen;
-use super::{Found, Settings, prepare, search};
+use super::search::{Found, search};
+use super::settings::Settings;
+use super::track::Track;
+use super::voltages::prepare;
 use crate::compute::device::{Compute, Device};
 use crate::compute::simd::Tier;
 use crate::error::{ErrorKind, Result};
@@ -16,8 +19,8 @@ use crate::math::random::Random;
 use crate::math::{Complex32, Span};
 use crate::recording::{Data, Voltages};
 
-/// The seeds of each rung that are glanced at.
-const GLANCES: usize = 25;
+/// The triggers of each stage that are prefilterd at.
+const PREFILTERED: usize = 25;
 
 /// Noise with one drifting tone, and how to search it. It displays as what was drawn.
 pub struct Scenario {
@@ -31,10 +34,10 @@ pub struct Scenario {
 
 /// What a device makes of a scenario.
 pub struct Outcome {
-    /// Those of every rung, down to a level that noise often reaches.
+    /// Those of every stage, down to a level that noise often reaches.
     sites: Vec<Site>,
     /// Those of the first of them.
-    promises: Vec<f32>,
+    scores: Vec<f32>,
     found: Found,
 }
 
@@ -76,40 +79,40 @@ impl Scenario {
         let prepared = compute
             .pool
             .install(|| prepare(Cow::Borrowed(&self.voltages), &lenient, Tier::available()[0]));
-        let (ladder, prepared) = prepared.expect("a scenario is long enough");
+        let (plan, prepared) = prepared.expect("a scenario is long enough");
         let mut screen = Screen::new(compute)?;
         let mut sites = Vec::new();
-        let mut promises = Vec::new();
-        let odds = Odds::new(ladder.extent, &self.settings);
-        for rung in &ladder.rungs {
-            let of_rung = screen.sites(&prepared.bands, 0, rung)?;
-            if let Some(glance) = Glance::new(&prepared.bands, rung, &odds) {
+        let mut scores = Vec::new();
+        let odds = Odds::new(plan.extent, &self.settings);
+        for stage in &plan.stages {
+            let of_stage = screen.sites(&prepared.bands, 0, stage)?;
+            if let Some(prefilter) = Prefilter::new(&prepared.bands, stage, &odds) {
                 let paths =
-                    of_rung.iter().take(GLANCES).map(|&site| rung.path(site, &ladder.extent));
+                    of_stage.iter().take(PREFILTERED).map(|&site| stage.path(site, &plan.extent));
                 let paths = Vec::from_iter(paths);
-                promises.extend(screen.promises(&prepared.bands, 0, &glance, &paths)?);
+                scores.extend(screen.scores(&prepared.bands, 0, &prefilter, &paths)?);
             }
-            sites.extend(of_rung);
+            sites.extend(of_stage);
         }
         let data = Cow::Owned(Data::Voltages(self.voltages.clone()));
         let found = search(data, Span::ALL, &self.settings, compute)?;
-        Ok(Outcome { sites, promises, found })
+        Ok(Outcome { sites, scores, found })
     }
 
     /// Fails unless a device gives the `expected` outcome, in which the tone is found.
     pub fn check(&self, compute: &Compute, expected: &Outcome) -> Result<()> {
         let outcome = self.search(compute)?;
-        let is_tone = |track: &super::Track| {
+        let is_tone = |track: &Track| {
             let middle_s =
                 self.voltages.polarisations[0].len() as f64 / self.voltages.rate_hz / 2.0;
             (track.path().at(middle_s) - self.offset_hz).abs() < 0.5
                 && (track.drift_hz_per_s - self.drift_hz_per_s).abs() < 0.1
         };
-        let is_near = |(promise, exact): (&f32, &f32)| (promise / exact - 1.0).abs() < MARGIN / 4.0;
+        let is_near = |(score, exact): (&f32, &f32)| (score / exact - 1.0).abs() < MARGIN / 4.0;
         let fault = if outcome.sites != expected.sites {
             "its sums along tracks differ"
-        } else if !outcome.promises.iter().zip(&expected.promises).all(is_near) {
-            "its glances at seeds differ"
+        } else if !outcome.scores.iter().zip(&expected.scores).all(is_near) {
+            "its prefilter scores differ"
         } else if outcome.found != expected.found {
             "its tracks differ"
         } else if !outcome.found.tracks.iter().any(is_tone) {

@@ -1,12 +1,21 @@
+use std::borrow::Cow;
 use std::sync::Arc;
 
+use super::chance::Odds;
+use super::prefilter::Prefilter;
+use super::scan::Scan;
+use super::screen::Screen;
+use super::voltages::{Prepared, prepare};
 use super::*;
-use crate::compute::device::Options;
+use crate::compute::device::{Compute, Device, Options};
 use crate::compute::gpu::OpenclCard;
 use crate::compute::gpu::fake::Fake;
+use crate::compute::simd::Tier;
 use crate::error::ErrorKind;
+use crate::math::line::Line;
 use crate::math::random::Random;
-use crate::math::{Complex32, phase};
+use crate::math::{Complex32, Span, phase};
+use crate::recording::{Data, Powers, Voltages};
 
 const RATE_HZ: f64 = 1220.0;
 const SCAN_S: f64 = 200.0;
@@ -15,9 +24,14 @@ fn on(device: Device) -> Compute {
     Compute { device, pool: Options::default().pool().unwrap() }
 }
 
+/// Every OpenCL device, each of which must open. With `WATERHOLE_NO_SKIP` there must be one.
 fn gpus() -> Vec<Device> {
     let cards = OpenclCard::all().unwrap_or_default();
-    cards.iter().filter_map(|card| card.open(false, None).ok()).map(Device::Gpu).collect()
+    assert!(
+        !cards.is_empty() || std::env::var_os("WATERHOLE_NO_SKIP").is_none(),
+        "no OpenCL device"
+    );
+    cards.iter().map(|card| Device::Gpu(card.open(false, None).unwrap())).collect()
 }
 
 struct Sky(Vec<Complex32>);
@@ -79,38 +93,40 @@ fn a_gpu_that_finds_nothing_fails_its_audit() {
 }
 
 #[test]
-fn a_gpu_spares_most_looks_but_none_that_has_hope() {
+fn a_gpu_spares_most_looks_but_none_that_is_kept() {
     let settings = Settings { max_drift_hz_per_s: 4.0, coherence_s: None, leniency: 100.0 };
     let Data::Voltages(voltages) = Sky::noise().data() else { unreachable!() };
-    let (ladder, Prepared { bands, .. }) =
+    let (plan, Prepared { bands, .. }) =
         prepare(Cow::Owned(voltages), &settings, Tier::available()[0]).unwrap();
-    let rung = ladder.rungs.last().unwrap();
+    let stage = plan.stages.last().unwrap();
     let sites =
-        Screen::new(&on(Device::Cpu(bands.tier()))).unwrap().sites(&bands, 0, rung).unwrap();
-    let paths = Vec::from_iter(sites.iter().map(|&site| rung.path(site, &ladder.extent)));
-    let odds = Odds::new(ladder.extent, &settings);
-    let glance = Glance::new(&bands, rung, &odds).unwrap();
-    let exact = Vec::from_iter(paths.iter().map(|&path| glance.promise(&bands, path)));
+        Screen::new(&on(Device::Cpu(bands.tier()))).unwrap().sites(&bands, 0, stage).unwrap();
+    let paths = Vec::from_iter(sites.iter().map(|&site| stage.path(site, &plan.extent)));
+    let odds = Odds::new(plan.extent, &settings);
+    let prefilter = Prefilter::new(&bands, stage, &odds).unwrap();
+    let exact = Vec::from_iter(paths.iter().map(|&path| prefilter.score(&bands, path)));
 
     let follower = follow::Follower { scan: &bands, odds: &odds };
-    for (&path, &promise) in paths.iter().zip(&exact) {
-        let has_hope = follower.first_look(path, &ladder.extent.all(), rung.bin_hz).is_some();
-        assert!(has_hope == (promise > 1.0) || (promise - 1.0).abs() < 1e-5, "{promise}");
+    for (&path, &score) in paths.iter().zip(&exact) {
+        let is_kept = follower.first_look(path, &plan.extent.all(), stage.bin_hz).is_some();
+        assert!(is_kept == (score > 1.0) || (score - 1.0).abs() < 1e-5, "{score}");
     }
-    let hopeful = exact.iter().filter(|&&promise| promise > 1.0).count();
-    assert!((5..paths.len() / 5).contains(&hopeful), "{hopeful} of {}", paths.len());
+    let passing = exact.iter().filter(|&&score| score > 1.0).count();
+    assert!((5..paths.len() / 5).contains(&passing), "{passing} of {}", paths.len());
 
     let idle = on(Device::Gpu(Arc::new(Fake::new(|_, _, _| Ok(())))));
-    let error = Screen::new(&idle).unwrap().hopeless(&bands, 0, &glance, &paths).unwrap_err();
+    let error = Screen::new(&idle).unwrap().rejected(&bands, 0, &prefilter, &paths).unwrap_err();
     assert_eq!(error.kind(), ErrorKind::Fault, "{error}");
     for gpu in gpus() {
         let mut screen = Screen::new(&on(gpu)).unwrap();
-        let promises = screen.promises(&bands, 0, &glance, &paths).unwrap();
-        let errors =
-            promises.iter().zip(&exact).map(|(promise, exact)| (promise / exact - 1.0).abs());
+        let scores = screen.scores(&bands, 0, &prefilter, &paths).unwrap();
+        let errors = scores.iter().zip(&exact).map(|(score, exact)| (score / exact - 1.0).abs());
         let worst = errors.fold(0.0, f32::max);
-        println!("{hopeful} of {} seeds have hope, and the worst error is {worst:e}", paths.len());
-        assert!(worst < glance::MARGIN / 10.0, "{worst}");
+        println!(
+            "{passing} of {} triggers have hope, and the worst error is {worst:e}",
+            paths.len()
+        );
+        assert!(worst < prefilter::MARGIN / 10.0, "{worst}");
     }
 }
 

@@ -1,21 +1,19 @@
 //! Describing a signal that has been found, and telling a track from a burst.
 
-use super::Track;
 use super::chance::rarity;
 use super::fit::{self, Fit, Grid};
-use super::path::{Path, Point};
-use super::scan::{Extent, Scan, Ticks};
+use super::path::Point;
+use super::scan::{Extent, Scan, TimeBins};
+use super::track::{PROFILE_PARTS, Track};
 use crate::math::Span;
 
-/// The parts of a scan in a track's profile.
-pub const PROFILE_PARTS: usize = 16;
 /// A signal that is briefer than this, and than an eighth of the scan, is a burst.
 const BRIEFEST_S: f64 = 5.0;
 /// A part of a track that is this many standard deviations above the rest may hold a burst.
 const OUTSTANDING: f64 = 4.0;
 /// The least share of a signal's power that lies within its width.
 const CORE_SHARE: f64 = 0.65;
-/// The box that suits a Lorentzian line best is this much wider than the line at half its height.
+/// The boxcar that suits a Lorentzian line best is this much wider than the line at half its height.
 const BOX_PER_WIDTH: f64 = 1.4;
 
 /// A track, and where its signal really ran.
@@ -28,28 +26,6 @@ pub struct Trace {
     pub reach_hz: f64,
     /// Whether it is a clean carrier that was subtracted, and left what lay within that reach.
     pub is_subtracted: bool,
-}
-
-impl Track {
-    pub(super) fn path(&self) -> Path {
-        Path {
-            time_s: self.time_s,
-            offset_hz: self.offset_hz,
-            drift_hz_per_s: self.drift_hz_per_s,
-            bend_hz_per_s2: self.bend_hz_per_s2,
-        }
-    }
-
-    pub(super) fn set_path(&mut self, path: Path) {
-        self.time_s = path.time_s;
-        self.offset_hz = path.offset_hz;
-        self.drift_hz_per_s = path.drift_hz_per_s;
-        self.bend_hz_per_s2 = path.bend_hz_per_s2;
-    }
-
-    pub(super) fn times_s(&self) -> Span {
-        Span::around(self.time_s, self.span_s / 2.0)
-    }
 }
 
 impl Trace {
@@ -66,35 +42,35 @@ pub fn briefest_s(extent: &Extent) -> f64 {
     BRIEFEST_S.min(extent.span_s(&extent.all()) / 8.0)
 }
 
-pub fn is_brief(extent: &Extent, ticks: &Ticks) -> bool {
-    extent.span_s(ticks) < briefest_s(extent)
-        || ticks.len() < extent.ticks.min(3 * extent.least_ticks())
+pub fn is_brief(extent: &Extent, time_bins: &TimeBins) -> bool {
+    extent.span_s(time_bins) < briefest_s(extent)
+        || time_bins.len() < extent.time_bins.min(3 * extent.least_time_bins())
 }
 
 /// Whether a fit is brief, or passes only by its two brightest parts: any two bursts lie on a line.
 pub fn is_burst(scan: &dyn Scan, fit: &Fit) -> bool {
     let extent = scan.extent();
-    let parts = extent.parts(&fit.ticks, PROFILE_PARTS);
-    if is_brief(extent, &fit.ticks) || parts.len() < 3 {
-        return is_brief(extent, &fit.ticks);
+    let parts = extent.parts(&fit.time_bins, PROFILE_PARTS);
+    if is_brief(extent, &fit.time_bins) || parts.len() < 3 {
+        return is_brief(extent, &fit.time_bins);
     }
-    let mut boxes =
+    let mut boxcars =
         Vec::from_iter(parts.iter().map(|part| fit::along(scan, fit.path, part, fit.width_hz)));
-    boxes.sort_by(|a, b| b.mean.total_cmp(&a.mean));
-    let (brightest, rest) = boxes.split_at(2.min(boxes.len() - 2));
+    boxcars.sort_by(|a, b| b.mean.total_cmp(&a.mean));
+    let (brightest, rest) = boxcars.split_at(2.min(boxcars.len() - 2));
     let usual = (rest.iter().map(|part| part.mean).sum::<f64>() / rest.len() as f64).max(1.0);
     let surplus = |part: &Fit| {
         let deviation = ((2.0 * usual - 1.0) / part.terms).sqrt();
         if part.mean > usual + OUTSTANDING * deviation { part.mean - usual } else { 0.0 }
     };
-    let total = boxes.iter().map(|part| part.mean - 1.0).sum::<f64>();
+    let total = boxcars.iter().map(|part| part.mean - 1.0).sum::<f64>();
     let share = brightest.iter().map(surplus).sum::<f64>() / total.max(f64::MIN_POSITIVE);
     let mean = 1.0 + (fit.mean - 1.0) * (1.0 - share);
     // What is left of a very bright burst is its own skirts.
     share > 0.9 || rarity(fit.terms, fit.mean) - rarity(fit.terms, mean) > fit.score.max(0.0)
 }
 
-/// The rarest box around a bright tone takes in all its skirts. The one with the best ratio of signal
+/// The rarest boxcar around a bright tone takes in all its skirts. The one with the best ratio of signal
 /// to noise places it more closely, and gives its width.
 fn sharpened(scan: &dyn Scan, fit: &Fit) -> Fit {
     let bends = if fit.path.bend_hz_per_s2 == 0.0 { 1 } else { 5 };
@@ -113,7 +89,7 @@ fn sharpened(scan: &dyn Scan, fit: &Fit) -> Fit {
         let score = |other: &Fit| {
             if other.strength() > CORE_SHARE * fit.strength() { other.snr() } else { 0.0 }
         };
-        let sharper = fit::best(scan, sharpest.path, &fit.ticks, grid, score);
+        let sharper = fit::best(scan, sharpest.path, &fit.time_bins, grid, score);
         if sharper.score > 0.0 {
             sharpest = sharper;
         }
@@ -128,10 +104,10 @@ pub fn describe(scan: &dyn Scan, fit: &Fit) -> Track {
     track_of(scan, fit, &sharpened(scan, fit))
 }
 
-/// With the power of one box, and the place and the width of another.
+/// With the power of one boxcar, and the place and the width of another.
 pub fn track_of(scan: &dyn Scan, fit: &Fit, sharpest: &Fit) -> Track {
     let extent = scan.extent();
-    let span_s = extent.span_s(&fit.ticks);
+    let span_s = extent.span_s(&fit.time_bins);
     // The speckles of a broad line can feign a bend of nearly its width.
     let is_bent = sharpest.path.sag_hz(span_s)
         > 0.7 * (sharpest.width_hz - extent.smear_hz(sharpest.path.drift_hz_per_s));
@@ -146,7 +122,7 @@ pub fn track_of(scan: &dyn Scan, fit: &Fit, sharpest: &Fit) -> Track {
         offset_hz: path.offset_hz,
         drift_hz_per_s: path.drift_hz_per_s,
         bend_hz_per_s2: path.bend_hz_per_s2,
-        width_hz: (spread_hz / BOX_PER_WIDTH).max(extent.bin_hz(&fit.ticks)),
+        width_hz: (spread_hz / BOX_PER_WIDTH).max(extent.bin_hz(&fit.time_bins)),
         bin_hz: fit.width_hz,
         drift_error_hz_per_s: sharpest.width_hz / span_s * (4.0 / fit.snr().max(4.0)).max(0.25),
         power: fit.mean,
@@ -162,10 +138,10 @@ pub fn track_of(scan: &dyn Scan, fit: &Fit, sharpest: &Fit) -> Track {
 /// How far to each side of its path a signal stands out of the noise.
 pub fn reach_hz(scan: &dyn Scan, fit: &Fit) -> f64 {
     let extent = scan.extent();
-    let bin_hz = extent.bin_hz(&fit.ticks);
-    let powers = fit::spectrum(scan, fit.path, &fit.ticks, 8.0 * fit.width_hz);
+    let bin_hz = extent.bin_hz(&fit.time_bins);
+    let powers = fit::spectrum(scan, fit.path, &fit.time_bins, 8.0 * fit.width_hz);
     let step = ((fit.width_hz / 2.0 / bin_hz).round() as usize).max(1);
-    let loud = 1.0 + 2.5 / extent.terms(&fit.ticks, step).sqrt();
+    let loud = 1.0 + 2.5 / extent.terms(&fit.time_bins, step).sqrt();
     let is_loud = |bins: &&[f32]| f64::from(bins.iter().sum::<f32>()) > loud * step as f64;
     let (below, above) = powers.split_at(powers.len() / 2);
     let steps_below = below.rchunks_exact(step).skip(1).take_while(is_loud).count();

@@ -1,6 +1,6 @@
 //! The carrier of a transmitter, which names its frequency far better than its mean does.
 
-use super::Transmitter;
+use super::measured::Transmitter;
 use crate::compute::fft::Spectrogram;
 use crate::math::{self, Complex32};
 

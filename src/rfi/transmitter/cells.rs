@@ -2,11 +2,11 @@
 
 use std::ops::Range;
 
-use super::signs::runs;
 use crate::compute::fft::Spectrogram;
 use crate::math::{self, Complex32};
-use crate::rfi::Bandpass;
+use crate::rfi::bandpass::Bandpass;
 use crate::rfi::ridge::{self, Lasting};
+use crate::rfi::runs::runs;
 
 /// The lower quartile of noise's power, over its mean: ln(4/3).
 const QUARTILE: f32 = 0.2877;

@@ -2,8 +2,8 @@
 
 use std::ops::Range;
 
-use super::signs::runs;
 use crate::math::{self, Complex32};
+use crate::rfi::runs::runs;
 
 pub const BLOCK: usize = 32;
 /// A click has so many times the usual energy of the blocks around it, and lasts so many at most.

@@ -7,17 +7,20 @@
 mod carrier;
 mod cells;
 mod envelope;
+mod measured;
 mod signs;
 
 use std::ops::Range;
 
 use super::notch::replace_with_noise;
+use super::runs::runs;
 use crate::math::line::{Line, Point};
 use crate::math::random::Random;
 use crate::math::{self, Complex32, Span};
 use cells::Cells;
 use envelope::Clicks;
-use signs::{Sign, runs};
+pub use measured::Transmitter;
+use signs::Sign;
 
 /// The length of a row of cells, to within a factor of two below.
 const ROW_S: f64 = 0.16;
@@ -39,25 +42,6 @@ const LEAST_CLICK_SHARE: f64 = 0.25;
 /// A transmitter that raises most of a row's bins by this much fills the whole band.
 const FLOODING_GAIN: f32 = 1.5;
 
-/// Its frequencies are offsets from the middle of the band, and its times run from the first sample.
-#[derive(Clone, Debug)]
-pub struct Transmitter {
-    /// The band in which it was blanked.
-    pub band_hz: Span,
-    /// From when it first comes on to when it last goes off.
-    pub times_s: Span,
-    /// The share of that band and time that was blanked.
-    pub filled: f64,
-    /// The course of its carrier or, if it has none, of its mean frequency.
-    pub line: Line,
-    /// Its power while it is on, over that of the noise in 1 Hz.
-    pub strength: f64,
-    /// The time from one burst to the next, if they keep time.
-    pub period_s: Option<f64>,
-    /// The width of a cell.
-    pub bin_hz: f64,
-}
-
 /// The transmitters in some samples, and the samples without them. `None` if there are none.
 pub fn take_out(
     samples: &[Complex32],
@@ -68,7 +52,7 @@ pub fn take_out(
     if samples.len() < FEWEST_ROWS * bins {
         return None;
     }
-    // Most pieces hold none, which a glance at a few of their rows shows.
+    // Most pieces hold none, which a look at a few of their rows shows.
     let stride = (samples.len() / bins / 64).clamp(1, 6);
     if !signs::is_suspect(&Cells::of(samples, bins, stride)) {
         return None;

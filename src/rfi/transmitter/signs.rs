@@ -4,6 +4,7 @@ use std::ops::Range;
 
 use super::cells::Cells;
 use crate::math;
+use crate::rfi::runs::runs;
 
 /// A patch is crowded if more than [`CROWDED_SHARE`] of its cells rise over its level. Counting
 /// cells, and not adding their powers, keeps one bright tone or one click from filling it.
@@ -116,16 +117,4 @@ fn has_constant_envelope(cells: &Cells, hump: Range<usize>) -> bool {
         }
     }
     of_parts > 0.1 * square && of_sum < 0.8 * of_parts && unexplained > 0.25 * total
-}
-
-/// The runs of `true`, joined across gaps of up to `longest_gap`.
-pub fn runs(marks: impl Iterator<Item = bool>, longest_gap: usize) -> Vec<Range<usize>> {
-    let mut runs: Vec<Range<usize>> = Vec::new();
-    for (index, _) in marks.enumerate().filter(|&(_, is_marked)| is_marked) {
-        match runs.last_mut().filter(|run| index - run.end <= longest_gap) {
-            Some(run) => run.end = index + 1,
-            None => runs.push(index..index + 1),
-        }
-    }
-    runs
 }

@@ -3,14 +3,14 @@
 
 use rayon::prelude::*;
 
-use super::{Cells, Peak, chirps, power_scale, run_len};
+use super::cells::{Cells, Peak, chirps, power_scale, run_len};
 use crate::compute::fft::{Complexes, gather};
 use crate::compute::simd::{
     Routine, Tier, Vector, flat, flat_mut, prefetch, store, transpose, vectorised,
 };
 use crate::compute::tree::{Schedule, Sums};
 use crate::math::Complex32;
-use crate::tracks::plan::Rung;
+use crate::tracks::plan::Stage;
 use crate::tracks::voltages::Bands;
 
 /// About the cells in one task of transforms.
@@ -18,14 +18,14 @@ const TASK_CELLS: usize = 1 << 18;
 /// The cells that are summed together. The live sums of a tile then stay in the second-level cache.
 const TILE: usize = 1024;
 
-pub fn spectra(bands: &Bands, rung: &Rung, rate: i32, tier: Tier, cells: &mut Cells) {
-    let chirps = chirps(rung.len, rate);
-    let runs_at_once = (TASK_CELLS / rung.len).next_multiple_of(16).max(16);
-    let values = cells.lay_out(rung.rows * rung.windows, run_len(rung), bands.count);
-    values.par_chunks_mut(runs_at_once * run_len(rung)).enumerate().for_each(|(task, cells)| {
+pub fn spectra(bands: &Bands, stage: &Stage, rate: i32, tier: Tier, cells: &mut Cells) {
+    let chirps = chirps(stage.len, rate);
+    let runs_at_once = (TASK_CELLS / stage.len).next_multiple_of(16).max(16);
+    let values = cells.lay_out(stage.rows * stage.windows, run_len(stage), bands.count);
+    values.par_chunks_mut(runs_at_once * run_len(stage)).enumerate().for_each(|(task, cells)| {
         tier.run(Transforms {
             bands,
-            rung,
+            stage,
             chirps: &chirps,
             first_run: task * runs_at_once,
             cells,
@@ -35,7 +35,7 @@ pub fn spectra(bands: &Bands, rung: &Rung, rate: i32, tier: Tier, cells: &mut Ce
 
 struct Transforms<'a> {
     bands: &'a Bands,
-    rung: &'a Rung,
+    stage: &'a Stage,
     chirps: &'a [Complex32],
     first_run: usize,
     cells: &'a mut [u16],
@@ -45,10 +45,10 @@ impl Routine for Transforms<'_> {
     type Output = ();
 
     fn run<V: Vector>(self) {
-        let Self { bands, rung, chirps, first_run, cells } = self;
-        let len = rung.len;
-        let run_len = run_len(rung);
-        let rows = rung.rows * rung.windows;
+        let Self { bands, stage, chirps, first_run, cells } = self;
+        let len = stage.len;
+        let run_len = run_len(stage);
+        let rows = stage.rows * stage.windows;
         let mut work = Work::<V> {
             samples: vec![Complexes::zero(); len],
             bins: vec![Complexes::zero(); len],
@@ -70,7 +70,7 @@ impl Routine for Transforms<'_> {
                     work.transform(bands, chirps, half + run_len / 2, polarisation > 0, next);
                 }
             }
-            work.round(rung, power_scale(bands, rung), cells);
+            work.round(stage, power_scale(bands, stage), cells);
         }
     }
 }
@@ -120,10 +120,10 @@ impl<V: Vector> Work<V> {
         })
     }
 
-    fn round(&mut self, rung: &Rung, scale: f32, cells: &mut [u16]) {
-        let run_len = run_len(rung);
+    fn round(&mut self, stage: &Stage, scale: f32, cells: &mut [u16]) {
+        let run_len = run_len(stage);
         let tiles = run_len.div_ceil(V::LANES);
-        let quantiser = rung.quantiser;
+        let quantiser = stage.quantiser;
         vectorised!(V, {
             let runs = flat_mut(&mut self.runs[..V::LANES * tiles]);
             for (tile, powers) in self.powers.chunks_exact(V::LANES).take(tiles).enumerate() {
@@ -144,23 +144,23 @@ impl<V: Vector> Work<V> {
     }
 }
 
-/// The sums along a rung's lines.
+/// The sums along a stage's lines.
 pub struct Lines<'a> {
-    rung: &'a Rung,
+    stage: &'a Stage,
     schedule: Schedule,
     tier: Tier,
 }
 
 impl<'a> Lines<'a> {
-    pub fn new(rung: &'a Rung, tier: Tier) -> Self {
-        Self { rung, schedule: rung.tree().in_turn(TILE.min(rung.cells)), tier }
+    pub fn new(stage: &'a Stage, tier: Tier) -> Self {
+        Self { stage, schedule: stage.tree().in_turn(TILE.min(stage.cells)), tier }
     }
 
     pub fn peaks(&self, cells: &Cells, rate: i32) -> Vec<Peak> {
-        let rung = self.rung;
+        let stage = self.stage;
         let tile = self.schedule.tile;
-        let mut peaks = vec![0; rung.windows * rung.cells];
-        let windows = peaks.chunks_mut(rung.cells).enumerate();
+        let mut peaks = vec![0; stage.windows * stage.cells];
+        let windows = peaks.chunks_mut(stage.cells).enumerate();
         let tiles = windows.flat_map(|(window, peaks)| {
             (0..)
                 .step_by(tile)
@@ -175,11 +175,11 @@ impl<'a> Lines<'a> {
                 sums.tile(
                     #[inline(always)]
                     |row, first, to| {
-                        let first = *start + rung.shift(rate, row) + i64::from(first);
-                        cells.copy(*window * rung.rows + row, first, rung.cells, to);
+                        let first = *start + stage.shift(rate, row) + i64::from(first);
+                        cells.copy(*window * stage.rows + row, first, stage.cells, to);
                     },
                     #[inline(always)]
-                    |line, sums| note(line as Peak, sums, rung.level, peaks),
+                    |line, sums| note(line as Peak, sums, stage.level, peaks),
                 );
             }
         });

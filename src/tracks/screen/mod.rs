@@ -1,9 +1,10 @@
-//! Screening a rung: for each cell, the line through it that has the highest sum.
+//! Screening a stage: for each cell, the line through it that has the highest sum.
 //!
 //! Powers are rounded to whole numbers after transforms whose order is fixed, so every screen gives
 //! the very same sums, which need no margin. What is reported still comes from the exact routine.
-//! A GPU also [glances](super::glance) at the seeds, within a margin.
+//! A GPU also [prefilters](super::prefilter) at the triggers, within a margin.
 
+mod cells;
 mod cpu;
 mod gpu;
 mod reference;
@@ -13,20 +14,16 @@ use std::sync::Arc;
 
 use rayon::ThreadPool;
 
-use super::glance::{Glance, MARGIN};
 use super::path::Path;
-use super::plan::{RATE_STEP, Rung, Site};
+use super::plan::{Site, Stage};
+use super::prefilter::{MARGIN, Prefilter};
 use super::scan::Scan;
 use super::voltages::Bands;
 use crate::compute::device::{Compute, Device};
-use crate::compute::pages::Pages;
 use crate::compute::simd::Tier;
 use crate::error::{ErrorKind, Result};
-use crate::math::{Complex32, phase};
-
-/// The best line through a cell: its sum in the upper half and its place among the totals in the
-/// lower, so that the last of equal lines wins. It is 0 if none reaches the rung's level.
-type Peak = u32;
+pub use cells::Cells;
+use cells::Peak;
 
 /// What screens the sub-bands of one piece.
 pub struct Screen {
@@ -51,26 +48,26 @@ impl Screen {
         Ok(Self { way, pool: Arc::clone(&compute.pool), cells: Cells::default() })
     }
 
-    /// The sites of a rung. `edition` changes whenever the sub-bands do.
-    pub fn sites(&mut self, bands: &Bands, edition: usize, rung: &Rung) -> Result<Vec<Site>> {
+    /// The sites of a stage. `revision` changes whenever the sub-bands do.
+    pub fn sites(&mut self, bands: &Bands, revision: usize, stage: &Stage) -> Result<Vec<Site>> {
         let mut sites = Vec::new();
-        let mut take = |rate, peaks: &[Peak]| sites.extend(self::sites(rung, rate, peaks));
+        let mut take = |rate, peaks: &[Peak]| sites.extend(self::sites(stage, rate, peaks));
         let cells = &mut self.cells;
         match &mut self.way {
             Way::Reference => self.pool.install(|| {
-                for rate in rung.rates() {
-                    reference::spectra(bands, rung, rate, cells);
-                    take(rate, &reference::peaks(cells, rung, rate));
+                for rate in stage.rates() {
+                    reference::spectra(bands, stage, rate, cells);
+                    take(rate, &reference::peaks(cells, stage, rate));
                 }
             }),
             Way::Cpu(tier) => self.pool.install(|| {
-                let lines = cpu::Lines::new(rung, *tier);
-                for rate in rung.rates() {
-                    cpu::spectra(bands, rung, rate, *tier, cells);
+                let lines = cpu::Lines::new(stage, *tier);
+                for rate in stage.rates() {
+                    cpu::spectra(bands, stage, rate, *tier, cells);
                     take(rate, &lines.peaks(cells, rate));
                 }
             }),
-            Way::Gpu(gpu) => gpu.screen(bands, edition, rung, &mut take)?,
+            Way::Gpu(gpu) => gpu.screen(bands, revision, stage, &mut take)?,
         }
         Ok(sites)
     }
@@ -80,67 +77,68 @@ impl Screen {
     pub fn audited_sites(
         &mut self,
         bands: &Bands,
-        edition: usize,
-        rung: &Rung,
+        revision: usize,
+        stage: &Stage,
     ) -> Result<Vec<Site>> {
-        let Way::Gpu(_) = self.way else { return self.sites(bands, edition, rung) };
-        let rate = rung.rates().start() + lot(bands, rung.rates().count()) as i32;
+        let Way::Gpu(_) = self.way else { return self.sites(bands, revision, stage) };
+        let rate = stage.rates().start() + audit_index(bands, stage.rates().count()) as i32;
         let mut cells = Cells::default();
         let mut peaks = Vec::new();
         let first = Arc::clone(&self.pool).in_place_scope(|scope| {
             scope.spawn(|_| {
-                cpu::spectra(bands, rung, rate, bands.tier(), &mut cells);
-                peaks = cpu::Lines::new(rung, bands.tier()).peaks(&cells, rate);
+                cpu::spectra(bands, stage, rate, bands.tier(), &mut cells);
+                peaks = cpu::Lines::new(stage, bands.tier()).peaks(&cells, rate);
             });
-            self.sites(bands, edition, rung)
+            self.sites(bands, revision, stage)
         });
         let agrees = |found: &Vec<Site>| {
-            found.iter().copied().filter(|site| site.rate == rate).eq(sites(rung, rate, &peaks))
+            found.iter().copied().filter(|site| site.rate == rate).eq(sites(stage, rate, &peaks))
         };
-        audited("sums along tracks", first?, || self.sites(bands, edition, rung), agrees)
+        audited("sums along tracks", first?, || self.sites(bands, revision, stage), agrees)
     }
 
-    /// The promises of some seeds. A GPU's may be short by the [`MARGIN`].
-    pub fn promises(
+    /// The scores of some triggers. A GPU's may be short by the [`MARGIN`].
+    pub fn scores(
         &mut self,
         bands: &Bands,
-        edition: usize,
-        glance: &Glance,
+        revision: usize,
+        prefilter: &Prefilter,
         paths: &[Path],
     ) -> Result<Vec<f32>> {
         match &mut self.way {
-            Way::Gpu(gpu) if gpu::suits(glance) => {
-                gpu.promises(bands, edition, glance, paths, &self.pool)
+            Way::Gpu(gpu) if gpu::suits(prefilter) => {
+                gpu.scores(bands, revision, prefilter, paths, &self.pool)
             }
-            _ => Ok(paths.iter().map(|&path| glance.promise(bands, path)).collect()),
+            _ => Ok(paths.iter().map(|&path| prefilter.score(bands, path)).collect()),
         }
     }
 
-    /// The seeds that need no look, as a GPU finds them. The processor repeats the glance at one.
-    /// By itself it names none, since a glance costs it as much as a look.
-    pub fn hopeless(
+    /// The triggers that need no look, as a GPU finds them. The processor repeats the prefilter at one.
+    /// By itself it names none, since a prefilter costs it as much as a look.
+    pub fn rejected(
         &mut self,
         bands: &Bands,
-        edition: usize,
-        glance: &Glance,
+        revision: usize,
+        prefilter: &Prefilter,
         paths: &[Path],
     ) -> Result<BTreeSet<usize>> {
-        if !(matches!(self.way, Way::Gpu(_)) && gpu::suits(glance)) {
+        if !(matches!(self.way, Way::Gpu(_)) && gpu::suits(prefilter)) {
             return Ok(BTreeSet::new());
         }
-        let lot = lot(bands, paths.len());
-        let exact = glance.promise(bands, paths[lot]);
-        let agrees = |promises: &Vec<f32>| (promises[lot] / exact - 1.0).abs() < MARGIN;
-        let mut promises = || self.promises(bands, edition, glance, paths);
-        let promises = audited("glances at seeds", promises()?, promises, agrees)?;
-        // The kernel passes over a NaN, and so gives 0 for a seed that it knows nothing of.
-        let is_hopeless = |&seed: &usize| 0.0 < promises[seed] && promises[seed] < 1.0 - MARGIN;
-        Ok((0..paths.len()).filter(is_hopeless).collect())
+        let audit_index = audit_index(bands, paths.len());
+        let exact = prefilter.score(bands, paths[audit_index]);
+        let agrees = |scores: &Vec<f32>| (scores[audit_index] / exact - 1.0).abs() < MARGIN;
+        let mut scores = || self.scores(bands, revision, prefilter, paths);
+        let scores = audited("prefilter scores", scores()?, scores, agrees)?;
+        // The kernel passes over a NaN, and so gives 0 for a trigger that it knows nothing of.
+        let is_rejected =
+            |&trigger: &usize| 0.0 < scores[trigger] && scores[trigger] < 1.0 - MARGIN;
+        Ok((0..paths.len()).filter(is_rejected).collect())
     }
 }
 
 /// A number under `count`, which the samples choose.
-fn lot(bands: &Bands, count: usize) -> usize {
+fn audit_index(bands: &Bands, count: usize) -> usize {
     bands.samples[bands.samples.len() / 3].re.to_bits() as usize % count
 }
 
@@ -161,16 +159,16 @@ fn audited<T>(
 }
 
 /// The sites among cells that are ready. Summing them is too little work for a GPU.
-pub fn sites_of_cells(cells: &Cells, rung: &Rung, device: &Device, tier: Tier) -> Vec<Site> {
+pub fn sites_of_cells(cells: &Cells, stage: &Stage, device: &Device, tier: Tier) -> Vec<Site> {
     let peaks = match device {
-        Device::Reference => reference::peaks(cells, rung, 0),
-        _ => cpu::Lines::new(rung, tier).peaks(cells, 0),
+        Device::Reference => reference::peaks(cells, stage, 0),
+        _ => cpu::Lines::new(stage, tier).peaks(cells, 0),
     };
-    sites(rung, 0, &peaks).collect()
+    sites(stage, 0, &peaks).collect()
 }
 
 /// The peaks that are higher than those of the two cells to each side.
-fn sites(rung: &Rung, rate: i32, peaks: &[Peak]) -> impl Iterator<Item = Site> {
+fn sites(stage: &Stage, rate: i32, peaks: &[Peak]) -> impl Iterator<Item = Site> {
     let site = move |(place, &peak): (usize, &Peak)| {
         let below = &peaks[place.saturating_sub(2)..place];
         let above = &peaks[place..(place + 3).min(peaks.len())];
@@ -178,77 +176,11 @@ fn sites(rung: &Rung, rate: i32, peaks: &[Peak]) -> impl Iterator<Item = Site> {
             || Site {
                 sum: (peak >> 16) as u16,
                 rate,
-                total: rung.total(peak & 0xffff),
-                window: place / rung.cells,
-                cell: place % rung.cells,
+                total: stage.total(peak & 0xffff),
+                window: place / stage.cells,
+                cell: place % stage.cells,
             },
         )
     };
     peaks.iter().enumerate().filter(|&(_, &peak)| peak != 0).filter_map(site)
-}
-
-/// The factors that de-chirp a row about its middle: for whole bins, and then for those between.
-fn chirps(len: usize, rate: i32) -> Vec<Complex32> {
-    let factor = |index: usize| {
-        let n = (index % len) as f64;
-        let u = (n + 0.5) / len as f64 - 0.5;
-        let half_bin = (index / len) as f64 * n / (2 * len) as f64;
-        let turns = f64::from(RATE_STEP * rate) / 4.0 * u * u + half_bin;
-        phase::cis_of_turns(turns)
-    };
-    (0..2 * len).map(factor).collect()
-}
-
-/// The cells that a sub-band gives to each row: the middle three quarters of its half bins.
-fn run_len(rung: &Rung) -> usize {
-    3 * rung.len / 2
-}
-
-/// What turns the sum of a transform's squares over the polarisations into a cell.
-fn power_scale(bands: &Bands, rung: &Rung) -> f32 {
-    rung.quantiser.scale / (rung.len * bands.polarisations) as f32
-}
-
-/// The rounded powers of a rung at one rate: a *run* of cells for each row, of one sub-band after
-/// another.
-#[derive(Default)]
-pub struct Cells {
-    values: Option<Pages<u16>>,
-    rows: usize,
-    run_len: usize,
-}
-
-impl Cells {
-    /// Makes room for the cells, which must all be set.
-    pub fn lay_out(&mut self, rows: usize, run_len: usize, bands: usize) -> &mut [u16] {
-        self.rows = rows;
-        self.run_len = run_len;
-        let len = rows * run_len * bands;
-        self.values.take_if(|values| values.len() < len);
-        &mut self.values.get_or_insert_with(|| Pages::zeros(len + len / 16))[..len]
-    }
-
-    /// Copies a row's cells from `first` on, round and round a circle of `cells`.
-    #[inline(always)]
-    fn copy(&self, row: usize, first: i64, cells: usize, mut to: &mut [u16]) {
-        let values = self.values.as_deref().unwrap_or_default();
-        let mut cell = first.rem_euclid(cells as i64) as usize;
-        let mut band = cell / self.run_len;
-        let mut skipped = cell % self.run_len;
-        while !to.is_empty() {
-            let count = to.len().min(self.run_len - skipped).min(cells - cell);
-            let (part, rest) = to.split_at_mut(count);
-            part.copy_from_slice(
-                &values[(band * self.rows + row) * self.run_len + skipped..][..count],
-            );
-            to = rest;
-            cell += count;
-            band += 1;
-            skipped = 0;
-            if cell == cells {
-                cell = 0;
-                band = 0;
-            }
-        }
-    }
 }

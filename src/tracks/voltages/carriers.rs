@@ -8,10 +8,10 @@ use std::ops::Range;
 use rayon::prelude::*;
 
 use crate::math::{self, Span};
-use crate::tracks::Track;
 use crate::tracks::path::{Path, Point};
 use crate::tracks::scan::Extent;
-use crate::tracks::trace::{self, PROFILE_PARTS, Trace};
+use crate::tracks::trace::{self, Trace};
+use crate::tracks::track::{PROFILE_PARTS, Track};
 
 /// Noise in one polarisation passes this in one bin of 100,000.
 const BRIGHT: f32 = 11.5;
@@ -44,7 +44,7 @@ pub struct Frames<'a> {
 
 /// Neighbouring bright bins of one frame.
 #[derive(Clone)]
-struct Run {
+struct BrightRun {
     frame: usize,
     bins: Range<usize>,
     /// The mean and the variance of the bins, weighted by their power.
@@ -58,9 +58,9 @@ struct Run {
 /// The runs of one tone.
 struct Chain {
     /// Those that it had to itself.
-    runs: Vec<Run>,
+    runs: Vec<BrightRun>,
     /// Those in which it met another tone.
-    shared: Vec<Run>,
+    shared: Vec<BrightRun>,
     last_frame: usize,
 }
 
@@ -93,7 +93,7 @@ pub fn find(frames: &Frames) -> (Vec<Trace>, Vec<Vec<Range<usize>>>) {
 }
 
 /// Gives each run of a frame to the chains that head for it, or to a new one.
-fn extend(chains: &mut Vec<Chain>, runs: Vec<Run>) {
+fn extend(chains: &mut Vec<Chain>, runs: Vec<BrightRun>) {
     let Some(frame) = runs.first().map(|run| run.frame) else { return };
     let mut claims = vec![Vec::new(); runs.len()];
     for (index, chain) in chains.iter().enumerate() {
@@ -126,14 +126,14 @@ fn extend(chains: &mut Vec<Chain>, runs: Vec<Run>) {
     }
 }
 
-impl Run {
+impl BrightRun {
     fn span(&self) -> Span {
         Span { low: self.bins.start as f64, high: (self.bins.end - 1) as f64 }
     }
 }
 
 impl Chain {
-    fn last(&self) -> &Run {
+    fn last(&self) -> &BrightRun {
         &self.runs[self.runs.len() - 1]
     }
 
@@ -172,7 +172,7 @@ impl Frames<'_> {
         frame as f64 / self.bin_hz() / 2.0
     }
 
-    fn runs(&self, frame: usize) -> Vec<Run> {
+    fn runs(&self, frame: usize) -> Vec<BrightRun> {
         let powers = &self.powers[frame * self.len..][..self.len];
         let noise = self.polarisations as f32;
         // Each further polarisation adds about this much to the level that noise passes as often.
@@ -205,7 +205,7 @@ impl Frames<'_> {
             let energy = sum(&|_| 1.0);
             let middle = sum(&|bin| bin) / energy;
             let variance = sum(&|bin| (bin - middle) * (bin - middle)) / energy;
-            Run {
+            BrightRun {
                 frame,
                 peak: math::largest(&powers[bins.clone()]) / noise,
                 bins,
@@ -237,7 +237,7 @@ impl Frames<'_> {
         let scan_s = self.extent.span_s(&self.extent.all());
         // The frames at its ends hold its start and its stop, or the other end of the scan.
         let runs = &chain.runs[2..chain.runs.len() - 2];
-        let point = |run: &Run| Point {
+        let point = |run: &BrightRun| Point {
             time_s: self.time_s(run.frame),
             offset_hz: run.middle * bin_hz - self.extent.band_hz / 2.0,
         };
@@ -255,11 +255,11 @@ impl Frames<'_> {
         if path.sag_hz(span_s) < least_sag_hz {
             path = path.straight(span_s);
         }
-        let median = |value: &dyn Fn(&Run) -> f64| {
+        let median = |value: &dyn Fn(&BrightRun) -> f64| {
             f64::from(math::median(&mut Vec::from_iter(runs.iter().map(|run| value(run) as f32))))
         };
         // A Hann frame spreads a drifting tone over about a seventh of its sweep.
-        let own_variance = |run: &Run| {
+        let own_variance = |run: &BrightRun| {
             let sweep = path.drift_at(self.time_s(run.frame)) / (bin_hz * bin_hz);
             run.variance - WINDOW_VARIANCE - 0.02 * sweep * sweep
         };

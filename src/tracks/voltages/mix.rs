@@ -1,15 +1,15 @@
 //! The spectra along a path: mixing it down to a few hertz, and transforming that for each trial.
 
-use super::Bands;
+use super::bands::Bands;
 use crate::compute::fft::{Complexes, Strip};
 use crate::compute::simd::{MOST_LANES, Routine, Vector, prefetch, vectorised, with_room};
 use crate::math::{Complex32, phase};
 use crate::tracks::path::Path;
-use crate::tracks::scan::{Batch, Extent, Ticks};
+use crate::tracks::scan::{Batch, Extent, TimeBins};
 
-/// The ticks for which a path keeps to one sub-band and one drift.
+/// The time bins for which a path keeps to one sub-band and one drift.
 pub const RUN: usize = 32;
-/// About the ticks that are mixed down together, which stay in the first-level cache.
+/// About the time bins that are mixed down together, which stay in the first-level cache.
 const BLOCK: usize = 32 * RUN;
 
 /// Those of the spectra along a path.
@@ -22,8 +22,8 @@ pub struct Sizes {
 }
 
 impl Sizes {
-    pub fn new(extent: &Extent, ticks: &Ticks, reach_hz: f64, trials: &[Path]) -> Self {
-        let span_s = extent.span_s(ticks);
+    pub fn new(extent: &Extent, time_bins: &TimeBins, reach_hz: f64, trials: &[Path]) -> Self {
+        let span_s = extent.span_s(time_bins);
         let stray = |trial: &Path| {
             (trial.at(trial.time_s + span_s / 2.0).abs())
                 .max(trial.at(trial.time_s - span_s / 2.0).abs())
@@ -31,7 +31,7 @@ impl Sizes {
         let stray_hz = trials.iter().map(stray).fold(0.0, f64::max);
         // Adding neighbouring samples dims what lies far from the path, so there are points to spare.
         let wanted = (2.5 * (reach_hz + stray_hz / 2.0) * span_s) as usize;
-        let points = wanted.next_power_of_two().clamp(Strip::LEAST, 1 << ticks.len().ilog2());
+        let points = wanted.next_power_of_two().clamp(Strip::LEAST, 1 << time_bins.len().ilog2());
         let reach = ((reach_hz * span_s).ceil() as usize).min(points / 2 - 1);
         Self { points, reach }
     }
@@ -45,7 +45,7 @@ impl Sizes {
 pub struct Spectra<'a> {
     pub bands: &'a Bands,
     pub path: Path,
-    pub ticks: &'a Ticks,
+    pub time_bins: &'a TimeBins,
     pub reach_hz: f64,
     pub trials: &'a [Path],
     pub take: &'a mut dyn FnMut(&[Batch]),
@@ -55,10 +55,10 @@ impl Routine for Spectra<'_> {
     type Output = ();
 
     fn run<V: Vector>(self) {
-        let Self { bands, path, ticks, reach_hz, trials, take } = self;
-        let span_s = bands.extent.span_s(ticks);
-        let Sizes { points, reach } = Sizes::new(&bands.extent, ticks, reach_hz, trials);
-        let series = mixed_down::<V>(bands, path, ticks, points);
+        let Self { bands, path, time_bins, reach_hz, trials, take } = self;
+        let span_s = bands.extent.span_s(time_bins);
+        let Sizes { points, reach } = Sizes::new(&bands.extent, time_bins, reach_hz, trials);
+        let series = mixed_down::<V>(bands, path, time_bins, points);
 
         let strip = bands.strip(points);
         let scale = ((points * bands.polarisations) as f32).recip();
@@ -178,10 +178,10 @@ fn phasors<V: Vector>(turns: V) -> Complexes<V> {
 fn mixed_down<V: Vector>(
     bands: &Bands,
     path: Path,
-    ticks: &Ticks,
+    time_bins: &TimeBins,
     points: usize,
 ) -> Vec<Complex32> {
-    let len = ticks.len();
+    let len = time_bins.len();
     let edge = |point: usize| (point * len) >> points.ilog2();
     let fewest = len / points;
     let weights = [fewest, fewest + 1].map(|count| (count as f32).sqrt().recip());
@@ -197,8 +197,8 @@ fn mixed_down<V: Vector>(
             let from = edge(block.start) / RUN * RUN;
             // Each step is a loop of its own, so that no run waits for the step before.
             mixers.clear();
-            for tick in (from..edge(block.end)).step_by(RUN) {
-                mixers.push(Mixer::new(bands, path, ticks.start + tick));
+            for time_bin in (from..edge(block.end)).step_by(RUN) {
+                mixers.push(Mixer::new(bands, path, time_bins.start + time_bin));
             }
             for (mixer, factors) in mixers.iter().zip(&mut factors) {
                 mixer.prefetch(bands);
@@ -227,17 +227,17 @@ impl Bands {
     /// The sub-band from which a path is taken in the run that starts at some time.
     #[inline(always)]
     fn band_of_run(&self, path: Path, time_s: f64) -> usize {
-        let tick_s = self.extent.tick_s;
-        self.band_of(path.at(time_s + RUN as f64 / 2.0 * tick_s) * tick_s)
+        let time_bin_s = self.extent.time_bin_s;
+        self.band_of(path.at(time_s + RUN as f64 / 2.0 * time_bin_s) * time_bin_s)
     }
 
-    /// Sets the sub-band of each of a path's runs, from the first tick on.
+    /// Sets the sub-band of each of a path's runs, from the first time bin on.
     pub fn chart(&self, path: Path, course: &mut [u32]) {
         self.tier.vectorise(
             #[inline(always)]
             || {
                 for (run, band) in course.iter_mut().enumerate() {
-                    let time_s = (run * RUN) as f64 * self.extent.tick_s;
+                    let time_s = (run * RUN) as f64 * self.extent.time_bin_s;
                     *band = self.band_of_run(path, time_s) as u32;
                 }
             },
@@ -249,26 +249,26 @@ impl Bands {
 struct Mixer {
     /// Where the run starts among the samples of one polarisation.
     first_sample: usize,
-    /// Its phase at tick n is `start` + `linear`·n + `quadratic`·n², in units of 2^-32 turn.
+    /// Its phase at time bin n is `start` + `linear`·n + `quadratic`·n², in units of 2^-32 turn.
     start: u32,
     linear: u32,
     quadratic: u32,
 }
 
 impl Mixer {
-    /// For the run from a tick on.
+    /// For the run from a time bin on.
     #[inline(always)]
-    fn new(bands: &Bands, path: Path, tick: usize) -> Self {
+    fn new(bands: &Bands, path: Path, time_bin: usize) -> Self {
         let fixed = |turns: f64| (turns * 4_294_967_296.0) as i64 as u32;
-        let tick_s = bands.extent.tick_s;
-        let time_s = tick as f64 * tick_s;
+        let time_bin_s = bands.extent.time_bin_s;
+        let time_s = time_bin as f64 * time_bin_s;
         let band = bands.band_of_run(path, time_s);
         let middle = bands.middle(band);
         Self {
-            first_sample: bands.start(0, band) + tick,
-            start: fixed(path.turns_at(time_s)).wrapping_sub(fixed(middle * (tick % 8) as f64)),
-            linear: fixed(path.at(time_s) * tick_s - middle),
-            quadratic: fixed(path.drift_at(time_s) * tick_s * tick_s / 2.0),
+            first_sample: bands.start(0, band) + time_bin,
+            start: fixed(path.turns_at(time_s)).wrapping_sub(fixed(middle * (time_bin % 8) as f64)),
+            linear: fixed(path.at(time_s) * time_bin_s - middle),
+            quadratic: fixed(path.drift_at(time_s) * time_bin_s * time_bin_s / 2.0),
         }
     }
 

@@ -9,7 +9,7 @@ use std::ops::Range;
 
 use rayon::prelude::*;
 
-use super::Bands;
+use super::bands::Bands;
 use super::carriers::{self, Frames};
 use super::spectrogram::Spectrogram;
 use super::subtract::{self, subtract};
@@ -19,9 +19,11 @@ use crate::compute::pages::Pages;
 use crate::compute::simd::Tier;
 use crate::math::random::Random;
 use crate::math::{Complex32, Span};
+use crate::recording::Voltages;
 use crate::rfi::Noise;
-use crate::tracks::plan::Ladder;
+use crate::tracks::plan::Plan;
 use crate::tracks::scan;
+use crate::tracks::settings::Settings;
 use crate::tracks::trace::Trace;
 
 pub struct Prepared {
@@ -46,10 +48,10 @@ struct Measured<'a> {
 fn measure<'a>(
     polarisations: &'a [Cow<[Complex32]>],
     strip: &'a Strip,
-    ladder: &Ladder,
+    plan: &Plan,
     tier: Tier,
 ) -> Measured<'a> {
-    let len = ladder.frame_len;
+    let len = plan.frame_len;
     let spectrograms =
         Vec::from_iter(polarisations.iter().map(|samples| Spectrogram::new(samples, strip, tier)));
     let (mut powers, noises): (Vec<_>, Vec<_>) =
@@ -64,28 +66,46 @@ fn measure<'a>(
         powers: &total,
         len,
         polarisations: noises.len(),
-        extent: &ladder.extent,
-        max_drift_hz_per_s: ladder.max_drift_hz_per_s,
+        extent: &plan.extent,
+        max_drift_hz_per_s: plan.max_drift_hz_per_s,
     });
     let filling = Random::new(total[total.len() / 3].to_bits().into());
     Measured { spectrograms, noises, carriers, bright, filling }
 }
 
+/// Voltages that are too few, or all silent, give nothing.
+pub fn prepare(
+    voltages: Cow<Voltages>,
+    settings: &Settings,
+    tier: Tier,
+) -> Option<(Plan, Prepared)> {
+    let rate_hz = voltages.rate_hz;
+    let mut live: Vec<Cow<[_]>> = match voltages {
+        Cow::Borrowed(voltages) => voltages.polarisations.iter().map(Cow::from).collect(),
+        Cow::Owned(voltages) => voltages.polarisations.into_iter().map(Cow::from).collect(),
+    };
+    // A dead receiver would only be replaced by noise.
+    live.retain(|samples| samples.iter().any(|z| *z != samples[0]));
+    let plan = Plan::new(live.first()?.len(), rate_hz, live.len(), settings)?;
+    let prepared = clean(live, &plan, tier);
+    Some((plan, prepared))
+}
+
 /// There is one polarisation or more.
-pub fn prepare(mut polarisations: Vec<Cow<[Complex32]>>, ladder: &Ladder, tier: Tier) -> Prepared {
-    let Ladder { extent, frame_len, .. } = *ladder;
+fn clean(mut polarisations: Vec<Cow<[Complex32]>>, plan: &Plan, tier: Tier) -> Prepared {
+    let Plan { extent, frame_len, .. } = *plan;
     let strip = Strip::new(frame_len);
-    let measured = measure(&polarisations, &strip, ladder, tier);
+    let measured = measure(&polarisations, &strip, plan, tier);
     let clean = subtract::clean_ones(&measured.carriers, extent.span_s(&extent.all()));
     if clean.is_empty() {
-        return into_bands(measured, ladder, tier);
+        return into_bands(measured, plan, tier);
     }
     polarisations.par_iter_mut().for_each(|samples| {
         for carrier in &clean {
             subtract(samples.to_mut(), carrier.track.path(), extent.band_hz, frame_len);
         }
     });
-    let mut prepared = into_bands(measure(&polarisations, &strip, ladder, tier), ladder, tier);
+    let mut prepared = into_bands(measure(&polarisations, &strip, plan, tier), plan, tier);
     let steady = clean.iter().filter_map(subtract::lost_hz);
     prepared.blanked_hz = Span::unite(steady.chain(prepared.blanked_hz));
     prepared.carriers.extend(clean);
@@ -93,12 +113,12 @@ pub fn prepare(mut polarisations: Vec<Cow<[Complex32]>>, ladder: &Ladder, tier: 
 }
 
 /// The second pass.
-fn into_bands(measured: Measured, ladder: &Ladder, tier: Tier) -> Prepared {
+fn into_bands(measured: Measured, plan: &Plan, tier: Tier) -> Prepared {
     let Measured { spectrograms, noises, carriers, bright, mut filling } = measured;
-    let Ladder { extent, frame_len: len, .. } = *ladder;
-    let count = (4 * ladder.decimation).div_ceil(3);
-    let band_strip = Strip::new(len / ladder.decimation);
-    let mut samples = Pages::zeros(noises.len() * count * extent.ticks);
+    let Plan { extent, frame_len: len, .. } = *plan;
+    let count = (4 * plan.decimation).div_ceil(3);
+    let band_strip = Strip::new(len / plan.decimation);
+    let mut samples = Pages::zeros(noises.len() * count * extent.time_bins);
     let synthesis = |(spectrogram, noise)| Synthesis {
         spectrogram,
         noise,
@@ -107,14 +127,16 @@ fn into_bands(measured: Measured, ladder: &Ladder, tier: Tier) -> Prepared {
         seed: filling.bits(),
     };
     let syntheses = Vec::from_iter(spectrograms.iter().zip(&noises).map(synthesis));
-    let shares = samples.par_chunks_mut(count * extent.ticks);
-    shares.zip(syntheses).for_each(|(samples, synthesis)| synthesis.fill(samples, extent.ticks));
+    let shares = samples.par_chunks_mut(count * extent.time_bins);
+    shares
+        .zip(syntheses)
+        .for_each(|(samples, synthesis)| synthesis.fill(samples, extent.time_bins));
     let bands = Bands {
         extent,
         tier,
         polarisations: noises.len(),
         count,
-        decimation: ladder.decimation,
+        decimation: plan.decimation,
         frame_len: band_strip.len(),
         samples,
         filling,

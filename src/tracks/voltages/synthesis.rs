@@ -33,17 +33,17 @@ struct Task<'a> {
 }
 
 impl Synthesis<'_> {
-    /// Adds to zeros the sub-bands of so many ticks, one after another.
-    pub fn fill(&self, samples: &mut [Complex32], ticks: usize) {
-        let task_ticks = (TASK_FRAMES - 1) * self.strip.len() / 2;
+    /// Adds to zeros the sub-bands of so many time bins, one after another.
+    pub fn fill(&self, samples: &mut [Complex32], time_bins: usize) {
+        let task_time_bins = (TASK_FRAMES - 1) * self.strip.len() / 2;
         let task = |index: usize| {
             let first = index * (TASK_FRAMES - 1);
             let frames = first..(first + TASK_FRAMES).min(self.bright.len());
             Task { synthesis: self, frames, stretches: Vec::new() }
         };
-        let mut tasks = Vec::from_iter((0..ticks.div_ceil(task_ticks)).map(task));
-        for band in samples.chunks_mut(ticks) {
-            for (task, stretch) in tasks.iter_mut().zip(band.chunks_mut(task_ticks)) {
+        let mut tasks = Vec::from_iter((0..time_bins.div_ceil(task_time_bins)).map(task));
+        for band in samples.chunks_mut(time_bins) {
+            for (task, stretch) in tasks.iter_mut().zip(band.chunks_mut(task_time_bins)) {
                 task.stretches.push(stretch);
             }
         }

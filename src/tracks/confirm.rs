@@ -1,0 +1,202 @@
+//! Confirming the sites of one stage after another. The best is taken first, and what it explains
+//! is removed, so a bright signal is confirmed once and hides nothing that crosses it.
+
+use std::collections::{BTreeSet, VecDeque};
+
+use rayon::ThreadPool;
+use rayon::prelude::*;
+
+use super::chance::Odds;
+use super::fit::Fit;
+use super::follow::Follower;
+use super::path::Path;
+use super::plan::{Site, Stage};
+use super::scan::{Extent, Scan, TimeBins};
+use super::trace::{self, Trace};
+use crate::error::Result;
+use crate::math::Span;
+
+/// The triggers that are all looked at in the same scan, before any of their signals is taken out.
+const TRIGGERS_AT_ONCE: usize = 64;
+/// While nothing is taken out, the threads look at up to so many more, and meet less often.
+const MOST_TRIGGERS_AHEAD: usize = 32 * TRIGGERS_AT_ONCE;
+/// A piece is crowded, and the rest of it is left, after so many signals. They bound its time.
+const MOST_SIGNALS: usize = 4000;
+/// The same, for the triggers of one stage that no signal explains.
+const MOST_TRIGGERS: usize = 50_000;
+
+/// What has been found in a scan so far.
+pub struct Confirmed<'a> {
+    pub odds: Odds,
+    pub traces: Vec<Trace>,
+    /// The tracks and the bursts that have been taken out.
+    pub signals: usize,
+    pub crowded: bool,
+    pool: &'a ThreadPool,
+}
+
+/// Given a scan, the count of signals taken out of it and the paths of some triggers, gives the numbers
+/// of triggers that a look would give up. It need not name them all.
+pub type Rejecter<'a, S> = dyn FnMut(&S, usize, &[Path]) -> Result<BTreeSet<usize>> + 'a;
+
+#[derive(Clone)]
+struct Trigger {
+    path: Path,
+    time_bins: TimeBins,
+    /// By how much it passed its stage's level.
+    spare_strength: f64,
+}
+
+/// A signal that was taken out after its stage was screened.
+struct Removed {
+    fit: Fit,
+    band_hz: Span,
+}
+
+impl<'a> Confirmed<'a> {
+    pub fn new(odds: Odds, traces: Vec<Trace>, pool: &'a ThreadPool) -> Self {
+        Self { odds, traces, signals: 0, crowded: false, pool }
+    }
+
+    pub fn confirm<S: Scan + Send>(
+        &mut self,
+        scan: &mut S,
+        stage: &Stage,
+        mut sites: Vec<Site>,
+        rejected: &mut Rejecter<S>,
+    ) -> Result<()> {
+        let extent = *scan.extent();
+        sites.sort_by_key(|site| std::cmp::Reverse(site.sum));
+        let mut triggers = sites.iter().map(|&site| Trigger {
+            path: stage.path(site, &extent),
+            time_bins: stage.time_bins(site.window, &extent),
+            spare_strength: stage.spare_strength(site.sum),
+        });
+        let mut removed = Vec::new();
+        let mut looks = VecDeque::new();
+        let mut ahead = 0;
+        for _ in 0..MOST_TRIGGERS / TRIGGERS_AT_ONCE {
+            let is_open = |trigger: &Trigger| !trigger.is_explained(&removed, stage, &extent);
+            let batch = Vec::from_iter(triggers.by_ref().filter(is_open).take(TRIGGERS_AT_ONCE));
+            if batch.is_empty() {
+                return Ok(());
+            }
+            if looks.is_empty() {
+                let later = triggers.clone().filter(is_open).take(ahead);
+                let all = Vec::from_iter(batch.iter().cloned().chain(later));
+                let paths = Vec::from_iter(all.iter().map(|trigger| trigger.path));
+                // None are ahead at the start, or just after a signal was taken. This batch is then
+                // likely to hold a signal too, which would void a verdict on the rest.
+                let skipped = match ahead {
+                    0 => BTreeSet::new(),
+                    _ => rejected(scan, self.signals, &paths)?,
+                };
+                looks = self.looks(scan, stage, &all, &skipped);
+                ahead = (8 * (ahead + TRIGGERS_AT_ONCE)).min(MOST_TRIGGERS_AHEAD);
+            }
+            let in_turn = batch.iter().zip(looks.drain(..batch.len()));
+            let passing =
+                Vec::from_iter(in_turn.filter_map(|(trigger, look)| Some((trigger, look?))));
+            if passing.is_empty() {
+                continue;
+            }
+            if !self.pool.install(|| self.take_all(scan, stage, passing, &mut removed)) {
+                break;
+            }
+            looks.clear();
+            ahead = 0;
+        }
+        self.crowded = true;
+        Ok(())
+    }
+
+    /// For each trigger that is not skipped, a fit that passes, if there is one.
+    fn looks(
+        &self,
+        scan: &dyn Scan,
+        stage: &Stage,
+        triggers: &[Trigger],
+        skipped: &BTreeSet<usize>,
+    ) -> VecDeque<Option<Fit>> {
+        let follower = Follower { scan, odds: &self.odds };
+        let look = |(number, trigger): (usize, &Trigger)| match skipped.contains(&number) {
+            true => None,
+            false => follower.passing(trigger.path, &trigger.time_bins, stage.bin_hz),
+        };
+        self.pool.install(|| triggers.par_iter().enumerate().with_max_len(4).map(look).collect())
+    }
+
+    /// Takes out the signal of the first trigger, and those of the others that still pass without it.
+    /// Gives `false` if there are too many.
+    fn take_all(
+        &mut self,
+        scan: &mut dyn Scan,
+        stage: &Stage,
+        passing: Vec<(&Trigger, Fit)>,
+        removed: &mut Vec<Removed>,
+    ) -> bool {
+        let extent = *scan.extent();
+        for (turn, (trigger, first_look)) in passing.into_iter().enumerate() {
+            let follower = Follower { scan, odds: &self.odds };
+            let look = match turn {
+                0 => Some(first_look),
+                _ if trigger.is_explained(removed, stage, &extent) => None,
+                _ => follower.passing(trigger.path, &trigger.time_bins, stage.bin_hz),
+            };
+            let Some(fit) = look.map(|fit| follower.climb(fit)) else { continue };
+            if self.signals == MOST_SIGNALS {
+                return false;
+            }
+            let fit = self.take(scan, fit);
+            let band_hz = band_hz(fit.path, &fit.time_bins, fit.width_hz, &extent);
+            removed.push(Removed { fit, band_hz });
+        }
+        true
+    }
+
+    /// Takes a signal out of the scan, and gives the boxcar that went.
+    fn take(&mut self, scan: &mut dyn Scan, fit: Fit) -> Fit {
+        let present = Follower { scan, odds: &self.odds }.trimmed(&fit);
+        let is_track = !trace::is_burst(scan, &fit)
+            && (present.time_bins == fit.time_bins
+                || !trace::is_brief(scan.extent(), &present.time_bins));
+        tracing::debug!("took {} {present:?}", if is_track { "the track" } else { "the burst" });
+        let track = is_track.then(|| trace::describe(scan, &present));
+        // No more goes than the track tells of. If its signal wanders on, other triggers find the rest.
+        let fit = if is_track { present } else { fit };
+        let reach_hz = scan.blank(fit.path, &fit.time_bins, trace::reach_hz(scan, &fit));
+        self.traces.extend(track.map(|track| Trace::new(track, reach_hz)));
+        self.signals += 1;
+        fit
+    }
+}
+
+/// About the frequencies that a boxcar covers.
+fn band_hz(path: Path, time_bins: &TimeBins, width_hz: f64, extent: &Extent) -> Span {
+    let times_s = extent.times_s(time_bins);
+    let around = |time_s: f64| Span::around(path.at(time_s), width_hz);
+    around(times_s.low).join(around(times_s.high)).join(around(extent.middle_s(time_bins)))
+}
+
+impl Trigger {
+    /// Whether it would have missed the level without the signals that it meets.
+    fn is_explained(&self, removed: &[Removed], stage: &Stage, extent: &Extent) -> bool {
+        let own_hz = band_hz(self.path, &self.time_bins, stage.bin_hz, extent);
+        let mut borrowed = 0.0;
+        for Removed { fit, .. } in
+            removed.iter().filter(|other| other.band_hz.gap_to(own_hz) == 0.0)
+        {
+            let common = self.time_bins.start.max(fit.time_bins.start)
+                ..self.time_bins.end.min(fit.time_bins.end);
+            let step = (stage.len / 2).max(1);
+            let meets = |&time_bin: &usize| {
+                let time_s = extent.time_s(time_bin as f64);
+                (self.path.at(time_s) - fit.path.at(time_s)).abs()
+                    <= (fit.width_hz + stage.bin_hz) * 0.6
+            };
+            let shared_time_bins = common.step_by(step).filter(meets).count() * step;
+            borrowed += fit.strength() * shared_time_bins as f64 / self.time_bins.len() as f64;
+        }
+        borrowed > self.spare_strength
+    }
+}

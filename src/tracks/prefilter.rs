@@ -1,0 +1,71 @@
+//! A *prefilter* at a trigger over the whole scan: the first look of the follow-up, cut down to one number.
+//!
+//! That is the trigger's *score*: the highest mean of any boxcar that the look tries, over the mean at
+//! which the look would not give up. Noise leaves nearly every trigger under 1, so a GPU that works out
+//! scores spares the processor most of its looks.
+
+use std::ops::Range;
+
+use super::chance::Odds;
+use super::fit::{self, Grid};
+use super::follow;
+use super::path::Path;
+use super::plan::Stage;
+use super::voltages::{Bands, Sizes};
+
+/// A GPU's score may fall short by this much. The two differ mainly in their phases, which the
+/// exact routine rounds by up to about 1e-4 radian. An error of ε in every phase moves the amplitude
+/// of a bin by about ε times that of the noise, and so a boxcar's power by about 2ε of itself.
+pub const MARGIN: f32 = 2e-3;
+
+/// What the prefilters at the triggers of one stage share.
+pub struct Prefilter {
+    grid: Grid,
+    pub trials: Vec<Path>,
+    pub sizes: Sizes,
+    /// The bins in each width of boxcar, and the mean that gives hope in it.
+    passing_means: Vec<(usize, f64)>,
+    slack_bins: f64,
+}
+
+impl Prefilter {
+    /// `None` for a stage of windows, or if the scan is too short to judge by one number.
+    pub fn new(bands: &Bands, stage: &Stage, odds: &Odds) -> Option<Self> {
+        if stage.windows != 1 {
+            return None;
+        }
+        let extent = &bands.extent;
+        let grid = follow::first_grid(stage.bin_hz);
+        let tries = grid.over(extent, &extent.all(), 0.0);
+        let sizes = Sizes::new(extent, &extent.all(), tries.reach_hz, &tries.trials);
+        let with_mean = |&bins: &usize| (bins, follow::passing_mean(extent, odds, bins));
+        let passing_means = Vec::from_iter(tries.widths.iter().map(with_mean));
+        let is_valid = |&(bins, mean): &(usize, f64)| bins <= sizes.bins() && mean > 1.0;
+        passing_means.iter().all(is_valid).then_some(Self {
+            grid,
+            trials: tries.trials,
+            sizes,
+            passing_means,
+            slack_bins: tries.slack_bins,
+        })
+    }
+
+    /// The bins of each boxcar in a trial's spectrum, and the sum of their powers that is a score of 1.
+    pub fn boxcars(&self) -> impl Iterator<Item = (Range<usize>, f64)> {
+        self.passing_means.iter().flat_map(|&(bins, mean)| {
+            let starts = fit::starts(bins, self.sizes.bins(), self.slack_bins);
+            starts.map(move |start| (start..start + bins, mean * bins as f64))
+        })
+    }
+
+    /// By the exact routine.
+    pub fn score(&self, bands: &Bands, path: Path) -> f32 {
+        let time_bins = bands.extent.all();
+        let over_passing = |fit: &fit::Fit| {
+            let bins = (fit.width_hz / bands.extent.bin_hz(&time_bins)).round() as usize;
+            let passing = self.passing_means.iter().find(|(width, _)| *width == bins);
+            fit.mean / passing.expect("the look tries these widths").1
+        };
+        fit::best(bands, path, &time_bins, self.grid, over_passing).score as f32
+    }
+}
