@@ -79,6 +79,13 @@ pub fn zeros<T: Copy + Default + Send>(len: usize) -> Vec<T> {
     values
 }
 
+/// A long vector of zeros, whose pages are cleared by whichever threads first touch them.
+pub fn untouched<T: Plain>(len: usize) -> Vec<T> {
+    let mut values = vec![T::zeroed(); len];
+    advise(&mut values);
+    values
+}
+
 /// Asks for the whole huge pages within some memory to be backed as such.
 pub fn advise<T>(_memory: &mut [T]) {
     #[cfg(target_os = "linux")]

@@ -37,7 +37,7 @@ use crate::compute::device::{Compute, Device};
 use crate::compute::simd::Tier;
 use crate::error::Result;
 use crate::math::Complex32;
-use crate::recording::Powers;
+use crate::recording::Channels;
 use exact::Prepared;
 use fold::Series;
 
@@ -67,7 +67,7 @@ pub enum Samples {
     /// Each channel from the highest down, and in it each polarisation, in a work unit's sense.
     Voltages(Vec<Vec<Complex32>>),
     /// From a filterbank or a time series.
-    Powers(Powers),
+    Powers(Channels),
 }
 
 /// What the search of one piece gives. It is the same on every backend.

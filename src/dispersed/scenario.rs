@@ -62,7 +62,9 @@ impl Scenario {
         let data = match polarisations {
             0 => {
                 let values = noise(channels * samples).iter().map(|z| z.re).collect();
-                Samples::Powers(Powers { row_s: band.sample_s, channel_hz, channels, values })
+                Samples::Powers(
+                    (&Powers { row_s: band.sample_s, channel_hz, channels, values }).into(),
+                )
             }
             _ => Samples::Voltages((0..channels * polarisations).map(|_| noise(samples)).collect()),
         };

@@ -14,6 +14,21 @@ const FEWEST_FOR_A_SPIKE: usize = 64;
 pub(super) trait Table: Debug + Send + Sync {
     /// A rectangle of one IF, row by row, with the columns in the file's order.
     fn read(&self, rows: Range<usize>, if_index: usize, columns: Range<usize>) -> Result<Vec<f32>>;
+
+    /// Whether every number is whole, and from 0 to 255.
+    fn has_bytes(&self) -> bool {
+        false
+    }
+
+    /// Like [`read`](Self::read), for a table that [has bytes](Self::has_bytes).
+    fn read_bytes(
+        &self,
+        rows: Range<usize>,
+        if_index: usize,
+        columns: Range<usize>,
+    ) -> Result<Vec<u8>> {
+        Ok(self.read(rows, if_index, columns)?.into_iter().map(|value| value as u8).collect())
+    }
 }
 
 /// Spectra through time. Channels count from the lowest frequency, however the file orders them.
@@ -41,17 +56,44 @@ pub struct Filterbank {
 impl Filterbank {
     /// A rectangle of total power. Memory is needed for that alone, and for one more IF of it.
     pub fn read(&self, rows: Range<usize>, channels: Range<usize>) -> Result<Powers> {
+        let mut powers = self.read_with_gaps(rows, channels)?;
+        replace_non_numbers(&mut powers.values, powers.channels);
+        Ok(powers)
+    }
+
+    /// Whether a byte holds each total power.
+    pub(super) fn has_bytes(&self) -> bool {
+        self.summed_ifs == 1 && self.table.has_bytes()
+    }
+
+    /// A rectangle of a filterbank that has bytes, with the channels in the file's own order.
+    pub(super) fn read_bytes(&self, rows: Range<usize>, channels: Range<usize>) -> Result<Vec<u8>> {
+        let columns = self.columns(&rows, channels)?;
+        self.table.read_bytes(rows, 0, columns)
+    }
+
+    /// The file's columns of a rectangle, which must lie within it.
+    fn columns(&self, rows: &Range<usize>, channels: Range<usize>) -> Result<Range<usize>> {
         if rows.is_empty() || channels.is_empty() {
             return Err(unusable("the part of the filterbank to read is empty"));
         }
         if rows.end > self.rows || channels.end > self.channels {
             return Err(unusable("the part to read lies outside the filterbank"));
         }
-        let width = channels.len();
-        let columns = match self.descending {
+        Ok(match self.descending {
             true => self.channels - channels.end..self.channels - channels.start,
             false => channels,
-        };
+        })
+    }
+
+    /// Like [`read`](Self::read), but what is not a number stays so.
+    pub(super) fn read_with_gaps(
+        &self,
+        rows: Range<usize>,
+        channels: Range<usize>,
+    ) -> Result<Powers> {
+        let width = channels.len();
+        let columns = self.columns(&rows, channels)?;
         let mut values = self.table.read(rows.clone(), 0, columns.clone())?;
         for if_index in 1..self.summed_ifs {
             let more = self.table.read(rows.clone(), if_index, columns.clone())?;
@@ -60,7 +102,6 @@ impl Filterbank {
         if self.descending {
             values.chunks_exact_mut(width).for_each(<[f32]>::reverse);
         }
-        replace_non_numbers(&mut values, width);
         Ok(Powers { row_s: self.row_s, channel_hz: self.channel_hz, channels: width, values })
     }
 

@@ -6,6 +6,7 @@
 //!          layout: which rectangles of frequency and time there are ------------'
 //! ```
 
+mod channels;
 mod checksum;
 mod cover;
 mod cutter;
@@ -31,6 +32,7 @@ use std::path::{Path, PathBuf};
 
 use jiff::Timestamp;
 
+pub use channels::Channels;
 pub use cover::{Cover, UNIT_SAMPLES};
 pub use cutter::{Cutter, Fetched};
 pub use data::{Data, Powers, Voltages};

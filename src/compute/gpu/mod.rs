@@ -20,7 +20,7 @@ pub use cuda::Card;
 pub use flags::{FlagBuffer, MOST_OUTPUT_BYTES, in_parts};
 pub use opencl::{OpenclCard, Vendor};
 pub(crate) use plain::shared;
-pub use plain::{Argument, Plain, Value};
+pub use plain::{Argument, Plain, Value, bytes_of};
 #[cfg(test)]
 pub use plain::{Fields, check_layouts};
 pub use program::Program;

@@ -28,7 +28,8 @@ plain!(u8, i8, u16, i16, u32, i32, u64, i64, f32, Complex32);
 // SAFETY: an array adds no padding to its elements.
 unsafe impl<T: Plain, const N: usize> Plain for [T; N] {}
 
-pub(super) fn bytes_of<T: Plain>(values: &[T]) -> &[u8] {
+/// The bytes of some values, in the processor's own order.
+pub fn bytes_of<T: Plain>(values: &[T]) -> &[u8] {
     // SAFETY: the values have no padding.
     unsafe { std::slice::from_raw_parts(values.as_ptr().cast(), size_of_val(values)) }
 }

@@ -157,7 +157,7 @@ impl Coherent<'_> {
             });
             binned.collect::<Vec<_>>()
         });
-        Rows { first: bins.start, rows: rows.collect() }
+        Rows::of_floats(bins.start, rows.collect())
     }
 
     /// The spectra from which [`Spectra::rows`] gives some bins at any DM in `dms`.
@@ -252,10 +252,10 @@ impl Spectra<'_> {
     /// Sets `rows` to some bins of every row at one DM, all on the clock of the top of the band.
     pub fn rows(&self, dm: f64, bins: Range<i64>, rows: &mut Rows) {
         let Coherent { band, stage, tier, .. } = *self.coherent;
-        rows.first = bins.start;
-        rows.rows.resize(stage.rows_hz.len(), Vec::new());
+        let mut floats = std::mem::take(rows).into_floats();
+        floats.resize(stage.rows_hz.len(), Vec::new());
         let buffers = || [2 * BLOCK, BLOCK].map(Floats::zeros);
-        rows.rows.par_iter_mut().enumerate().for_each_init(buffers, |buffers, (row, sums)| {
+        floats.par_iter_mut().enumerate().for_each_init(buffers, |buffers, (row, sums)| {
             let [chirp, powers] = buffers.each_mut().map(|buffer| &mut buffer[..]);
             let (delay, advance) = split(stage.delay(band, row, dm));
             self.chirps[row].fill(dm - self.batch_dm, advance, 1.0 / BLOCK as f32, chirp, tier);
@@ -284,5 +284,6 @@ impl Spectra<'_> {
                 sums = rest;
             }
         });
+        *rows = Rows::of_floats(bins.start, floats);
     }
 }

@@ -2,10 +2,12 @@
 
 pub mod chirp;
 pub mod coherent;
+pub mod plane;
 pub mod rows;
 
 use std::borrow::Cow;
 use std::ops::Range;
+use std::sync::Arc;
 
 use rayon::prelude::*;
 
@@ -42,9 +44,9 @@ impl<'a> Prepared<'a> {
                 let (streams, losses) = prepare::clean(plan, streams, &own, seed, &planted, tier);
                 (streams, None, losses)
             }
-            Samples::Powers(powers) => {
-                let (rows, losses) = prepare::standardise(plan, &powers, &own, &planted);
-                (Vec::new(), Some(rows), losses)
+            Samples::Powers(channels) => {
+                let (plane, losses) = prepare::standardise(plan, &channels, &own, &planted);
+                (Vec::new(), Some(Rows::of_plane(Arc::new(plane), own.start)), losses)
             }
         };
         let needs_of = |octave: &Octave| {
@@ -149,7 +151,11 @@ impl<'a> Prepared<'a> {
         trial: usize,
         bins: &Range<i64>,
     ) -> Vec<f32> {
-        rows.sum(0..rows.rows.len(), &self.plan.shifts(octave, trial), bins)
+        let shifts = self.plan.shifts(octave, trial);
+        self.tier.vectorise(
+            #[inline(always)]
+            || rows.sum(0..rows.count(), &shifts, bins),
+        )
     }
 
     /// The tile that holds a bin.

@@ -5,61 +5,69 @@ use std::ops::Range;
 use rayon::prelude::*;
 
 use super::Losses;
-use crate::dispersed::exact::rows::Rows;
+use crate::dispersed::exact::plane::Plane;
 use crate::dispersed::inject::Planted;
 use crate::dispersed::plan::{POWER_NOISE, Plan};
 use crate::math::{self, Span};
-use crate::recording::Powers;
+use crate::recording::Channels;
 use crate::rfi::level::{Level, STEPS_IN_BASELINE};
 
-/// The channels that are gathered together, so that each line of the cache is read once.
-const GATHERED: usize = 16;
 /// The most values whose median is taken.
 const MOST_FOR_MEDIAN: usize = 8192;
 
 /// A row for each channel, from the highest down, with a bin for each spectrum.
 pub fn standardise(
     plan: &Plan,
-    powers: &Powers,
+    channels: &Channels,
     own: &Range<usize>,
     planted: &[Planted],
-) -> (Rows, Losses) {
+) -> (Plane, Losses) {
     let Plan { band, settings, .. } = plan;
-    let spectra = || powers.values.chunks_exact(powers.channels);
+    let row_of = |channel: usize| {
+        let mut row = vec![0.0; channels.len()];
+        channels.copy(channel, 0, &mut row);
+        row
+    };
     // In a few channels of few bits, a flat spectrum is no sign of lost data.
-    let is_lost =
-        |spectrum: &[f32]| spectrum.len() >= 64 && spectrum.iter().all(|&v| v == spectrum[0]);
-    let lost = Vec::from_iter(spectra().map(is_lost));
+    let mut lost = vec![channels.count() >= 64; channels.len()];
+    let highest = row_of(0);
+    for channel in 1..channels.count() {
+        if lost.contains(&true) {
+            let pairs = row_of(channel).into_iter().zip(&highest);
+            lost.iter_mut().zip(pairs).for_each(|(lost, (a, &b))| *lost &= a == b);
+        }
+    }
     let step = ((settings.baseline_s / band.sample_s) as usize).min(lost.len()) / STEPS_IN_BASELINE;
 
-    let mut rows = vec![Vec::new(); powers.channels];
-    rows.par_chunks_mut(GATHERED).enumerate().for_each(|(chunk, rows)| {
-        rows.iter_mut().for_each(|row| row.reserve_exact(lost.len()));
-        for spectrum in spectra() {
-            let values = spectrum.iter().rev().skip(chunk * GATHERED);
-            rows.iter_mut().zip(values).for_each(|(row, &value)| row.push(value));
-        }
-    });
-    let flatten_unmasked = |(row, &centre_hz): (&mut Vec<f32>, &f64)| {
-        let channel_hz = Span::around(centre_hz, 0.5 * band.channel_hz);
+    let flattened = |channel: usize| {
+        let channel_hz = Span::around(band.centres_hz[channel], 0.5 * band.channel_hz);
         let is_masked = settings.masks_hz.iter().any(|mask| mask.within(channel_hz).width() > 0.0);
-        if is_masked { None } else { flatten(row, &lost, step.max(1)) }
+        let mut row = (!is_masked).then(|| row_of(channel))?;
+        let known = || row.iter().filter(|value| value.is_finite());
+        let mean =
+            known().map(|&value| f64::from(value)).sum::<f64>() / known().count().max(1) as f64;
+        row.iter_mut().filter(|value| !value.is_finite()).for_each(|value| *value = mean as f32);
+        flatten(&mut row, &lost, step.max(1)).map(|deviation| (row, deviation))
     };
     let deviations: Vec<_> =
-        rows.par_iter_mut().zip(&band.centres_hz).map(flatten_unmasked).collect();
+        (0..channels.count()).into_par_iter().map(|channel| Some(flattened(channel)?.1)).collect();
 
     // The live channels make up for the variance that the dead ones lack.
     let live_share = deviations.iter().flatten().count() as f64 / deviations.len() as f64;
     let wanted = (POWER_NOISE / live_share).sqrt() as f32;
-    rows.par_iter_mut().zip(deviations).enumerate().for_each(|(channel, (row, deviation))| {
-        let Some(deviation) = deviation else { return row.fill(0.0) };
-        row.iter_mut().for_each(|value| *value = (*value / deviation * wanted).clamp(-1e18, 1e18));
-        planted.iter().for_each(|pulse| pulse.add_to_powers(band, channel, row, own.start));
+    let mut plane = Plane::new(channels.count(), channels.len());
+    plane.par_rows_mut().enumerate().for_each(|(channel, mut counts)| {
+        let Some((mut row, deviation)) = flattened(channel) else { return };
+        row.iter_mut().for_each(|value| *value = *value / deviation * wanted);
+        planted.iter().for_each(|pulse| pulse.add_to_powers(band, channel, &mut row, own.start));
+        counts.store(0, &row);
     });
+    let variance = |deviation: &Option<f32>| deviation.map_or(0.0, |_| live_share.recip() as f32);
+    plane.variances = deviations.iter().map(variance).collect();
     let blanked = lost[own.clone()].iter().filter(|&&lost| lost).count();
     let losses =
         Losses { blanked_share: blanked as f64 / own.len() as f64, dead_share: 1.0 - live_share };
-    (Rows { first: -(own.start as i64), rows }, losses)
+    (plane, losses)
 }
 
 /// Takes a channel's level out, and gives its deviation if it has any.

@@ -7,7 +7,7 @@ use rayon::prelude::*;
 use super::{Boxes, MARGIN, RUN, Sink, TRIALS_IN_TREE, extent, floors, in_turns, sections};
 use crate::compute::tree::{Anchor, Schedule, Sums, Tree};
 use crate::dispersed::exact::Prepared;
-use crate::dispersed::exact::rows::Rows;
+use crate::dispersed::exact::rows::{Cells, Rows};
 use crate::dispersed::plan::{BLOCK, BOX_REACH, HOP, Octave, Share, WIDTHS};
 use crate::error::Result;
 
@@ -87,7 +87,9 @@ impl Screen<'_> {
             let mut sums = Vec::from_iter(sums);
             for group in groups {
                 spectra.rows(group.dm, reach.clone(), rows);
-                if let [series] = &rows.rows[..] {
+                if let Cells::Floats(floats) = &rows.cells
+                    && let [series] = &floats[..]
+                {
                     let mut flags = Vec::new();
                     self.prepared.tier.vectorise(
                         #[inline(always)]

@@ -158,10 +158,9 @@ impl Cell {
     fn decode(self, bytes: &[u8], first_bit: usize, count: usize, values: &mut Vec<f32>) {
         let whole = &bytes[first_bit / 8..];
         match self {
-            Self::Packed(bits) => values.extend((0..count).map(|index| {
-                let bit = first_bit + index * usize::from(bits);
-                f32::from((bytes[bit / 8] >> (bit % 8)) & ((1 << bits) - 1))
-            })),
+            Self::Packed(bits) => {
+                values.extend(unpacked(bytes, first_bit, count, bits).map(f32::from))
+            }
             Self::U8 => values.extend(whole[..count].iter().map(|&byte| f32::from(byte))),
             Self::I8 => values.extend(whole[..count].iter().map(|&byte| f32::from(byte as i8))),
             Self::U16 => {
@@ -175,6 +174,14 @@ impl Cell {
     }
 }
 
+/// `count` numbers of so many `bits`, from a bit of `bytes` on.
+fn unpacked(bytes: &[u8], first_bit: usize, count: usize, bits: u8) -> impl Iterator<Item = u8> {
+    (0..count).map(move |index| {
+        let bit = first_bit + index * usize::from(bits);
+        (bytes[bit / 8] >> (bit % 8)) & ((1 << bits) - 1)
+    })
+}
+
 #[derive(Debug)]
 struct Spectra {
     path: PathBuf,
@@ -186,6 +193,35 @@ struct Spectra {
 
 impl Table for Spectra {
     fn read(&self, rows: Range<usize>, if_index: usize, columns: Range<usize>) -> Result<Vec<f32>> {
+        self.read_as(rows, if_index, columns, Cell::decode)
+    }
+
+    fn has_bytes(&self) -> bool {
+        matches!(self.cell, Cell::Packed(_) | Cell::U8)
+    }
+
+    fn read_bytes(
+        &self,
+        rows: Range<usize>,
+        if_index: usize,
+        columns: Range<usize>,
+    ) -> Result<Vec<u8>> {
+        self.read_as(rows, if_index, columns, |cell, bytes, first_bit, count, values| match cell {
+            Cell::Packed(bits) => values.extend(unpacked(bytes, first_bit, count, bits)),
+            _ => values.extend(&bytes[first_bit / 8..][..count]),
+        })
+    }
+}
+
+impl Spectra {
+    /// A rectangle, through a function like [`Cell::decode`].
+    fn read_as<T>(
+        &self,
+        rows: Range<usize>,
+        if_index: usize,
+        columns: Range<usize>,
+        decode: impl Fn(Cell, &[u8], usize, usize, &mut Vec<T>),
+    ) -> Result<Vec<T>> {
         let Axes { ifs, channels, .. } = self.axes;
         let if_bits = channels as u64 * self.cell.bits();
         let row_bits = ifs as u64 * if_bits;
@@ -207,7 +243,7 @@ impl Table for Spectra {
             let at_once = if columns.len() == ifs * channels { end - first } else { 1 };
             for row in (first..end).step_by(at_once) {
                 let first_bit = (bit_at(row, columns.start) - 8 * first_byte) as usize;
-                self.cell.decode(&bytes, first_bit, at_once * columns.len(), &mut values);
+                decode(self.cell, &bytes, first_bit, at_once * columns.len(), &mut values);
             }
         }
         Ok(values)

@@ -113,7 +113,7 @@ impl PulseSearch {
         let piece = dispersed::Piece {
             samples: match data {
                 Data::Voltages(voltages) => Samples::Voltages(voltages.polarisations),
-                Data::Powers(powers) => Samples::Powers(powers),
+                Data::Powers(powers) => Samples::Powers((&powers).into()),
             },
             own: (self.own.start - slot.rows.start) as usize
                 ..(self.own.end - slot.rows.start) as usize,

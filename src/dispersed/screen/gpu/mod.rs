@@ -132,7 +132,7 @@ impl Screen<'_> {
         let plan = self.prepared.plan;
         let (reach, _) = extent(plan, octave, &[plan.group(octave, 0)], bins);
         let len = (reach.end - reach.start) as usize;
-        let mut values = vec![0.0; rows.rows.len() * len];
+        let mut values = vec![0.0; rows.count() * len];
         for (row, bins) in values.chunks_mut(len).enumerate() {
             rows.copy(row, reach.start, bins);
         }
