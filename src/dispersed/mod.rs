@@ -5,10 +5,13 @@
 //!                             '-> coarse series; those of all pieces -> fold -> folds
 //! ```
 
+mod band;
+mod chance;
 mod cluster;
 mod describe;
 mod exact;
 mod fold;
+mod found;
 mod inject;
 mod mask;
 mod outlook;
@@ -16,22 +19,25 @@ mod plan;
 mod prepare;
 mod scenario;
 mod screen;
+mod settings;
 #[cfg(test)]
 mod tests;
 
 use std::ops::Range;
 
 use rayon::prelude::*;
-use serde::{Deserialize, Serialize};
 
+pub use band::{Band, lag};
 pub use cluster::{MOST_PULSES, Track};
 pub use describe::{Portrait, Pulse};
 pub use fold::{Fold, Folding};
+pub use found::Found;
 pub use inject::Planted;
 pub use outlook::Cost;
-pub use plan::{Band, FALSE_ALARMS, MOST_DM, Octave, Plan, Settings, TIMES_S, lag};
+pub use plan::{Octave, Plan};
 pub use prepare::Losses;
 pub use scenario::{Scenario, check};
+pub use settings::{FALSE_ALARMS, MOST_DM, Settings, TIMES_S};
 
 use crate::compute::device::{Compute, Device};
 use crate::compute::simd::Tier;
@@ -68,33 +74,6 @@ pub enum Samples {
     Voltages(Vec<Vec<Complex32>>),
     /// From a filterbank or a time series.
     Powers(Channels),
-}
-
-/// What the search of one piece gives. It is the same on every backend.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub struct Found {
-    /// By falling raw S/N. If there are [`MOST_PULSES`], weaker ones may have been left out.
-    pub pulses: Vec<Pulse>,
-    #[serde(flatten)]
-    pub losses: Losses,
-    /// For each octave that is folded, the own bins of each trial.
-    pub series: Vec<Vec<Series>>,
-}
-
-impl Found {
-    /// Whether a piece with so many own samples could give it. One from a file is trusted only if so.
-    pub fn is_sound(&self, plan: &Plan, own: u64) -> bool {
-        let fits = |(series, (_, octave)): (&Vec<Series>, (usize, &Octave))| {
-            series.len() == octave.trials
-                && series.iter().all(|series| series.is_sound(own >> octave.level))
-        };
-        let shares = [self.losses.blanked_share, self.losses.dead_share];
-        self.series.len() == plan.folded_octaves().count()
-            && self.series.iter().zip(plan.folded_octaves()).all(fits)
-            && shares.iter().all(|share| (0.0..=1.0).contains(share))
-            && self.pulses.len() <= MOST_PULSES
-            && self.pulses.iter().all(|pulse| pulse.is_sound(plan, own))
-    }
 }
 
 /// The vector instructions of the exact routine, which do not change its bits.

@@ -6,29 +6,24 @@
 //! each *group* of trials, and the tree adds the rows' powers along each trial's delays. Once one
 //! group serves the whole range of DM, the later octaves add that stage's powers in pairs.
 
-use std::ops::{Range, RangeInclusive};
+use std::ops::Range;
 
-use serde::{Deserialize, Serialize};
-
+pub use super::band::{Band, POWER_NOISE, lag};
+pub use super::chance::{significance, snr_with_chance};
+use super::settings::LEAST_TURNS;
+pub use super::settings::Settings;
 use crate::compute::tree::{self, Anchor};
 use crate::error::{ErrorKind, Result};
-use crate::math::gamma::Tail;
 use crate::math::{Span, round_half_up};
 use crate::rfi::whiten::Spectrum;
 use crate::text::{general, seconds};
 
-/// The dispersion constant in s·Hz² for each unit of DM, as PRESTO has it.
-pub const K: f64 = 1e12 / 2.41e-4;
-/// The noise that one standardised sample of a filterbank counts as: its mean, and its variance.
-pub const POWER_NOISE: f64 = 1e4;
 /// The widths of the boxes, in bins. All but the finest octave try the last two only.
 pub const WIDTHS: [usize; 5] = [1, 2, 3, 4, 6];
 /// The bins after its first that a box may hold.
 pub const BOX_REACH: usize = 5;
 /// The periods that an octave folds, in bins.
 const BASES: Range<usize> = 128..256;
-/// The fewest turns that are folded.
-const LEAST_TURNS: u64 = 8;
 
 /// The samples of a row that one trial's transform takes.
 pub const BLOCK: usize = 2048;
@@ -38,112 +33,6 @@ pub const BLOCK_MARGIN: usize = 128;
 pub const HOP: usize = BLOCK - 2 * BLOCK_MARGIN;
 /// The samples over which a filter with sharp edges rings.
 const RINGING: usize = 32;
-
-/// The limits of the settings.
-pub const MOST_DM: f64 = 1e5;
-pub const TIMES_S: RangeInclusive<f64> = 1e-9..=1e4;
-pub const FALSE_ALARMS: RangeInclusive<f64> = 1e-12..=1e3;
-
-/// The seconds by which `low_hz` arrives after `high_hz`, for each unit of DM.
-pub fn lag(low_hz: f64, high_hz: f64) -> f64 {
-    K * (1.0 / (low_hz * low_hz) - 1.0 / (high_hz * high_hz))
-}
-
-/// What the user asks of the search.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub struct Settings {
-    /// The dispersion measures, in pc/cm³.
-    pub dm: Span,
-    /// The periods to fold at.
-    pub period_s: Option<Span>,
-    /// The finest bins are the longest within this.
-    pub resolution_s: f64,
-    /// The widest single pulse.
-    pub max_width_s: f64,
-    /// Slower changes of power are taken for the receiver's.
-    pub baseline_s: f64,
-    /// The most candidates of each kind that noise may give, on average.
-    pub false_alarms: f64,
-    /// Whether radar is blanked.
-    pub blank: bool,
-    /// The sky frequencies to leave out.
-    pub masks_hz: Vec<Span>,
-}
-
-impl Settings {
-    /// The samples beyond which a longer recording has the same plan.
-    pub fn ample_samples(&self, band: &Band) -> u64 {
-        let sweep_s = self.dm.high.max(-self.dm.low) * band.sweep_s();
-        let turns_s = self.period_s.map_or(0.0, |period_s| LEAST_TURNS as f64 * period_s.high);
-        let ample_s = 2.0 * sweep_s.max(turns_s).max(32.0 * self.max_width_s);
-        ((ample_s / band.sample_s) as u64).max(Spectrum::LEAST_SAMPLES as u64)
-    }
-
-    fn are_sound(&self) -> bool {
-        let periods_s = self.period_s.into_iter().flat_map(|span| [span.low, span.high]);
-        let mut times_s = periods_s.chain([self.resolution_s, self.max_width_s, self.baseline_s]);
-        times_s.all(|time_s| TIMES_S.contains(&time_s))
-            && self.dm.width() >= 0.0
-            && Span::around(0.0, MOST_DM).holds(self.dm)
-            && FALSE_ALARMS.contains(&self.false_alarms)
-    }
-}
-
-/// The channels that are searched together.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub struct Band {
-    /// The sky frequency in the middle of each, from the highest down.
-    pub centres_hz: Vec<f64>,
-    /// The width of each.
-    pub channel_hz: f64,
-    /// The time from one sample to the next.
-    pub sample_s: f64,
-    /// How many polarisations have voltages. A filterbank has none.
-    pub polarisations: usize,
-}
-
-impl Band {
-    /// The upper edge, to which all times refer.
-    pub fn top_hz(&self) -> f64 {
-        self.centres_hz[0] + 0.5 * self.channel_hz
-    }
-
-    /// The lower edge.
-    pub fn bottom_hz(&self) -> f64 {
-        self.centres_hz[self.centres_hz.len() - 1] - 0.5 * self.channel_hz
-    }
-
-    /// The time that a pulse takes to cross the band, for each unit of DM.
-    pub fn sweep_s(&self) -> f64 {
-        lag(self.bottom_hz(), self.top_hz())
-    }
-
-    /// Whether it has voltages, and not powers.
-    pub fn is_coherent(&self) -> bool {
-        self.polarisations > 0
-    }
-
-    /// The length of a bin of 2^`level` samples.
-    pub fn bin_s(&self, level: u32) -> f64 {
-        self.sample_s * (1u64 << level) as f64
-    }
-
-    /// The noise in one sample of the whole band.
-    pub fn noise(&self) -> f64 {
-        let each = if self.is_coherent() { self.polarisations as f64 } else { POWER_NOISE };
-        each * self.centres_hz.len() as f64
-    }
-
-    /// The time that a pulse takes to cross the lowest row, for each unit of DM.
-    fn smear_s(&self, cuts: usize) -> f64 {
-        lag(self.bottom_hz(), self.bottom_hz() + self.channel_hz / cuts as f64)
-    }
-
-    /// The samples of the lowest row by which its bottom lags its middle, for each unit of DM.
-    fn half_smear(&self, cuts: usize) -> f64 {
-        self.smear_s(2 * cuts) * self.channel_hz / cuts as f64
-    }
-}
 
 /// One way of cutting the band into rows of powers.
 #[derive(Clone, Debug)]
@@ -552,7 +441,7 @@ impl Levels {
 
 fn check(band: &Band, settings: &Settings) -> Result<()> {
     let is_in_order = band.centres_hz.is_sorted_by(|higher, lower| higher > lower);
-    if !(settings.are_sound() && is_in_order && band.top_hz() < 1e16) {
+    if !(settings.are_valid() && is_in_order && band.top_hz() < 1e16) {
         return refuse(format_args!("these settings cannot be real"));
     }
     // The delay grows without limit towards 0 Hz.
@@ -577,30 +466,4 @@ fn check(band: &Band, settings: &Settings) -> Result<()> {
 
 fn refuse<T>(cause: std::fmt::Arguments) -> Result<T> {
     Err(ErrorKind::Input.because(cause))
-}
-
-/// Noise passes a lower S/N so often that nothing under it is looked at.
-const LEAST_SNR: f64 = 2.0;
-
-/// ln of the chance that a sum of `noise` powers of mean 1 reaches an S/N.
-pub fn log_chance(noise: f64, snr: f64) -> f64 {
-    // A longer sum is as good as Gaussian, and f64 would lose its tail in rounding.
-    let noise = noise.min(1e9);
-    f64::from(Tail::new(noise).log_chance(noise + snr.max(LEAST_SNR) * noise.sqrt()))
-}
-
-/// The S/N that a sum of `noise` powers reaches with a chance, by bisection.
-pub fn snr_with_chance(noise: f64, chance: f64) -> f64 {
-    let mut snr = Span { low: LEAST_SNR, high: 256.0 };
-    for _ in 0..28 {
-        let middle = snr.low.midpoint(snr.high);
-        let is_rare = log_chance(noise, middle) <= libm::log(chance);
-        *if is_rare { &mut snr.high } else { &mut snr.low } = middle;
-    }
-    snr.high
-}
-
-/// −log₁₀ of the number of times that noise reaches an S/N in so many tries.
-pub fn significance(noise: f64, snr: f64, tries: f64) -> f64 {
-    -(log_chance(noise, snr) + libm::log(tries)) / std::f64::consts::LN_10
 }

@@ -1,7 +1,7 @@
 //! The factors that undo dispersion within one row.
 
 use crate::compute::simd::Tier;
-use crate::dispersed::plan::K;
+use crate::dispersed::band::K;
 use crate::math::{Complex32, phase};
 
 /// For a row of rate b about f, the factor at offset ν is exp(2πi·(ν·advance/b − K·DM·ν²/(f²·(f+ν)))).

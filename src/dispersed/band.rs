@@ -1,0 +1,69 @@
+//! The channels that are searched, and the law of dispersion across them.
+
+use serde::{Deserialize, Serialize};
+
+/// The dispersion constant in s·Hz² for each unit of DM, as PRESTO has it.
+pub const K: f64 = 1e12 / 2.41e-4;
+/// The noise that one standardised sample of a filterbank counts as: its mean, and its variance.
+pub const POWER_NOISE: f64 = 1e4;
+
+/// The seconds by which `low_hz` arrives after `high_hz`, for each unit of DM.
+pub fn lag(low_hz: f64, high_hz: f64) -> f64 {
+    K * (1.0 / (low_hz * low_hz) - 1.0 / (high_hz * high_hz))
+}
+
+/// The channels that are searched together.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Band {
+    /// The sky frequency in the middle of each, from the highest down.
+    pub centres_hz: Vec<f64>,
+    /// The width of each.
+    pub channel_hz: f64,
+    /// The time from one sample to the next.
+    pub sample_s: f64,
+    /// How many polarisations have voltages. A filterbank has none.
+    pub polarisations: usize,
+}
+
+impl Band {
+    /// The upper edge, to which all times refer.
+    pub fn top_hz(&self) -> f64 {
+        self.centres_hz[0] + 0.5 * self.channel_hz
+    }
+
+    /// The lower edge.
+    pub fn bottom_hz(&self) -> f64 {
+        self.centres_hz[self.centres_hz.len() - 1] - 0.5 * self.channel_hz
+    }
+
+    /// The time that a pulse takes to cross the band, for each unit of DM.
+    pub fn sweep_s(&self) -> f64 {
+        lag(self.bottom_hz(), self.top_hz())
+    }
+
+    /// Whether it has voltages, and not powers.
+    pub fn is_coherent(&self) -> bool {
+        self.polarisations > 0
+    }
+
+    /// The length of a bin of 2^`level` samples.
+    pub fn bin_s(&self, level: u32) -> f64 {
+        self.sample_s * (1u64 << level) as f64
+    }
+
+    /// The noise in one sample of the whole band.
+    pub fn noise(&self) -> f64 {
+        let each = if self.is_coherent() { self.polarisations as f64 } else { POWER_NOISE };
+        each * self.centres_hz.len() as f64
+    }
+
+    /// The time that a pulse takes to cross the lowest row, for each unit of DM.
+    pub(super) fn smear_s(&self, cuts: usize) -> f64 {
+        lag(self.bottom_hz(), self.bottom_hz() + self.channel_hz / cuts as f64)
+    }
+
+    /// The samples of the lowest row by which its bottom lags its middle, for each unit of DM.
+    pub(super) fn half_smear(&self, cuts: usize) -> f64 {
+        self.smear_s(2 * cuts) * self.channel_hz / cuts as f64
+    }
+}
