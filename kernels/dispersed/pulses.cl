@@ -1,11 +1,16 @@
-// The screen for dispersed pulses: each group's rows of powers, and then each trial's boxes.
+// The screen for dispersed pulses: rows of powers, their sums along each trial's delays, and boxcars.
 //
-//   spectra [row][polarisation][block][re, im][2048]   from the host, dedispersed at a batch's DM
+//   spectra [row][polarisation][block][re, im][2048]   voltages, dedispersed at a batch's DM
 //      | dedisperse: times the group's chirp, inverse transform, power
 //   rows    [group][row][bin]                          the excess over the noise's mean
-//      | if there are many rows: place_rows, and the tree's additions up to each trial's quarters
-//      | flag_boxes: add a trial's rows or quarters, and sum boxes of 1 to 6 bins
+//      | place_rows                    plane [channel][sample]   a cleaned filterbank, in counts
+//      |                                  | place_counts: add the samples of each bin
+//   copies  [group][place]   <------------'
+//      | add_floats of tree.cl, level by level, up to each trial's quarters
+//      | flag_boxcars: add a trial's quarters, or its rows if they are few, and sum 1 to 6 bins
 //   flags
+//
+// A filterbank's sums are whole numbers of counts, which a float holds exactly up to 2^24.
 #include "portable.h"
 
 #define POINTS 2048  // plan::BLOCK
@@ -13,6 +18,7 @@
 #define HOP (POINTS - 2 * MARGIN)
 #define RUN 64       // screen::RUN
 #define BOX_REACH 5  // plan::BOX_REACH
+#define COUNT 4.f    // plane::COUNT
 #define WIDTHS 5     // 1, 2, 3, 4 and 6 bins
 
 // How one row is read for one group.
@@ -29,27 +35,41 @@ typedef struct {
     uint blocks_in_turn;  // that one block of threads transforms
 } Sizes;
 
-// Some cells of a tree's memory, and the bins of a group's rows that go there. The rest get zero.
+// Some cells of a tree's memory, and the row and the first of its bins that go there.
 typedef struct {
     uint to, len;
-    uint from, bins;
+    uint row;   // NO_ROW for zeros
+    int first;  // counted from the first boxcar's first bin
 } Placing;
 
-// Which boxes to look at.
+#define NO_ROW 0xffffffffu
+
+// Where rows lie in their buffer. Past its ends a row is zero.
 typedef struct {
-    uint terms;           // that add up to one series
-    uint stride;          // the values from one group's to the next's
-    uint trials;          // in a group
-    uint first_trial;     // the number of the first group's first trial
-    uint first_bin;       // the number of the first box's first bin
-    uint boxes;           // the first bins to try in each series
-    uint witness;         // the first series' widest box at this bin is flagged whatever it holds
-    float floors[WIDTHS]; // the least excess to flag
+    uint stride;   // the cells from one group's rows to the next's
+    uint row_len;  // the cells in a row
+    int start;     // the cell at which the first boxcar starts
+    uint level;    // a bin is 2^level cells of a plane
+} Source;
+
+// Which boxcars to look at.
+typedef struct {
+    uint terms;            // that add up to one series
+    uint first_place;      // that of the first series' first term, among the places
+    uint stride;           // the values from one group's to the next's
+    uint octave;           // its number, for the flags
+    uint trials;           // in a group
+    uint first_trial;      // the number of the first group's first trial
+    uint first_bin;        // the number of the first boxcar's first bin
+    uint boxcars;          // the first bins to try in each series
+    uint audit_trial;      // the widest boxcar of this trial and
+    uint audit_bin;        // this first bin is flagged whatever it holds
+    float floors[WIDTHS];  // the least excess to flag
 } Look;
 
-// The boxes of one width that reach their floor in one run of bins. A witness has a width of 0.
+// The boxcars of one width that reach their floor in one run of bins. The audit's has a width of 0.
 typedef struct {
-    uint trial, width, first, last;
+    uint octave, trial, width, first, last;
     float excess;
 } RawFlag;
 
@@ -162,17 +182,42 @@ KERNEL(128) dedisperse(GLOBAL const float* spectra, GLOBAL const float* turns_pe
     }
 }
 
+#define PLACED 4096  // the cells that one block of threads places
+
 // Copies each group's rows into its copy of a tree's memory.
-// Threads:   a block takes one placing (x) of one group (y), and a thread every 256th cell.
-KERNEL(256) place_rows(GLOBAL const float* rows, uint rows_stride, GLOBAL const Placing* placings,
+// Threads:   a block takes one placing (x), 4096 of its cells (y) and one group (z), and a thread
+//            every 256th of those cells.
+// Reference: Rows::copy.
+KERNEL(256) place_rows(GLOBAL const float* rows, Source source, GLOBAL const Placing* placings,
                        GLOBAL float* copies, uint copy_len) {
     const Placing placing = placings[BLOCK_X];
-    GLOBAL const float* from = rows + (BLOCK_Y * rows_stride + placing.from);
-    GLOBAL float* to = copies + (BLOCK_Y * copy_len + placing.to);
-    for (uint i = THREAD; i < placing.len; i += 256) to[i] = i < placing.bins ? from[i] : 0;
+    const uint row_len = placing.row == NO_ROW ? 0 : source.row_len;
+    GLOBAL const float* from = rows + (BLOCK_Z * source.stride + placing.row * row_len);
+    GLOBAL float* to = copies + (BLOCK_Z * copy_len + placing.to);
+    for (uint i = BLOCK_Y * PLACED + THREAD; i < min(placing.len, (BLOCK_Y + 1) * PLACED); i += 256) {
+        // A bin before the row's start wraps around to beyond its end.
+        const uint bin = source.start + placing.first + i;
+        to[i] = bin < row_len ? from[bin] : 0;
+    }
 }
 
-#define TILE 2048            // the boxes that one block of threads looks at
+// The same from a plane, which has one group.
+// Traffic:   2 B read for each sample, and 4 B written for each bin.
+KERNEL(256) place_counts(GLOBAL const short* plane, Source source, GLOBAL const Placing* placings,
+                         GLOBAL float* copies, uint copy_len) {
+    const Placing placing = placings[BLOCK_X];
+    const uint row_len = placing.row == NO_ROW ? 0 : source.row_len;
+    GLOBAL const short* from = plane + (u64)placing.row * row_len;
+    for (uint i = BLOCK_Y * PLACED + THREAD; i < min(placing.len, (BLOCK_Y + 1) * PLACED); i += 256) {
+        const i64 first = source.start + (placing.first + (i64)i) * ((i64)1 << source.level);
+        const i64 end = min(first + ((i64)1 << source.level), (i64)row_len);
+        i64 sum = 0;
+        for (i64 sample = max(first, (i64)0); sample < end; sample++) sum += from[sample];
+        copies[placing.to + i] = COUNT * (float)sum;
+    }
+}
+
+#define TILE 2048            // the boxcars that one block of threads looks at
 #define EACH (TILE / 256)    // and one thread
 
 FUNCTION void append(RawFlag flag, GLOBAL uint* count, GLOBAL RawFlag* flags, uint capacity) {
@@ -180,28 +225,28 @@ FUNCTION void append(RawFlag flag, GLOBAL uint* count, GLOBAL RawFlag* flags, ui
     if (place < capacity) flags[place] = flag;
 }
 
-// Flags the boxes of series[bin] = Σ values[group][places[trial][term] + bin] that reach a floor.
-// Threads:   256 to a tile of one series. The grid is trial in the group, tile, group. If any box
+// Flags the boxcars of series[bin] = Σ values[group][places[trial][term] + bin] that reach a floor.
+// Threads:   256 to a tile of one series. The grid is trial in the group, tile, group. If any boxcar
 //            passes, which is rare, one thread goes through each run for each width.
 // Traffic:   4 B read of each term for each bin. 9 KiB of shared memory.
 // Reference: Prepared::series.
-KERNEL(256) flag_boxes(GLOBAL const float* values, GLOBAL const uint* places, uint first_place,
-                       Look look, GLOBAL uint* count, GLOBAL RawFlag* flags, uint capacity) {
+KERNEL(256) flag_boxcars(GLOBAL const float* values, GLOBAL const uint* places,
+                         Look look, GLOBAL uint* count, GLOBAL RawFlag* flags, uint capacity) {
     // A gap after each thread's bins keeps neighbouring threads in different banks.
 #define SERIES(bin) series[(bin) + (bin) / EACH]
     SHARED float series[(EACH + 1) * 257];
     SHARED uint is_hot;
     const uint t = THREAD, start = BLOCK_Y * TILE;
     const uint trial = look.first_trial + BLOCK_Z * look.trials + BLOCK_X;
-    const uint boxes = min(look.boxes - start, (uint)TILE);
+    const uint boxcars = min(look.boxcars - start, (uint)TILE);
 
     float sums[EACH + 1];
     UNROLL for (int i = 0; i <= EACH; i++) sums[i] = 0;
     for (uint term = 0; term < look.terms; term++) {
-        const uint place = places[first_place + BLOCK_X * look.terms + term];
+        const uint place = places[look.first_place + BLOCK_X * look.terms + term];
         GLOBAL const float* bins = values + (BLOCK_Z * look.stride + place + start);
         UNROLL for (int i = 0; i <= EACH; i++) {
-            if (256 * i + t < boxes + BOX_REACH) sums[i] += bins[256 * i + t];
+            if (256 * i + t < boxcars + BOX_REACH) sums[i] += bins[256 * i + t];
         }
     }
     UNROLL for (int i = 0; i < EACH; i++) SERIES(256 * i + t) = sums[i];
@@ -220,20 +265,20 @@ KERNEL(256) flag_boxes(GLOBAL const float* values, GLOBAL const uint* places, ui
         }
     }
     if (passes) is_hot = 1;
-    if (BLOCK_X == 0 && BLOCK_Z == 0 && t == 0 && look.witness - start < boxes) {
-        const uint bin = look.first_bin + look.witness;
-        RawFlag flag = {trial, 0, bin, bin, 0};
-        for (uint i = 0; i <= BOX_REACH; i++) flag.excess += SERIES(look.witness - start + i);
+    const uint audited = look.audit_bin - look.first_bin - start;
+    if (trial == look.audit_trial && t == 0 && audited < boxcars) {
+        RawFlag flag = {look.octave, trial, 0, look.audit_bin, look.audit_bin, 0};
+        for (uint i = 0; i <= BOX_REACH; i++) flag.excess += SERIES(audited + i);
         append(flag, count, flags, capacity);
     }
     BARRIER();
 
     if (!is_hot || t >= WIDTHS * (TILE / RUN)) return;
     const uint run = t / WIDTHS * RUN;
-    RawFlag flag = {trial, t % WIDTHS == 4 ? 6 : t % WIDTHS + 1, ~0u, 0, 0};
+    RawFlag flag = {look.octave, trial, t % WIDTHS == 4 ? 6 : t % WIDTHS + 1, ~0u, 0, 0};
     float least = 0;
     UNROLL for (int i = 0; i < WIDTHS; i++) least = t % WIDTHS == i ? look.floors[i] : least;
-    for (uint bin = run; bin < min(run + RUN, boxes); bin++) {
+    for (uint bin = run; bin < min(run + RUN, boxcars); bin++) {
         float sum = 0;
         for (uint i = 0; i < flag.width; i++) sum += SERIES(bin + i);
         if (sum >= least) {

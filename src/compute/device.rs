@@ -189,6 +189,15 @@ fn automatic_gpu<T>(
     })
 }
 
+/// The first device of each driver that this machine has. One that fails to open fails the test.
+#[cfg(test)]
+pub fn gpus_to_test() -> Vec<Arc<dyn Gpu>> {
+    let options = Options::default();
+    let cuda = Card::numbered(0).map(|card| card.open(false));
+    let opencl = OpenclCard::numbered(0).map(|card| options.opencl(&card));
+    cuda.into_iter().chain(opencl).map(|gpu| gpu.expect("a GPU that is there opens")).collect()
+}
+
 impl fmt::Display for Compute {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
         let threads = text::counted(self.pool.current_num_threads(), "thread");

@@ -275,6 +275,12 @@ impl Plan {
         round_half_up(self.residual_dm(octave, trial) * lag_s / octave.bin_s) as i32
     }
 
+    /// A trial's line through the rows of its stage.
+    pub fn line(&self, octave: &Octave, trial: usize) -> tree::Line {
+        let rows = 0..self.stage_of(octave).rows_hz.len();
+        tree::Line { rows, shift: 0, total: self.total(octave, trial) }
+    }
+
     /// The bin of each row that goes into bin 0 of a trial's series.
     pub fn shifts(&self, octave: &Octave, trial: usize) -> Vec<i32> {
         tree::shifts(&self.stage_of(octave).coordinates(), self.total(octave, trial), Anchor::First)

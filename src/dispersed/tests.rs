@@ -1,6 +1,8 @@
 use super::scenario::Scenario;
 use super::*;
-use crate::compute::device::{BackendKind, Options};
+use crate::compute::device::{Options, gpus_to_test};
+use crate::compute::gpu::faulty::Faulty;
+use crate::error::ErrorKind;
 use crate::math::Span;
 use crate::math::random::Random;
 
@@ -58,11 +60,7 @@ fn folds(plan: &Plan, samples: usize, found: &Found, is_screened: bool) -> Vec<F
 fn every_device_finds_what_the_reference_does() {
     let mut devices =
         Vec::from_iter(Tier::available().into_iter().map(|tier| on(Device::Cpu(tier))));
-    for backend in [BackendKind::Cuda, BackendKind::Opencl] {
-        devices.extend(Compute::choose(&Options { backend, ..Options::default() }, |compute| {
-            Ok(compute.clone())
-        }));
-    }
+    devices.extend(gpus_to_test().into_iter().map(|gpu| on(Device::Gpu(gpu))));
     for scenario in (0..6).map(Scenario::new) {
         let expected = scenario.search(&on(Device::Reference)).unwrap();
         for planted in &scenario.piece.planted {
@@ -73,6 +71,29 @@ fn every_device_finds_what_the_reference_does() {
         for compute in &devices {
             assert!(scenario.search(compute).unwrap() == expected, "{scenario} on {compute}");
         }
+    }
+}
+
+#[test]
+fn a_gpu_that_leaves_out_any_step_of_dedispersion_is_caught_by_the_audit() {
+    let of_voltages = ["dedisperse", "place_rows", "flag_boxcars"].map(|kernel| (1, kernel));
+    let of_powers = ["place_counts", "add_floats", "flag_boxcars"].map(|kernel| (2, kernel));
+    for gpu in gpus_to_test() {
+        for (seed, kernel) in of_voltages.into_iter().chain(of_powers) {
+            let compute = on(Device::Gpu(Faulty::without(&gpu, kernel)));
+            let error = Scenario::new(seed).search(&compute).err();
+            assert_eq!(error.map(|error| error.kind()), Some(ErrorKind::Fault), "{compute}");
+        }
+    }
+}
+
+#[test]
+fn a_gpu_too_small_for_a_filterbank_finds_the_same_in_windows_of_it() {
+    let scenario = Scenario::new(2);
+    let expected = scenario.search(&cpu()).unwrap();
+    for gpu in gpus_to_test() {
+        let compute = on(Device::Gpu(Faulty::cramped(&gpu, 400 << 10)));
+        assert!(scenario.search(&compute).unwrap() == expected, "{compute}");
     }
 }
 

@@ -6,6 +6,8 @@
 mod cuda;
 #[cfg(test)]
 pub mod fake;
+#[cfg(test)]
+pub mod faulty;
 mod flags;
 mod opencl;
 mod plain;

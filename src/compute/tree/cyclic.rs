@@ -5,7 +5,8 @@
 
 use std::collections::BTreeMap;
 
-use super::{PARTS, Summand};
+use super::lines::PARTS;
+use super::sums::Summand;
 use crate::compute::simd::Tier;
 
 /// The cells that are added at once. A row repeats this many of its first cells after its last.

@@ -2,11 +2,14 @@
 
 use std::ops::Range;
 
-use super::Schedule;
+use super::schedule::Schedule;
 use crate::compute::gpu::{Buffer, Gpu, Launch, Program, Queue, portable, shared};
 use crate::error::Result;
 
 static PROGRAM: Program = portable!("tree", "tree.h");
+
+/// The cells of one addition that a block of threads makes, as `kernels/tree.cl` has it.
+const BLOCK_CELLS: usize = 4096;
 
 shared! {
     /// An [`Addition`](super::schedule::Addition), as `kernels/tree.h` has it.
@@ -23,7 +26,8 @@ pub struct Levels {
     pub additions: Buffer,
     /// Those that give the lines, in the order of the totals.
     pub lines: Range<usize>,
-    parts: Vec<Range<usize>>,
+    /// The other additions, level by level, each with the length of its longest.
+    parts: Vec<(Range<usize>, usize)>,
     cells: usize,
 }
 
@@ -38,7 +42,8 @@ impl Levels {
         let levels = schedule.additions[..first_line].chunk_by(|a, b| a.level == b.level);
         let parts = levels.scan(0, |end, level| {
             *end += level.len();
-            Some(*end - level.len()..*end)
+            let longest = level.iter().map(|addition| addition.len).max()?;
+            Some((*end - level.len()..*end, longest))
         });
         Ok(Self {
             additions: queue.upload(gpu, &Vec::from_iter(placed))?,
@@ -72,8 +77,13 @@ impl Levels {
         copies: &Buffer,
         count: usize,
     ) -> Result<()> {
-        for level in &self.parts {
-            let launch = Launch::new(&PROGRAM, kernel, [level.len(), count, 1], 256);
+        for (level, longest) in &self.parts {
+            let launch = Launch::new(
+                &PROGRAM,
+                kernel,
+                [level.len(), longest.div_ceil(BLOCK_CELLS), count],
+                256,
+            );
             let [cells, first] = [self.cells, level.start].map(|number| number as u32);
             // SAFETY: every addition lies within its copy, and the buffer holds the copies.
             unsafe { queue.launch(&launch, &[copies, &cells, &self.additions, &first]) }?;

@@ -5,17 +5,21 @@
 
 use std::collections::HashMap;
 
-use super::{PARTS, Tree};
+use super::lines::{PARTS, Tree};
 
 /// Every place and length in a schedule is a multiple of this, but for the places of parts.
-pub(super) const GRAIN: usize = 32;
+pub(super) const ALIGNMENT: usize = 32;
+/// Memory that is used again comes in multiples of this, so that sums of like lengths share it.
+const SLOT: usize = 256;
 
 /// What to copy and add, in order. Places count cells from the start of the memory.
 pub struct Schedule {
     /// The cells of each line that one run gives.
     pub tile: usize,
-    /// The cells of memory. It must start as zeros, of which some stand in for missing parts.
+    /// The cells of memory.
     pub cells: usize,
+    /// The first so many cells must be zeros, which stand in for missing parts.
+    pub zeros: usize,
     pub rows: Vec<Row>,
     pub additions: Vec<Addition>,
 }
@@ -27,6 +31,8 @@ pub struct Row {
     pub len: usize,
     /// The first of them, counted from the tile's first.
     pub first: i32,
+    /// The additions that come before it is copied.
+    pub after: usize,
 }
 
 /// `memory[to + i] = (memory[from[0] + i] + memory[from[1] + i]) + (the same of 2 and 3)`.
@@ -37,44 +43,66 @@ pub struct Addition {
     pub from: [usize; PARTS],
     /// More than that of any of its parts. The rows have 0.
     pub level: usize,
-    /// For a sum over all rows, its place among the totals.
+    /// For the sum along a whole line, its place among the lines.
     pub line: Option<usize>,
 }
 
 impl Tree {
-    /// For additions that run one by one. A sum's memory is used again as soon as it can be, so
-    /// that it stays in the cache.
+    /// For additions that run one by one, line after line. A sum's memory is used again as soon as
+    /// it can be, so that little more than the rows must stay in the cache.
     pub fn in_turn(&self, tile: usize) -> Schedule {
-        self.schedule(tile, true)
+        self.schedule(tile, 0..self.nodes.len(), true)
     }
 
-    /// For additions that run a level at a time. Each sum has memory of its own.
+    /// Like [`in_turn`](Self::in_turn), for more rows than the cache holds: all sums of a few
+    /// rows are made before the next rows are copied.
+    pub fn row_by_row(&self, tile: usize) -> Schedule {
+        let mut order = Vec::from_iter(0..self.nodes.len());
+        order.sort_by_key(|&index| (self.nodes[index].rows.end, self.nodes[index].rows.len()));
+        self.schedule(tile, order.into_iter(), true)
+    }
+
+    /// For additions that run a level at a time. Each part has memory of its own. The lines come
+    /// last and have none, since they are left to the caller.
     pub fn by_level(&self, tile: usize) -> Schedule {
-        let mut schedule = self.schedule(tile, false);
+        let mut schedule = self.schedule(tile, 0..self.nodes.len(), false);
         schedule.additions.sort_by_key(|addition| (addition.line, addition.level));
         schedule
     }
 
-    fn schedule(&self, tile: usize, reuse: bool) -> Schedule {
-        let needs = self.needs();
+    /// `order` has every node after its parts.
+    fn schedule(
+        &self,
+        tile: usize,
+        order: impl DoubleEndedIterator<Item = usize> + Clone,
+        reuse: bool,
+    ) -> Schedule {
+        let needs = self.needs(order.clone());
         let lens = Vec::from_iter(needs.iter().map(|need| need.len(tile)));
+        let is_row = |index: usize| self.nodes[index].parts[0].is_none();
         // The last cells of a sum, which nothing needs, may read a little past the ends of its parts.
-        let zeros = lens[self.rows..].iter().copied().max().unwrap_or(0);
-        // A gap keeps them from reading what another addition of their level is writing.
-        let gap = if reuse { 0 } else { GRAIN };
-        let mut schedule = Schedule { tile, cells: zeros, rows: Vec::new(), additions: Vec::new() };
+        let zeros = order.clone().filter(|&index| !is_row(index)).map(|index| lens[index]).max();
+        let zeros = zeros.unwrap_or(0);
+        let room = |index: usize| match self.nodes[index].line {
+            _ if reuse => lens[index].next_multiple_of(SLOT) + ALIGNMENT,
+            // A gap keeps them from reading what another addition of their level is writing.
+            None => lens[index] + ALIGNMENT,
+            Some(_) => 0,
+        };
+        let mut schedule =
+            Schedule { tile, cells: zeros, zeros, rows: Vec::new(), additions: Vec::new() };
         let mut free: HashMap<usize, Vec<usize>> = HashMap::new();
-        let mut places = Vec::with_capacity(self.nodes.len());
+        let mut places = vec![0; self.nodes.len()];
         let mut levels = vec![0; self.nodes.len()];
-        for (index, node) in self.nodes.iter().enumerate() {
-            let (len, first) = (lens[index], needs[index].first);
-            let to = free.get_mut(&len).and_then(Vec::pop).unwrap_or_else(|| {
-                schedule.cells += len + gap;
-                schedule.cells - len - gap
+        for index in order {
+            let (node, len, first) = (&self.nodes[index], lens[index], needs[index].first);
+            let to = free.get_mut(&room(index)).and_then(Vec::pop).unwrap_or_else(|| {
+                schedule.cells += room(index);
+                schedule.cells - room(index)
             });
-            places.push(to);
-            if index < self.rows {
-                schedule.rows.push(Row { to, len, first });
+            places[index] = to;
+            if is_row(index) {
+                schedule.rows.push(Row { to, len, first, after: schedule.additions.len() });
                 continue;
             }
             let mut from = [0; PARTS];
@@ -84,25 +112,25 @@ impl Tree {
                 *slot = places[part] + (first + shift - needs[part].first) as usize;
                 levels[index] = levels[index].max(levels[part] + 1);
                 if reuse && needs[part].last_user == index {
-                    free.entry(lens[part]).or_default().push(places[part]);
+                    free.entry(room(part)).or_default().push(places[part]);
                 }
             }
             if reuse && node.line.is_some() {
-                free.entry(len).or_default().push(to);
+                free.entry(room(index)).or_default().push(to);
             }
             let level = levels[index];
             schedule.additions.push(Addition { to, len, from, level, line: node.line });
         }
-        schedule.cells += GRAIN;
+        schedule.cells += ALIGNMENT;
         schedule
     }
 
     /// What the lines need of each node for their cell 0.
-    fn needs(&self) -> Vec<Need> {
+    fn needs(&self, order: impl DoubleEndedIterator<Item = usize>) -> Vec<Need> {
         let mut needs = vec![None::<Need>; self.nodes.len()];
-        for (index, node) in self.nodes.iter().enumerate().rev() {
+        for index in order.rev() {
             let own = *needs[index].get_or_insert_default();
-            for &(part, shift) in node.parts.iter().flatten() {
+            for &(part, shift) in self.nodes[index].parts.iter().flatten() {
                 let (first, last) = (own.first + shift, own.last + shift);
                 let need = needs[part].get_or_insert(Need { first, last, last_user: index });
                 need.first = need.first.min(first);
@@ -122,6 +150,6 @@ struct Need {
 
 impl Need {
     fn len(self, tile: usize) -> usize {
-        (tile + (self.last - self.first) as usize).next_multiple_of(GRAIN)
+        (tile + (self.last - self.first) as usize).next_multiple_of(ALIGNMENT)
     }
 }

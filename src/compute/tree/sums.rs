@@ -1,6 +1,7 @@
 //! Running a schedule on the processor.
 
-use super::schedule::{Addition, GRAIN, Schedule};
+use super::schedule::{ALIGNMENT, Addition, Schedule};
+use crate::compute::pages;
 use crate::compute::simd::Tier;
 
 /// What a tree adds. Its default is zero.
@@ -31,16 +32,15 @@ impl Summand for f32 {
     }
 }
 
-/// One thread's memory for the tiles of a schedule from [`Tree::in_turn`](super::Tree::in_turn).
-pub struct Sums<'a, T> {
-    schedule: &'a Schedule,
+/// One thread's memory for schedules whose additions run one by one.
+pub struct Sums<T> {
     tier: Tier,
     memory: Vec<T>,
 }
 
-impl<'a, T: Summand> Sums<'a, T> {
-    pub fn new(schedule: &'a Schedule, tier: Tier) -> Self {
-        Self { schedule, tier, memory: vec![T::default(); schedule.cells + GRAIN] }
+impl<T: Summand> Sums<T> {
+    pub fn new(tier: Tier) -> Self {
+        Self { tier, memory: Vec::new() }
     }
 
     /// Sums one tile. Every tier gives the same bits.
@@ -50,19 +50,26 @@ impl<'a, T: Summand> Sums<'a, T> {
     /// tile in turn. Both use the tier's instructions if they are marked `#[inline(always)]`.
     pub fn tile(
         &mut self,
+        schedule: &Schedule,
         mut fetch: impl FnMut(usize, i32, &mut [T]),
         mut take: impl FnMut(usize, &[T]),
     ) {
-        let unaligned = self.memory.as_ptr().align_offset(64).min(GRAIN);
+        if self.memory.len() < schedule.cells + ALIGNMENT {
+            // A tenth more spares growing again for the next schedule, which is much the same.
+            self.memory = vec![T::default(); schedule.cells + schedule.cells / 10 + ALIGNMENT];
+            pages::advise(&mut self.memory);
+        }
+        let unaligned = self.memory.as_ptr().align_offset(64).min(ALIGNMENT);
         let memory = &mut self.memory[unaligned..];
-        let schedule = self.schedule;
+        memory[..schedule.zeros].fill(T::default());
         self.tier.vectorise(
             #[inline(always)]
             || {
-                for (index, row) in schedule.rows.iter().enumerate() {
-                    fetch(index, row.first, &mut memory[row.to..][..row.len]);
-                }
-                for addition in &schedule.additions {
+                let mut rows = schedule.rows.iter().enumerate().peekable();
+                for (done, addition) in schedule.additions.iter().enumerate() {
+                    while let Some((index, row)) = rows.next_if(|(_, row)| row.after == done) {
+                        fetch(index, row.first, &mut memory[row.to..][..row.len]);
+                    }
                     add(addition, memory);
                     if let Some(line) = addition.line {
                         take(line, &memory[addition.to..][..schedule.tile]);
@@ -78,16 +85,16 @@ fn add<T: Summand>(addition: &Addition, memory: &mut [T]) {
     let &Addition { to, len, from, .. } = addition;
     assert!(from.iter().chain([&to]).all(|place| place + len <= memory.len()));
     let memory = memory.as_mut_ptr();
-    for cell in (0..len / GRAIN).map(|grain| grain * GRAIN) {
+    for cell in (0..len / ALIGNMENT).map(|step| step * ALIGNMENT) {
         // SAFETY: the sum and its parts lie within the memory, and an array is aligned as its cells.
-        let grain = |place: usize| unsafe { memory.add(place + cell).cast::<[T; GRAIN]>() };
+        let cells = |place: usize| unsafe { memory.add(place + cell).cast::<[T; ALIGNMENT]>() };
         // SAFETY: as above.
         let (mut a, b, c, d) =
-            unsafe { (*grain(from[0]), *grain(from[1]), *grain(from[2]), *grain(from[3])) };
-        for i in 0..GRAIN {
+            unsafe { (*cells(from[0]), *cells(from[1]), *cells(from[2]), *cells(from[3])) };
+        for i in 0..ALIGNMENT {
             a[i] = a[i].plus(b[i]).plus(c[i].plus(d[i]));
         }
         // SAFETY: as above.
-        unsafe { *grain(to) = a };
+        unsafe { *cells(to) = a };
     }
 }

@@ -40,10 +40,11 @@ fn every_tier_sums_along_the_shifts_of_each_line() {
                 Vec::from_iter((0..100).map(|cell| cells(cell).fold(0, u16::saturating_add)))
             };
             let expected = Vec::from_iter((-70..=50).map(plain));
-            for schedule in [tree.in_turn(100), tree.by_level(100)] {
+            for schedule in [tree.in_turn(100), tree.row_by_row(100)] {
                 for tier in Tier::available() {
                     let mut found = vec![Vec::new(); expected.len()];
-                    Sums::new(&schedule, tier).tile(
+                    Sums::new(tier).tile(
+                        &schedule,
                         |row, first, cells| {
                             cells.iter_mut().zip(first..).for_each(|(to, cell)| *to = at(row, cell))
                         },

@@ -17,6 +17,7 @@ use super::{Piece, Samples};
 use crate::compute::simd::Tier;
 use crate::math::{self, Span};
 use coherent::Coherent;
+use plane::Plane;
 use rows::Rows;
 
 /// The bins of a series that share one roughness. The last tile also takes what is left over.
@@ -30,6 +31,8 @@ pub struct Prepared<'a> {
     pub own: usize,
     pub losses: Losses,
     streams: Vec<Stream>,
+    /// A filterbank's cleaned samples, and how many come before the piece's own.
+    plane: Option<(Arc<Plane>, usize)>,
     /// For each octave with one group, its rows over all that its series need.
     kept: Vec<Option<Rows>>,
     /// For each octave and each of its widths, the excess that a box needs in smooth noise.
@@ -39,14 +42,14 @@ pub struct Prepared<'a> {
 impl<'a> Prepared<'a> {
     pub fn new(plan: &'a Plan, piece: Piece, tier: Tier) -> Self {
         let Piece { samples, own, seed, planted } = piece;
-        let (streams, powers, losses) = match samples {
+        let (streams, plane, losses) = match samples {
             Samples::Voltages(streams) => {
                 let (streams, losses) = prepare::clean(plan, streams, &own, seed, &planted, tier);
                 (streams, None, losses)
             }
             Samples::Powers(channels) => {
                 let (plane, losses) = prepare::standardise(plan, &channels, &own, &planted);
-                (Vec::new(), Some(Rows::of_plane(Arc::new(plane), own.start)), losses)
+                (Vec::new(), Some((Arc::new(plane), own.start)), losses)
             }
         };
         let needs_of = |octave: &Octave| {
@@ -58,12 +61,12 @@ impl<'a> Prepared<'a> {
         };
         let needs = plan.octaves.iter().map(needs_of).collect();
         let mut prepared =
-            Self { plan, tier, own: own.len(), losses, streams, kept: Vec::new(), needs };
-        prepared.kept = prepared.rows_to_keep(powers);
+            Self { plan, tier, own: own.len(), losses, streams, plane, kept: Vec::new(), needs };
+        prepared.kept = prepared.rows_to_keep();
         prepared
     }
 
-    fn rows_to_keep(&self, mut powers: Option<Rows>) -> Vec<Option<Rows>> {
+    fn rows_to_keep(&self) -> Vec<Option<Rows>> {
         let plan = self.plan;
         let mut kept: Vec<Option<Rows>> = Vec::new();
         for octaves in plan.octaves.chunk_by(|a, b| a.stage == b.stage) {
@@ -72,9 +75,11 @@ impl<'a> Prepared<'a> {
                 kept.push(None);
                 continue;
             };
-            let is_last = octaves[0].stage + 1 == plan.stages.len();
-            let mut rows = match if is_last { powers.take() } else { powers.clone() } {
-                Some(powers) => (0..stage.level).fold(powers, |rows, _| rows.in_pairs()),
+            let mut rows = match &self.plane {
+                Some((plane, lead)) => {
+                    let samples = Rows::of_plane(Arc::clone(plane), *lead);
+                    (0..stage.level).fold(samples, |rows, _| rows.in_pairs())
+                }
                 None => {
                     let reach = |octave: &Octave| {
                         let bins = 0..(self.bins(octave) + BOX_REACH) as i64;
@@ -104,6 +109,11 @@ impl<'a> Prepared<'a> {
     /// The rows of an octave that has one group.
     pub fn kept(&self, octave: usize) -> Option<&Rows> {
         self.kept[octave].as_ref()
+    }
+
+    /// A filterbank's cleaned samples, and how many come before the piece's own.
+    pub fn plane(&self) -> Option<(&Plane, usize)> {
+        self.plane.as_ref().map(|(plane, lead)| (&**plane, *lead))
     }
 
     /// The voltages, as a stage takes them.

@@ -4,31 +4,47 @@ use std::ops::Range;
 
 use rayon::prelude::*;
 
-use super::{Boxes, MARGIN, RUN, Sink, TRIALS_IN_TREE, extent, floors, in_turns, sections};
-use crate::compute::tree::{Anchor, Schedule, Sums, Tree};
+use super::flags::{Boxes, MARGIN, RUN, Sink, floors};
+use super::tasks::{Bundle, extent, in_turns, sections};
+use crate::compute::tree::{Schedule, Sums};
 use crate::dispersed::exact::Prepared;
 use crate::dispersed::exact::rows::{Cells, Rows};
 use crate::dispersed::plan::{BLOCK, BOX_REACH, HOP, Octave, Share, WIDTHS};
 use crate::error::Result;
 
+/// Up to so many rows stay in a core's cache while all lines through them are summed.
+const MOST_CACHED_ROWS: usize = 256;
+fn knob(name: &str, usual: usize) -> usize {
+    std::env::var(name).map_or(usual, |v| v.parse().unwrap())
+}
 /// The bytes of spectra and rows that all threads hold together, or one thread if it needs more.
 const MOST_BYTES: usize = 1 << 28;
 
 pub fn screen(prepared: &Prepared, number: usize, sink: Sink) -> Result<()> {
     let plan = prepared.plan;
     let octave = &plan.octaves[number];
-    let screen = Screen { prepared, number, octave, floors: floors(prepared, number), sink };
+    let floors = (0..plan.octaves.len()).map(|number| floors(prepared, number)).collect();
+    let screen = Screen { prepared, number, octave, floors, sink };
     let bins = prepared.bins(octave);
     match prepared.kept(number) {
         Some(rows) => {
-            let sections = sections(bins, 1 << 15);
-            screen.schedules(0..octave.trials).par_iter().for_each(|(first, schedule)| {
-                sections.par_iter().for_each_init(
-                    || Sums::new(schedule, prepared.tier),
-                    |sums, bins| screen.sum(rows, schedule, sums, *first, bins),
-                );
-            });
-            Ok(())
+            let trees = screen.trees(0..octave.trials);
+            // Tiles are taken a few at a time if they are short.
+            let tile = trees[0].schedule.tile - BOX_REACH;
+            let sections =
+                sections(bins, tile * (MOST_CACHED_ROWS * 4).div_ceil(rows.count()).min(16));
+            let tasks = Vec::from_iter(
+                trees.iter().flat_map(|tree| sections.iter().map(move |bins| (tree, bins))),
+            );
+            in_turns(
+                &tasks,
+                usize::MAX,
+                || Ok(Sums::new(prepared.tier)),
+                |sums, (tree, bins)| {
+                    screen.sum(rows, tree, sums, 0, bins);
+                    Ok(())
+                },
+            )
         }
         None => {
             let streams = plan.stage_of(octave).rows_hz.len() * plan.band.polarisations;
@@ -52,25 +68,42 @@ pub fn screen(prepared: &Prepared, number: usize, sink: Sink) -> Result<()> {
     }
 }
 
+/// A bundle's tree, ready to run.
+struct Scheduled {
+    /// The octave's number and the trial of each line.
+    lines: Vec<(usize, usize)>,
+    schedule: Schedule,
+}
+
 struct Screen<'a> {
     prepared: &'a Prepared<'a>,
     number: usize,
     octave: &'a Octave,
-    floors: Vec<f32>,
+    /// For each octave of the plan.
+    floors: Vec<Vec<f32>>,
     sink: Sink<'a>,
 }
 
 impl Screen<'_> {
-    /// The trees of one group's trials, each with the place of its first trial in the group.
-    fn schedules(&self, trials: Range<usize>) -> Vec<(usize, Schedule)> {
+    /// The trees of one group's trials.
+    fn trees(&self, trials: Range<usize>) -> Vec<Scheduled> {
         let plan = self.prepared.plan;
-        let coordinates = plan.stage_of(self.octave).coordinates();
-        let tile = ((1 << 15) / coordinates.len()).next_multiple_of(RUN).clamp(512, 2048);
-        let trees = sections(trials.len(), TRIALS_IN_TREE).into_par_iter().map(|some| {
-            let totals = some.clone().map(|trial| plan.total(self.octave, trials.start + trial));
-            (some.start, Tree::new(&coordinates, totals, Anchor::First).in_turn(tile + BOX_REACH))
-        });
-        trees.collect()
+        let rows = plan.stage_of(self.octave).rows_hz.len();
+        // A tree of K trials and T bins copies rows·(1/K + 1/T) cells for each of its sums, so many
+        // rows need both to be large, though their sums then leave the nearer caches.
+        let (most_trials, tile) = match rows {
+            ..=MOST_CACHED_ROWS => (256, ((1 << 15) / rows).next_multiple_of(RUN).clamp(512, 2048)),
+            _ => (knob("K", 512), knob("T", 2048)),
+        };
+        let scheduled = |bundle: Bundle| {
+            let tree = bundle.tree(plan);
+            let schedule = match rows {
+                ..=MOST_CACHED_ROWS => tree.in_turn(tile + BOX_REACH),
+                _ => tree.row_by_row(tile + BOX_REACH),
+            };
+            Scheduled { lines: bundle.lines().collect(), schedule }
+        };
+        Bundle::all(plan, self.number, trials, most_trials).into_par_iter().map(scheduled).collect()
     }
 
     fn batch(&self, batch: &Share, bins: &Range<usize>, rows: &mut Rows) {
@@ -81,10 +114,9 @@ impl Screen<'_> {
         let spectra = coherent.spectra(batch.dm, dms, reach.clone());
         // Groups of one size have the same trees.
         for groups in groups.chunk_by(|a, b| a.trials.len() == b.trials.len()) {
-            let schedules = self.schedules(groups[0].trials.clone());
-            let sums =
-                schedules.iter().map(|(_, schedule)| Sums::new(schedule, self.prepared.tier));
-            let mut sums = Vec::from_iter(sums);
+            let pattern = &groups[0].trials;
+            let trees = self.trees(pattern.clone());
+            let mut sums = Vec::from_iter(trees.iter().map(|_| Sums::new(self.prepared.tier)));
             for group in groups {
                 spectra.rows(group.dm, reach.clone(), rows);
                 if let Cells::Floats(floats) = &rows.cells
@@ -93,25 +125,33 @@ impl Screen<'_> {
                     let mut flags = Vec::new();
                     self.prepared.tier.vectorise(
                         #[inline(always)]
-                        || self.look(series, group.trials.start, bins.start, &mut flags),
+                        || {
+                            self.look(
+                                series,
+                                (self.number, group.trials.start),
+                                bins.start,
+                                &mut flags,
+                            )
+                        },
                     );
                     (self.sink)(&flags);
                     continue;
                 }
-                schedules.par_iter().zip(&mut sums).for_each(|((first, schedule), sums)| {
-                    self.sum(rows, schedule, sums, group.trials.start + first, bins);
+                trees.par_iter().zip(&mut sums).for_each(|(tree, sums)| {
+                    self.sum(rows, tree, sums, group.trials.start - pattern.start, bins);
                 });
             }
         }
     }
 
-    /// Flags the boxes that start in `bins`, in the series of one tree.
+    /// Flags the boxes that start in `bins`, in the series of one tree, for trials that are
+    /// `later` than its own.
     fn sum(
         &self,
         rows: &Rows,
-        schedule: &Schedule,
+        Scheduled { lines, schedule }: &Scheduled,
         sums: &mut Sums<f32>,
-        first_trial: usize,
+        later: usize,
         bins: &Range<usize>,
     ) {
         let tile = schedule.tile - BOX_REACH;
@@ -119,10 +159,14 @@ impl Screen<'_> {
             let len = tile.min(bins.end - start) + BOX_REACH;
             let mut flags = Vec::new();
             sums.tile(
+                schedule,
                 #[inline(always)]
                 |row, first, cells| rows.copy(row, start as i64 + i64::from(first), cells),
                 #[inline(always)]
-                |line, series| self.look(&series[..len], first_trial + line, start, &mut flags),
+                |line, series| {
+                    let (number, trial) = lines[line];
+                    self.look(&series[..len], (number, trial + later), start, &mut flags);
+                },
             );
             (self.sink)(&flags);
         }
@@ -130,21 +174,32 @@ impl Screen<'_> {
 
     /// Flags the boxes of a stretch of one series, which ends with [`BOX_REACH`] more bins.
     #[inline(always)]
-    fn look(&self, series: &[f32], trial: usize, first_bin: usize, flags: &mut Vec<Boxes>) {
-        const GLANCE: usize = 8 * RUN;
-        for start in (0..series.len() - BOX_REACH).step_by(GLANCE) {
-            let bins = &series[start..series.len().min(start + GLANCE + BOX_REACH)];
+    fn look(&self, series: &[f32], line: (usize, usize), first_bin: usize, flags: &mut Vec<Boxes>) {
+        const CHUNK: usize = 8 * RUN;
+        for start in (0..series.len() - BOX_REACH).step_by(CHUNK) {
+            let bins = &series[start..series.len().min(start + CHUNK + BOX_REACH)];
             // An octave tries the last few widths.
             let highest = highest_boxes(bins).into_iter().rev();
-            if highest.zip(self.floors.iter().rev()).any(|(highest, &floor)| highest >= floor) {
-                self.flag(bins, trial, first_bin + start, flags);
+            if highest
+                .zip(self.floors[line.0].iter().rev())
+                .any(|(highest, &floor)| highest >= floor)
+            {
+                self.flag(bins, line, first_bin + start, flags);
             }
         }
     }
 
     #[cold]
-    fn flag(&self, bins: &[f32], trial: usize, first_bin: usize, flags: &mut Vec<Boxes>) {
-        for (&width, &floor) in self.octave.widths.iter().zip(&self.floors) {
+    fn flag(
+        &self,
+        bins: &[f32],
+        (number, trial): (usize, usize),
+        first_bin: usize,
+        flags: &mut Vec<Boxes>,
+    ) {
+        for (&width, &floor) in
+            self.prepared.plan.octaves[number].widths.iter().zip(&self.floors[number])
+        {
             let mut flag: Option<Boxes> = None;
             for (bin, window) in (first_bin as u32..).zip(bins.windows(BOX_REACH + 1)) {
                 if (bin as usize).is_multiple_of(RUN) {
@@ -152,9 +207,8 @@ impl Screen<'_> {
                 }
                 let excess: f32 = window[..width].iter().sum();
                 if excess >= floor {
-                    let octave = self.number as u8;
                     let new = Boxes {
-                        octave,
+                        octave: number as u8,
                         width: width as u8,
                         trial: trial as u32,
                         first: bin,

@@ -170,9 +170,10 @@ impl<'a> Lines<'a> {
         let mut tiles = Vec::from_iter(tiles);
         let per_thread = tiles.len().div_ceil(rayon::current_num_threads());
         tiles.par_chunks_mut(per_thread).for_each(|tiles| {
-            let mut sums = Sums::new(&self.schedule, self.tier);
+            let mut sums = Sums::new(self.tier);
             for (window, start, peaks) in tiles {
                 sums.tile(
+                    &self.schedule,
                     #[inline(always)]
                     |row, first, to| {
                         let first = *start + stage.shift(rate, row) + i64::from(first);

@@ -1,52 +1,67 @@
-//! Adding rows into series on a GPU, and flagging their boxes.
+//! Adding rows into series on a GPU, and flagging their boxcars.
 
 use std::ops::Range;
 
-use super::{KERNELS, Look, Placing, RawFlag, TILE, put, reserve};
+use super::audit::Audit;
+use super::kernels::{
+    BLOCK_BOXCARS, BLOCK_PLACED, KERNELS, Look, NO_ROW, Placing, RawFlag, Source, put, reserve,
+};
 use crate::compute::gpu::{Buffer, FlagBuffer, Gpu, Launch, Queue};
-use crate::compute::tree::{Anchor, Levels, Tree};
-use crate::dispersed::plan::{BOX_REACH, Octave, Plan};
+use crate::compute::tree::{Levels, Schedule};
+use crate::dispersed::exact::Prepared;
+use crate::dispersed::plan::WIDTHS;
+use crate::dispersed::screen::flags::floors;
+use crate::dispersed::screen::tasks::Bundle;
 use crate::error::Result;
 
-/// Up to this many rows are added directly, which moves less memory than the tree does.
-pub const MOST_DIRECT_ROWS: usize = 16;
-
-/// What rows of one shape need on a device to become the series of some trials of a group.
+/// What turns rows into the series of one bundle of trials, on a device.
 pub struct Adder {
-    /// The trials, counted from the group's first.
-    trials: Range<usize>,
+    /// For each member of the bundle, the number of its trials and what is fixed of its look.
+    looks: Vec<(usize, Look)>,
     /// Where each term of each series starts.
     places: Vec<u32>,
-    /// The values in one group's rows.
-    rows_len: usize,
+    /// Without a tree, the terms are the rows themselves.
     tree: Option<PlacedTree>,
 }
 
 struct PlacedTree {
     levels: Levels,
     placings: Buffer,
-    placing_count: usize,
+    /// The number of placings, and the length of the longest.
+    shape: [usize; 2],
     cells: usize,
 }
 
-/// Which bins the rows hold, and which boxes are wanted of them.
-pub struct Shape<'a> {
-    pub plan: &'a Plan,
-    pub octave: &'a Octave,
-    pub reach: &'a Range<i64>,
-    pub bins: &'a Range<usize>,
+/// The boxcars to flag, and the rows that they are summed from.
+pub struct Task<'a> {
+    /// Floats or, if `is_plane`, counts.
+    pub rows: &'a Buffer,
+    pub is_plane: bool,
+    pub source: Source,
+    /// The bins in which the boxcars start.
+    pub bins: Range<usize>,
+    /// The groups whose rows lie end to end, and the trials in each.
+    pub groups: usize,
+    pub group_trials: usize,
+    /// The trials by which the first of those groups comes after the bundle's.
+    pub later: usize,
+    pub audit: Audit,
 }
 
 /// The buffers that adding works in.
 pub struct Memory {
-    pub rows: Buffer,
     copies: Buffer,
     places: Buffer,
 }
 
 impl Memory {
     pub fn new(gpu: &dyn Gpu) -> Result<Self> {
-        Ok(Self { rows: gpu.allocate(0)?, copies: gpu.allocate(0)?, places: gpu.allocate(0)? })
+        Ok(Self { copies: gpu.allocate(0)?, places: gpu.allocate(0)? })
+    }
+
+    /// Makes room for so many cells of trees.
+    pub fn reserve(&mut self, gpu: &dyn Gpu, cells: usize) -> Result<()> {
+        reserve(gpu, &mut self.copies, cells * size_of::<f32>())
     }
 
     /// Makes ready for these adders, and so many groups at a time. The places go end to end.
@@ -58,125 +73,132 @@ impl Memory {
         groups: usize,
     ) -> Result<()> {
         let cells = adders.iter().flat_map(|adder| &adder.tree).map(|tree| tree.cells).max();
-        reserve(gpu, &mut self.copies, groups * cells.unwrap_or(0) * size_of::<f32>())?;
-        put(
-            gpu,
-            queue,
-            &mut self.places,
-            &Vec::from_iter(adders.iter().flat_map(|adder| &adder.places).copied()),
-        )
+        self.reserve(gpu, groups * cells.unwrap_or(0))?;
+        let places = adders.iter().flat_map(|adder| &adder.places).copied();
+        put(gpu, queue, &mut self.places, &Vec::from_iter(places))
     }
 }
 
 impl Adder {
-    /// For some `trials` of the group that starts at trial `first`.
-    pub fn new(
-        shape: &Shape,
-        first: usize,
-        trials: Range<usize>,
+    /// Adds rows that lie as `source` says one by one, which suits a few.
+    pub fn direct(prepared: &Prepared, bundle: &Bundle, source: Source) -> Self {
+        let plan = prepared.plan;
+        let place = |(row, shift): (u32, i32)| row * source.row_len + (source.start + shift) as u32;
+        let places_of = |(number, trial): (usize, usize)| {
+            (0..).zip(plan.shifts(&plan.octaves[number], trial)).map(place)
+        };
+        Self::new(prepared, bundle, bundle.lines().flat_map(places_of).collect(), None)
+    }
+
+    /// Adds by a schedule of the bundle's tree, from [`by_level`](crate::compute::tree::Tree::by_level).
+    pub fn by_tree(
+        prepared: &Prepared,
+        bundle: &Bundle,
+        schedule: &Schedule,
         gpu: &dyn Gpu,
         queue: &mut dyn Queue,
     ) -> Result<Self> {
-        let Shape { plan, octave, reach, bins } = *shape;
-        let coordinates = plan.stage_of(octave).coordinates();
-        let len = reach.end - reach.start;
-        let rows_len = coordinates.len() * len as usize;
-        let lead = bins.start as i64 - reach.start;
-        let place = |row: usize, shift: i32| (row as i64 * len + lead + i64::from(shift)) as u32;
-        if coordinates.len() <= MOST_DIRECT_ROWS {
-            let places = |trial| {
-                (0..).zip(plan.shifts(octave, first + trial)).map(|(row, shift)| place(row, shift))
-            };
-            return Ok(Self {
-                places: trials.clone().flat_map(places).collect(),
-                trials,
-                rows_len,
-                tree: None,
-            });
-        }
-
-        let totals = trials.clone().map(|trial| plan.total(octave, first + trial));
-        let schedule =
-            Tree::new(&coordinates, totals, Anchor::First).by_level(bins.len() + BOX_REACH);
-        let zeros = Placing { len: schedule.rows[0].to as u32, ..Placing::default() };
-        let rows = schedule.rows.iter().enumerate().map(|(index, row)| Placing {
+        let zeros = Placing { len: schedule.zeros as u32, row: NO_ROW, ..Placing::default() };
+        let rows = (0..).zip(&schedule.rows).map(|(index, row)| Placing {
             to: row.to as u32,
             len: row.len as u32,
-            from: place(index, row.first),
-            bins: (len - lead - i64::from(row.first)) as u32,
+            row: index,
+            first: row.first,
         });
         let placings = Vec::from_iter(rows.chain([zeros]));
-        let levels = Levels::upload(&schedule, gpu, queue)?;
-        let lines =
-            schedule.additions.iter().filter_map(|addition| Some((addition.line?, addition.from)));
-        let mut lines = Vec::from_iter(lines);
-        lines.sort_unstable();
-        let places =
-            lines.into_iter().flat_map(|(_, from)| from.map(|place| place as u32)).collect();
+        let longest = placings.iter().map(|placing| placing.len as usize).max().unwrap_or(0);
         let tree = PlacedTree {
-            levels,
+            levels: Levels::upload(schedule, gpu, queue)?,
             placings: queue.upload(gpu, &placings)?,
-            placing_count: placings.len(),
+            shape: [placings.len(), longest],
             cells: schedule.cells,
         };
-        Ok(Self { trials, places, rows_len, tree: Some(tree) })
+        let lines = schedule.additions[tree.levels.lines.clone()].iter();
+        let places = lines.flat_map(|addition| addition.from.map(|place| place as u32)).collect();
+        Ok(Self::new(prepared, bundle, places, Some(tree)))
     }
 
-    /// Queues the flagging of so many groups, by the adders that the memory was loaded for. `look`
-    /// names the first group's first trial, and only the last adder keeps its witness.
+    fn new(
+        prepared: &Prepared,
+        bundle: &Bundle,
+        places: Vec<u32>,
+        tree: Option<PlacedTree>,
+    ) -> Self {
+        let look = |(number, trials): &(usize, Range<usize>)| {
+            let mut look = Look {
+                terms: (places.len() / bundle.lines().count()) as u32,
+                octave: *number as u32,
+                first_trial: trials.start as u32,
+                floors: [f32::INFINITY; WIDTHS.len()],
+                ..Look::default()
+            };
+            // An octave tries the last few widths.
+            let floors = floors(prepared, *number);
+            look.floors[WIDTHS.len() - floors.len()..].copy_from_slice(&floors);
+            (trials.len(), look)
+        };
+        Self { looks: bundle.members.iter().map(look).collect(), places, tree }
+    }
+
+    /// Queues a task for each of the adders that the memory was loaded for.
     pub fn flag_all(
         adders: &[Self],
         queue: &mut dyn Queue,
         memory: &Memory,
-        look: Look,
-        groups: usize,
+        task: &Task,
         flags: &FlagBuffer<RawFlag>,
     ) -> Result<()> {
-        let mut first_place = 0u32;
-        for (index, adder) in adders.iter().enumerate() {
-            let mut look = Look {
-                terms: (adder.places.len() / adder.trials.len()) as u32,
-                stride: adder.rows_len as u32,
-                first_trial: look.first_trial + adder.trials.start as u32,
-                witness: if index + 1 == adders.len() { look.witness } else { u32::MAX },
-                ..look
+        let Task { audit, groups, .. } = *task;
+        let mut first_place = 0;
+        for adder in adders {
+            let (values, stride) = match &adder.tree {
+                None => (task.rows, task.source.stride),
+                Some(tree) => {
+                    tree.add_parts(queue, &memory.copies, task)?;
+                    (&memory.copies, tree.cells as u32)
+                }
             };
-            let mut values = &memory.rows;
-            if let Some(tree) = &adder.tree {
-                let launch =
-                    Launch::new(&KERNELS, "place_rows", [tree.placing_count, groups, 1], 256);
-                let cells = tree.cells as u32;
-                // SAFETY: each placing lies within one group's rows and one copy, and all groups fit.
+            for &(trials, look) in &adder.looks {
+                let look = Look {
+                    first_place,
+                    stride,
+                    trials: task.group_trials as u32,
+                    first_trial: look.first_trial + task.later as u32,
+                    first_bin: task.bins.start as u32,
+                    boxcars: task.bins.len() as u32,
+                    audit_trial: if look.octave == audit.octave { audit.trial } else { u32::MAX },
+                    audit_bin: audit.bin,
+                    ..look
+                };
+                let grid = [trials, task.bins.len().div_ceil(BLOCK_BOXCARS), groups];
+                let launch = Launch::new(&KERNELS, "flag_boxcars", grid, 256);
+                let (FlagBuffer { count, entries, .. }, capacity) = (flags, flags.capacity());
+                // SAFETY: the values hold every term of every boxcar, and the kernel keeps within
+                // the capacity.
                 unsafe {
                     queue.launch(
                         &launch,
-                        &[values, &look.stride, &tree.placings, &memory.copies, &cells],
+                        &[values, &memory.places, &look, count, entries, &capacity],
                     )
                 }?;
-                tree.levels.add_float_parts(queue, &memory.copies, groups)?;
-                values = &memory.copies;
-                look.stride = cells;
+                first_place += trials as u32 * look.terms;
             }
-            let grid = [adder.trials.len(), (look.boxes as usize).div_ceil(TILE), groups];
-            let launch = Launch::new(&KERNELS, "flag_boxes", grid, 256);
-            let FlagBuffer { count, entries, .. } = flags;
-            // SAFETY: the values hold every term of every box, and the kernel keeps within the capacity.
-            unsafe {
-                queue.launch(
-                    &launch,
-                    &[
-                        values,
-                        &memory.places,
-                        &first_place,
-                        &look,
-                        count,
-                        entries,
-                        &flags.capacity(),
-                    ],
-                )
-            }?;
-            first_place += adder.places.len() as u32;
         }
         Ok(())
+    }
+}
+
+impl PlacedTree {
+    /// Queues the placing of a task's rows, and all additions but the last of each line.
+    fn add_parts(&self, queue: &mut dyn Queue, copies: &Buffer, task: &Task) -> Result<()> {
+        let [placings, longest] = self.shape;
+        let kernel = if task.is_plane { "place_counts" } else { "place_rows" };
+        let grid = [placings, longest.div_ceil(BLOCK_PLACED), task.groups];
+        let (launch, cells) = (Launch::new(&KERNELS, kernel, grid, 256), self.cells as u32);
+        // SAFETY: the kernel keeps within each row, each placing lies within a copy, and all groups fit.
+        unsafe {
+            queue.launch(&launch, &[task.rows, &task.source, &self.placings, copies, &cells])
+        }?;
+        self.levels.add_float_parts(queue, copies, task.groups)
     }
 }

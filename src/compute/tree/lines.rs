@@ -1,0 +1,140 @@
+//! Dividing lines into the parts that they share.
+
+use std::collections::HashMap;
+use std::iter::once;
+use std::ops::Range;
+
+/// The most parts that one addition has.
+pub(super) const PARTS: usize = 4;
+
+/// Where a line lies when it has the number of a cell.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Anchor {
+    /// It passes through that cell in the first row.
+    First,
+    /// It starts half its total before that cell, rounded down.
+    Middle,
+}
+
+impl Anchor {
+    fn first_shift(self, total: i32) -> i32 {
+        match self {
+            Self::First => 0,
+            Self::Middle => -(total >> 1),
+        }
+    }
+}
+
+/// A line through some neighbouring rows.
+#[derive(Clone, Debug)]
+pub struct Line {
+    pub rows: Range<usize>,
+    /// The cell of its first row that goes into its cell 0.
+    pub shift: i32,
+    /// The cells by which it moves from its first row to its last.
+    pub total: i32,
+}
+
+/// The additions that give the sums along some lines.
+pub struct Tree {
+    /// The rows themselves, and then every sum after its parts.
+    pub(super) nodes: Vec<Node>,
+}
+
+/// Each is an earlier node, and the cell of it that goes into cell 0.
+type Parts = [Option<(usize, i32)>; PARTS];
+
+/// A row of the matrix, which has no parts, or a sum.
+pub(super) struct Node {
+    pub rows: Range<usize>,
+    pub parts: Parts,
+    /// For the sum along a whole line, its place among the lines.
+    pub line: Option<usize>,
+}
+
+/// A part of a line, wherever it starts.
+#[derive(Clone, PartialEq, Eq, Hash)]
+struct Stretch {
+    rows: Range<usize>,
+    total: i32,
+}
+
+impl Stretch {
+    /// The two halves, each with its shift, given that of the whole. One row stays whole.
+    fn halves(self, shift: i32, u: &[f64]) -> impl Iterator<Item = (Self, i32)> + use<> {
+        let Range { start, end } = self.rows;
+        if end - start == 1 {
+            return once((Self { total: 0, ..self }, shift)).chain(None);
+        }
+        let middle = start.midpoint(end);
+        let shift_of = |row: usize| {
+            (f64::from(self.total) * (u[row] - u[start]) / (u[end - 1] - u[start])).round() as i32
+        };
+        let jump = shift_of(middle);
+        let upper = Self { rows: start..middle, total: shift_of(middle - 1) };
+        let lower = Self { rows: middle..end, total: self.total - jump };
+        once((upper, shift)).chain(Some((lower, shift + jump)))
+    }
+}
+
+/// The cell of each row that the tree adds into cell 0 of one line.
+pub fn shifts(u: &[f64], total: i32, anchor: Anchor) -> Vec<i32> {
+    let mut parts = vec![(Stretch { rows: 0..u.len(), total }, anchor.first_shift(total))];
+    while parts.len() < u.len() {
+        parts = parts.into_iter().flat_map(|(part, shift)| part.halves(shift, u)).collect();
+    }
+    parts.into_iter().map(|(_, shift)| shift).collect()
+}
+
+impl Tree {
+    /// For one row or more, whose `u` rises or falls throughout. Totals in order share the most.
+    pub fn new(u: &[f64], totals: impl IntoIterator<Item = i32>, anchor: Anchor) -> Self {
+        let line = |total| Line { rows: 0..u.len(), shift: anchor.first_shift(total), total };
+        Self::of_lines(u, totals.into_iter().map(line))
+    }
+
+    /// For lines that need not cross all rows. A line through an aligned quarter or half of them
+    /// shares its parts with those through all.
+    pub fn of_lines(u: &[f64], lines: impl IntoIterator<Item = Line>) -> Self {
+        let row = |row| Node { rows: row..row + 1, parts: Parts::default(), line: None };
+        let mut tree = Self { nodes: (0..u.len()).map(row).collect() };
+        let mut known = HashMap::new();
+        for (line, Line { rows, shift, total }) in lines.into_iter().enumerate() {
+            let parts = tree.quarters(Stretch { rows: rows.clone(), total }, shift, u, &mut known);
+            tree.nodes.push(Node { rows, parts, line: Some(line) });
+        }
+        tree
+    }
+
+    /// The rows and the sums, but for those of whole lines.
+    pub fn part_count(&self) -> usize {
+        self.nodes.iter().filter(|node| node.line.is_none()).count()
+    }
+
+    /// The nodes that add up to a stretch. Those that are not `known` yet are made.
+    fn quarters(
+        &mut self,
+        stretch: Stretch,
+        shift: i32,
+        u: &[f64],
+        known: &mut HashMap<Stretch, usize>,
+    ) -> Parts {
+        let quarters = stretch.halves(shift, u).flat_map(|(half, shift)| half.halves(shift, u));
+        let mut node_of = |quarter: Stretch| {
+            if quarter.rows.len() == 1 {
+                return quarter.rows.start;
+            }
+            known.get(&quarter).copied().unwrap_or_else(|| {
+                let parts = self.quarters(quarter.clone(), 0, u, known);
+                self.nodes.push(Node { rows: quarter.rows.clone(), parts, line: None });
+                known.insert(quarter, self.nodes.len() - 1);
+                self.nodes.len() - 1
+            })
+        };
+        let mut parts = Parts::default();
+        for (part, (quarter, shift)) in parts.iter_mut().zip(quarters) {
+            *part = Some((node_of(quarter), shift));
+        }
+        parts
+    }
+}

@@ -1,0 +1,32 @@
+//! What a screen hands on: runs of boxcars that may pass, each with a bound on its excess.
+
+use crate::dispersed::exact::Prepared;
+
+/// The most neighbouring boxcars in one flag. It divides a tile.
+pub const RUN: usize = 64;
+
+/// Neighbouring boxes of one width in one series, all within one tile.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Boxes {
+    pub octave: u8,
+    /// In bins.
+    pub width: u8,
+    pub trial: u32,
+    /// The first bin of the first box.
+    pub first: u32,
+    /// The first bin of the last box.
+    pub last: u32,
+    /// No box has a higher excess.
+    pub excess: f32,
+}
+
+/// Where a screen puts its flags. Any thread may call it.
+pub type Sink<'a> = &'a (dyn Fn(&[Boxes]) + Sync);
+
+/// The share by which a screen's excess may be out, if it is over the threshold.
+pub const MARGIN: f32 = 2e-3;
+
+/// The least excess that a screen must flag, for each width of an octave.
+pub fn floors(prepared: &Prepared, octave: usize) -> Vec<f32> {
+    prepared.needs[octave].iter().map(|&need| need as f32 * (1.0 - MARGIN)).collect()
+}
