@@ -14,9 +14,6 @@ use crate::error::Result;
 
 /// Up to so many rows stay in a core's cache while all lines through them are summed.
 const MOST_CACHED_ROWS: usize = 256;
-fn knob(name: &str, usual: usize) -> usize {
-    std::env::var(name).map_or(usual, |v| v.parse().unwrap())
-}
 /// The bytes of spectra and rows that all threads hold together, or one thread if it needs more.
 const MOST_BYTES: usize = 1 << 28;
 
@@ -93,7 +90,7 @@ impl Screen<'_> {
         // rows need both to be large, though their sums then leave the nearer caches.
         let (most_trials, tile) = match rows {
             ..=MOST_CACHED_ROWS => (256, ((1 << 15) / rows).next_multiple_of(RUN).clamp(512, 2048)),
-            _ => (knob("K", 512), knob("T", 2048)),
+            _ => (512, 2048),
         };
         let scheduled = |bundle: Bundle| {
             let tree = bundle.tree(plan);

@@ -20,15 +20,11 @@ use crate::error::Result;
 
 /// The most trials in a tree. Copying the rows is then a fifth of the work for 4096 channels.
 const MOST_TRIALS: usize = 2048;
-fn knob(name: &str, usual: usize) -> usize {
-    std::env::var(name).map_or(usual, |v| v.parse().unwrap())
-}
 
 /// The most bytes of a device that one piece's rows take, and that its trees take. Half a GiB of
 /// sums keeps the largest card busy for ten times as long as it takes to start them.
 pub fn most_bytes(resources: &Resources) -> [usize; 2] {
-    let shares =
-        [resources.memory_bytes / 2, (resources.memory_bytes / 8).min(knob("GM", 512) << 20)];
+    let shares = [resources.memory_bytes / 2, (resources.memory_bytes / 8).min(512 << 20)];
     shares.map(|bytes| bytes.min(resources.buffer_bytes))
 }
 
@@ -131,7 +127,7 @@ impl Screen<'_> {
         // A tree of K trials needs each row for about K more bins than its tile has.
         let most_cells = most_bytes(gpu.resources())[1] / size_of::<f32>();
         let row_count = plan.stage_of(octave).rows_hz.len();
-        let most_trials = (most_cells / 8 / row_count).clamp(1, knob("GK", MOST_TRIALS));
+        let most_trials = (most_cells / 8 / row_count).clamp(1, MOST_TRIALS);
         let bundles = Bundle::all(plan, number, 0..octave.trials, most_trials);
         let schedule = |bundle: &Bundle| {
             let tree = bundle.tree(plan);
