@@ -7,7 +7,7 @@ use jiff::Timestamp;
 use super::table::Table;
 use super::{output, quantity};
 use crate::math::Span;
-use crate::recording::{BareFormat, Choices, Hints, Motion, Position, Samples};
+use crate::recording::{BareFormat, Choices, Hints, Ifs, Motion, Position, Samples};
 use crate::text::printable;
 
 #[derive(clap::Args)]
@@ -16,6 +16,9 @@ pub struct RecordingFlags {
     /// The type of the samples in a file with no header [default: by its suffix]
     #[arg(long, value_enum)]
     format: Option<BareFormat>,
+    /// What the four IFs of a filterbank are [default: as its samples show]
+    #[arg(long, value_enum)]
+    ifs: Option<Ifs>,
     /// Samples a second, such as 2400000 or 2.4M
     #[arg(long, value_name = "HZ", value_parser = quantity::hertz)]
     sample_rate: Option<f64>,
@@ -23,8 +26,8 @@ pub struct RecordingFlags {
     #[arg(long, value_name = "HZ", value_parser = quantity::hertz)]
     center_frequency: Option<f64>,
     /// The time of the first sample, such as 2026-01-31T23:59:00Z
-    #[arg(long, value_name = "TIME", value_parser = quantity::time)]
-    start_time: Option<Timestamp>,
+    #[arg(long, value_name = "TIME", value_parser = start_time)]
+    start_time: Option<StartTime>,
     /// The right ascension at the first sample, such as 12.51 or 12:30:36
     #[arg(long, value_name = "HOURS", requires = "dec")]
     #[arg(value_parser = |text: &str| quantity::angle(text, 0.0..=24.0))]
@@ -49,7 +52,7 @@ pub struct RecordingFlags {
     /// 2-bit GUPPI samples fill each byte from the bottom up
     #[arg(long)]
     low_bits_first: bool,
-    /// Use the whole spectra of a SIGPROC file that is cut off
+    /// Use the whole spectra of a SIGPROC, PSRFITS or PRESTO file that is cut off
     #[arg(long)]
     allow_cut_off: bool,
     /// The two channels of a SigMF, WAV or bare file are two polarisations of one band
@@ -60,6 +63,16 @@ pub struct RecordingFlags {
     verify: bool,
 }
 
+#[derive(Clone, Copy)]
+struct StartTime {
+    time: Timestamp,
+    zone_assumed: bool,
+}
+
+fn start_time(text: &str) -> Result<StartTime, String> {
+    Ok(StartTime { time: quantity::time(text)?, zone_assumed: text.parse::<Timestamp>().is_err() })
+}
+
 impl RecordingFlags {
     pub fn hints(&self) -> Hints {
         let position = |(ra_hours, dec_degrees)| Position { ra_hours, dec_degrees };
@@ -68,7 +81,9 @@ impl RecordingFlags {
             samples: self.samples,
             sample_rate_hz: self.sample_rate,
             center_hz: self.center_frequency,
-            start: self.start_time,
+            ifs: self.ifs,
+            start: self.start_time.map(|start| start.time),
+            zone_assumed: self.start_time.is_some_and(|start| start.zone_assumed),
             position: self.ra.zip(self.dec).map(position),
             beam_width_degrees: self.beam_width,
             motion: self.motion,

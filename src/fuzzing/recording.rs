@@ -6,14 +6,16 @@ use crate::math::Complex32;
 use crate::recording::{Filterbank, Hints, Observation, Recording, Stream};
 
 /// A recording that is accepted can be described and stored, and its ends can be read. SigMF
-/// metadata is given a file of samples.
+/// metadata and PRESTO's `.inf` are given a file of samples.
 pub fn recording(suffix: &str, bytes: &[u8]) -> bool {
     let folder = tempfile::tempdir().expect("a temporary folder");
     let path = folder.path().join("sky").with_extension(suffix);
     fs::write(&path, bytes).expect("room for a recording");
-    if suffix == "sigmf-meta" {
+    if let Some(partner) =
+        [("sigmf-meta", "sigmf-data"), ("inf", "dat")].iter().find(|pair| pair.0 == suffix)
+    {
         let samples = Vec::from_iter((0..4096).map(|index| (index % 61) as u8));
-        fs::write(path.with_extension("sigmf-data"), samples).expect("room for its samples");
+        fs::write(path.with_extension(partner.1), samples).expect("room for its samples");
     }
     let Ok(recording) = Recording::open(&path, &Hints::default()) else { return false };
     assert!(!recording.observation.facts().is_empty());

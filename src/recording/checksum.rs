@@ -16,7 +16,7 @@ const PROBE_BYTES: u64 = 1 << 16;
 impl Recording {
     /// Of its name, of how it is read, and of each file's length and bytes at even steps.
     pub fn checksum(&self) -> Result<u32> {
-        self.checksum_as(&self.given_name)
+        self.checksum_as(&format!("{}{}", self.given_name, self.filterbank_flags))
     }
 
     /// The same under another name.

@@ -86,13 +86,24 @@ impl Observation {
             ("Centre", self.center_frequency_hz.words("--center-frequency", center)),
             ("Band", self.shape.band_hz.map(band).unwrap_or_default()),
             ("Length", self.shape.length()),
-            ("Start", self.start_time.words("--start-time", utc)),
+            ("Start", self.start()),
             ("Position", self.position.words("--ra and --dec", position)),
             ("Beam", self.beam_width_degrees.words("--beam-width", |w| general(w, 4) + "°")),
             ("Motion", self.motion.words("--motion", motion)),
         ];
         facts.retain(|(_, value)| !value.is_empty());
         facts
+    }
+
+    fn start(&self) -> String {
+        let mut words = self.start_time.words("--start-time", utc);
+        if self.zone_assumed {
+            words += ". No time zone is given, so UTC is assumed: see --start-time";
+        }
+        if self.barycentric {
+            words += ", at the barycentre";
+        }
+        words
     }
 
     fn sampling(&self) -> (&'static str, String) {

@@ -23,6 +23,9 @@ pub struct Observation {
     /// The time of the first sample.
     #[serde(with = "rfc_3339")]
     pub start_time: Fact<Timestamp>,
+    /// Whether that time came with no zone, and is taken as UTC.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub zone_assumed: bool,
     /// Where the telescope pointed then.
     pub position: Fact<Position>,
     /// The beam's half-power width in the middle of the band.

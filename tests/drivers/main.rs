@@ -83,6 +83,11 @@ fn a_driver_that_does_not_start() {
 }
 
 #[test]
+fn a_status_that_is_newer_than_the_program() {
+    assert_passed_over(with_driver(13_000, 1226, 8), "cuda", "0", "(code 1226)");
+}
+
+#[test]
 fn a_card_that_is_too_old() {
     assert_passed_over(with_driver(12_000, 0, 6), "cuda", "0", "GPU 0, Stand-in is too old");
 }

@@ -8,21 +8,21 @@ use crate::common::third_party;
 use crate::desk::{Desk, assert_has};
 use crate::recorders::{sigproc, stored};
 
-fn open(path: &Path) -> Recording {
+pub fn open(path: &Path) -> Recording {
     Recording::open(path, &Hints::default()).unwrap()
 }
 
-fn opened(desk: &Desk, file: Vec<u8>) -> Recording {
+pub fn opened(desk: &Desk, file: Vec<u8>) -> Recording {
     desk.put("sky.fil", file);
     open(&desk.path("sky.fil"))
 }
 
-fn powers(recording: &Recording) -> Vec<f32> {
+pub fn powers(recording: &Recording) -> Vec<f32> {
     let filterbank = recording.filterbank.as_ref().unwrap();
     filterbank.read(0..filterbank.rows, 0..filterbank.channels).unwrap().values
 }
 
-fn floats(values: &[f32]) -> Vec<u8> {
+pub fn floats(values: &[f32]) -> Vec<u8> {
     values.iter().flat_map(|value| value.to_le_bytes()).collect()
 }
 
@@ -87,8 +87,9 @@ fn green_banks_dc_spikes_are_in_the_middle_of_each_coarse_channel() {
 
 /// h5py wrote 5 rows of 2 IFs of 37 channels, each holding 50·row + 3·IF + column.
 #[test]
-fn hdf5_is_read_in_each_compression() {
-    for name in ["bitshuffle.h5", "gzip.h5", "plain.h5"] {
+fn hdf5_is_read_in_each_compression_and_layout() {
+    let newer_layouts = ["room_to_grow.h5", "unlimited.h5", "bitshuffle_alone.h5"];
+    for name in ["bitshuffle.h5", "gzip.h5", "plain.h5"].into_iter().chain(newer_layouts) {
         let recording = open(&stored(name));
         let read = recording.filterbank.as_ref().unwrap().read(1..4, 2..30).unwrap();
         let expected = (1..4).flat_map(|row| (2..30).map(move |c| 2 * (50 * row + 36 - c) + 3));
@@ -111,7 +112,7 @@ fn a_cut_off_or_foreign_filterbank_is_refused_with_the_cause() {
         ("header.fil", fil[..70].to_vec(), "no HEADER_END"),
         ("page.fil", b"Not found".to_vec(), "not a SIGPROC filterbank"),
         ("bits.fil", with(("nbits", 12), &[]), "nbits is 12"),
-        ("key.fil", with(("colour", 1), &[]), "\"colour\""),
+        ("folded.fil", with(("data_type", 3), &[]), "data_type is 3"),
         ("step.fil", with(("nifs", 1), &[("foff", 0.0)]), "foff is 0"),
         ("time.fil", with(("nifs", 1), &[("tsamp", f64::NAN)]), "tsamp is NaN"),
         ("half.h5", h5[..h5.len() / 2].to_vec(), "cut off"),

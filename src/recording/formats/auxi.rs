@@ -21,6 +21,7 @@ fn of_xml(xml: &str) -> Claims {
         sample_rate_hz: None,
         center_hz: number("RadioCenterFreq"),
         start: by_seconds.or_else(|| Offset::UTC.to_timestamp(by_date?).ok()),
+        zone_assumed: false,
     }
 }
 
@@ -37,5 +38,7 @@ fn of_fields(body: &[u8]) -> Option<Claims> {
         sample_rate_hz: None,
         center_hz: center_hz.filter(|&hz| hz > 0).map(f64::from),
         start: Offset::UTC.to_timestamp(time).ok(),
+        // Some receivers write UTC here, and others local time.
+        zone_assumed: true,
     })
 }

@@ -2,47 +2,30 @@
 
 use std::path::Path;
 
-use super::{Contents, Interleaving, suffix};
+use super::bytes::suffix;
+use super::{Contents, Interleaving};
 use crate::error::Result;
 use crate::recording::encoding::{Encoding, Number};
-use crate::recording::{Hints, Samples};
+use crate::recording::{BareFormat, Hints, Samples};
 
-/// The type of the samples in a file with no header.
-#[derive(
-    Clone, Copy, Debug, PartialEq, Eq, clap::ValueEnum, serde::Serialize, serde::Deserialize,
-)]
-#[serde(rename_all = "snake_case")]
-pub enum BareFormat {
-    /// Unsigned bytes, as from an RTL-SDR.
-    Cu8,
-    /// Signed bytes, as from a HackRF.
-    Cs8,
-    /// Unsigned 16-bit integers, little-endian.
-    Cu16,
-    /// Signed 16-bit integers, little-endian.
-    Cs16,
-    /// 32-bit floats, little-endian, as from GNU Radio and Gqrx.
-    Cf32,
-}
-
-impl BareFormat {
-    /// SatDump's suffixes, such as `s16`, do not say that the samples are complex, but they are.
-    pub(super) fn of_name(path: &Path) -> Option<Self> {
-        let stem = path.file_stem()?.to_string_lossy();
-        let is_satdump = stem.contains("SPS_");
-        match suffix(path).as_str() {
-            "cu8" => Some(Self::Cu8),
-            "u8" if is_satdump => Some(Self::Cu8),
-            "cs8" | "ci8" | "sc8" => Some(Self::Cs8),
-            "s8" if is_satdump => Some(Self::Cs8),
-            "cu16" => Some(Self::Cu16),
-            "cs16" | "ci16" | "sc16" => Some(Self::Cs16),
-            "s16" if is_satdump => Some(Self::Cs16),
-            "cf32" | "fc32" | "cfile" => Some(Self::Cf32),
-            "f32" if is_satdump => Some(Self::Cf32),
-            "raw" if stem.ends_with("_fc") => Some(Self::Cf32),
-            _ => None,
-        }
+/// SatDump's suffixes, such as `s16`, do not say that the samples are complex, but they are.
+/// NumPy (`c64`) and Universal Radio Hacker (`complex16s`) count the bits of I and Q together, and
+/// PortaPack (`c8`, `c16`) those of each.
+pub fn format_in_name(path: &Path) -> Option<BareFormat> {
+    let stem = path.file_stem()?.to_string_lossy();
+    let is_satdump = stem.contains("SPS_");
+    match suffix(path).as_str() {
+        "cu8" | "complex16u" => Some(BareFormat::Cu8),
+        "u8" if is_satdump => Some(BareFormat::Cu8),
+        "cs8" | "ci8" | "sc8" | "c8" | "complex16s" => Some(BareFormat::Cs8),
+        "s8" if is_satdump => Some(BareFormat::Cs8),
+        "cu16" | "complex32u" => Some(BareFormat::Cu16),
+        "cs16" | "ci16" | "sc16" | "c16" | "complex32s" => Some(BareFormat::Cs16),
+        "s16" if is_satdump => Some(BareFormat::Cs16),
+        "cf32" | "fc32" | "cfile" | "c64" | "complex64" | "complex" => Some(BareFormat::Cf32),
+        "f32" if is_satdump => Some(BareFormat::Cf32),
+        "raw" if stem.ends_with("_fc") => Some(BareFormat::Cf32),
+        _ => None,
     }
 }
 

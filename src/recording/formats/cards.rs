@@ -1,13 +1,16 @@
-//! The header of a GUPPI block: 80-byte `KEYWORD = value` cards, up to one that says `END`.
+//! The header of a GUPPI block, or of a part of a FITS file: 80-byte `KEYWORD = value` cards, up to one that says `END`.
 
 use std::collections::HashMap;
 use std::fs::File;
 use std::io::{BufReader, Read, Seek, SeekFrom};
 use std::ops::RangeInclusive;
 
+use super::Contents;
 use crate::error::Result;
-use crate::recording::{unreadable, unusable};
+use crate::recording::{Motion, unreadable, unusable};
 
+/// Accepts every whole number.
+pub const ANY: RangeInclusive<u64> = 0..=u64::MAX;
 pub const CARD_BYTES: u64 = 80;
 /// The size of the status memory that GUPPI copies its headers from.
 const MOST_CARDS: u64 = 2304;
@@ -63,6 +66,25 @@ impl Cards {
         number
             .map(Some)
             .ok_or_else(|| unusable(format_args!("{keyword} is {text:?}, not a number")))
+    }
+
+    /// A number that may be left out, or marked as unset with text such as `'*'`. FITS allows a D
+    /// for the E of an exponent.
+    pub fn optional(&self, keyword: &str) -> Option<f64> {
+        self.text(keyword).replace('D', "E").parse().ok().filter(|number: &f64| number.is_finite())
+    }
+
+    /// Fills in the facts that GUPPI RAW and PSRFITS state alike.
+    pub fn describe_telescope(&self, contents: &mut Contents) {
+        contents.beam_degrees =
+            self.optional("BMAJ").filter(|width| (1e-6..=360.0).contains(width));
+        contents.motion = match self.text("TRK_MODE") {
+            "TRACK" => Some(Motion::Tracking),
+            "DRIFT" => Some(Motion::DriftScan),
+            _ => None,
+        };
+        contents.telescope = self.text("TELESCOP").into();
+        contents.target = self.text("SRC_NAME").into();
     }
 
     /// A whole number, which must be there unless it has a default.

@@ -2,7 +2,6 @@
 
 use jiff::Timestamp;
 
-use super::name::Clues;
 use crate::recording::{Fact, Hints, Origin};
 use crate::text::general;
 
@@ -19,6 +18,8 @@ pub struct Claims {
     pub sample_rate_hz: Option<f64>,
     pub center_hz: Option<f64>,
     pub start: Option<Timestamp>,
+    /// Whether `start` came with no zone, and is taken as UTC.
+    pub zone_assumed: bool,
 }
 
 /// What is believed.
@@ -26,21 +27,21 @@ pub struct Settled {
     pub sample_rate_hz: Option<Fact<f64>>,
     pub center_hz: Option<Fact<f64>>,
     pub start: Option<Fact<Timestamp>>,
+    pub zone_assumed: bool,
 }
 
 /// A flag comes first, then the header, then the name, unless the name shows the header's fault.
 pub fn settle(
     hints: &Hints,
     mut header: Claims,
-    clues: Clues,
+    mut name: Claims,
     warnings: &mut Vec<String>,
 ) -> Settled {
-    let mut name = clues.claims;
     if hints.center_hz.is_none() {
         mend_frequency(&mut header, &mut name, warnings);
     }
     if let (None, Some(stored), Some(named)) = (hints.start, header.start, name.start)
-        && clues.is_utc
+        && !name.zone_assumed
         && are_zones_apart(stored, named)
     {
         warnings.push(format!("the header's start, {stored}, is local time: the name's is used"));
@@ -54,7 +55,17 @@ pub fn settle(
     let starts = [hints.start, header.start, name.start];
     let starts_agree = |a, b| seconds_between(a, b).abs() <= TIME_SLACK_S;
     let hertz = |hz| format!("{} Hz", general(hz, 12));
+    let zone_assumed = match starts {
+        [Some(_), ..] => hints.zone_assumed,
+        // A name in UTC vouches for a header that agrees with it.
+        [None, Some(stored), Some(named)] if !name.zone_assumed && starts_agree(stored, named) => {
+            false
+        }
+        [None, Some(_), _] => header.zone_assumed,
+        [None, None, _] => name.zone_assumed,
+    };
     Settled {
+        zone_assumed,
         sample_rate_hz: choose("--sample-rate", rates, rates_agree, hertz, warnings),
         center_hz: choose("--center-frequency", centers, centers_agree, hertz, warnings),
         start: choose("--start-time", starts, starts_agree, |time| time.to_string(), warnings),

@@ -10,12 +10,14 @@ use jiff::tz::Offset;
 use jiff::{SignedDuration, Timestamp};
 
 use super::cards::Cards;
+use super::contents::MOST_CHANNELS;
+use super::time::time_of_mjd;
 use super::timeline::Timeline;
-use super::{Claims, Contents, Interleaving, MOST_CHANNELS, time_of_mjd};
+use super::{Claims, Contents, Interleaving};
 use crate::error::Result;
 use crate::recording::encoding::{Encoding, Number};
-use crate::recording::{Hints, Position, unreadable, unusable};
-use crate::text::{general, sexagesimal};
+use crate::recording::{Hints, Samples, unreadable, unusable};
+use crate::text::general;
 
 pub const USUAL_HEADER_BYTES: u64 = 4096;
 const MOST_HEADER_BYTES: u64 = 1 << 20;
@@ -29,8 +31,9 @@ pub fn begins(head: &[u8]) -> bool {
 pub fn read(path: &Path, hints: &Hints, contents: &mut Contents) -> Result<()> {
     let file = File::open(path).map_err(unreadable)?;
     let header = header_at(&file, 0)?.ok_or_else(|| unusable("no DADA header begins the file"))?;
-    let (frames, channels) = layout(&header, contents).map_err(|error| error.about("DADA"))?;
-    contents.describe(frames, "DADA");
+    let (frames, channels) =
+        layout(&header, hints, contents).map_err(|error| error.about("DADA"))?;
+    frames.describe("DADA", contents);
 
     // A band that falls with the channel's number is mirrored within each channel too.
     let spacing_hz = header.number("BW")?.map(|mhz| mhz * 1e6 / channels as f64);
@@ -50,9 +53,9 @@ pub fn read(path: &Path, hints: &Hints, contents: &mut Contents) -> Result<()> {
         sample_rate_hz: stated_hz,
         center_hz: header.number("FREQ")?.map(|mhz| mhz * 1e6),
         start: start(&header, rate_hz.map_or(0.0, |rate_hz| late_samples as f64 / rate_hz))?,
+        zone_assumed: false,
     };
-    let coordinates = sexagesimal(header.text("RA")).zip(sexagesimal(header.text("DEC")));
-    contents.position = coordinates.and_then(|(ra, dec)| Position::checked(ra, dec));
+    contents.point_at_text("RA", header.text("RA"), header.text("DEC"));
     contents.telescope = header.text("TELESCOPE").into();
     contents.target = header.text("SOURCE").into();
 
@@ -73,7 +76,7 @@ pub fn read(path: &Path, hints: &Hints, contents: &mut Contents) -> Result<()> {
 /// The text ends at the first zero byte, and a comment at the end of its line.
 fn keys(header: &[u8]) -> Cards {
     let text = String::from_utf8_lossy(header.split(|&byte| byte == 0).next().unwrap_or_default());
-    let lines = text.lines().filter_map(|line| {
+    let lines = text.trim_start_matches('\u{feff}').split(['\n', '\r']).filter_map(|line| {
         let (keyword, value) = line.split('#').next()?.trim().split_once(char::is_whitespace)?;
         Some((keyword.to_owned(), value.trim().to_owned()))
     });
@@ -99,7 +102,7 @@ fn header_at(mut file: &File, offset: u64) -> Result<Option<Cards>> {
 }
 
 /// How the samples lie, and the number of channels.
-fn layout(header: &Cards, contents: &mut Contents) -> Result<(Interleaving, u64)> {
+fn layout(header: &Cards, hints: &Hints, contents: &mut Contents) -> Result<(Interleaving, u64)> {
     let [state, order, instrument] = ["STATE", "ORDER", "INSTRUMENT"].map(|key| header.text(key));
     if !["", "Analytic", "Nyquist"].contains(&state) {
         return Err(unusable(format_args!("STATE is {state:?}, and only voltages can be read")));
@@ -128,9 +131,32 @@ fn layout(header: &Cards, contents: &mut Contents) -> Result<(Interleaving, u64)
         encoding: Encoding::little_endian(number),
         lanes: channels * polarisations,
         polarisations,
-        complex: header.count("NDIM", None, 1..=2)? == 2,
+        complex: is_complex(header, channels, hints)?,
     };
     Ok((frames, channels))
+}
+
+/// Where `NDIM` is left out, the rate tells: a channel of width B takes B complex samples a second,
+/// or 2B real ones.
+fn is_complex(header: &Cards, channels: u64, hints: &Hints) -> Result<bool> {
+    if !header.text("NDIM").is_empty() {
+        return Ok(header.count("NDIM", None, 1..=2)? == 2);
+    }
+    let (band_mhz, sample_us) = (header.number("BW")?, header.number("TSAMP")?);
+    let width_by_rate = band_mhz.zip(sample_us).map(|(mhz, us)| (mhz * us).abs() / channels as f64);
+    let is_near =
+        |ratio: f64| width_by_rate.is_some_and(|stated| (stated / ratio - 1.0).abs() < 0.01);
+    match (hints.samples, header.text("STATE")) {
+        (Some(samples), _) => Ok(samples == Samples::Iq),
+        (None, "Analytic") => Ok(true),
+        (None, "Nyquist") => Ok(false),
+        _ if is_near(1.0) => Ok(true),
+        _ if is_near(0.5) => Ok(false),
+        _ => Err(unusable(
+            "the header has no NDIM, and neither STATE nor BW and TSAMP tell whether the samples \
+             are complex: set --samples iq or --samples real",
+        )),
+    }
 }
 
 /// The time of the sample that is `late_s` into the observation.

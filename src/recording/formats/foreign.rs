@@ -1,10 +1,14 @@
 //! Formats that are known and not read. Taken for bare samples, they would give nonsense.
 
-use super::little_endian;
+use super::bytes::little_endian;
 
-const UNPACK: &str = "unpack it first";
-const TO_WAV: &str = "convert it to WAV";
-const TO_SIGMF: &str = "convert it to SigMF";
+const UNPACK: &str = "unpack it first, with gunzip, bunzip2, unxz or unzstd";
+const UNARCHIVE: &str = "unpack it first, with unzip, 7z or tar";
+const TO_WAV: &str = "convert it to WAV with sox or ffmpeg";
+const BY_BASEBAND: &str = "convert it to DADA with the Python package baseband";
+const BY_LSL: &str = "read it with the Python package lsl, and write its samples as .cf32";
+const BY_SIGMF: &str = "convert it with sigmf_convert, of the Python package sigmf";
+const BY_SCIPY: &str = "read it with scipy.io.loadmat, and write its samples as .cf32 with tofile";
 const FETCH: &str = "check the file's name, or fetch it again";
 
 /// A format's name, its suffixes, the bytes that it may begin with, and what to do with it.
@@ -12,20 +16,19 @@ type Format = (&'static str, &'static [&'static str], &'static [&'static [u8]], 
 
 const FORMATS: &[Format] = &[
     ("compressed", &["gz", "bz2", "xz", "zst"], COMPRESSED, UNPACK),
-    ("an archive", &["zip", "7z", "tar"], &[b"PK\x03\x04", b"7z\xbc\xaf\x27\x1c"], UNPACK),
-    ("VDIF", &["vdif"], &[], TO_SIGMF),
-    ("Mark 5B", &["m5b"], &[b"\xed\xde\xad\xab"], TO_SIGMF),
-    ("an LWA recording", &[], &[b"\xde\xc0\xde\x5c"], TO_SIGMF),
-    ("FITS or PSRFITS", &["fits", "sf"], &[b"SIMPLE  ="], "convert it to a SIGPROC filterbank"),
+    ("an archive", &["zip", "7z", "tar"], &[b"PK\x03\x04", b"7z\xbc\xaf\x27\x1c"], UNARCHIVE),
+    ("VDIF", &["vdif"], &[], BY_BASEBAND),
+    ("Mark 5B", &["m5b"], &[b"\xed\xde\xad\xab"], BY_BASEBAND),
+    ("an LWA recording", &[], &[b"\xde\xc0\xde\x5c"], BY_LSL),
     ("SatDump's ZIQ", &["ziq"], &[b"ZIQ_", b"ZIQ2"], "have SatDump convert it to cs16"),
-    ("MIDAS BLUE", &[], &[b"BLUEEEEI", b"BLUEIEEE"], TO_SIGMF),
+    ("MIDAS BLUE", &[], &[b"BLUEEEEI", b"BLUEIEEE"], BY_SIGMF),
     ("a NumPy array", &["npy"], &[b"\x93NUMPY"], "write its samples with tofile"),
-    ("MATLAB data", &["mat"], &[b"MATLAB "], TO_SIGMF),
+    ("MATLAB data", &["mat"], &[b"MATLAB "], BY_SCIPY),
     (
         "a packet capture (pcap)",
         &["pcap", "pcapng"],
         PACKETS,
-        "take the samples out of the packets",
+        "take the samples out of the packets, as with tshark",
     ),
     ("a SigMF collection", &["sigmf-collection"], &[], "name its .sigmf-meta files"),
     ("FLAC", &["flac"], &[b"fLaC"], TO_WAV),
@@ -37,6 +40,12 @@ const FORMATS: &[Format] = &[
     ("a picture", &[], &[b"\x89PNG", b"\xff\xd8\xff\xe0\0\x10JFIF"], FETCH),
     ("a web page", &[], &[b"<!DOCTYPE", b"<!doctype", b"<html"], FETCH),
     ("a Git LFS pointer", &[], &[b"version https://git-lfs"], "fetch the file with git lfs pull"),
+    (
+        "a table of hits, as turboSETI writes",
+        &[],
+        &[b"# ------------"],
+        "name the recording instead",
+    ),
     ("a work unit", &[], &[b"<workunit"], "search it with `waterhole run`"),
 ];
 const COMPRESSED: &[&[u8]] = &[b"\x1f\x8b\x08", b"BZh91AY", b"\xfd7zXZ\0", b"\x28\xb5\x2f\xfd"];
@@ -50,7 +59,7 @@ pub fn refusal(head: &[u8], suffix: &str) -> Option<String> {
     };
     let (name, remedy) = match FORMATS.iter().find(is_it) {
         Some(&(name, _, _, remedy)) => (name, remedy),
-        None if is_vdif(head) => ("VDIF", TO_SIGMF),
+        None if is_vdif(head) => ("VDIF", BY_BASEBAND),
         None if holds(b"rx_rate") => {
             ("GNU Radio's file with metadata", "record with detached headers")
         }

@@ -3,8 +3,8 @@
 use std::path::Path;
 use std::sync::Arc;
 
+use super::contents::{Contents, MOST_CHANNELS};
 use super::timeline::{Stretch, Timeline};
-use super::{Contents, MOST_CHANNELS};
 use crate::error::Result;
 use crate::recording::encoding::{Encoding, Lane};
 use crate::recording::{Hints, Samples, Stream, unreadable, unusable};
@@ -53,6 +53,12 @@ impl Interleaving {
         Ok(Self { encoding, lanes, polarisations: 1 + u64::from(hints.dual_polarisation), complex })
     }
 
+    /// Names the format, with the type of its samples.
+    pub fn describe(self, container: &str, contents: &mut Contents) {
+        let kind = if self.complex { "I/Q" } else { "real" };
+        contents.format = format!("{container}, {} {kind}", self.encoding);
+    }
+
     /// The bytes of one instant.
     pub fn frame_bytes(self) -> u64 {
         self.lanes * (1 + u64::from(self.complex)) * self.encoding.bits() / 8
@@ -92,7 +98,7 @@ impl Interleaving {
     ) -> Result<()> {
         let bytes = path.metadata().map_err(unreadable)?.len().saturating_sub(offset);
         self.warn_of_part_sample(bytes, contents);
-        contents.describe(self, container);
+        self.describe(container, contents);
         let mut timeline = Timeline::new(path, self.frame_bytes());
         timeline.push(offset, bytes, 0.0, 0.0)?;
         self.fill(timeline.finish("", None, &mut contents.warnings), contents)

@@ -1,97 +1,73 @@
 //! The file formats. Each reader finds where the samples lie, and what the headers say of them.
 
+mod array;
 mod auxi;
 mod bare;
-mod bitshuffle;
+mod bytes;
 mod cards;
 mod claims;
+mod contents;
 mod dada;
 mod foreign;
 mod guppi;
 mod hdf5;
+mod ifs;
 mod interleaving;
 mod kiwi;
 mod name;
+mod presto;
 mod probe;
+mod psrfits;
 mod sdriq;
 mod sigmf;
+mod sign;
 mod sigproc;
 mod spectra;
+mod time;
 mod timeline;
 mod wav;
 
-use std::fs::File;
-use std::io::Read;
-use std::path::{Path, PathBuf};
+use std::path::Path;
 
-use jiff::{SignedDuration, Timestamp};
+pub use claims::{Claims, settle};
+pub use contents::Contents;
+pub use name::claims_in_name;
 
-pub use bare::BareFormat;
-pub use claims::settle;
-pub use name::Clues;
-
-use super::{Filterbank, Hints, Motion, Position, Stream, unreadable, unusable};
+use super::{BareFormat, Hints, unreadable, unusable};
 use crate::error::Result;
-use crate::units::SECONDS_PER_DAY;
-use claims::Claims;
+use bytes::{head, suffix};
 use interleaving::Interleaving;
 
-/// The most interleaved channels, or channels of a GUPPI block.
-const MOST_CHANNELS: u64 = 1 << 16;
 /// So much of a file tells its format. It holds three frames of VDIF.
 const HEAD_BYTES: u64 = 1 << 17;
 
-/// What a recording's files say.
-#[derive(Debug, Default)]
-pub struct Contents {
-    pub name: String,
-    pub files: Vec<PathBuf>,
-    pub format: String,
-    pub telescope: String,
-    pub target: String,
-    pub header: Claims,
-    pub position: Option<Position>,
-    pub beam_degrees: Option<f64>,
-    pub motion: Option<Motion>,
-    pub reference_dm: Option<f64>,
-    pub barycentric: bool,
-    pub streams: Vec<Stream>,
-    pub filterbank: Option<Filterbank>,
-    pub warnings: Vec<String>,
-    pub obstacle: Option<String>,
-}
-
-impl Contents {
-    /// Fills itself from a file. After an error, it still has the warnings that led up to it.
-    pub fn read(&mut self, path: &Path, hints: &Hints) -> Result<()> {
-        self.name = path.file_stem().unwrap_or_default().to_string_lossy().into_owned();
-        self.files = vec![path.to_owned()];
-        let container = Container::of(path, hints.format)?;
-        match container {
-            Container::Bare(format) => bare::read(path, format, hints, self)?,
-            Container::Dada => dada::read(path, hints, self)?,
-            Container::Guppi => guppi::read(path, hints, self)?,
-            Container::Hdf5 => hdf5::read(path, hints, self)?,
-            Container::Sdriq => sdriq::read(path, hints, self)?,
-            Container::Sigmf => sigmf::read(path, hints, self)?,
-            Container::Sigproc => sigproc::read(path, hints, self)?,
-            Container::Wav => wav::read(path, hints, self)?,
-        }
-        let is_bare = matches!(container, Container::Bare(_));
-        if hints.format.is_some() && !is_bare {
-            self.warnings.push(format!("--format is not used: the header says {}", self.format));
-        }
-        if hints.verify && container != Container::Sigmf {
-            self.warnings.push("--verify checks nothing: only SigMF holds a checksum".into());
-        }
-        probe::examine(self, is_bare && hints.format.is_some())
+/// Fills `contents` from a file. After an error, they still have the warnings that led up to it.
+pub fn read(path: &Path, hints: &Hints, contents: &mut Contents) -> Result<()> {
+    contents.name = path.file_stem().unwrap_or_default().to_string_lossy().into_owned();
+    contents.files = vec![path.to_owned()];
+    let container = Container::of(path, hints.format)?;
+    match container {
+        Container::Bare(format) => bare::read(path, format, hints, contents)?,
+        Container::Dada => dada::read(path, hints, contents)?,
+        Container::Guppi => guppi::read(path, hints, contents)?,
+        Container::Hdf5 => hdf5::read(path, hints, contents)?,
+        Container::Presto => presto::read(path, hints, contents)?,
+        Container::Psrfits => psrfits::read(path, hints, contents)?,
+        Container::Sdriq => sdriq::read(path, hints, contents)?,
+        Container::Sigmf => sigmf::read(path, hints, contents)?,
+        Container::Sigproc => sigproc::read(path, hints, contents)?,
+        Container::Wav => wav::read(path, hints, contents)?,
     }
-
-    /// Names the format, with the type of its samples.
-    fn describe(&mut self, frames: Interleaving, container: &str) {
-        let kind = if frames.complex { "I/Q" } else { "real" };
-        self.format = format!("{container}, {} {kind}", frames.encoding);
+    let is_bare = matches!(container, Container::Bare(_));
+    if hints.format.is_some() && !is_bare {
+        contents
+            .warnings
+            .push(format!("--format is not used: the header says {}", contents.format));
     }
+    if hints.verify && container != Container::Sigmf {
+        contents.warnings.push("--verify checks nothing: only SigMF holds a checksum".into());
+    }
+    probe::examine(contents, is_bare && hints.format.is_some())
 }
 
 #[derive(Clone, Copy, PartialEq)]
@@ -100,6 +76,8 @@ enum Container {
     Dada,
     Guppi,
     Hdf5,
+    Presto,
+    Psrfits,
     Sdriq,
     Sigmf,
     Sigproc,
@@ -125,9 +103,11 @@ impl Container {
         match suffix.as_str() {
             "sigmf" | "sigmf-meta" => Ok(Self::Sigmf),
             "sigmf-data" if format.is_none() => Ok(Self::Sigmf),
+            "inf" => Ok(Self::Presto),
             _ if wav::begins(&head) => Ok(Self::Wav),
             _ if sigproc::begins(&head) => Ok(Self::Sigproc),
             _ if hdf5::begins(&head) => Ok(Self::Hdf5),
+            _ if psrfits::begins(&head) => Ok(Self::Psrfits),
             _ if head.get(..cards::CARD_BYTES as usize).is_some_and(cards::is_card) => {
                 Ok(Self::Guppi)
             }
@@ -135,11 +115,18 @@ impl Container {
             _ if dada::begins(&head[..head.len().min(dada::USUAL_HEADER_BYTES as usize)]) => {
                 Ok(Self::Dada)
             }
+            // `.dat` is also a common suffix of bare I/Q.
+            "dat" if format.is_none() && presto::has_inf(path) => Ok(Self::Presto),
             "sdriq" => Ok(Self::Sdriq),
             "dada" => Ok(Self::Dada),
             "fil" | "tim" => lacks("a SIGPROC filterbank: it does not begin with HEADER_START"),
             "h5" | "hdf5" => lacks("an HDF5 filterbank: it lacks HDF5's signature"),
-            _ => format.or_else(|| BareFormat::of_name(path)).map(Self::Bare).ok_or_else(|| {
+            "fits" | "sf" => lacks("PSRFITS: it does not begin with FITS's SIMPLE card"),
+            "dat" if format.is_none() => Err(unusable(
+                "the file has no header that is known: if it is PRESTO's time series, put its .inf \
+                 beside it, and if it is bare I/Q, set --format to cu8, cs8, cs16 or cf32",
+            )),
+            _ => format.or_else(|| bare::format_in_name(path)).map(Self::Bare).ok_or_else(|| {
                 unusable(
                     "the file has no header that is known, and its name does not tell the type of \
                      its samples: if they are bare I/Q, set --format to cu8, cs8, cs16 or cf32",
@@ -152,35 +139,4 @@ impl Container {
 /// Whether a file begins as one of the formats that are more than bare samples.
 pub fn has_header(path: &Path) -> bool {
     Container::of(path, Some(BareFormat::Cu8)).is_ok_and(|kind| !matches!(kind, Container::Bare(_)))
-}
-
-/// The start of a file.
-fn head(path: &Path, most_bytes: u64) -> Result<Vec<u8>> {
-    let mut head = Vec::new();
-    let read = File::open(path).and_then(|file| file.take(most_bytes).read_to_end(&mut head));
-    read.map_err(unreadable).map(|_| head)
-}
-
-/// The number in up to eight bytes.
-fn little_endian(bytes: &[u8]) -> u64 {
-    bytes.iter().rfold(0, |value, &byte| value << 8 | u64::from(byte))
-}
-
-/// A modified Julian date, and some seconds more. They are added one by one to keep their digits.
-/// Writers that do not know the date put zero.
-fn time_of_mjd(mjd: f64, seconds: &[f64]) -> Option<Timestamp> {
-    const UNIX_EPOCH_MJD: f64 = 40_587.0;
-    let days = [mjd.trunc() - UNIX_EPOCH_MJD, mjd.fract()].map(|days| days * SECONDS_PER_DAY);
-    after_1970(&[&days, seconds].concat()).filter(|_| mjd > 0.0)
-}
-
-fn after_1970(seconds: &[f64]) -> Option<Timestamp> {
-    let add = |time: Timestamp, &seconds| {
-        time.checked_add(SignedDuration::try_from_secs_f64(seconds).ok()?).ok()
-    };
-    seconds.iter().try_fold(Timestamp::UNIX_EPOCH, add)
-}
-
-fn suffix(path: &Path) -> String {
-    path.extension().unwrap_or_default().to_string_lossy().to_lowercase()
 }

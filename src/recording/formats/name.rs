@@ -25,40 +25,31 @@ const TIME_FORMATS: [(&str, bool); 10] = [
 const LOWEST_RTL_HZ: f64 = 24e6;
 
 /// The facts in a name. A bare number counts only where a known program puts one.
-#[derive(Debug, Default, PartialEq)]
-pub struct Clues {
-    pub claims: Claims,
-    /// Whether the program that names files so always gives the time in UTC.
-    pub is_utc: bool,
-}
-
-impl Clues {
-    pub fn in_name(path: &Path) -> Self {
-        let stem = path.file_stem().unwrap_or_default().to_string_lossy();
-        let name = stem.to_lowercase();
-        let words: Vec<&str> = name.split(['_', ' ']).collect();
-        let (center_hz, sample_rate_hz) = match words[..] {
-            ["gqrx", _, _, center, rate, "fc"] => (plain(center), plain(rate)),
-            // KiwiSDR's recorder
-            [time, center, .., "iq"] if time_in(time).is_some() && plain(center).is_some() => {
-                (plain(center), None)
-            }
-            // rtl_433. In any other name, `3m` is likelier the size of a dish.
-            [.., center, rate] if center.ends_with('m') && rate.ends_with('k') => {
-                let is_numbered = words[0].strip_prefix('g').and_then(plain).is_some();
-                let is_mega = stem.contains(&center.to_uppercase());
-                let is_tuning = |&hz: &f64| is_numbered || is_mega && hz >= LOWEST_RTL_HZ;
-                (scaled(center).filter(is_tuning), scaled(rate))
-            }
-            _ => {
-                osmocom(&name).unwrap_or_else(|| (only_one(&words, "hz"), only_one(&words, "sps")))
-            }
-        };
-        let time = time_in(&name);
-        Self {
-            claims: Claims { sample_rate_hz, center_hz, start: time.map(|(time, _)| time) },
-            is_utc: time.is_some_and(|(_, is_utc)| is_utc),
+pub fn claims_in_name(path: &Path) -> Claims {
+    let stem = path.file_stem().unwrap_or_default().to_string_lossy();
+    let name = stem.to_lowercase();
+    let words: Vec<&str> = name.split(['_', ' ']).collect();
+    let (center_hz, sample_rate_hz) = match words[..] {
+        ["gqrx", _, _, center, rate, "fc"] => (plain(center), plain(rate)),
+        // KiwiSDR's recorder
+        [time, center, .., "iq"] if time_in(time).is_some() && plain(center).is_some() => {
+            (plain(center), None)
         }
+        // rtl_433. In any other name, `3m` is likelier the size of a dish.
+        [.., center, rate] if center.ends_with('m') && rate.ends_with('k') => {
+            let is_numbered = words[0].strip_prefix('g').and_then(plain).is_some();
+            let is_mega = stem.contains(&center.to_uppercase());
+            let is_tuning = |&hz: &f64| is_numbered || is_mega && hz >= LOWEST_RTL_HZ;
+            (scaled(center).filter(is_tuning), scaled(rate))
+        }
+        _ => osmocom(&name).unwrap_or_else(|| (only_one(&words, "hz"), only_one(&words, "sps"))),
+    };
+    let time = time_in(&name);
+    Claims {
+        sample_rate_hz,
+        center_hz,
+        start: time.map(|(time, _)| time),
+        zone_assumed: time.is_some_and(|(_, is_utc)| !is_utc),
     }
 }
 
@@ -146,8 +137,8 @@ mod tests {
             ("scan_1420_2400000.cu8", None, None, None),
             ("scan_2020813_65220.cu8", None, None, None),
         ] {
-            let claims = Claims { sample_rate_hz, center_hz, start };
-            assert_eq!(Clues::in_name(Path::new(name)).claims, claims, "{name}");
+            let claims = claims_in_name(Path::new(name));
+            assert_eq!(claims, Claims { sample_rate_hz, center_hz, start, ..claims }, "{name}");
         }
     }
 }

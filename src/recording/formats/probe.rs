@@ -1,10 +1,10 @@
 //! A look at the samples themselves, for what no header admits: the wrong sign, numbers that are
-//! not numbers, and a receiver that gave nothing.
+//! not numbers, bytes that were taken for text, and a receiver that gave nothing.
 
 use std::fs::File;
-use std::io::{Read, Seek, SeekFrom};
 
 use super::Contents;
+use super::bytes::read_at;
 use crate::error::Result;
 use crate::math::Complex32;
 use crate::recording::encoding::{Encoding, Lane};
@@ -15,6 +15,9 @@ use crate::text::counted;
 /// A recording of up to 4 MiB is looked at whole.
 const PROBES: u64 = 64;
 const PROBE_BYTES: u64 = 1 << 16;
+/// Where bytes of 10 are rare, so are those of 13, and hardly one 10 in a hundred follows a 13. So
+/// many, with no exception, are then no chance.
+const SURE_LINE_ENDS: usize = 4;
 
 /// What the probes hold. The numbers of all streams are taken together, in pairs.
 #[derive(Default)]
@@ -28,6 +31,9 @@ struct Census {
     is_live: bool,
     /// The numbers in each quarter of their range, but for those at its very ends.
     quarters: [usize; 4],
+    /// The bytes of value 10 that follow a 13, and those that do not.
+    line_ends: usize,
+    lone_line_feeds: usize,
     is_whole: bool,
 }
 
@@ -64,6 +70,15 @@ pub fn examine(contents: &mut Contents, is_type_chosen: bool) -> Result<()> {
             .push(format!("samples that are NaN or infinite, in {places}{more}, are replaced"));
         contents.streams.iter().for_each(|stream| stream.mark_faults_as_told());
     }
+    if census.line_ends > 0 && census.lone_line_feeds == 0 {
+        let fault = "every byte of 10 has a 13 before it, as when samples are piped or copied in \
+                     text mode, and each extra byte exchanges I and Q: take them out with \
+                     `dos2unix --force`, or have the recorder write straight to a file";
+        match census.line_ends {
+            ..SURE_LINE_ENDS => contents.warnings.push(fault.into()),
+            _ => contents.obstacle = Some(fault.into()),
+        }
+    }
     if !census.varies && census.pairs > 1 {
         let which = if census.is_whole { "every sample" } else { "every sample looked at" };
         let value = if census.is_live { "the same" } else { "zero" };
@@ -92,10 +107,8 @@ impl Census {
                 let within = (next - passed) / pair_bytes * pair_bytes;
                 let len = PROBE_BYTES.min(extent.bytes - within);
                 bytes.resize(len as usize, 0);
-                let mut file = File::open(&extent.file).map_err(unreadable)?;
-                file.seek(SeekFrom::Start(extent.offset + within))
-                    .and_then(|_| file.read_exact(&mut bytes))
-                    .map_err(unreadable)?;
+                let file = File::open(&extent.file).map_err(unreadable)?;
+                read_at(&file, extent.offset + within, &mut bytes)?;
                 census.add(&bytes, encoding);
                 next = if census.is_whole { passed + within + len } else { next + step };
             }
@@ -105,6 +118,12 @@ impl Census {
     }
 
     fn add(&mut self, bytes: &[u8], encoding: Encoding) {
+        for place in memchr::memchr_iter(b'\n', bytes).filter(|&place| place > 0) {
+            match bytes[place - 1] {
+                b'\r' => self.line_ends += 1,
+                _ => self.lone_line_feeds += 1,
+            }
+        }
         let mut pairs = vec![Complex32::ZERO; 4 * bytes.len() / encoding.bits() as usize];
         encoding.decode(bytes, Lane::interleaved(0, 1, true), &mut pairs);
         self.pairs += pairs.len();

@@ -7,7 +7,8 @@ use std::path::Path;
 
 use jiff::Timestamp;
 
-use super::{Claims, Contents, Interleaving, head, little_endian};
+use super::bytes::{head, little_endian};
+use super::{Claims, Contents, Interleaving};
 use crate::error::Result;
 use crate::recording::encoding::{Encoding, Number};
 use crate::recording::{Hints, unusable};
@@ -44,6 +45,7 @@ pub fn read(path: &Path, hints: &Hints, contents: &mut Contents) -> Result<()> {
         sample_rate_hz: Some(little_endian(&header[..4]) as f64),
         center_hz: Some(little_endian(&header[4..12]) as f64).filter(|&hz| hz > 0.0),
         start,
+        zone_assumed: false,
     };
     let frames = Interleaving::new(Encoding::little_endian(number), 2, true, hints, contents)?;
     frames.fill_with_rest("SDRangel sdriq", path, HEADER_BYTES as u64, contents)

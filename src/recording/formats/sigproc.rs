@@ -1,68 +1,77 @@
 //! SIGPROC filterbanks and time series: keys and their values, then spectra in order of time.
 
-use std::fs::File;
-use std::io::{Read, Seek, SeekFrom};
-use std::ops::Range;
-use std::path::{Path, PathBuf};
+use std::path::Path;
 
-use super::spectra::{Axes, CHANNELS, IFS, Keys};
-use super::{Contents, head};
-use crate::error::Result;
-use crate::recording::filterbank::Table;
-use crate::recording::{Hints, Position, unreadable, unusable};
-use crate::text::general;
+use super::array::{Array, Axes, Cell, Contiguous, Kind, sample};
+use super::bytes::head;
+use super::spectra::{CHANNELS, IFS, Keys, accept_cut_off};
+use super::{Contents, sign};
+use crate::error::{Error, Result};
+use crate::recording::{Hints, unreadable, unusable};
 
-const MOST_HEADER_BYTES: u64 = 1 << 16;
-/// Short rows are read together, up to this many bytes at once.
-const BATCH_BYTES: u64 = 1 << 18;
-/// The `data_type` of a dedispersed time series. A filterbank's is 1, or 0 from some writers.
-const TIME_SERIES: usize = 2;
+const USUAL_HEADER_BYTES: u64 = 1 << 16;
+/// A header that lists its channels takes 20 bytes for each. This has room for a million.
+const MOST_HEADER_BYTES: u64 = 1 << 25;
+/// The length of SIGPROC's own buffer for a key.
+const MOST_KEY_BYTES: usize = 80;
 
 pub fn begins(head: &[u8]) -> bool {
     head.starts_with(b"\x0c\0\0\0HEADER_START")
 }
 
 pub fn read(path: &Path, hints: &Hints, contents: &mut Contents) -> Result<()> {
-    let head = head(path, MOST_HEADER_BYTES)?;
-    let mut header = Header { rest: &head };
+    let mut start = head(path, USUAL_HEADER_BYTES)?;
+    if memchr::memmem::find(&start, b"FREQUENCY_START").is_some() {
+        start = head(path, MOST_HEADER_BYTES)?;
+    }
+    let mut header = Header { rest: &start };
     let keys = header.keys()?;
-    let offset = (head.len() - header.rest.len()) as u64;
-    let is_series = keys.count("data_type", Some(1), 0..=TIME_SERIES)? == TIME_SERIES;
-    // A time series may keep the channel count of the filterbank that it was made from.
-    let channels = if is_series { 1 } else { keys.count("nchans", None, CHANNELS)? };
-    let ifs = keys.count("nifs", Some(1), IFS)?;
-    let cell = Cell::of(&keys)?;
-    let row_bits = channels as u64 * ifs as u64 * cell.bits();
-    let bits = 8 * path.metadata().map_err(unreadable)?.len().saturating_sub(offset);
-    let axes = Axes { rows: (bits / row_bits) as usize, ifs, channels };
-
-    let stated_rows = keys.get("nsamples").unwrap_or(0.0);
-    if axes.rows > 0 && (bits % row_bits >= 8 || stated_rows > axes.rows as f64) {
-        let fault = format!("the file is cut off after {} whole spectra", axes.rows);
-        if !hints.allow_cut_off {
-            return Err(unusable(fault + ": fetch it again, or set --allow-cut-off to use those"));
+    let offset = (start.len() - header.rest.len()) as u64;
+    let (kind, channels) = match keys.count("data_type", Some(1), 0..=255)? {
+        0 | 1 => ("filterbank", keys.count("nchans", None, CHANNELS)?),
+        // A time series may keep the channel count of the filterbank that it was made from.
+        2 => ("time series", 1),
+        6 => ("sub-bands", keys.count("nchans", None, CHANNELS)?),
+        other => {
+            return Err(unusable(format_args!(
+                "data_type is {other}, and only filterbanks (1), time series (2) and sub-bands (6) \
+                 can be searched, not folded profiles or Fourier spectra"
+            )));
         }
-        contents.warnings.push(fault + ", and is used up to there");
+    };
+    let axes = Axes { rows: 0, ifs: keys.count("nifs", Some(1), IFS)?, channels };
+    let mut array = Array { axes, cell: cell(&keys)? };
+    let bits = 8 * path.metadata().map_err(unreadable)?.len().saturating_sub(offset);
+    let rows = (bits / array.row_bits()) as usize;
+    array.axes.rows = rows;
+    let stated_rows = keys.get("nsamples").unwrap_or(0.0);
+    if rows > 0 && (bits % array.row_bits() >= 8 || stated_rows > rows as f64) {
+        accept_cut_off(rows, hints, contents)?;
     }
 
-    let kind = if is_series { "time series" } else { "filterbank" };
-    contents.format = format!("SIGPROC {kind}, {}-bit", cell.bits());
-    if let Some(dm) = keys.get("refdm").filter(|&dm| dm > 0.0) {
-        contents.format += &format!(", dedispersed at DM {}", general(dm, 6));
+    let mut table = Contiguous { path: path.to_owned(), offset, array };
+    contents.format = format!("SIGPROC {kind}, {}-bit", array.cell.bits);
+    if rows > 0 && matches!(array.cell.bits, 8 | 16) {
+        let shown = sign::shown_by(&sample(array.axes, &table, 0)?, array.cell.bits);
+        // Only a negative `signed` means one thing to all writers.
+        let stated = keys.get("signed").filter(|&signed| signed < 0.0).map(|_| Kind::Signed);
+        if shown.or(stated) == Some(Kind::Signed) {
+            table.array.cell.kind = Kind::Signed;
+            contents.format += " signed";
+        }
     }
-    contents.position = keys
-        .coordinates()
-        .and_then(|[ra, dec]| Position::checked(packed_sexagesimal(ra), packed_sexagesimal(dec)));
-    let table = Spectra { path: path.to_owned(), offset, axes, cell };
-    keys.describe(axes, Box::new(table), hints, contents)
+    keys.describe(array.axes, Box::new(table), hints, contents)
 }
 
-/// The value of ddmmss.s, in its first unit.
-fn packed_sexagesimal(packed: f64) -> f64 {
-    let size = packed.abs();
-    let whole = (size / 1e4).floor();
-    let minutes = (size % 1e4 / 100.0).floor();
-    (whole + minutes / 60.0 + size % 100.0 / 3600.0).copysign(packed)
+/// Integers count as unsigned until their samples have been seen.
+fn cell(keys: &Keys) -> Result<Cell> {
+    let bits = keys.count("nbits", None, 1..=32)? as u64;
+    let kind = match bits {
+        1 | 2 | 4 | 8 | 16 => Kind::Unsigned,
+        32 => Kind::Float,
+        _ => return Err(unusable(format_args!("nbits is {bits}, not 1, 2, 4, 8, 16 or 32"))),
+    };
+    Ok(Cell { kind, bits, high_first: false })
 }
 
 /// The part of the header that is still to be read.
@@ -71,43 +80,54 @@ struct Header<'a> {
 }
 
 impl Header<'_> {
-    /// A value does not give its length, so every key must be known.
     fn keys(&mut self) -> Result<Keys> {
         let mut keys = Keys::default();
+        let mut centers_mhz = Vec::new();
         loop {
             let key = self.text()?;
-            let number = match key.as_str() {
-                "HEADER_START" => continue,
-                "HEADER_END" => return Ok(keys),
-                "source_name" => {
-                    keys.source_name = self.text()?;
-                    continue;
-                }
-                "rawdatafile" => {
-                    self.text()?;
-                    continue;
-                }
+            match key.as_str() {
+                "HEADER_END" => break,
+                "source_name" => keys.source_name = self.text()?,
+                "rawdatafile" => _ = self.text()?,
                 "telescope_id" | "machine_id" | "data_type" | "barycentric" | "pulsarcentric"
                 | "nbits" | "nsamples" | "nchans" | "nifs" | "nbeams" | "ibeam" | "nbins"
-                | "nfpc" => f64::from(i32::from_le_bytes(self.bytes()?)),
+                | "nfpc" => keys.set(&key, i32::from_le_bytes(self.bytes()?).into()),
                 "az_start" | "za_start" | "src_raj" | "src_dej" | "tstart" | "tsamp" | "fch1"
-                | "foff" | "refdm" | "refrf" | "period" => f64::from_le_bytes(self.bytes()?),
-                "signed" => f64::from(i8::from_le_bytes(self.bytes()?)),
-                "FREQUENCY_START" => {
-                    return Err(unusable(
-                        "the header lists each channel's frequency, and only evenly spaced \
-                         channels (fch1 and foff) can be searched",
-                    ));
+                | "foff" | "refdm" | "refrf" | "period" => {
+                    keys.set(&key, f64::from_le_bytes(self.bytes()?));
                 }
-                _ => return Err(unusable(format_args!("the header has an unknown key, {key:?}"))),
-            };
-            keys.numbers.insert(key, number);
+                "fchannel" => centers_mhz.push(f64::from_le_bytes(self.bytes()?)),
+                "signed" => {
+                    keys.set(&key, i8::from_le_bytes(self.bytes()?).into());
+                    // It has one byte from most writers, and four from some.
+                    self.skip_to_key()?;
+                }
+                _ => self.skip_to_key()?,
+            }
         }
+        if !centers_mhz.is_empty() {
+            keys.set_frequencies(&centers_mhz)?;
+            keys.numbers.entry("nchans".into()).or_insert(centers_mhz.len() as f64);
+        }
+        Ok(keys)
+    }
+
+    /// A value does not give its length, so that of an unknown key ends where the next key begins:
+    /// at a small length, with that many letters after it. A value that is a word passes for one
+    /// more unknown key, which does no harm.
+    fn skip_to_key(&mut self) -> Result<()> {
+        let is_key = |bytes: &[u8]| {
+            let (len, rest) = bytes.split_first_chunk()?;
+            let len = Some(u32::from_le_bytes(*len) as usize)
+                .filter(|len| (2..=MOST_KEY_BYTES).contains(len))?;
+            Some(rest.get(..len)?.iter().all(|&byte| byte.is_ascii_alphanumeric() || byte == b'_'))
+        };
+        let next = (0..self.rest.len()).find(|&place| is_key(&self.rest[place..]) == Some(true));
+        self.take(next.ok_or_else(endless)?).map(drop)
     }
 
     fn take(&mut self, len: usize) -> Result<&[u8]> {
-        let cut_off = || unusable("the file is cut off or damaged: its header has no HEADER_END");
-        self.rest.split_off(..len).ok_or_else(cut_off)
+        self.rest.split_off(..len).ok_or_else(endless)
     }
 
     fn bytes<const N: usize>(&mut self) -> Result<[u8; N]> {
@@ -120,132 +140,6 @@ impl Header<'_> {
     }
 }
 
-/// How one power is stored.
-#[derive(Clone, Copy, Debug)]
-enum Cell {
-    /// So many bits, with the first of a byte in its lowest.
-    Packed(u8),
-    U8,
-    I8,
-    U16,
-    F32,
-}
-
-impl Cell {
-    fn of(keys: &Keys) -> Result<Self> {
-        Ok(match keys.count("nbits", None, 1..=32)? {
-            bits @ (1 | 2 | 4) => Self::Packed(bits as u8),
-            8 if keys.get("signed").is_some_and(|signed| signed > 0.0) => Self::I8,
-            8 => Self::U8,
-            16 => Self::U16,
-            32 => Self::F32,
-            bits => {
-                return Err(unusable(format_args!("nbits is {bits}, not 1, 2, 4, 8, 16 or 32")));
-            }
-        })
-    }
-
-    fn bits(self) -> u64 {
-        match self {
-            Self::Packed(bits) => bits.into(),
-            Self::U8 | Self::I8 => 8,
-            Self::U16 => 16,
-            Self::F32 => 32,
-        }
-    }
-
-    /// Appends `count` powers, from a bit of `bytes` on.
-    fn decode(self, bytes: &[u8], first_bit: usize, count: usize, values: &mut Vec<f32>) {
-        let whole = &bytes[first_bit / 8..];
-        match self {
-            Self::Packed(bits) => {
-                values.extend(unpacked(bytes, first_bit, count, bits).map(f32::from))
-            }
-            Self::U8 => values.extend(whole[..count].iter().map(|&byte| f32::from(byte))),
-            Self::I8 => values.extend(whole[..count].iter().map(|&byte| f32::from(byte as i8))),
-            Self::U16 => {
-                let words = whole.as_chunks().0[..count].iter();
-                values.extend(words.map(|&word| f32::from(u16::from_le_bytes(word))));
-            }
-            Self::F32 => {
-                values.extend(whole.as_chunks().0[..count].iter().copied().map(f32::from_le_bytes));
-            }
-        }
-    }
-}
-
-/// `count` numbers of so many `bits`, from a bit of `bytes` on.
-fn unpacked(bytes: &[u8], first_bit: usize, count: usize, bits: u8) -> impl Iterator<Item = u8> {
-    (0..count).map(move |index| {
-        let bit = first_bit + index * usize::from(bits);
-        (bytes[bit / 8] >> (bit % 8)) & ((1 << bits) - 1)
-    })
-}
-
-#[derive(Debug)]
-struct Spectra {
-    path: PathBuf,
-    /// The length of the header.
-    offset: u64,
-    axes: Axes,
-    cell: Cell,
-}
-
-impl Table for Spectra {
-    fn read(&self, rows: Range<usize>, if_index: usize, columns: Range<usize>) -> Result<Vec<f32>> {
-        self.read_as(rows, if_index, columns, Cell::decode)
-    }
-
-    fn has_bytes(&self) -> bool {
-        matches!(self.cell, Cell::Packed(_) | Cell::U8)
-    }
-
-    fn read_bytes(
-        &self,
-        rows: Range<usize>,
-        if_index: usize,
-        columns: Range<usize>,
-    ) -> Result<Vec<u8>> {
-        self.read_as(rows, if_index, columns, |cell, bytes, first_bit, count, values| match cell {
-            Cell::Packed(bits) => values.extend(unpacked(bytes, first_bit, count, bits)),
-            _ => values.extend(&bytes[first_bit / 8..][..count]),
-        })
-    }
-}
-
-impl Spectra {
-    /// A rectangle, through a function like [`Cell::decode`].
-    fn read_as<T>(
-        &self,
-        rows: Range<usize>,
-        if_index: usize,
-        columns: Range<usize>,
-        decode: impl Fn(Cell, &[u8], usize, usize, &mut Vec<T>),
-    ) -> Result<Vec<T>> {
-        let Axes { ifs, channels, .. } = self.axes;
-        let if_bits = channels as u64 * self.cell.bits();
-        let row_bits = ifs as u64 * if_bits;
-        let bit_at = |row: usize, column: usize| {
-            row as u64 * row_bits + if_index as u64 * if_bits + column as u64 * self.cell.bits()
-        };
-        let batch_rows = (8 * BATCH_BYTES / row_bits).max(1) as usize;
-        let mut file = File::open(&self.path).map_err(unreadable)?;
-        let mut values = Vec::with_capacity(rows.len() * columns.len());
-        let mut bytes = Vec::new();
-        for first in rows.clone().step_by(batch_rows) {
-            let end = rows.end.min(first + batch_rows);
-            let first_byte = bit_at(first, columns.start) / 8;
-            bytes.resize((bit_at(end - 1, columns.end).div_ceil(8) - first_byte) as usize, 0);
-            file.seek(SeekFrom::Start(self.offset + first_byte))
-                .and_then(|_| file.read_exact(&mut bytes))
-                .map_err(unreadable)?;
-            // Whole rows follow each other with no gap.
-            let at_once = if columns.len() == ifs * channels { end - first } else { 1 };
-            for row in (first..end).step_by(at_once) {
-                let first_bit = (bit_at(row, columns.start) - 8 * first_byte) as usize;
-                decode(self.cell, &bytes, first_bit, at_once * columns.len(), &mut values);
-            }
-        }
-        Ok(values)
-    }
+fn endless() -> Error {
+    unusable("the file is cut off or damaged: its header has no HEADER_END")
 }

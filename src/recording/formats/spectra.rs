@@ -1,12 +1,16 @@
-//! What SIGPROC's keys say of a filterbank. Both `.fil` and `.h5` files use them.
+//! What SIGPROC's keys say of a filterbank. Both `.fil` and `.h5` files use them, and the other
+//! formats of powers put their own headers in these terms.
 
 use std::collections::HashMap;
 use std::ops::RangeInclusive;
 
-use super::{Contents, time_of_mjd};
+use super::array::Axes;
+use super::time::time_of_mjd;
+use super::{Contents, ifs};
 use crate::error::Result;
 use crate::recording::filterbank::{Filterbank, Table};
-use crate::recording::{Hints, unusable};
+use crate::recording::{Hints, Position, unusable};
+use crate::text::general;
 
 const GREEN_BANK: f64 = 6.0;
 const GREEN_BANK_COARSE_HZ: f64 = 2_929_687.5;
@@ -20,19 +24,44 @@ pub const IFS: RangeInclusive<usize> = 1..=64;
 pub struct Keys {
     pub numbers: HashMap<String, f64>,
     pub source_name: String,
-}
-
-/// The size of a table.
-#[derive(Clone, Copy, Debug)]
-pub struct Axes {
-    pub rows: usize,
-    pub ifs: usize,
-    pub channels: usize,
+    /// How many of the first IFs add up to the total power, if the header says.
+    pub summed_ifs: Option<usize>,
 }
 
 impl Keys {
     pub fn get(&self, key: &str) -> Option<f64> {
         self.numbers.get(key).copied()
+    }
+
+    pub fn set(&mut self, key: &str, value: f64) {
+        self.numbers.insert(key.into(), value);
+    }
+
+    /// Sets `fch1` and `foff` from the frequency of every channel, if those are evenly spaced.
+    pub fn set_frequencies(&mut self, centers_mhz: &[f64]) -> Result<()> {
+        let (Some(&first), Some(&last)) = (centers_mhz.first(), centers_mhz.last()) else {
+            return Err(unusable("the table of the channels' frequencies is empty"));
+        };
+        self.set("fch1", first);
+        if centers_mhz.len() == 1 {
+            return Ok(());
+        }
+        let step = (last - first) / (centers_mhz.len() - 1) as f64;
+        // Writers round these tables, often to single precision.
+        let tolerance = 0.05 * step.abs() + f64::from(f32::EPSILON) * first.abs().max(last.abs());
+        for (channel, &mhz) in centers_mhz.iter().enumerate() {
+            let even = first + channel as f64 * step;
+            if !(..=tolerance).contains(&(mhz - even).abs()) {
+                return Err(unusable(format_args!(
+                    "only evenly spaced channels can be searched, and channel {channel} is at {} \
+                     MHz, not {}",
+                    general(mhz, 10),
+                    general(even, 10)
+                )));
+            }
+        }
+        self.set("foff", step);
+        Ok(())
     }
 
     /// A whole number, which must be there unless it has a default.
@@ -58,12 +87,20 @@ impl Keys {
         }
     }
 
-    /// Right ascension and declination as they are stored. Writers that know neither put zeros.
-    pub fn coordinates(&self) -> Option<[f64; 2]> {
-        Some([self.get("src_raj")?, self.get("src_dej")?]).filter(|&both| both != [0.0; 2])
+    /// SIGPROC packs a position as hhmmss.s and ddmmss.s, and HDF5 has plain hours and degrees, but
+    /// each is met in the other's files. Packed numbers small enough to be plain ones cover only a
+    /// millionth of the sky, so their size decides. Writers that know no position put zeros.
+    fn point(&self, contents: &mut Contents) {
+        let (Some(ra), Some(dec)) = (self.get("src_raj"), self.get("src_dej")) else { return };
+        if ra > 360.0 || dec.abs() > 90.0 {
+            contents.position = Position::checked(unpacked(ra), unpacked(dec));
+        }
+        if contents.position.is_none() && [ra, dec] != [0.0; 2] {
+            contents.point_at("src_raj", ra, dec);
+        }
     }
 
-    /// Makes the filterbank, and fills in the facts that both formats store alike.
+    /// Makes the filterbank, and fills in the facts that all formats store alike.
     pub fn describe(
         &self,
         axes: Axes,
@@ -85,7 +122,7 @@ impl Keys {
                 Some(self.within("fch1", None, -1e7..=1e7)? * 1e6 + to_middle_hz);
         }
         let center_hz = hints.center_hz.or(contents.header.center_hz).unwrap_or(0.0);
-        let summed_ifs = summed_ifs(axes, &*table)?;
+        let summed_ifs = ifs::summed(axes, &*table, hints.ifs, self.summed_ifs)?;
         if summed_ifs < axes.ifs {
             contents.format += &format!(", {summed_ifs} of {} IFs used", axes.ifs);
         }
@@ -103,6 +140,10 @@ impl Keys {
         contents.header.start = self.get("tstart").and_then(|mjd| time_of_mjd(mjd, &[]));
         contents.telescope = self.get("telescope_id").map_or("", telescope).into();
         contents.reference_dm = self.get("refdm").filter(|&dm| dm > 0.0 && dm.is_finite());
+        if let Some(dm) = contents.reference_dm {
+            contents.format += &format!(", dedispersed at DM {}", general(dm, 6));
+        }
+        self.point(contents);
         contents.barycentric = self.get("barycentric").is_some_and(|flag| flag != 0.0);
         contents.target = self.source_name.trim().into();
         Ok(())
@@ -131,20 +172,22 @@ impl Keys {
     }
 }
 
-/// Four IFs are two polarisations and their cross terms, or else Stokes I, Q, U and V. The header
-/// does not say which, but Q goes below zero, and a power never does.
-fn summed_ifs(axes: Axes, table: &dyn Table) -> Result<usize> {
-    const CELLS: usize = 4096;
-    let columns = axes.channels.min(CELLS);
-    let rows = axes.rows.min(CELLS / columns);
-    let first = (axes.channels - columns) / 2;
-    // Reading from every file shows at once whether its compression is one that we know.
-    let second = table.read(0..rows, 1.min(axes.ifs - 1), first..first + columns)?;
-    Ok(match axes.ifs {
-        4 if second.iter().any(|&value| value < 0.0) => 1,
-        4 => 2,
-        ifs => ifs,
-    })
+/// Refuses a file that is cut off, unless the user allows its whole spectra to be used.
+pub fn accept_cut_off(rows: usize, hints: &Hints, contents: &mut Contents) -> Result<()> {
+    let fault = format!("the file is cut off after {rows} whole spectra");
+    if !hints.allow_cut_off {
+        return Err(unusable(fault + ": fetch it again, or set --allow-cut-off to use those"));
+    }
+    contents.warnings.push(fault + ", and is used up to there");
+    Ok(())
+}
+
+/// The value of ddmmss.s, in its first unit.
+fn unpacked(packed: f64) -> f64 {
+    let size = packed.abs();
+    let whole = (size / 1e4).floor();
+    let minutes = (size % 1e4 / 100.0).floor();
+    (whole + minutes / 60.0 + size % 100.0 / 3600.0).copysign(packed)
 }
 
 fn telescope(id: f64) -> &'static str {

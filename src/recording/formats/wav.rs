@@ -4,9 +4,10 @@ use std::fs::File;
 use std::io::{self, Read, Seek, SeekFrom};
 use std::path::Path;
 
+use super::bytes::little_endian;
 use super::kiwi::{self, Packet};
 use super::timeline::Timeline;
-use super::{Contents, Interleaving, auxi, little_endian};
+use super::{Contents, Interleaving, auxi};
 use crate::error::Result;
 use crate::recording::encoding::{Encoding, Number};
 use crate::recording::{Hints, unreadable, unusable};
@@ -28,7 +29,7 @@ pub fn read(path: &Path, hints: &Hints, contents: &mut Contents) -> Result<()> {
     let (channels, rate) = (format.number(2, 2), format.number(4, 4) as f64);
     let frames = Interleaving::new(encoding(&format)?, channels, channels > 1, hints, contents)?;
     let is_kiwi = chunks.data.iter().any(|data| data.time_s.is_some());
-    contents.describe(frames, if is_kiwi { "KiwiSDR WAV" } else { "WAV" });
+    frames.describe(if is_kiwi { "KiwiSDR WAV" } else { "WAV" }, contents);
     let packets = Vec::from_iter(chunks.data.iter().map(|data| Packet {
         samples: (data.bytes / frames.frame_bytes()) as f64,
         time_s: data.time_s,

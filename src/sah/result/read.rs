@@ -5,7 +5,7 @@ use std::path::Path;
 
 use serde::Serialize;
 
-use super::tag;
+use super::analysis::tag;
 use crate::error::{ErrorKind, Result};
 use crate::files::{self, MAX_FILE_BYTES};
 use crate::sah::signal::{Detail, Kind, Signal};

@@ -2,7 +2,7 @@
 
 use std::path::Path;
 
-use super::{Analysis, tag};
+use super::analysis::{Analysis, tag};
 use crate::error::Result;
 use crate::sah::signal::{Detail, Kind, Signal};
 use crate::sah::workunit::WorkUnit;

@@ -4,7 +4,8 @@ use std::fmt;
 
 use serde::Serialize;
 
-use super::{Comparison, Difference, MOST_LISTED, differences};
+use super::comparison::{Comparison, MOST_LISTED};
+use super::fields::{Difference, differences};
 use crate::sah::result::{Clearance, Entry};
 use crate::text::real;
 

@@ -2,7 +2,7 @@
 
 use std::fmt::{self, Display, Formatter};
 
-use super::{Comparison, MOST_LISTED, Matched, Verdict};
+use super::comparison::{Comparison, MOST_LISTED, Matched, Verdict};
 use crate::sah::signal::Kind;
 
 /// The table is shown for strongly similar results too if Q is no higher than this.

@@ -1,9 +1,9 @@
 //! The header fields that matter, checked once so that the rest can trust them.
 
 use super::settings::Number;
-use super::{Depth, Settings};
-use crate::error::{ErrorKind, Result};
-use crate::sah::tags::{BadField, Element};
+use super::{Depth, Settings, echo};
+use crate::error::{Error, ErrorKind, Result};
+use crate::sah::tags::{self, BadField, Element};
 use crate::units::SECONDS_PER_DAY;
 
 /// The most samples in a unit: sixteen times the usual number.
@@ -165,4 +165,17 @@ fn read_track(list: Element) -> std::result::Result<Vec<Pointing>, BadField> {
         })
     };
     list.all("coordinate_t").map(read).collect()
+}
+
+/// The checked header in a text, and that header as a result file repeats it.
+pub(super) fn read_header(text: &str) -> Result<(Header, String)> {
+    let text = tags::without_comments(text);
+    let element = Element::root(&text).child("workunit_header");
+    Ok((Header::read(element)?, echo::echo(element)?))
+}
+
+impl From<BadField> for Error {
+    fn from(cause: BadField) -> Self {
+        ErrorKind::Header.because(cause)
+    }
 }

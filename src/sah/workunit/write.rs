@@ -1,6 +1,7 @@
 //! Writing a work unit that the stock app can read too.
 
-use super::{Header, Pointing, payload, read_header, samples};
+use super::header::{Header, Pointing, read_header};
+use super::{payload, samples};
 use crate::error::Result;
 use crate::math::Complex32;
 use crate::text::escape_xml;

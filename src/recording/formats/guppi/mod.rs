@@ -3,28 +3,20 @@
 mod scan;
 mod shape;
 
-use std::path::{Path, PathBuf};
+use std::path::Path;
 use std::sync::Arc;
 
 use super::Contents;
 use super::cards::Cards;
 use crate::error::Result;
 use crate::recording::encoding::{Encoding, Number};
-use crate::recording::{Hints, Motion, Position, Stream};
+use crate::recording::{Hints, Position, Stream};
 use crate::text::{counted, general, sexagesimal};
-use scan::Scan;
-use shape::Shape;
+use scan::{Scan, ScanFile};
+use shape::BlockShape;
 
-const ANY: std::ops::RangeInclusive<u64> = 0..=u64::MAX;
 /// After so many missing files, a scan is taken to have ended.
 const MOST_MISSING: u64 = 16;
-
-/// One file of a scan.
-struct ScanFile {
-    path: PathBuf,
-    /// The number in its name.
-    number: u64,
-}
 
 pub fn read(path: &Path, hints: &Hints, contents: &mut Contents) -> Result<()> {
     let files = follow_numbering(path, contents);
@@ -82,7 +74,12 @@ fn follow_numbering(path: &Path, contents: &mut Contents) -> Vec<ScanFile> {
 }
 
 /// Sets the sample rate, and gives the step from one channel to the next, which has a sign.
-fn read_rate(cards: &Cards, shape: Shape, hints: &Hints, contents: &mut Contents) -> Result<f64> {
+fn read_rate(
+    cards: &Cards,
+    shape: BlockShape,
+    hints: &Hints,
+    contents: &mut Contents,
+) -> Result<f64> {
     let per_antenna = (shape.channels / shape.antennas) as f64;
     let by_band = cards.number("OBSBW")?.map(|mhz| mhz * 1e6 / per_antenna);
     let by_channel = cards.number("CHAN_BW")?.map(|mhz| mhz * 1e6);
@@ -106,13 +103,6 @@ fn read_pointing(cards: &Cards, contents: &mut Contents) -> Result<()> {
     let ra_hours = sexagesimal(cards.text("RA_STR")).or(cards.number("RA")?.map(|ra| ra / 15.0));
     let dec_degrees = sexagesimal(cards.text("DEC_STR")).or(cards.number("DEC")?);
     contents.position = ra_hours.zip(dec_degrees).and_then(|(ra, dec)| Position::checked(ra, dec));
-    contents.beam_degrees = cards.number("BMAJ")?.filter(|width| (1e-6..=360.0).contains(width));
-    contents.motion = match cards.text("TRK_MODE") {
-        "TRACK" => Some(Motion::Tracking),
-        "DRIFT" => Some(Motion::DriftScan),
-        _ => None,
-    };
-    contents.telescope = cards.text("TELESCOP").into();
-    contents.target = cards.text("SRC_NAME").into();
+    cards.describe_telescope(contents);
     Ok(())
 }

@@ -1,17 +1,16 @@
 //! The blocks of a scan: where they lie in its files, and in time.
 
 use std::fs::File;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use jiff::Timestamp;
 
-use super::shape::Shape;
-use super::{ANY, ScanFile};
+use super::shape::BlockShape;
 use crate::error::{Error, Result};
-use crate::recording::formats::cards::Cards;
+use crate::recording::formats::cards::{ANY, Cards};
+use crate::recording::formats::time::{after_1970, time_of_mjd};
 use crate::recording::formats::timeline::begin_alike;
-use crate::recording::formats::{after_1970, time_of_mjd};
 use crate::recording::stream::Extent;
 use crate::recording::{unreadable, unusable};
 use crate::text::counted;
@@ -30,10 +29,17 @@ pub struct Block {
     packet: u64,
 }
 
+/// One file of a scan.
+pub struct ScanFile {
+    pub path: PathBuf,
+    /// The number in its name.
+    pub number: u64,
+}
+
 pub struct Scan {
     /// The header of the first block.
     pub cards: Cards,
-    pub shape: Shape,
+    pub shape: BlockShape,
     /// In order of time, and each only once.
     pub blocks: Vec<Block>,
 }
@@ -65,7 +71,7 @@ impl Scan {
                 warnings.push(fault + ", and is used up to there");
                 break;
             };
-            let shape = Shape::read(&cards)?;
+            let shape = BlockShape::read(&cards)?;
             let is_direct = cards.number("DIRECTIO")?.is_some_and(|direct| direct != 0.0);
             let (start, next) = match is_direct {
                 true => padded_block(&file, offset, cards.bytes, shape.block_bytes, end)?,

@@ -1,15 +1,14 @@
 //! How the samples lie in a block.
 
-use super::ANY;
 use crate::error::Result;
 use crate::recording::encoding::{Lane, Number};
-use crate::recording::formats::MOST_CHANNELS;
-use crate::recording::formats::cards::Cards;
+use crate::recording::formats::cards::{ANY, Cards};
+use crate::recording::formats::contents::MOST_CHANNELS;
 use crate::recording::unusable;
 
 /// What every block of a scan has in common.
 #[derive(Clone, Copy, PartialEq)]
-pub struct Shape {
+pub struct BlockShape {
     pub block_bytes: u64,
     pub bits: u64,
     pub number: Number,
@@ -22,7 +21,7 @@ pub struct Shape {
     pub center_mhz: Option<f64>,
 }
 
-impl Shape {
+impl BlockShape {
     pub fn read(cards: &Cards) -> Result<Self> {
         let bits = cards.count("NBITS", Some(8), 2..=64)?;
         let shape = Self {

@@ -10,7 +10,8 @@ use sha2::{Digest, Sha512};
 use super::metadata::Metadata;
 use crate::error::Result;
 use crate::files::{self, MAX_FILE_BYTES};
-use crate::recording::formats::{Contents, suffix};
+use crate::recording::formats::Contents;
+use crate::recording::formats::bytes::suffix;
 use crate::recording::{unreadable, unusable};
 
 pub struct Dataset {

@@ -32,7 +32,7 @@ pub fn read(path: &Path, hints: &Hints, contents: &mut Contents) -> Result<()> {
         })?;
     let numbers = global.channels.unwrap_or(1).saturating_mul(1 + u64::from(complex));
     let frames = Interleaving::new(encoding, numbers, complex, hints, contents)?;
-    contents.describe(frames, "SigMF");
+    frames.describe("SigMF", contents);
     contents.telescope = global.hardware.clone().unwrap_or_default();
     if let Some(name) = global.unknown_extension() {
         contents.obstacle = Some(format!(
@@ -45,7 +45,7 @@ pub fn read(path: &Path, hints: &Hints, contents: &mut Contents) -> Result<()> {
     let rate_hz = hints.sample_rate_hz.or(sample_rate_hz);
     let clock = Clock::read(captures, rate_hz, &mut contents.warnings)?;
     let center_hz = captures.iter().find_map(|capture| capture.frequency_hz);
-    contents.header = Claims { sample_rate_hz, center_hz, start: clock.start };
+    contents.header = Claims { sample_rate_hz, center_hz, start: clock.start, zone_assumed: false };
 
     let offsets_hz = offsets_hz(captures, center_hz, &mut contents.warnings);
     let mut timeline = Timeline::new(&dataset.file, frames.frame_bytes());
