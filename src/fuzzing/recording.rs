@@ -3,7 +3,7 @@
 use std::fs;
 
 use crate::math::Complex32;
-use crate::recording::{Filterbank, Hints, Observation, Recording, Stream};
+use crate::recording::{Filterbank, Hints, Ifs, Observation, Recording, Stream};
 
 /// A recording that is accepted can be described and stored, and its ends can be read. SigMF
 /// metadata and PRESTO's `.inf` are given a file of samples.
@@ -17,7 +17,10 @@ pub fn recording(suffix: &str, bytes: &[u8]) -> bool {
         let samples = Vec::from_iter((0..4096).map(|index| (index % 61) as u8));
         fs::write(path.with_extension(partner.1), samples).expect("room for its samples");
     }
-    let Ok(recording) = Recording::open(&path, &Hints::default()) else { return false };
+    let with_ifs = Hints { ifs: Some(Ifs::Products), ..Hints::default() };
+    let opened =
+        Recording::open(&path, &Hints::default()).or_else(|_| Recording::open(&path, &with_ifs));
+    let Ok(recording) = opened else { return false };
     assert!(!recording.observation.facts().is_empty());
     let json = serde_json::to_string(&recording.observation).expect("a description can be stored");
     let stored: Observation = serde_json::from_str(&json).expect("and read back");

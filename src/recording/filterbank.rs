@@ -87,11 +87,7 @@ impl Filterbank {
     }
 
     /// Like [`read`](Self::read), but what is not a number stays so.
-    pub(super) fn read_with_gaps(
-        &self,
-        rows: Range<usize>,
-        channels: Range<usize>,
-    ) -> Result<Powers> {
+    pub fn read_with_gaps(&self, rows: Range<usize>, channels: Range<usize>) -> Result<Powers> {
         let width = channels.len();
         let columns = self.columns(&rows, channels)?;
         let mut values = self.table.read(rows.clone(), 0, columns.clone())?;

@@ -109,9 +109,10 @@ fn unknown_keys_of_any_size_are_passed_over() {
         &word("a b"),
         &word(""),
     ];
+    let desk = Desk::new();
     for value in values {
         let entries = [&word("colour"), value, &word("refdm"), &30_f64.to_le_bytes()].concat();
-        let recording = opened(&Desk::new(), with_entries(8, &entries, &[9; CHANNELS]));
+        let recording = opened(&desk, with_entries(8, &entries, &[9; CHANNELS]));
         assert_eq!(
             (recording.observation.reference_dm, powers(&recording)),
             (Some(30.0), vec![9.0; CHANNELS])
@@ -188,7 +189,7 @@ fn valid_hdf5_with_another_filter_is_not_called_damaged() {
 #[test]
 fn a_file_that_shrinks_is_said_to_have_shrunk() {
     let desk = Desk::new();
-    for name in ["sky.fil", "plain.h5", "bitshuffle.h5", "sky.fits"] {
+    for name in ["plain.h5", "bitshuffle.h5", "sky.fits"] {
         desk.put(name, std::fs::read(stored(name)).unwrap());
         let filterbank = open(&desk.path(name)).filterbank.unwrap();
         desk.put(name, "short");

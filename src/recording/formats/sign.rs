@@ -20,7 +20,7 @@ const LONGEST_STEP: f32 = 4.0;
 const FEWEST_CROSSINGS: usize = 4;
 
 /// The kind that runs of integers show, when each is read as unsigned. `None` if they cross neither
-/// cut, and then the two readings differ at most by a constant in each channel.
+/// cut, when the two readings differ at most by a constant in each channel, or cross both alike.
 pub fn shown_by(runs: &[Vec<f32>], bits: u64) -> Option<Kind> {
     let ring = (1_u64 << bits) as f32;
     let length = |[from, to]: [f32; 2]| (to - from).abs().min(ring - (to - from).abs());
@@ -39,8 +39,9 @@ pub fn shown_by(runs: &[Vec<f32>], bits: u64) -> Option<Kind> {
             }
         }
     }
-    if across_zero.max(across_middle) < FEWEST_CROSSINGS {
-        return None;
+    let outweighs = |one: usize, other: usize| one >= 2 * other + FEWEST_CROSSINGS;
+    match outweighs(across_zero, across_middle) {
+        true => Some(Kind::Signed),
+        false => outweighs(across_middle, across_zero).then_some(Kind::Unsigned),
     }
-    Some(if across_zero > across_middle { Kind::Signed } else { Kind::Unsigned })
 }

@@ -27,6 +27,7 @@ pub fn unsupported(what: impl Display) -> Error {
 pub fn sorted(cause: Cause) -> Error {
     match cause {
         Cause::Context { source, .. } => sorted(*source),
+        Cause::DatasetNotFound(_) => foreign("it has no dataset named `data`"),
         Cause::Io(cause) => unreadable(cause),
         Cause::UnsupportedLayoutClass(3) => unsupported("a virtual dataset"),
         Cause::UnsupportedFilter(what) | Cause::UnsupportedEncoding(what) => unsupported(what),

@@ -66,13 +66,8 @@ fn open(path: &Path, file_bytes: u64) -> Result<(Hdf5File, Dataset)> {
     if file.superblock().base_address != 0 {
         return Err(damaged("its addresses do not count from its signature"));
     }
-    match file.dataset("data") {
-        Ok(dataset) => Ok((file, dataset)),
-        Err(hdf5_reader::error::Error::DatasetNotFound(_)) => {
-            Err(foreign("it has no dataset named `data`"))
-        }
-        Err(cause) => Err(sorted(cause)),
-    }
+    let dataset = file.dataset("data").map_err(sorted)?;
+    Ok((file, dataset))
 }
 
 fn axes(dataset: &Dataset, file_bytes: u64) -> Result<Axes> {
