@@ -2,13 +2,11 @@
 
 use std::ffi::CStr;
 use std::fmt;
-use std::sync::Arc;
 
 use cudarc::driver::sys::{CUdevice, CUdevice_attribute as Attribute};
 
-use super::Cuda;
 use super::driver::{self, call};
-use crate::compute::gpu::{Gpu, PciAddress};
+use crate::compute::gpu::PciAddress;
 use crate::error::{ErrorKind, Result};
 
 /// A GPU, as NVIDIA's driver describes it.
@@ -56,17 +54,6 @@ impl Card {
     /// Whether the kernels run on it.
     pub fn is_supported(&self) -> bool {
         self.capability >= Self::OLDEST
-    }
-
-    /// Opens it, if the kernels run on it.
-    pub fn open(&self, time_launches: bool) -> Result<Arc<dyn Gpu>> {
-        if !self.is_supported() {
-            let (major, minor) = Self::OLDEST;
-            return Err(ErrorKind::Unavailable.because(format_args!(
-                "{self} is too old: compute capability {major}.{minor} or later is needed"
-            )));
-        }
-        Ok(Arc::new(Cuda::open(self, time_launches)?))
     }
 
     pub(in crate::compute::gpu) fn pci_address(&self) -> Option<PciAddress> {

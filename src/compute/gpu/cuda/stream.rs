@@ -8,8 +8,9 @@ use std::time::Duration;
 
 use cudarc::driver::sys::{CUevent, CUevent_flags, CUfunction, CUstream, CUstream_flags};
 
+use super::context::Context;
 use super::driver::call;
-use super::{Context, Memory};
+use super::memory::Memory;
 use crate::compute::gpu::{
     Argument, Buffer, LAUNCHES_BETWEEN_WAITS, Launch, Queue, Resources, Value,
 };
