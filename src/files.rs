@@ -1,18 +1,22 @@
 //! Reading files within a size limit, and writing them whole or not at all.
 
+use std::collections::BTreeMap;
 use std::fs::{self, File};
-use std::io::{self, BufWriter, Read, Write};
+use std::io::{self, BufRead, BufReader, BufWriter, Read, Write};
 use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant};
 
 use flate2::read::MultiGzDecoder;
-use tempfile::NamedTempFile;
+use tempfile::{NamedTempFile, TempDir};
 
 use crate::error::{Error, ErrorKind, Result};
 use crate::os;
 
 /// The largest work unit or result, after gunzip.
 pub const MAX_FILE_BYTES: u64 = 256 << 20;
+
+/// How the name of every temporary file starts. Six random letters or digits follow.
+const TEMPORARY_PREFIX: &str = ".waterhole";
 
 const GZIP_MAGIC: &[u8] = &[0x1f, 0x8b];
 
@@ -31,6 +35,12 @@ pub fn read(path: &Path, limit: u64) -> Result<Vec<u8>> {
         Ok(gunzip(&bytes, limit)?.unwrap_or(bytes))
     };
     contents().map_err(|error| error.in_file(path))
+}
+
+/// A reader of a file's contents, which unpacks them if the file is gzip.
+pub fn open_unpacked(path: &Path) -> io::Result<Box<dyn Read>> {
+    let mut file = BufReader::new(File::open(path)?);
+    Ok(if is_gzip(file.fill_buf()?) { Box::new(MultiGzDecoder::new(file)) } else { Box::new(file) })
 }
 
 /// The first few kilobytes of a file, unpacked if it is gzip: enough to tell what it is.
@@ -119,7 +129,8 @@ pub fn write_with(path: &Path, fill: impl FnOnce(&mut dyn Write) -> io::Result<(
         let file = temporary_beside(&target)?;
         fill(file.as_file())?;
         file.as_file().sync_all()?;
-        let mut temporary = file.into_temp_path();
+        // The file stays open, and so locked, until it has its name.
+        let (_open, mut temporary) = file.into_parts();
         patiently(|| fs::rename(&temporary, &target))?;
         temporary.disable_cleanup(true);
         Ok(())
@@ -190,6 +201,82 @@ pub fn make_way(path: &Path) -> Result<()> {
     try_out().map_err(|cause| cannot_write(path, cause))
 }
 
+/// The one rule for a file in a user's folder: a command replaces only what it wrote itself for the
+/// same survey or unit. Call this before the work starts.
+///
+/// Fails if one of the paths holds anything that `is_ours`, given the path and the contents, does not
+/// know. Otherwise this makes their folders, tries them out, and clears what a kill left there.
+pub fn reserve(
+    paths: impl IntoIterator<Item: AsRef<Path>>,
+    is_ours: impl Fn(&Path, &[u8]) -> bool,
+) -> Result<()> {
+    /// A longer file is judged by its start, so that a recording is not read whole only to be refused.
+    const MOST_READ: u64 = 1 << 30;
+    let mut folders = BTreeMap::new();
+    for path in paths {
+        let path = path.as_ref();
+        if path.is_dir() {
+            return Err(cannot_write(path, io::ErrorKind::IsADirectory.into()));
+        }
+        if let Some(file) = fs::metadata(path).ok().filter(|file| file.is_file() && file.len() > 0)
+        {
+            let mut contents = Vec::new();
+            let limit = if file.len() > MOST_READ { 4096 } else { MOST_READ };
+            let read =
+                File::open(path).and_then(|file| file.take(limit).read_to_end(&mut contents));
+            if read.is_err() || !is_ours(path, &contents) {
+                return Err(not_ours(path));
+            }
+        }
+        if !is_stream(path) {
+            folders.entry(folder_of(path).to_owned()).or_insert_with(|| path.to_owned());
+        }
+    }
+    folders.iter().try_for_each(|(folder, path)| make_way(path).map(|()| clear_leftovers(folder)))
+}
+
+fn not_ours(path: &Path) -> Error {
+    let cause = "it exists, and is not what this command wrote for the same survey or unit: move it \
+        away, or write to another place with --output";
+    ErrorKind::Input.because(cause).in_file(path)
+}
+
+/// Removes the temporary files and folders that killed processes left in a folder. A process holds a
+/// lock on each file that it still needs. Where a file system has no locks, nothing is removed.
+pub fn clear_leftovers(folder: &Path) {
+    let unneeded = |path: &Path| File::open(path).ok().filter(|file| file.try_lock().is_ok());
+    let folder = if folder.as_os_str().is_empty() { Path::new(".") } else { folder };
+    for entry in fs::read_dir(folder).into_iter().flatten().flatten() {
+        let name = entry.file_name();
+        let random = name.to_str().and_then(|name| name.strip_prefix(TEMPORARY_PREFIX));
+        if !random.is_some_and(|random| {
+            random.len() == 6 && random.chars().all(|c| c.is_ascii_alphanumeric())
+        }) {
+            continue;
+        }
+        let path = entry.path();
+        match fs::read_dir(&path) {
+            Ok(inside) => {
+                if inside.flatten().all(|file| unneeded(&file.path()).is_some()) {
+                    _ = fs::remove_dir_all(&path);
+                }
+            }
+            // The lock is held until the file is gone, so that its maker finds either it or nothing.
+            Err(_) => _ = unneeded(&path).map(|_lock| fs::remove_file(&path)),
+        }
+    }
+}
+
+/// A folder that goes when it is dropped. After a kill, [`clear_leftovers`] takes it.
+pub fn temporary_folder_in(folder: &Path) -> io::Result<TempDir> {
+    tempfile::Builder::new().prefix(TEMPORARY_PREFIX).tempdir_in(folder)
+}
+
+/// A user's text file as a string: UTF-8, unless a byte-order mark says that it is UTF-16.
+pub fn text(bytes: &[u8]) -> String {
+    encoding_rs::UTF_8.decode(bytes).0.into_owned()
+}
+
 /// Refuses an output that would replace one of the inputs.
 pub fn keep_apart(output: &Path, inputs: impl IntoIterator<Item: AsRef<Path>>) -> Result<()> {
     let Ok(target) = fs::canonicalize(output) else { return Ok(()) };
@@ -215,8 +302,13 @@ fn folder_of(path: &Path) -> &Path {
 
 /// `File::create_new` honours the umask, where a plain temporary file would stay private.
 fn temporary_beside(path: &Path) -> io::Result<NamedTempFile> {
-    let mut builder = tempfile::Builder::new();
-    builder.prefix(".waterhole").make_in(folder_of(path), |path| File::create_new(path))
+    let create = |path: &Path| {
+        let file = File::create_new(path)?;
+        _ = file.lock();
+        // Another process may have cleared it away before it was locked. This error draws a new name.
+        if path.exists() { Ok(file) } else { Err(io::ErrorKind::AlreadyExists.into()) }
+    };
+    tempfile::Builder::new().prefix(TEMPORARY_PREFIX).make_in(folder_of(path), create)
 }
 
 fn cannot_write(path: &Path, cause: io::Error) -> Error {

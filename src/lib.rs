@@ -1,5 +1,6 @@
-//! Searches SETI@home MultiBeam work units for spikes, autocorrelations, Gaussians, pulses and
-//! triplets, on an NVIDIA GPU or the CPU. Every backend gives the same result, byte for byte.
+//! Searches radio recordings for drifting tones and dispersed pulses, and SETI@home work units for
+//! spikes, autocorrelations, Gaussians, pulses and triplets, on any CPU or GPU. Every backend gives
+//! the same result, byte for byte.
 //!
 //! ```no_run
 //! use waterhole::{Analyser, Options, WorkUnit};
@@ -25,8 +26,13 @@ pub mod internals;
 mod batch;
 mod bench;
 mod boinc;
-mod report;
+mod sciences;
 mod selftest;
+
+mod narrowband;
+mod pulses;
+
+mod report;
 mod survey;
 
 mod dispersed;

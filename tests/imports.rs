@@ -5,15 +5,18 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
 
 /// From the top down.
-const ROWS: [&[&str]; 6] = [
+const ROWS: [&[&str]; 8] = [
     &["main", "cli", "fuzzing", "internals"],
-    &["batch", "survey", "boinc", "report", "bench", "selftest"],
+    &["batch", "boinc", "bench", "sciences", "selftest"],
+    &["narrowband", "pulses"],
+    &["survey", "report"],
     &["multibeam", "tracks", "dispersed"],
     &["recording", "rfi", "sah"],
     &["compute"],
     &["math", "units", "files", "os", "text", "error"],
 ];
-const SEARCHES_ROW: usize = 2;
+/// The sciences never import each other, and nor do the algorithms.
+const ROWS_APART: [usize; 2] = [2, 4];
 
 fn row_of(module: &str) -> usize {
     let row = ROWS.iter().position(|row| row.contains(&module));
@@ -66,7 +69,7 @@ fn imports_go_down_the_rows() {
     let mut wrong = Vec::new();
     for (module, others) in imports() {
         let row = row_of(&module);
-        let highest = if row == SEARCHES_ROW { row + 1 } else { row };
+        let highest = if ROWS_APART.contains(&row) { row + 1 } else { row };
         let above = others.into_iter().filter(|(other, _)| row_of(other) < highest);
         wrong.extend(above.map(|(other, file)| format!("{} imports {other}", file.display())));
     }
@@ -83,6 +86,13 @@ fn no_modules_import_each_other_in_a_cycle() {
         left.remove(&leaf.0.clone());
     }
     assert!(left.is_empty(), "{left:#?}");
+}
+
+#[test]
+fn a_survey_names_no_search() {
+    let named = imports().remove("survey").unwrap();
+    let searches = Vec::from_iter(named.iter().filter(|(module, _)| row_of(module) == 4));
+    assert!(searches.is_empty(), "{searches:#?}");
 }
 
 #[test]

@@ -7,7 +7,7 @@
 //!
 //! The channels between hold nothing, so a few units are in memory however many there are.
 
-mod crew;
+mod device_pool;
 mod folder;
 mod outcome;
 mod steps;
@@ -25,10 +25,11 @@ pub use folder::{Content, name_of, results_in};
 pub use outcome::{Outcome, Standing, Summary};
 pub use tasks::{Paths, Task};
 
+use crate::compute::device::Recovery;
 use crate::error::{Error, ErrorKind, Result};
-use crate::multibeam::analyser::{Analyser, BackendKind, Options};
+use crate::multibeam::analyser::{Analyser, Options};
 use crate::multibeam::exact::Finding;
-use crew::{Crew, Relief};
+use device_pool::{DevicePool, Relief};
 use steps::{Finished, Loaded, Ready};
 
 /// Follows a batch. Tasks go by their index.
@@ -51,6 +52,8 @@ pub struct Batch<'a> {
     pub workers: &'a [Options],
     /// Whether a unit is searched again when its finished result is there.
     pub redo: bool,
+    /// Whether a result of another unit, or one that another app wrote, may be replaced.
+    pub force: bool,
     /// The time between checkpoints.
     pub checkpoint_period: Duration,
     /// Who follows the work.
@@ -82,12 +85,12 @@ impl Batch<'_> {
             let opening = scope.spawn(move || {
                 let analysers = open(pool)?;
                 let ready = Arc::new(Mutex::new(ready));
-                let crew = Arc::new(Crew::new(analysers.len()));
+                let devices = Arc::new(DevicePool::new(analysers.len()));
                 for analyser in analysers {
                     let ready = Arc::clone(&ready);
-                    let crew = Arc::clone(&crew);
+                    let devices = Arc::clone(&devices);
                     let finished = send_finished.clone();
-                    scope.spawn(move || self.work(analyser, &ready, &finished, &crew));
+                    scope.spawn(move || self.work(analyser, &ready, &finished, &devices));
                 }
                 Ok::<_, Error>(())
             });
@@ -118,7 +121,7 @@ impl Batch<'_> {
         while self.watcher.proceed() {
             let index = next_task.fetch_add(1, Ordering::Relaxed);
             let Some(task) = self.tasks.get(index) else { return };
-            let taken = match pool.install(|| Loaded::new(task, self.redo)) {
+            let taken = match pool.install(|| Loaded::new(task, self.redo, self.force)) {
                 Ok(Loaded::Ready(unit)) => ready.send((index, unit)).is_ok(),
                 Ok(Loaded::Done(unit)) => finished.send((index, Ok(unit))).is_ok(),
                 Err(error) => finished.send((index, Err(error))).is_ok(),
@@ -129,49 +132,50 @@ impl Batch<'_> {
         }
     }
 
-    /// Searches units until there are none. A faulty device leaves the rest to the others, if any.
+    /// Searches units until there are none.
     fn work(
         &self,
         mut analyser: Analyser,
         ready: &Mutex<Receiver<Numbered<Box<Ready>>>>,
         finished: &SyncSender<Numbered<Result<Finished>>>,
-        crew: &Crew,
+        devices: &DevicePool,
     ) {
-        let next = || crew.stranded().or_else(|| ready.lock().ok()?.recv().ok());
+        let next = || devices.stranded().or_else(|| ready.lock().ok()?.recv().ok());
         loop {
             let Some((index, unit)) = next() else {
-                let Some(still_needed) = crew.retire(analyser) else { return };
+                let Some(still_needed) = devices.retire(analyser) else { return };
                 analyser = still_needed;
                 continue;
             };
-            let Some(searched) = self.search(index, unit, &mut analyser, crew) else { return };
-            let failure = searched.as_ref().err().map(Error::kind);
-            if failure == Some(ErrorKind::Stopped) {
+            let Some(searched) = self.search(index, unit, &mut analyser, devices) else { return };
+            if searched.as_ref().is_err_and(|error| error.kind() == ErrorKind::Stopped) {
                 return;
             }
             let searched = searched.map_err(|error| error.in_file(&self.tasks[index].unit));
-            let faulty = failure == Some(ErrorKind::Fault);
-            if finished.send((index, searched)).is_err() || (faulty && crew.let_go()) {
+            if finished.send((index, searched)).is_err() {
                 return;
             }
         }
     }
 
-    /// Searches a unit. If its device is lost it goes on on another, or under `auto` on the CPU.
+    /// Searches a unit. If its device fails, [`crate::compute::device::Compute::recovery`] says who goes on.
     /// `None` means that another worker has taken it over.
     fn search(
         &self,
         index: usize,
         mut unit: Box<Ready>,
         analyser: &mut Analyser,
-        crew: &Crew,
+        devices: &DevicePool,
     ) -> Option<Result<Finished>> {
+        let recovery = |analyser: &Analyser, error: &Error, has_others| {
+            analyser.compute().recovery(self.workers[0].backend, error, has_others)
+        };
         loop {
             let loss = match unit.search(analyser, self, index) {
-                Err(loss) if loss.kind() == ErrorKind::DeviceLost => loss,
+                Err(loss) if recovery(analyser, &loss, true) == Recovery::Others => loss,
                 searched => return Some(searched),
             };
-            match crew.relieve(index, unit) {
+            match devices.relieve(index, unit) {
                 Relief::Worker => {
                     tracing::warn!("{loss}; its unit waits for another device");
                     return None;
@@ -180,7 +184,7 @@ impl Batch<'_> {
                     *analyser = idle;
                     unit = same_unit;
                 }
-                Relief::None(same_unit) if self.workers[0].backend == BackendKind::Auto => {
+                Relief::None(same_unit) if recovery(analyser, &loss, false) == Recovery::Cpu => {
                     match analyser.on_cpu() {
                         Ok(cpu) => *analyser = cpu,
                         Err(error) => return Some(Err(error)),
@@ -199,7 +203,7 @@ mod tests {
     use std::sync::Barrier;
 
     use super::*;
-    use crate::compute::device::{Compute, Device};
+    use crate::compute::device::{BackendKind, Compute, Device};
     use crate::compute::gpu::fake::Fake;
     use crate::multibeam::synth::Recipe;
 
@@ -244,8 +248,14 @@ mod tests {
             &Paths { inputs, output: Some(folder.path()), reference: None }.tasks().unwrap();
         let workers = &vec![Options { backend: BackendKind::Reference, ..Options::default() }; 2];
         let watcher = &Meeting { arrived: Mutex::default(), both: Barrier::new(2) };
-        let batch =
-            Batch { tasks, workers, redo: false, checkpoint_period: Duration::MAX, watcher };
+        let batch = Batch {
+            tasks,
+            workers,
+            redo: false,
+            force: false,
+            checkpoint_period: Duration::MAX,
+            watcher,
+        };
         let succeeded = Vec::from_iter(batch.run().unwrap().iter().map(Result::is_ok));
         assert_eq!(succeeded, [true, false, true, true, false]);
     }
@@ -277,8 +287,14 @@ mod tests {
         let tasks =
             &Paths { inputs, output: Some(folder.path()), reference: None }.tasks().unwrap();
         let workers = &vec![Options { backend, ..Options::default() }; devices.len()];
-        let batch =
-            Batch { tasks, workers, redo: false, checkpoint_period: Duration::MAX, watcher: &() };
+        let batch = Batch {
+            tasks,
+            workers,
+            redo: false,
+            force: false,
+            checkpoint_period: Duration::MAX,
+            watcher: &(),
+        };
         let outcomes = batch.run_on(|pool| {
             let open = |device| Analyser::on(&Compute { device, pool: Arc::clone(pool) });
             devices.into_iter().map(open).collect()

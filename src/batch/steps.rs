@@ -1,9 +1,10 @@
 //! The three steps of one task: load, search and conclude.
 
+use std::path::Path;
 use std::sync::Mutex;
 use std::time::{Duration, Instant};
 
-use super::{Batch, Outcome, Standing, Summary, Task};
+use super::{Batch, Content, Outcome, Standing, Summary, Task};
 use crate::error::{ErrorKind, Result};
 use crate::files;
 use crate::multibeam::analyser::Analyser;
@@ -24,6 +25,7 @@ pub struct Ready {
     unit: WorkUnit,
     job: Job,
     checkpoint: Option<Checkpoint>,
+    force: bool,
 }
 
 /// A unit with its result.
@@ -41,7 +43,7 @@ struct Search {
 }
 
 impl Loaded {
-    pub fn new(task: &Task, redo: bool) -> Result<Self> {
+    pub fn new(task: &Task, redo: bool, force: bool) -> Result<Self> {
         let unit = WorkUnit::open(&task.unit)?;
         if !redo && task.result.exists() {
             match ResultFile::open(&task.result) {
@@ -52,17 +54,37 @@ impl Loaded {
                 _ => tracing::info!("redoing {:?}: not a finished result of its unit", task.result),
             }
         }
+        let is_ours = |_: &Path, earlier: &[u8]| {
+            is_own_result(earlier, &unit)
+                || (force && Content::announced_by(earlier) == Some(Content::Result))
+        };
+        if task.result.exists() {
+            files::reserve([&task.result], is_ours)?;
+        }
         let job = Job::new(&unit).map_err(|error| error.in_file(&task.unit))?;
         let checkpoint = task.checkpoint().map(|path| Checkpoint::new(path, &unit));
-        Ok(Self::Ready(Box::new(Ready { unit, job, checkpoint })))
+        Ok(Self::Ready(Box::new(Ready { unit, job, checkpoint, force })))
     }
+}
+
+/// Whether a file may be our result of a unit, or of the same samples under other settings.
+fn is_own_result(file: &[u8], unit: &WorkUnit) -> bool {
+    // We print the unit's header in our own way, and a full disk may have cut that short.
+    let opening = format!("<result>\n{}", unit.echo());
+    let has_other_settings = |result: ResultFile| {
+        !result.is_finished_for(unit)
+            && result.header().is_ok_and(|echo| unit.header().has_samples_of(&echo))
+    };
+    file.starts_with(opening.as_bytes())
+        || opening.as_bytes().starts_with(file)
+        || ResultFile::parse(file).is_ok_and(has_other_settings)
 }
 
 impl Ready {
     /// Searches from the checkpoint, if there is one. A search that is stopped or loses its device
     /// leaves one.
     pub fn search(&self, analyser: &mut Analyser, batch: &Batch, task: usize) -> Result<Finished> {
-        let (start, Self { unit, job, checkpoint }) = (Instant::now(), self);
+        let (start, Self { unit, job, checkpoint, force }) = (Instant::now(), self);
         let checkpoint = checkpoint.as_ref();
         let mut progress =
             checkpoint.and_then(Checkpoint::load).unwrap_or(Progress::new(Tally::default()));
@@ -72,13 +94,26 @@ impl Ready {
         }
         let relay = Relay { batch, task, checkpoint, last_saved: Mutex::new(start), resumed_at };
         if let Err(error) = analyser.run(job, &mut progress, &relay) {
-            let can_go_on = matches!(error.kind(), ErrorKind::Stopped | ErrorKind::DeviceLost);
+            let can_go_on = matches!(
+                error.kind(),
+                ErrorKind::Stopped | ErrorKind::DeviceLost | ErrorKind::Unavailable
+            );
             if can_go_on && progress.has_moved_from(&loaded) {
                 relay.save(&progress)?;
             }
             return Err(error);
         }
         let result_text = progress.collector.analysis(job).to_result(unit);
+        // Our result has the same bytes every time, so a finished one that differs is another app's.
+        let path = &batch.tasks[task].result;
+        if !force && path.is_file() {
+            let is_unfinished = |earlier: &[u8]| {
+                !ResultFile::parse(earlier).is_ok_and(|result| result.is_finished_for(unit))
+            };
+            files::reserve([path], |_, earlier| {
+                earlier == result_text.as_bytes() || is_unfinished(earlier)
+            })?;
+        }
         Ok(Finished {
             angle_range_degrees: unit.header().angle_range_degrees,
             result: ResultFile::parse(result_text.as_bytes())?,

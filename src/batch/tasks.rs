@@ -61,7 +61,8 @@ impl Paths<'_> {
         for task in &tasks {
             files::keep_apart(&task.result, task.reference.iter().chain([&task.unit]))?;
         }
-        tasks.first().map_or(Ok(()), |task| files::make_way(&task.result))?;
+        // What a result would replace is judged once its unit has been read.
+        files::reserve(tasks.first().map(|task| &task.result), |_, _| true)?;
         Ok(tasks)
     }
 

@@ -13,7 +13,9 @@ use sha2::{Digest, Sha256};
 use crate::error::{Error, ErrorKind, Result};
 use crate::files;
 use crate::math::Span;
-use crate::survey::{Hits, Pass, Piece, parse_versioned};
+use crate::survey::{
+    Hits, MOST_HITS_BYTES, MOST_PIECE_BYTES, Pass, Piece, Search, first_search_in, parse_versioned,
+};
 
 const FORMAT_VERSION: u32 = 1;
 /// A tar file starts with the name of its first entry, so this also tells a bundle from other files.
@@ -34,27 +36,40 @@ pub fn is_bundle(path: &Path) -> bool {
     files::head(path).is_ok_and(|head| head.starts_with(MANIFEST.as_bytes()))
 }
 
+/// The name of the first search in a bundle, gzipped or not, which tells its science. It is empty if
+/// the bundle names none, and reading the bundle then says what is wrong with it.
+pub fn search_name(path: &Path) -> String {
+    let manifest = || {
+        let mut archive = tar::Archive::new(files::open_unpacked(path).ok()?);
+        Entries::of(&mut archive).ok()?.next(MANIFEST, MANIFEST_BYTES).ok()
+    };
+    first_search_in(&manifest().unwrap_or_default())
+}
+
 /// The pieces of one job.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub struct Manifest {
+pub struct Manifest<S> {
     format_version: u32,
-    runs: Vec<Run>,
+    runs: Vec<PassPieces<S>>,
 }
 
 /// Some pieces of one pass.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-struct Run {
-    pass: Pass,
+struct PassPieces<S> {
+    pass: Pass<S>,
     subbands: Vec<isize>,
 }
 
-impl Manifest {
-    pub fn new<'a>(pieces: impl IntoIterator<Item = (&'a Pass, isize)>) -> Self {
-        let mut runs: Vec<Run> = Vec::new();
+impl<S: Search> Manifest<S> {
+    pub fn new<'a>(pieces: impl IntoIterator<Item = (&'a Pass<S>, isize)>) -> Self
+    where
+        S: 'a,
+    {
+        let mut runs: Vec<PassPieces<S>> = Vec::new();
         for (pass, subband) in pieces {
             match runs.last_mut().filter(|run| run.pass == *pass) {
                 Some(run) => run.subbands.push(subband),
-                None => runs.push(Run { pass: pass.clone(), subbands: vec![subband] }),
+                None => runs.push(PassPieces { pass: pass.clone(), subbands: vec![subband] }),
             }
         }
         Self { format_version: FORMAT_VERSION, runs }
@@ -62,13 +77,13 @@ impl Manifest {
 
     pub fn parse(json: &[u8]) -> Result<Self> {
         let manifest: Self = parse_versioned(json, FORMAT_VERSION)?;
-        let is_sound = |Run { pass, subbands }: &Run| {
-            pass.is_sound()
+        let is_valid = |PassPieces { pass, subbands }: &PassPieces<S>| {
+            pass.is_valid()
                 && !subbands.is_empty()
                 && subbands.iter().all(|subband| pass.slot.subbands_in(Span::ALL).contains(subband))
         };
         if !(1..=MOST_PIECES).contains(&manifest.pieces().count())
-            || !manifest.runs.iter().all(is_sound)
+            || !manifest.runs.iter().all(is_valid)
         {
             return Err(damaged("its pieces cannot be real"));
         }
@@ -80,13 +95,13 @@ impl Manifest {
     }
 
     /// Each piece's pass and sub-band.
-    pub fn pieces(&self) -> impl Iterator<Item = (&Pass, isize)> + Clone {
+    pub fn pieces(&self) -> impl Iterator<Item = (&Pass<S>, isize)> + Clone {
         self.runs.iter().flat_map(|run| run.subbands.iter().map(|&subband| (&run.pass, subband)))
     }
 
     /// The nominal seconds of one core that the pieces take.
     pub fn cost_s(&self) -> f64 {
-        self.pieces().map(|(pass, _)| pass.piece_cost_s()).sum()
+        self.pieces().map(|(pass, _)| pass.cost().core_s).sum()
     }
 
     /// How the name of a job of these pieces starts. The number of the attempt follows.
@@ -102,7 +117,7 @@ impl Manifest {
     pub fn write_bundle(
         &self,
         file: &mut dyn Write,
-        mut contents: impl FnMut(&Pass, isize) -> Result<Vec<u8>>,
+        mut contents: impl FnMut(&Pass<S>, isize) -> Result<Vec<u8>>,
     ) -> io::Result<()> {
         let mut tar = tar::Builder::new(file);
         let mut append = |name: &str, bytes: &[u8]| {
@@ -120,17 +135,17 @@ impl Manifest {
 }
 
 /// Reads a bundle's manifest, and no more.
-pub fn read_manifest(file: impl Read) -> Result<Manifest> {
+pub fn read_manifest<S: Search>(file: impl Read) -> Result<Manifest<S>> {
     Entries::of(&mut tar::Archive::new(file))?.manifest()
 }
 
 /// Gives `take` each piece of a bundle that is `wanted`, one at a time.
-pub fn read_pieces(
+pub fn read_pieces<S: Search>(
     file: impl Read,
-    wanted: impl Fn(&Pass, isize) -> bool,
-    mut take: impl FnMut(Piece) -> Result<()>,
+    wanted: impl Fn(&Pass<S>, isize) -> bool,
+    mut take: impl FnMut(Piece<S>) -> Result<()>,
 ) -> Result<()> {
-    let read = |pass: &Pass, subband, bytes: Vec<u8>| {
+    let read = |pass: &Pass<S>, subband, bytes: Vec<u8>| {
         if !wanted(pass, subband) {
             return Ok(());
         }
@@ -141,17 +156,17 @@ pub fn read_pieces(
         }
         take(piece)
     };
-    read_entries(file, Piece::MOST_BYTES, read).map(drop)
+    read_entries(file, MOST_PIECE_BYTES, read).map(drop)
 }
 
 /// Gives `take` the checked hits of each piece of a bundle, one at a time.
-pub fn read_hits(
+pub fn read_hits<S: Search>(
     bundle: &[u8],
-    mut take: impl FnMut(&Pass, isize, Hits) -> Result<()>,
-) -> Result<Manifest> {
+    mut take: impl FnMut(&Pass<S>, isize, Hits<S>) -> Result<()>,
+) -> Result<Manifest<S>> {
     let mut room = UNPACKED_HITS_BYTES;
-    read_entries(bundle, Hits::MOST_BYTES, |pass, subband, bytes| {
-        let unpacked = files::gunzip(&bytes, room.min(Hits::MOST_BYTES))?;
+    read_entries(bundle, MOST_HITS_BYTES, |pass, subband, bytes| {
+        let unpacked = files::gunzip(&bytes, room.min(MOST_HITS_BYTES))?;
         room -= unpacked.map_or(0, |json| json.len() as u64);
         let hits = Hits::parse(&bytes)?;
         hits.check(pass, subband)?;
@@ -159,11 +174,11 @@ pub fn read_hits(
     })
 }
 
-fn read_entries(
+fn read_entries<S: Search>(
     file: impl Read,
     most_bytes: u64,
-    mut take: impl FnMut(&Pass, isize, Vec<u8>) -> Result<()>,
-) -> Result<Manifest> {
+    mut take: impl FnMut(&Pass<S>, isize, Vec<u8>) -> Result<()>,
+) -> Result<Manifest<S>> {
     let mut archive = tar::Archive::new(file);
     let mut entries = Entries::of(&mut archive)?;
     let manifest = entries.manifest()?;
@@ -181,7 +196,7 @@ impl<'a, R: Read> Entries<'a, R> {
         Ok(Self(archive.entries().map_err(damaged)?.raw(true)))
     }
 
-    fn manifest(&mut self) -> Result<Manifest> {
+    fn manifest<S: Search>(&mut self) -> Result<Manifest<S>> {
         Manifest::parse(&self.next(MANIFEST, MANIFEST_BYTES)?)
     }
 

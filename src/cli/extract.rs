@@ -4,6 +4,7 @@ use std::path::PathBuf;
 
 use super::{Status, output};
 use crate::error::Result;
+use crate::sciences::with_science;
 use crate::survey::{Folder, extract};
 use crate::text::printable;
 
@@ -13,7 +14,8 @@ use crate::text::printable;
 Examples:
   waterhole extract found/ 3 -o third        writes third.sigmf-meta and third.sigmf-data
 
-SigMF holds about 10 kHz through one scan, as 32-bit floats, and opens in inspectrum or with
+For a tone that is about 10 kHz through one scan. For a pulse it is the whole band through the sweep,
+and for a fold through 16 turns. SigMF holds 32-bit floats, and opens in inspectrum or with
 numpy.fromfile(..., numpy.complex64). A .fil opens in blimpy.")]
 pub struct Extract {
     /// The output folder of a search or a merge
@@ -31,9 +33,10 @@ pub struct Extract {
 
 impl Extract {
     pub(super) fn run(self) -> Result<Status> {
-        for path in
-            extract(&Folder::new(self.folder), self.rank, self.recording.as_deref(), &self.output)?
-        {
+        let Self { rank, ref output, .. } = self;
+        let (folder, recording) = (Folder::new(&self.folder), self.recording.as_deref());
+        let written = with_science!(folder.listed_search_name(), S => extract::<S>(&folder, rank, recording, output));
+        for path in written? {
             output::note(format_args!("wrote {}", printable(&path.to_string_lossy())));
         }
         Ok(Status::Success)

@@ -1,9 +1,9 @@
-//! Ctrl-C and SIGTERM, as a request to save the work and stop.
+//! Ctrl-C, SIGTERM and a hang-up, as a request to save the work and stop.
 
 use std::io;
 use std::sync::OnceLock;
 
-use crate::os::{end_by_signal, interrupted};
+use crate::os::{end_by_signal, hung_up, interrupted};
 
 static CAUGHT: OnceLock<i32> = OnceLock::new();
 
@@ -12,7 +12,10 @@ static CAUGHT: OnceLock<i32> = OnceLock::new();
 pub fn catch() {
     std::thread::spawn(|| -> io::Result<()> {
         tokio::runtime::Builder::new_current_thread().enable_all().build()?.block_on(async {
-            _ = CAUGHT.set(interrupted()?.await);
+            // A closing terminal may hang up twice, so only another signal counts as the second.
+            let (interrupt, hang_up) = (interrupted()?, hung_up()?);
+            _ = CAUGHT
+                .set(tokio::select! { signal = interrupt => signal, signal = hang_up => signal });
             end_by_signal(interrupted()?.await)
         })
     });

@@ -5,7 +5,8 @@ use std::path::PathBuf;
 use super::{Status, outcome};
 use crate::compute::device::Options;
 use crate::error::Result;
-use crate::survey::{Folder, Store};
+use crate::sciences::with_science;
+use crate::survey::{Folder, Store, merge_folders};
 
 /// Make the candidates and the report from the hits in search folders
 #[derive(clap::Args)]
@@ -28,9 +29,11 @@ impl Merge {
     pub(super) fn run(self) -> Result<Status> {
         let store = Store::open(self.inputs.into_iter().map(Folder::new))?;
         let pool = Options::default().pool()?;
-        pool.install(|| {
-            outcome::merge(&store, &Folder::new(self.output), outcome::Strangers::Named)
-        })?;
+        let folder = Folder::new(self.output);
+        let merged = pool.install(
+            || with_science!(store.search_name(), S => merge_folders::<S>(&store, &folder)),
+        );
+        outcome::show(&merged?, &folder);
         Ok(Status::Success)
     }
 }

@@ -1,139 +1,83 @@
-//! The end of `search` and all of `merge`: writing a survey's files, and saying what is in them.
+//! What the terminal says of a survey: before the search, during it, and once the lists are written.
+
+use std::sync::Mutex;
+
+use indicatif::ProgressBar;
 
 use super::table::Table;
-use super::{output, pulses, recording};
+use super::{output, recording};
 use crate::error::Result;
-use crate::survey::{
-    Candidate, Catalogue, Event, Folder, Pass, PulseCatalogue, Store, publish, publish_pulses,
-};
-use crate::text::{counted, printable};
+use crate::report::html::Cell;
+use crate::survey::{Folder, Outcome, Plan, Progress, Science, listing};
+use crate::text::printable;
 
-const ROWS_SHOWN: usize = 10;
-
-/// What to do about hits that the survey has no use for.
-#[derive(PartialEq)]
-pub enum Strangers {
-    Named,
-    /// A search's own folder keeps those of earlier searches, as a matter of course.
-    Ignored,
-}
-
-/// Merges on the current thread pool.
-pub fn merge(store: &Store, folder: &Folder, strangers: Strangers) -> Result<()> {
-    let mut warnings = Vec::new();
-    let plan = store.plan(&mut warnings);
-    recording::warn(&warnings);
-    let plan = plan?;
-    folder.require_no_other_survey(&plan)?;
-    let name_strangers = |probes: &[Pass]| {
-        if strangers == Strangers::Named {
-            recording::warn(&store.strangers(plan.passes.iter().chain(probes)));
-        }
-    };
-    let names = if plan.is_of_pulses() {
-        let catalogue = PulseCatalogue::new(&plan, store)?;
-        recording::warn(&catalogue.warnings);
-        name_strangers(&[]);
-        let names = publish_pulses(&catalogue, folder)?;
-        pulses::show_candidates(&catalogue, ROWS_SHOWN);
-        output::say(format_args!("\n{}", catalogue.headline()));
-        show_recovery(catalogue.recovery_table());
+/// Prints what was read, what was assumed, and how it is cut.
+pub fn introduce<S: Science>(plan: &Plan<S>) {
+    for (index, scan) in plan.scans.iter().enumerate() {
+        recording::introduce(plan.facts(index), scan.all_warnings());
         output::say("");
-        recording::warn(&catalogue.caveats());
-        names
-    } else {
-        let catalogue = Catalogue::new(&plan, store)?;
-        recording::warn(&catalogue.warnings);
-        name_strangers(&catalogue.probes);
-        let names = publish(&catalogue, store, folder)?;
-        summarise(&catalogue);
-        names
-    };
-    let place = folder.path.to_string_lossy();
-    output::say(printable(&format!("Wrote {} to {place}.", names.join(", "))));
-    Ok(())
+    }
+    let reach = S::reach(plan);
+    if !reach.is_empty() {
+        recording::introduce(reach, []);
+        output::say("");
+    }
 }
 
-fn summarise(catalogue: &Catalogue) {
-    if let Some(events) = &catalogue.events {
-        show_events(events);
+/// A bar for each search of some pieces.
+#[derive(Default)]
+pub struct Bar(Mutex<Option<ProgressBar>>);
+
+impl Bar {
+    /// The steps in a nominal second of one core.
+    const STEPS_PER_S: f64 = 1e6;
+
+    fn current(&self) -> std::sync::MutexGuard<'_, Option<ProgressBar>> {
+        self.0.lock().expect("no holder of the lock panics")
     }
-    if !catalogue.candidates.is_empty() {
-        show_candidates(&catalogue.candidates);
+}
+
+impl Progress for Bar {
+    fn begin(&self, cost_s: f64) {
+        *self.current() = Some(output::progress_bar((cost_s * Self::STEPS_PER_S) as u64));
     }
-    output::say(format_args!("\n{}", catalogue.headline()));
-    catalogue.sensitivity().inspect(|sentence| output::say(sentence));
-    show_recovery(catalogue.recovery_table());
-    if !catalogue.missing.is_empty() {
-        show_missing(catalogue);
+
+    fn advanced(&self, cost_s: f64) -> Result<()> {
+        self.current().iter().for_each(|bar| bar.inc((cost_s * Self::STEPS_PER_S) as u64));
+        Ok(())
     }
+
+    fn end(&self) {
+        self.current().take().inspect(|bar| bar.finish_and_clear());
+    }
+}
+
+/// Prints the leading rows and the verdict, and names the files.
+pub fn show(outcome: &Outcome, folder: &Folder) {
+    let Outcome { verdict, tables, warnings, files } = outcome;
+    recording::warn(warnings);
+    tables.iter().for_each(show_table);
+    output::say(format_args!("\n{}", printable(&verdict.headline)));
+    for named in &verdict.named {
+        output::say(format_args!("  {}: {}", named.label, printable(&named.text)));
+    }
+    output::say(format_args!("\n{}", verdict.count));
+    verdict.reach.iter().for_each(output::say);
     output::say("");
-    recording::warn(&catalogue.caveats());
+    recording::warn(&verdict.caveats);
+    let place = folder.path.to_string_lossy();
+    output::say(printable(&format!("Wrote {} to {place}.", files.join(", "))));
 }
 
-fn show_candidates(candidates: &[Candidate]) {
-    let headings =
-        [">Rank", "Kind", ">Frequency (Hz)", ">At (s)", ">Drift (Hz/s)", ">Significance", "Flags"];
-    let row = |candidate: &Candidate| {
-        vec![
-            candidate.rank.to_string(),
-            candidate.kind.to_string(),
-            format!("{:.2}", candidate.detection_frequency_hz),
-            format!("{:.1}", candidate.time_s),
-            format!("{:+.4}", candidate.drift_hz_per_s),
-            format!("{:.1}", candidate.significance),
-            candidate.flag_words(),
-        ]
+fn show_table(table: &listing::Table) {
+    let heading = |(heading, first): (&String, &Cell)| {
+        if first.is_text() { heading.clone() } else { format!(">{heading}") }
     };
-    output::say(format_args!(
-        "\n{}",
-        Table::new(&headings, candidates.iter().take(ROWS_SHOWN).map(row))
-    ));
-}
-
-fn show_events(events: &[Event]) {
-    let headings =
-        [">Event", ">Frequency (Hz)", ">Drift (Hz/s)", ">Significance", ">On", ">Off", "Verdict"];
-    let row = |event: &Event| {
-        vec![
-            event.rank.to_string(),
-            format!("{:.2}", event.frequency_hz),
-            format!("{:+.4}", event.drift_hz_per_s),
-            format!("{:.1}", event.significance),
-            event.on_scans.to_string(),
-            event.off_scans.to_string(),
-            event.verdict().into(),
-        ]
-    };
-    if !events.is_empty() {
-        output::say(format_args!(
-            "\n{}",
-            Table::new(&headings, events.iter().take(ROWS_SHOWN).map(row))
-        ));
-    }
-    let clean = events.iter().filter(|event| event.clean).count();
-    output::say(format_args!("\n{}, {clean} clean.", counted(events.len(), "event")));
-}
-
-fn show_missing(catalogue: &Catalogue) {
-    let headings =
-        ["Recording", "Search", ">From (Hz)", ">To (Hz)", ">From (s)", ">To (s)", ">Pieces"];
-    let rows = catalogue.missing.iter().take(ROWS_SHOWN).map(|run| {
-        let ends = [run.frequencies_hz, run.times_s].map(|span| [span.low, span.high]);
-        let numbers = ends.into_iter().flatten().chain([run.pieces as f64]);
-        let names = [run.recording.clone(), run.search.into()];
-        names.into_iter().chain(numbers.map(|number| format!("{number:.0}"))).collect()
-    });
-    output::say(format_args!("\nStill missing:\n{}", Table::new(&headings, rows)));
-    if catalogue.missing.len() > ROWS_SHOWN {
-        output::say("candidates.json lists the rest.");
-    }
-}
-
-fn show_recovery(table: Option<(Vec<String>, Vec<Vec<String>>)>) {
-    if let Some((headings, rows)) = table {
-        let headings = Vec::from_iter(headings.iter().map(|heading| format!(">{heading}")));
-        let table = Table::new(&Vec::from_iter(headings.iter().map(String::as_str)), rows);
-        output::say(format_args!("\nPlanted signals that came back:\n{table}"));
+    let headings = Vec::from_iter(table.headings.iter().zip(&table.rows[0]).map(heading));
+    let rows = table.rows.iter().map(|row| row.iter().map(Cell::to_string).collect());
+    let lines = Table::new(&Vec::from_iter(headings.iter().map(String::as_str)), rows);
+    output::say(format_args!("\n{}:\n{lines}", table.title));
+    if !table.note.is_empty() {
+        output::say(&table.note);
     }
 }

@@ -1,4 +1,4 @@
-//! Answers go to standard output, and everything else to standard error. A closed pipe is no error.
+//! Answers go to standard output, and everything else to standard error. A closed pipe or terminal is no error.
 
 use std::fmt::Display;
 use std::io::{self, Write};
@@ -20,7 +20,10 @@ static BARS: LazyLock<MultiProgress> = LazyLock::new(MultiProgress::new);
 /// Prints a line of the command's answer. If it is lost, as on a full disk, the program ends.
 pub fn say(line: impl Display) {
     let said = BARS.suspend(|| writeln!(io::stdout(), "{line}"));
-    if let Some(cause) = said.err().filter(|cause| cause.kind() != io::ErrorKind::BrokenPipe) {
+    let has_no_reader = |cause: &io::Error| {
+        cause.kind() == io::ErrorKind::BrokenPipe || crate::os::is_hung_up(cause)
+    };
+    if let Some(cause) = said.err().filter(|cause| !has_no_reader(cause)) {
         error(format_args!("cannot write to standard output: {cause}"));
         std::process::exit(Status::BadInput as i32);
     }
@@ -41,9 +44,8 @@ pub fn error(cause: impl Display) {
     note(format_args!("error: {}", printable(&cause.to_string())));
 }
 
-/// Writes a file that the user asked for, in a new folder if need be, and says so.
+/// Writes a file that the user asked for and that has been reserved, and says so.
 pub fn save(path: &Path, contents: &[u8]) -> Result<()> {
-    files::make_way(path)?;
     files::write(path, contents)?;
     note(format_args!("wrote {}", printable(&path.to_string_lossy())));
     Ok(())

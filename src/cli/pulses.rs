@@ -2,15 +2,15 @@
 
 use std::path::PathBuf;
 
+use super::masks::MaskFlags;
 use super::recording::{PartFlags, RecordingFlags};
 use super::share::ShareFlags;
-use super::table::Table;
-use super::{Status, output, quantity};
+use super::{Status, quantity};
 use crate::dispersed::{FALSE_ALARMS, MOST_DM, Settings, TIMES_S};
 use crate::error;
 use crate::math::Span;
-use crate::survey::{PulseCandidate, PulseCatalogue, PulseInjection, PulseRequest, Request, Shard};
-use crate::text::{general, seconds};
+use crate::pulses::{self, PulseInjection, Scope};
+use crate::survey::Request;
 
 /// Search recordings for dispersed pulses, single and repeating
 #[derive(clap::Args)]
@@ -31,7 +31,7 @@ pub struct Pulses {
 
 impl Pulses {
     pub(super) fn run(self) -> error::Result<Status> {
-        self.share.run(|shard| self.survey.request(shard))
+        self.share.run::<pulses::Pulses>(self.survey.request()?)
     }
 }
 
@@ -65,10 +65,8 @@ pub struct PulseFlags {
     /// Keep short bursts that light the whole band at once, which are otherwise blanked as radar
     #[arg(long)]
     no_blank: bool,
-    /// Frequencies of known interference, to be left out, such as 406M:406.1M
-    #[arg(long, value_name = "LOW:HIGH", value_delimiter = ',', allow_hyphen_values = true)]
-    #[arg(value_parser = quantity::hertz_span)]
-    mask: Vec<Span>,
+    #[command(flatten)]
+    masks: MaskFlags,
     #[command(flatten)]
     recording: RecordingFlags,
     #[command(flatten)]
@@ -127,8 +125,8 @@ fn periods(text: &str) -> Result<Span, String> {
 }
 
 impl PulseFlags {
-    pub fn request(self, shard: Shard) -> Request {
-        let settings = Settings {
+    pub fn request(self) -> error::Result<Request<pulses::Settings>> {
+        let search = Settings {
             dm: self.dm,
             period_s: self.period,
             resolution_s: self.resolution,
@@ -136,7 +134,7 @@ impl PulseFlags {
             baseline_s: self.baseline,
             false_alarms: self.false_alarms,
             blank: !self.no_blank,
-            masks_hz: self.mask,
+            masks_hz: self.masks.bands_hz()?,
         };
         let PulseInjectionFlags { inject, inject_count, inject_strengths, inject_widths } =
             self.injection;
@@ -145,44 +143,12 @@ impl PulseFlags {
             snrs: inject_strengths,
             widths_s: inject_widths,
         };
-        Request {
+        let settings =
+            pulses::Settings { search, injection: inject.then_some(injection), scope: Scope {} };
+        Ok(Request {
             hints: self.recording.hints(),
             choices: self.part.choices(),
-            pulses: Some(PulseRequest { settings, injection: inject.then_some(injection) }),
-            shard,
-            ..Request::new(self.inputs, self.output)
-        }
-    }
-}
-
-/// Prints the leading candidates, with a pulsar's own pulses left to the files.
-pub fn show_candidates(catalogue: &PulseCatalogue, most: usize) {
-    let headings = [
-        ">Rank",
-        "Kind",
-        ">Time (s)",
-        ">DM",
-        ">Width",
-        ">S/N",
-        ">Period (s)",
-        ">Significance",
-        "Flags",
-    ];
-    let row = |candidate: &PulseCandidate| {
-        vec![
-            candidate.rank.to_string(),
-            candidate.kind.name().into(),
-            format!("{:.7}", candidate.time_s),
-            format!("{:.2}", candidate.dm),
-            seconds(candidate.width_s),
-            format!("{:.1}", candidate.snr),
-            candidate.period_s.map_or(String::new(), |period_s| general(period_s, 8)),
-            format!("{:.1}", candidate.significance),
-            candidate.flag_words(),
-        ]
-    };
-    if !catalogue.candidates.is_empty() {
-        let leading = catalogue.candidates.iter().filter(|candidate| candidate.fold.is_none());
-        output::say(format_args!("\n{}", Table::new(&headings, leading.take(most).map(row))));
+            ..Request::new(self.inputs, settings, self.output)
+        })
     }
 }

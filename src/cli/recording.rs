@@ -131,7 +131,7 @@ impl PartFlags {
 }
 
 pub fn max_drift(text: &str) -> Result<f64, String> {
-    quantity::number(text, crate::survey::MAX_DRIFTS_HZ_PER_S)
+    quantity::number(text, crate::narrowband::MAX_DRIFTS_HZ_PER_S)
 }
 
 /// Prints what was read and what was assumed.

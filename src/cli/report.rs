@@ -34,6 +34,9 @@ impl Report {
         files::keep_apart(&path, self.workunit.iter().chain([&self.result]))?;
         let page = report::of_result(&result, unit.as_ref());
         let page = page.map_err(|error| error.in_file(&self.result))?;
+        files::reserve([&path], |_, earlier| {
+            report::html::is_same_page(&String::from_utf8_lossy(earlier), &page)
+        })?;
         output::save(&path, page.as_bytes())?;
         Ok(Status::Success)
     }

@@ -4,6 +4,7 @@ use super::Status;
 use super::share::ShareFlags;
 use super::survey::SurveyFlags;
 use crate::error::Result;
+use crate::narrowband::Narrowband;
 
 /// Search recordings for signals, and list one candidate for each
 #[derive(clap::Args)]
@@ -27,6 +28,6 @@ pub struct Search {
 
 impl Search {
     pub(super) fn run(self) -> Result<Status> {
-        self.share.run(|shard| self.survey.request(shard))
+        self.share.run::<Narrowband>(self.survey.request()?)
     }
 }

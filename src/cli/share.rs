@@ -3,11 +3,10 @@
 use std::time::{Duration, Instant};
 
 use super::backend::WorkerFlags;
-use super::machine::Machine;
-use super::survey::introduce;
-use super::{Status, live, output, quantity};
+use super::outcome::{self, Bar, introduce};
+use super::{Status, interrupt, output, quantity};
 use crate::error::Result;
-use crate::survey::{Request, Searcher, Shard, Survey};
+use crate::survey::{Live, Machine, Request, Science, Searcher, Shard, Survey};
 use crate::text::counted;
 
 #[derive(clap::Args)]
@@ -19,18 +18,22 @@ pub(super) struct ShareFlags {
     #[arg(long, value_name = "GB", default_value_t = 16.0)]
     #[arg(value_parser = |text: &str| quantity::number(text, 0.0..=1e6))]
     spool: f64,
+    /// The memory for the pieces in hand [default: 0.2 for each thread, from 0.7 to 3.2]
+    #[arg(long, value_name = "GB", value_parser = |text: &str| quantity::number(text, 0.01..=1e6))]
+    memory: Option<f64>,
     #[command(flatten)]
     workers: WorkerFlags,
 }
 
 impl ShareFlags {
     /// Searches the pieces of a request, and merges their hits unless they are one shard's.
-    pub fn run(self, request: impl FnOnce(Shard) -> Request) -> Result<Status> {
+    pub fn run<S: Science>(self, mut request: Request<S::Settings>) -> Result<Status> {
         let start = Instant::now();
-        let mut machine = Machine::new(self.workers.workers())?;
-        let request = request(self.shard.unwrap_or(Shard::WHOLE));
+        let mut machine = Machine::<S>::new(self.workers.workers())?;
+        machine.memory_bytes = self.memory.map_or(machine.memory_bytes, |gb| (gb * 1e9) as usize);
+        request.shard = self.shard.unwrap_or(Shard::WHOLE);
         if request.recordings.iter().any(|path| path == "-") {
-            return live::run(request, machine, self.spool);
+            return search_stream(request, machine, self.spool);
         }
         let mut survey = Survey::open(&request, &machine.pool)?;
         introduce(&survey.plan);
@@ -41,17 +44,14 @@ impl ShareFlags {
         }
         if remaining > 0 {
             machine.open(&survey)?;
-            let aim = match survey.plan.is_of_pulses() {
-                true => "for pulses".into(),
-                false => format!("out to ±{} Hz/s", survey.plan.max_drift_hz_per_s),
-            };
+            let aim = S::aim(&survey.plan);
             output::say(format_args!(
                 "Searching {} {aim} on {}. That will take about {}.",
                 counted(remaining, "piece"),
                 Vec::from_iter(machine.searchers.iter().map(Searcher::to_string)).join(" and "),
-                roughly(survey.forecast(&machine.searchers)?)
+                roughly(machine.forecast(&survey)?)
             ));
-            machine.search(&mut survey)?;
+            machine.search(&mut survey, &Bar::default())?;
         }
 
         if let Some(Shard { index, count }) = self.shard {
@@ -59,10 +59,34 @@ impl ShareFlags {
                 "Shard {index} of {count} is done: `waterhole merge` joins the shards."
             ));
         } else {
-            machine.conclude(&mut survey)?;
+            outcome::show(&machine.conclude(&mut survey, &Bar::default())?, &survey.folder);
         }
         output::say(format_args!("That took {}.", roughly(start.elapsed())));
         Ok(Status::Success)
+    }
+}
+
+/// Searches standard input for as long as samples come. Ctrl-C and a hang-up end the stream as a closed
+/// pipe does, so what has come is still searched.
+fn search_stream<S: Science>(
+    request: Request<S::Settings>,
+    mut machine: Machine<S>,
+    spool_gb: f64,
+) -> Result<Status> {
+    interrupt::catch();
+    let mut live = Live::<S>::start(request, std::io::stdin(), spool_gb * 1e9)?;
+    output::say("Reading standard input. Each five minutes of samples are searched as they end.");
+    let mut survey = live.open(&machine.pool, &interrupt::requested)?;
+    introduce(&survey.plan);
+    loop {
+        if let Some(outcome) = live.search(&mut survey, &mut machine, &Bar::default())? {
+            let searched_s = survey.plan.scans[0].observation.shape.length_s.unwrap_or(0.0);
+            output::say(format_args!("After {searched_s:.0} s: {}", outcome.verdict.count));
+        }
+        if !live.advance(&mut survey, &interrupt::requested)? {
+            outcome::show(&machine.conclude(&mut survey, &Bar::default())?, &survey.folder);
+            return Ok(Status::Success);
+        }
     }
 }
 

@@ -8,9 +8,9 @@ use super::recording::{self, PartFlags, RecordingFlags};
 use super::{Status, output};
 use crate::error::{ErrorKind, Result};
 use crate::multibeam::analyser::Options;
+use crate::narrowband::split::{self, UnitFormat};
 use crate::recording::Recording;
 use crate::sah::workunit::Depth;
-use crate::survey::split::{self, UnitFormat};
 use crate::text::{counted, printable};
 
 /// Cut a recording into work units

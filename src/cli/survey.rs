@@ -2,10 +2,12 @@
 
 use std::path::PathBuf;
 
+use super::masks::MaskFlags;
+use super::quantity;
 use super::recording::{self, PartFlags, RecordingFlags};
-use super::{output, quantity};
-use crate::math::Span;
-use crate::survey::{COHERENCES_S, Injection, LENIENCIES, Plan, Request, Searches, Shard, reach};
+use crate::error::Result;
+use crate::narrowband::{COHERENCES_S, Injection, LENIENCIES, Scope, Searches, Settings};
+use crate::survey::Request;
 
 #[derive(clap::Args)]
 pub struct SurveyFlags {
@@ -34,10 +36,8 @@ pub struct SurveyFlags {
     /// Recordings of another part of the sky: what is also in them is flagged
     #[arg(long, value_name = "RECORDING", num_args = 1..)]
     off: Vec<PathBuf>,
-    /// Frequencies of known interference, to be flagged, such as 1575M:1576M
-    #[arg(long, value_name = "LOW:HIGH", value_delimiter = ',', allow_hyphen_values = true)]
-    #[arg(value_parser = quantity::hertz_span)]
-    mask: Vec<Span>,
+    #[command(flatten)]
+    masks: MaskFlags,
     #[command(flatten)]
     recording: RecordingFlags,
     #[command(flatten)]
@@ -54,7 +54,7 @@ struct InjectionFlags {
     inject: bool,
     /// The signals at each strength, drift rate and width
     #[arg(long, value_name = "N", requires = "inject", default_value_t = 4)]
-    #[arg(value_parser = clap::value_parser!(u16).range(1..))]
+    #[arg(value_parser = clap::value_parser!(u16).range(1..=1000))]
     inject_count: u16,
     /// Their power over that of the noise in 1 Hz [default: 1,1.5,2,3,5,8; with --only tracks, 0.1,0.2,0.3,0.5,1,2]
     #[arg(long, value_name = "LIST", requires = "inject", value_delimiter = ',')]
@@ -95,33 +95,21 @@ impl InjectionFlags {
 }
 
 impl SurveyFlags {
-    pub fn request(self, shard: Shard) -> Request {
+    pub fn request(self) -> Result<Request<Settings>> {
         let searches = self.only.unwrap_or(Searches::All);
-        Request {
-            off: self.off,
+        let scope = Scope {
+            max_drift_hz_per_s: self.max_drift,
+            masks: self.masks.bands_hz()?,
+            injection: self.injection.injection(self.max_drift, searches),
             is_cadence: self.cadence,
+        };
+        let settings =
+            Settings { searches, coherence_s: self.coherence, leniency: self.leniency, scope };
+        Ok(Request {
+            off: self.off,
             hints: self.recording.hints(),
             choices: self.part.choices(),
-            searches,
-            max_drift_hz_per_s: self.max_drift,
-            coherence_s: self.coherence,
-            leniency: self.leniency,
-            masks: self.mask,
-            injection: self.injection.injection(self.max_drift, searches),
-            shard,
-            ..Request::new(self.inputs, self.output)
-        }
-    }
-}
-
-/// Prints what was read, what was assumed, and how it is cut.
-pub fn introduce(plan: &Plan) {
-    for (index, scan) in plan.scans.iter().enumerate() {
-        recording::introduce(plan.facts(index), scan.all_warnings());
-        output::say("");
-    }
-    if let Some(reach) = reach(plan).ok().filter(|reach| !reach.is_empty()) {
-        recording::introduce(reach, []);
-        output::say("");
+            ..Request::new(self.inputs, settings, self.output)
+        })
     }
 }

@@ -6,6 +6,7 @@ use super::{Status, output};
 use crate::error::Result;
 use crate::files;
 use crate::multibeam::synth::Recipe;
+use crate::sah::workunit::WorkUnit;
 
 /// Write a work unit of noise with planted signals
 #[derive(clap::Args)]
@@ -29,6 +30,13 @@ impl Synth {
         let unit = Recipe::parse(&recipe).and_then(|recipe| recipe.to_file());
         let unit = unit.map_err(|error| error.in_file(&self.recipe))?;
         files::keep_apart(&self.output, [&self.recipe])?;
+        // A unit of the same name with the same tape is an earlier try of this recipe.
+        let names = |unit: &[u8]| {
+            WorkUnit::parse(unit)
+                .ok()
+                .map(|unit| (unit.header().name.clone(), unit.header().tape.clone()))
+        };
+        files::reserve([&self.output], |_, earlier| names(earlier) == names(unit.as_bytes()))?;
         output::save(&self.output, unit.as_bytes())?;
         Ok(Status::Success)
     }

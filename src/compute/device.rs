@@ -11,7 +11,7 @@ use rayon::ThreadPool;
 use super::gpu::{Card, Gpu, OpenclCard};
 use super::simd::Tier;
 use super::trial;
-use crate::error::{ErrorKind, Result};
+use crate::error::{Error, ErrorKind, Result};
 use crate::text;
 
 /// What screens a unit. Every backend gives the same result, byte for byte.
@@ -95,7 +95,37 @@ pub struct Compute {
     pub pool: Arc<ThreadPool>,
 }
 
+/// Who goes on with the work after a device has failed.
+#[derive(Debug, PartialEq)]
+pub enum Recovery {
+    /// No one: the error stands.
+    None,
+    /// The other GPUs.
+    Others,
+    /// The processor.
+    Cpu,
+}
+
 impl Compute {
+    /// The one rule for a device that fails during a search. A GPU that is lost, runs out of memory or
+    /// fails its audit twice is dropped. The others go on, and under `auto` the CPU follows the last.
+    pub fn recovery(&self, backend: BackendKind, error: &Error, has_others: bool) -> Recovery {
+        let is_devices_fault = matches!(
+            error.kind(),
+            ErrorKind::DeviceLost | ErrorKind::Unavailable | ErrorKind::Fault
+        );
+        match self.device {
+            Device::Gpu(_) if is_devices_fault && has_others => Recovery::Others,
+            Device::Gpu(_) if is_devices_fault && backend == BackendKind::Auto => Recovery::Cpu,
+            _ => Recovery::None,
+        }
+    }
+
+    /// The processor, with the same threads.
+    pub fn on_cpu(&self) -> Result<Self> {
+        Ok(Self { device: Device::Cpu(Tier::chosen()?), pool: Arc::clone(&self.pool) })
+    }
+
     /// Opens the device that the options ask for, and gives what `start_up` makes of it.
     ///
     /// `start_up` is called for each device that is tried, and fails if a GPU cannot be trusted.

@@ -52,7 +52,7 @@ pub struct Portrait {
 
 impl Pulse {
     /// The limits are loose. They keep a stranger's pulse near its piece, and fit to draw.
-    pub(super) fn is_sound(&self, plan: &Plan, own: u64) -> bool {
+    pub(super) fn is_valid(&self, plan: &Plan, own: u64) -> bool {
         let Track { time_s, width_s, bin_s, excess, raw_snr, .. } = self.track;
         let reach_s = (own + 16 * plan.grain()) as f64 * plan.band.sample_s;
         let can_be_drawn = |Portrait { waterfall, profile, dm_curve }: &Portrait| {

@@ -50,7 +50,7 @@ impl Series {
     }
 
     /// Whether it has so many bins, and a step that sums can bear.
-    pub fn is_sound(&self, bins: u64) -> bool {
+    pub fn is_valid(&self, bins: u64) -> bool {
         self.counts.len() as u64 == bins && (0.0..1e18).contains(&self.step)
     }
 }

@@ -21,16 +21,16 @@ pub struct Found {
 
 impl Found {
     /// Whether a piece with so many own samples could give it. One from a file is trusted only if so.
-    pub fn is_sound(&self, plan: &Plan, own: u64) -> bool {
+    pub fn is_valid(&self, plan: &Plan, own: u64) -> bool {
         let fits = |(series, (_, octave)): (&Vec<Series>, (usize, &Octave))| {
             series.len() == octave.trials
-                && series.iter().all(|series| series.is_sound(own >> octave.level))
+                && series.iter().all(|series| series.is_valid(own >> octave.level))
         };
         let shares = [self.losses.blanked_share, self.losses.dead_share];
         self.series.len() == plan.folded_octaves().count()
             && self.series.iter().zip(plan.folded_octaves()).all(fits)
             && shares.iter().all(|share| (0.0..=1.0).contains(share))
             && self.pulses.len() <= MOST_PULSES
-            && self.pulses.iter().all(|pulse| pulse.is_sound(plan, own))
+            && self.pulses.iter().all(|pulse| pulse.is_valid(plan, own))
     }
 }

@@ -31,7 +31,7 @@ impl Planted {
     }
 
     /// Whether it could have been chosen for a piece that lasts `held_s`.
-    pub fn is_sound(&self, plan: &Plan, held_s: f64) -> bool {
+    pub fn is_valid(&self, plan: &Plan, held_s: f64) -> bool {
         (plan.settings.dm.low..=plan.settings.dm.high).contains(&self.dm)
             && (0.0..=held_s).contains(&self.width_s)
             && (0.0..=1e6).contains(&self.snr)

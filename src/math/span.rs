@@ -35,6 +35,11 @@ impl Span {
         Self { low: self.low.max(other.low), high: self.high.min(other.high) }
     }
 
+    /// The same with an open end moved to ±10¹⁸, so that JSON, which has no infinity, can hold it.
+    pub fn closed(self) -> Self {
+        self.within(Self::around(0.0, 1e18))
+    }
+
     /// The distance from the lowest to the highest.
     pub fn width(self) -> f64 {
         self.high - self.low

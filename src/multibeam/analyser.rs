@@ -6,8 +6,7 @@ use std::{fmt, slice, thread};
 use rayon::ThreadPool;
 
 pub use crate::compute::device::{BackendKind, Options};
-use crate::compute::device::{Compute, Device};
-use crate::compute::simd::Tier;
+use crate::compute::device::{Compute, Device, Recovery};
 use crate::error::{Error, ErrorKind, Result};
 use crate::multibeam::engine::{self, Collector, Observer, Progress, Statistics, Tally};
 use crate::multibeam::exact::Job;
@@ -20,7 +19,7 @@ use crate::sah::workunit::WorkUnit;
 pub struct Analyser {
     backend: Box<dyn Backend>,
     compute: Compute,
-    /// Whether a search goes on on the CPU if the GPU is lost.
+    /// Whether a search goes on on the CPU if the GPU fails.
     falls_back: bool,
 }
 
@@ -59,7 +58,7 @@ impl Analyser {
         Ok(Self { backend: screen::open(compute)?, compute: compute.clone(), falls_back: false })
     }
 
-    /// The same, but going on on the CPU if the GPU is lost.
+    /// The same, but going on on the CPU if the GPU fails.
     pub(crate) fn or_on_cpu(self) -> Self {
         Self { falls_back: true, ..self }
     }
@@ -82,6 +81,11 @@ impl Analyser {
         Ok(progress.collector.analysis(&job))
     }
 
+    /// The device that it computes on.
+    pub(crate) fn compute(&self) -> &Compute {
+        &self.compute
+    }
+
     /// The threads that it computes on.
     pub(crate) fn pool(&self) -> &Arc<ThreadPool> {
         &self.compute.pool
@@ -100,7 +104,10 @@ impl Analyser {
         observer: &dyn Observer<C>,
     ) -> Result<Statistics> {
         match engine::run(job, &mut *self.backend, &self.compute, progress, observer) {
-            Err(loss) if loss.kind() == ErrorKind::DeviceLost && self.falls_back => {
+            Err(loss)
+                if self.falls_back
+                    && self.compute.recovery(BackendKind::Auto, &loss, false) == Recovery::Cpu =>
+            {
                 tracing::warn!("{loss}; going on on the CPU");
                 *self = self.on_cpu()?;
                 self.run(job, progress, observer)
@@ -111,7 +118,7 @@ impl Analyser {
 
     /// An analyser that screens on this one's threads.
     pub(crate) fn on_cpu(&self) -> Result<Self> {
-        Self::on(&Compute { device: Device::Cpu(Tier::chosen()?), pool: Arc::clone(self.pool()) })
+        Self::on(&self.compute.on_cpu()?)
     }
 
     /// Searches a scenario, and requires every planted signal to be reported.

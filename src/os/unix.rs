@@ -15,6 +15,30 @@ pub fn cpu_time() -> Duration {
     Duration::new(time.tv_sec as u64, time.tv_nsec as u32)
 }
 
+/// Catches SIGHUP from now on, and ends when it comes. Under `nohup` it stays ignored, and never comes.
+pub fn hung_up() -> io::Result<impl Future<Output = i32>> {
+    // SAFETY: a zeroed `sigaction` is valid, and the call only writes the present action to it.
+    let is_ignored = unsafe {
+        let mut present: libc::sigaction = std::mem::zeroed();
+        libc::sigaction(libc::SIGHUP, std::ptr::null(), &mut present);
+        present.sa_sigaction == libc::SIG_IGN
+    };
+    let hang_up = (!is_ignored).then(|| signal(SignalKind::hangup())).transpose()?;
+    Ok(async move {
+        match hang_up {
+            Some(mut hang_up) => _ = hang_up.recv().await,
+            None => std::future::pending().await,
+        }
+        libc::SIGHUP
+    })
+}
+
+/// Whether a write failed because its terminal has gone.
+pub fn is_hung_up(error: &io::Error) -> bool {
+    error.raw_os_error() == Some(libc::EIO)
+        && !std::fs::metadata("/dev/stdout").is_ok_and(|out| out.is_file())
+}
+
 /// Catches SIGINT and SIGTERM from now on, and gives the first to come.
 pub fn interrupted() -> io::Result<impl Future<Output = i32>> {
     let mut interrupt = signal(SignalKind::interrupt())?;

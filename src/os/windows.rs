@@ -64,3 +64,13 @@ pub fn copy_owners(_from: &Path, _to: &Path) -> io::Result<()> {
 
 /// Does nothing: here all threads have one heap, which keeps no large buffers.
 pub fn keep_heaps_small() {}
+
+/// Never ends: Windows gives a program no time to finish once its console closes.
+pub fn hung_up() -> io::Result<impl Future<Output = i32>> {
+    Ok(std::future::pending())
+}
+
+/// Whether a write failed because its terminal has gone. Here that ends the program first.
+pub fn is_hung_up(_: &io::Error) -> bool {
+    false
+}

@@ -55,7 +55,7 @@ impl Division {
     }
 
     /// Whether it gives sub-bands of a sensible width at this rate, which a file may not.
-    pub fn is_sound_at(self, rate_hz: f64) -> bool {
+    pub fn is_valid_at(self, rate_hz: f64) -> bool {
         let width_hz = rate_hz / self.decimation as f64;
         self.subbands % 2 == 1
             && (self.subbands / 2..=self.subbands).contains(&self.decimation)

@@ -155,13 +155,13 @@ impl Slot {
     }
 
     /// Whether a layout could have made it. One from a file is trusted only if so.
-    pub fn is_sound(&self) -> bool {
+    pub fn is_valid(&self) -> bool {
         let rows = self.rows.end.saturating_sub(self.rows.start);
         let has_shape = match self.subbands {
             Subbands::Voltages { center_hz, rate_hz, division } => {
                 center_hz.abs() < 1e16
                     && super::Recording::RATES_HZ.contains(&rate_hz)
-                    && division.is_sound_at(rate_hz)
+                    && division.is_valid_at(rate_hz)
                     && rows >= *UNIT_SAMPLES.start() as u64
             }
             Subbands::Powers { row_s, channel_hz, channels, step, overlap } => {

@@ -54,13 +54,33 @@ pub fn verdict(answer: &str, blocks: impl IntoIterator<Item = Html>) -> Html {
     Html(format!("<section class=\"verdict\"><h2>{answer}</h2>\n{blocks}</section>\n"))
 }
 
-/// Lines of text, each of which may link to a numbered item.
-pub fn list(lines: impl IntoIterator<Item = (Option<usize>, String)>) -> Html {
-    let line = |(number, text): (Option<usize>, String)| {
-        let link = number.map_or(String::new(), |n| format!("<a href=\"#item-{n}\">No. {n}</a> "));
-        format!("<li>{link}{}</li>\n", escape_xml(&text))
-    };
-    Html(format!("<ul>{}</ul>\n", String::from_iter(lines.into_iter().map(line))))
+/// Whether a text is a page that some release wrote.
+pub fn is_ours(text: &str) -> bool {
+    text.contains("<footer>Made by waterhole ")
+}
+
+/// Whether a text is a page of ours with the title of another.
+pub fn is_same_page(text: &str, page: &str) -> bool {
+    let title =
+        |page: &'_ str| page.lines().find(|line| line.starts_with("<title>")).map(str::to_owned);
+    is_ours(text) && title(text) == title(page)
+}
+
+/// Lines, one below the other.
+pub fn items(lines: impl IntoIterator<Item = Html>) -> Html {
+    let lines = lines.into_iter().map(|line| format!("<li>{line}</li>\n"));
+    Html(format!("<ul>{}</ul>\n", String::from_iter(lines)))
+}
+
+/// A line that opens with a link to the element of this id.
+pub fn link(id: &str, label: &str, text: &str) -> Html {
+    let [id, label, text] = [id, label, text].map(escape_xml);
+    Html(format!("<a href=\"#{id}\">{label}</a> {text}"))
+}
+
+/// Plain text.
+pub fn text(text: &str) -> Html {
+    Html(escape_xml(text))
 }
 
 /// Words, and what they mean.
@@ -70,8 +90,9 @@ pub fn terms<'a>(terms: impl IntoIterator<Item = (&'a str, &'a str)>) -> Html {
 }
 
 /// One way to narrow a table, by the column with this heading.
+#[derive(Clone)]
 pub enum Narrowing<'a> {
-    /// To the rows that have one of these words, or that have nothing if it is `none`.
+    /// To the rows that have one of these words or phrases, or that have nothing if it is `none`.
     Word(&'a str, Vec<&'a str>),
     /// To the rows that have a number or more.
     AtLeast(&'a str),
@@ -80,8 +101,27 @@ pub enum Narrowing<'a> {
 }
 
 /// A form that narrows the table of its section, whose rows are numbered items. Their markers and
-/// cards follow.
-pub fn narrowing<'a>(ways: impl IntoIterator<Item = Narrowing<'a>>) -> Html {
+/// cards follow. The rows that the table has no room for are `unlisted`, and the form counts them too.
+pub fn narrowing<'a>(
+    ways: impl IntoIterator<Item = Narrowing<'a>> + Clone,
+    headings: &[&str],
+    unlisted: impl IntoIterator<Item = Vec<Cell>>,
+) -> Html {
+    let columns = ways.clone().into_iter().map(|way| match way {
+        Narrowing::Word(column, _) | Narrowing::AtLeast(column) | Narrowing::AtMost(column) => {
+            column
+        }
+    });
+    let columns = Vec::from_iter(columns);
+    let is_tested = Vec::from_iter(headings.iter().map(|heading| columns.contains(heading)));
+    // A line for each row and a tab after each cell, with only the cells that the form tests.
+    let line = |row: Vec<Cell>| {
+        let cell = |(cell, &is_tested): (Cell, &bool)| {
+            if is_tested { escape_xml(&cell.to_string()) + "\t" } else { "\t".into() }
+        };
+        String::from_iter(row.into_iter().zip(&is_tested).map(cell)).trim_end().to_owned() + "\n"
+    };
+    let unlisted = String::from_iter(unlisted.into_iter().map(line));
     let number = |column: &str, test: &str| {
         let column = escape_xml(column);
         format!(
@@ -102,7 +142,7 @@ pub fn narrowing<'a>(ways: impl IntoIterator<Item = Narrowing<'a>>) -> Html {
         }
     };
     Html(format!(
-        "<form class=\"narrow\">{}<output></output></form>\n",
+        "<form class=\"narrow\">{}<output></output><template>{unlisted}</template></form>\n",
         String::from_iter(ways.into_iter().map(field))
     ))
 }
@@ -121,10 +161,11 @@ pub fn card(number: usize, heading: &str, blocks: impl IntoIterator<Item = Html>
     ))
 }
 
-/// A box to which nothing links.
-pub fn panel(heading: &str, blocks: impl IntoIterator<Item = Html>) -> Html {
+/// A box with an id, to which a [`link`] can lead.
+pub fn panel(id: &str, heading: &str, blocks: impl IntoIterator<Item = Html>) -> Html {
     Html(format!(
-        "<article><h3>{}</h3>\n{}</article>\n",
+        "<article id=\"{}\"><h3>{}</h3>\n{}</article>\n",
+        escape_xml(id),
         escape_xml(heading),
         Html::from_iter(blocks)
     ))
@@ -158,12 +199,29 @@ pub enum Cell {
     Item(usize),
 }
 
+impl Cell {
+    /// Whether it stands flush left.
+    pub fn is_text(&self) -> bool {
+        matches!(self, Self::Text(_) | Self::Words(_))
+    }
+}
+
+impl Display for Cell {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        match self {
+            Self::Text(text) | Self::Words(text) => f.write_str(text),
+            Self::Number(value, decimals) => write!(f, "{value:.decimals$}"),
+            Self::Card(number) | Self::Item(number) => number.fmt(f),
+        }
+    }
+}
+
 /// A table that a click on a heading sorts.
 pub fn table(headings: &[&str], rows: impl IntoIterator<Item = Vec<Cell>>) -> Html {
     let mut rows = rows.into_iter().peekable();
     let first = rows.peek().cloned().unwrap_or_default();
     let heading = |(column, text): (usize, &&str)| {
-        let is_text = matches!(first.get(column), Some(Cell::Text(_) | Cell::Words(_)));
+        let is_text = first.get(column).is_some_and(Cell::is_text);
         let class = if is_text { "text" } else { "number" };
         format!("<th scope=\"col\" class=\"{class}\"><button>{}</button></th>", escape_xml(text))
     };

@@ -4,10 +4,10 @@
 //! [`crate::recording::Waterfall`] becomes a plot. [`of_result()`] shows how they go together.
 
 pub mod axis;
+mod diagnostics;
 pub mod html;
 mod of_result;
 pub mod plot;
-mod portrait;
 mod source;
 mod verdict;
 pub mod waterfall;

@@ -3,9 +3,9 @@
 use rayon::prelude::*;
 
 use super::axis::Axis;
+use super::diagnostics::Diagnostics;
 use super::html::{self, Cell, Html, Narrowing};
 use super::plot::{Marker, Plot, Point};
-use super::portrait::Portrait;
 use super::source::{rectangle, whole_band};
 use super::verdict::verdict;
 use super::waterfall::{self, offset_label};
@@ -15,7 +15,6 @@ use crate::multibeam::exact::Job;
 use crate::sah::result::ResultFile;
 use crate::sah::signal::{Kind, Signal};
 use crate::sah::workunit::{Header, WorkUnit};
-use crate::text::printable;
 
 /// A page with more pictures would be too heavy to open. A usual result has at most 35 signals.
 const MOST_PICTURES: usize = 300;
@@ -24,7 +23,7 @@ const TERMS: [(&str, &str); 6] = [
     ("× threshold", "How far it passes the narrowest of its tests. Noise seldom gets far past 1."),
     (
         "Standing",
-        "A reported signal passed its threshold. The best is the strongest of its kind, reported or not.",
+        "A reported signal passed its threshold. The best of a kind is the one that SETI@home ranks first, reported or not. For a Gaussian that goes by its fit, so it need not be the strongest.",
     ),
     ("Power", "Its peak over the noise around it."),
     (
@@ -59,9 +58,7 @@ pub fn of_result(result: &ResultFile, unit: Option<&WorkUnit>) -> Result<String>
 
 fn prepare(unit: &WorkUnit, echo: &Header) -> Result<Job> {
     let header = unit.header();
-    let same_data = (header.start_jd - echo.start_jd).abs() < 1e-6
-        && (header.base_hz - echo.base_hz).abs() < 0.5 * header.sample_rate_hz;
-    if !same_data || printable(&header.name) != echo.name {
+    if !header.has_samples_of(echo) {
         let (ours, theirs) = (&echo.name, &header.name);
         return Err(ErrorKind::Input.because(format_args!(
             "the result is of {ours:?} and the work unit is {theirs:?}: their names, times or bands differ"
@@ -173,7 +170,7 @@ impl Report<'_> {
             "Frequency (Hz)",
             "Drift (Hz/s)",
             "FFT length",
-            "Particulars",
+            "Details",
         ];
         let row = |item @ &Item { number, signal, .. }: &Item| {
             vec![
@@ -186,15 +183,19 @@ impl Report<'_> {
                 Cell::Number(signal.detection_frequency_hz, 2),
                 Cell::Number(signal.drift_hz_per_s, 4),
                 Cell::Number(signal.fft_len as f64, 0),
-                Cell::Text(words::particulars(signal)),
+                Cell::Text(words::details(signal)),
             ]
         };
-        let narrowing = html::narrowing([
-            Narrowing::Word("Kind", self.kinds().map(Kind::title).collect()),
-            Narrowing::AtLeast("× threshold"),
-            Narrowing::AtLeast("Frequency (Hz)"),
-            Narrowing::AtMost("Frequency (Hz)"),
-        ]);
+        let narrowing = html::narrowing(
+            [
+                Narrowing::Word("Kind", self.kinds().map(Kind::title).collect()),
+                Narrowing::AtLeast("× threshold"),
+                Narrowing::AtLeast("Frequency (Hz)"),
+                Narrowing::AtMost("Frequency (Hz)"),
+            ],
+            &headings,
+            [],
+        );
         let kinds = self.kinds().map(|kind| (kind.title(), words::meaning(kind)));
         let table = html::table(&headings, self.items.iter().map(row));
         html::section("Signals", [narrowing, table, html::terms(TERMS.into_iter().chain(kinds))])
@@ -202,8 +203,8 @@ impl Report<'_> {
 
     fn cards(&self) -> Html {
         let card = |item @ &Item { number, signal, .. }: &Item| {
-            let portrait = Portrait::new(signal, self.header, self.job);
-            let figures = html::columns([portrait.figure()].into_iter().chain(portrait.cut_out()));
+            let plots = Diagnostics::new(signal, self.header, self.job);
+            let figures = html::columns([plots.figure()].into_iter().chain(plots.cut_out()));
             let heading = format!("{} ({})", signal.kind().title(), item.standing());
             html::card(number, &heading, [html::paragraph(&self.one_line(signal)), figures])
         };
@@ -224,7 +225,7 @@ impl Report<'_> {
             signal.drift_hz_per_s,
             signal.ra_hours,
             signal.dec_degrees,
-            words::particulars(signal),
+            words::details(signal),
         );
         line.trim_end_matches(", ").to_owned()
     }

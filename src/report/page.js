@@ -27,25 +27,55 @@ for (const heading of all("th")) {
   });
 }
 
-// A form narrows the table in its section. Each row's markers and its card go with it.
+// A form narrows the table in its section. Each row's markers and its card go with it. The form's
+// template holds the rows that the table has no room for, so that they are counted too.
 const TESTS = {
-  word: (text, value) => (value === "none" ? text === "" : text.split(" ").includes(value)),
+  word: (text, value) => (value === "none" ? text === "" : ` ${text} `.includes(` ${value} `)),
   least: (text, value) => Number(text) >= Number(value),
   most: (text, value) => Number(text) <= Number(value),
 };
 for (const form of all("form.narrow")) {
   const table = form.closest("section").querySelector("table");
   const headings = all("th", table).map((heading) => heading.textContent);
-  form.addEventListener("submit", (event) => event.preventDefault());
-  form.addEventListener("input", () => {
+  const lines = form.querySelector("template").content.textContent.split("\n").slice(0, -1);
+  const unlisted = lines.map((line) => line.split("\t"));
+  const narrow = () => {
     const fields = all("[data-test]", form).filter((field) => field.value !== "");
-    const passes = (row) => fields.every(({ dataset, value }) =>
-      TESTS[dataset.test](row.cells[headings.indexOf(dataset.column)].textContent, value));
+    const passes = (texts) => fields.every(({ dataset, value }) =>
+      TESTS[dataset.test](texts[headings.indexOf(dataset.column)] ?? "", value));
     const rows = [...table.tBodies[0].rows];
-    const shown = new Set(rows.filter(passes).map((row) => row.querySelector("[data-item]").dataset.item));
+    const passing = rows.filter((row) => passes([...row.cells].map((cell) => cell.textContent)));
+    const shown = new Set(passing.map((row) => row.querySelector("[data-item]").dataset.item));
     for (const part of all("[data-item]")) {
       (part.closest("tr") ?? part).classList.toggle("narrowed", !shown.has(part.dataset.item));
     }
-    form.querySelector("output").textContent = `${shown.size} of ${rows.length} shown`;
-  });
+    const more = unlisted.filter(passes).length;
+    const count = `${shown.size + more} of ${rows.length + unlisted.length}`;
+    const words = more ? `${count} match, and ${more} of those are only in candidates.csv` : `${count} shown`;
+    form.querySelector("output").textContent = fields.length ? words : "";
+  };
+  // A link to something that is narrowed away clears the form, so that it can be seen.
+  const reveal = (hash) => {
+    const target = document.getElementById(hash.slice(1));
+    if (!target?.closest(".narrowed")) return;
+    form.reset();
+    narrow();
+    target.scrollIntoView();
+  };
+  form.addEventListener("submit", (event) => event.preventDefault());
+  form.addEventListener("input", narrow);
+  // After Back the browser fills the form in again, just after this event and with no event of its own.
+  addEventListener("pageshow", () => setTimeout(narrow));
+  addEventListener("hashchange", () => reveal(location.hash));
+  addEventListener("click", ({ target }) => reveal(target.closest("a")?.getAttribute("href") ?? ""));
+}
+
+// A phone draws no scroll bar, so a table that is wider than the screen says so.
+for (const box of all(".scroll")) {
+  const hint = Object.assign(document.createElement("p"), { className: "hint" });
+  hint.textContent = "The table scrolls sideways \u2192";
+  box.before(hint);
+  const update = () => (hint.hidden = box.scrollWidth <= box.clientWidth);
+  update();
+  addEventListener("resize", update);
 }

@@ -35,6 +35,10 @@ pub fn verdict(result: &ResultFile, header: &Header, linked: usize) -> Html {
         "This is almost surely interference. The search filled its limit of signals and stopped, so \
          the rest of the unit was not searched."
             .to_owned()
+    } else if result.is_cut_off() {
+        let so_far =
+            if convincing > 0 { " What it holds is already more than noise gives." } else { "" };
+        format!("This result is cut off, so it cannot say what the rest of the unit holds.{so_far}")
     } else if events.is_empty() {
         "Nothing passed a threshold, which is what noise gives.".to_owned()
     } else if convincing > 0 {
@@ -47,7 +51,7 @@ pub fn verdict(result: &ResultFile, header: &Header, linked: usize) -> Html {
         "This is what noise gives: no event stands out from those that chance brings.".to_owned()
     };
     let count = format!(
-        "Its {} make {}, since one burst of power can pass at several drift rates. The strongest of each kind:",
+        "Its {} make {}, since one burst of power can pass at several drift rates. Of each kind, the one that chance explains least:",
         counted(result.reported().count().min(MOST_COMPARED), "reported signal"),
         counted(events.len(), "event")
     );
@@ -61,10 +65,15 @@ pub fn verdict(result: &ResultFile, header: &Header, linked: usize) -> Html {
             if event.signals == 1 { "once".into() } else { format!("{} times", event.signals) },
             significance(event).map_or(String::new(), |s| format!(": {}", words::odds(s))),
         );
-        Some(((event.number <= linked).then_some(event.number), text))
+        let number = event.number;
+        Some(if number <= linked {
+            html::link(&format!("item-{number}"), &format!("No. {number}"), &text)
+        } else {
+            html::text(&text)
+        })
     };
     let details =
-        [html::paragraph(&count), html::list(Kind::ALL.into_iter().filter_map(strongest))];
+        [html::paragraph(&count), html::items(Kind::ALL.into_iter().filter_map(strongest))];
     html::verdict(&answer, details.into_iter().filter(|_| !events.is_empty()))
 }
 

@@ -4,6 +4,7 @@ use base64::prelude::{BASE64_STANDARD, Engine};
 
 use super::axis::{Axis, NARROWEST_PX};
 use super::plot::Plot;
+use crate::math::Span;
 use crate::recording::Waterfall;
 use crate::text::general;
 
@@ -25,6 +26,18 @@ pub fn plot(picture: &Waterfall, label: &str) -> Plot {
         (pooled > 1).then(|| png_url(&Vec::from_iter(brightest.copied()), width.div_ceil(pooled)));
     let urls = Vec::from_iter([png_url(shades, width)].into_iter().chain(narrow));
     Plot::of_image(across, down, &urls, &scale, [&ends[0], &ends[1]])
+}
+
+/// The columns of a picture with no drift taken out whose middles lie in a band. At least one stays.
+pub fn cropped(picture: &Waterfall, band_hz: Span) -> Waterfall {
+    let Waterfall { line, offsets_hz, width, .. } = *picture;
+    let column_hz = offsets_hz.width() / width as f64;
+    let column = |hz: f64| ((hz - line.frequency_hz - offsets_hz.low) / column_hz).round() as usize;
+    let first = column(band_hz.low).min(width - 1);
+    let end = column(band_hz.high).clamp(first + 1, width);
+    let [low, high] = [first, end].map(|column| offsets_hz.low + column as f64 * column_hz);
+    let shades = picture.shades.chunks(width).flat_map(|row| &row[first..end]).copied().collect();
+    Waterfall { offsets_hz: Span { low, high }, width: end - first, shades, ..*picture }
 }
 
 /// A picture of rows of equal length, in deviations of the noise, from the top down.

@@ -107,7 +107,7 @@ fn sky_position(Pointing { ra_hours, dec_degrees, .. }: Pointing) -> String {
 }
 
 /// What only this kind of signal has.
-pub fn particulars(signal: &Signal) -> String {
+pub fn details(signal: &Signal) -> String {
     match signal.detail {
         Detail::Spike => String::new(),
         Detail::Autocorr { delay_s } => format!("delay {} s", general(delay_s, 5)),

@@ -3,6 +3,7 @@
 //! ```text
 //! hits/survey.json            the plan of the latest search
 //! hits/recordings.json        where that search read its recordings, for `extract`: none for a stream
+//! hits/lists.json             the checksums of the lists that were written beside hits/
 //! hits/lock                   shared by the processes that run that search
 //! hits/PASS/SUBBAND.hits      one file for each finished piece
 //! ```
@@ -14,10 +15,11 @@ use std::fs::{self, File, TryLockError};
 use std::io;
 use std::path::{Path, PathBuf};
 
-use super::extract::Source;
-use super::hits::{Hits, parse_versioned};
-use super::plan::{FORMAT_VERSION, Pass, Plan};
-use super::pulses;
+use super::hits::Hits;
+use super::plan::{FORMAT_VERSION, ID_LEN, Pass, Plan};
+use super::search::Search;
+use super::source::Source;
+use super::stored::{damaged, first_search_in, parse_versioned};
 use crate::error::{ErrorKind, Result};
 use crate::files;
 
@@ -36,7 +38,8 @@ impl Folder {
         Self { path: path.into() }
     }
 
-    fn store(&self) -> PathBuf {
+    /// The folder of all that only waterhole reads.
+    pub(super) fn store(&self) -> PathBuf {
         self.path.join("hits")
     }
 
@@ -49,17 +52,19 @@ impl Folder {
         self.store().join(id).join(format!("{subband}{SUFFIX}"))
     }
 
+    /// The name of the latest search, which tells its science. It is empty if there has been none.
+    pub fn search_name(&self) -> String {
+        first_search_in(&fs::read(self.plan_path()).unwrap_or_default())
+    }
+
     /// The plan of the latest search, if there has been one.
-    pub fn plan(&self) -> Result<Option<Plan>> {
+    pub fn plan<S: Search>(&self) -> Result<Option<Plan<S>>> {
         let path = self.plan_path();
         let parse = |json: Vec<u8>| {
-            let plan: Plan = parse_versioned(&json, FORMAT_VERSION)?;
-            let is_sound = |pass: &Pass| pass.scan < plan.scans.len() && pass.is_sound();
-            if plan.scans.is_empty()
-                || !plan.passes.iter().all(is_sound)
-                || !pulses::is_sound(&plan)
-            {
-                return Err(ErrorKind::Input.because("it is damaged: its pieces cannot be real"));
+            let plan: Plan<S> = parse_versioned(&json, FORMAT_VERSION)?;
+            let is_valid = |pass: &Pass<S>| pass.scan < plan.scans.len() && pass.is_valid();
+            if plan.passes.is_empty() || !plan.passes.iter().all(is_valid) {
+                return Err(damaged("its pieces cannot be real"));
             }
             Ok(plan)
         };
@@ -67,7 +72,7 @@ impl Folder {
     }
 
     /// Replaces the plan, as that of a stream grows. Only for the holder of a [`Claim`].
-    pub fn set_plan(&self, plan: &Plan) -> Result<()> {
+    pub(super) fn set_plan<S: Search>(&self, plan: &Plan<S>) -> Result<()> {
         files::write(&self.plan_path(), &serde_json::to_vec(plan).expect("a plan has no maps"))
     }
 
@@ -76,29 +81,17 @@ impl Folder {
     }
 
     /// Where the latest search read its recordings, if that is known.
-    pub fn sources(&self) -> Result<Vec<Source>> {
+    pub(super) fn sources(&self) -> Result<Vec<Source>> {
         let json = files::read_if_present(&self.sources_path())?;
         Ok(json.and_then(|json| serde_json::from_slice(&json).ok()).unwrap_or_default())
     }
 
-    pub fn set_sources(&self, sources: &[Source]) -> Result<()> {
+    pub(super) fn set_sources(&self, sources: &[Source]) -> Result<()> {
         files::make_way(&self.sources_path())?;
         files::write(
             &self.sources_path(),
             &serde_json::to_vec(sources).expect("sources have no maps"),
         )
-    }
-
-    /// Fails if the lists here are those of another survey.
-    pub fn require_no_other_survey(&self, plan: &Plan) -> Result<()> {
-        match self.plan() {
-            Ok(Some(own)) if !own.passes.is_empty() && !own.shares_a_pass_with(plan) => {
-                Err(ErrorKind::Input
-                    .because("it holds the lists of another survey: set another --output")
-                    .in_file(&self.path))
-            }
-            _ => Ok(()),
-        }
     }
 
     /// Fails if a stream was searched here. Its samples are gone, so its plan must not be replaced.
@@ -113,7 +106,7 @@ impl Folder {
 
     /// Makes this the folder of `plan`, unless another search is running in it. Both would write
     /// the same lists, and one list would be lost.
-    pub fn claim(&self, plan: &Plan) -> Result<Claim> {
+    pub fn claim<S: Search>(&self, plan: &Plan<S>) -> Result<Claim> {
         let path = self.store().join("lock");
         files::make_way(&path)?;
         let unusable = |cause: io::Error| ErrorKind::Write.because(cause).in_file(&path);
@@ -138,7 +131,7 @@ impl Folder {
     /// The sub-bands that have a file of hits, under the id of each pass.
     pub fn list(&self) -> Result<BTreeMap<String, Vec<isize>>> {
         let mut passes = BTreeMap::new();
-        for id in names_in(&self.store())?.into_iter().filter(|name| name.len() == Pass::ID_LEN) {
+        for id in names_in(&self.store())?.into_iter().filter(|name| name.len() == ID_LEN) {
             let names = names_in(&self.store().join(&id))?;
             let number = |name: &String| name.strip_suffix(SUFFIX)?.parse().ok();
             let mut subbands: Vec<isize> = names.iter().filter_map(number).collect();
@@ -148,8 +141,15 @@ impl Folder {
         Ok(passes)
     }
 
+    /// Removes the temporary files of searches that were killed.
+    pub(super) fn clear_leftovers(&self) -> Result<()> {
+        let passes = names_in(&self.store())?.into_iter().map(|id| self.store().join(id));
+        passes.chain([self.store(), self.path.clone()]).for_each(|at| files::clear_leftovers(&at));
+        Ok(())
+    }
+
     /// A piece's hits, checked.
-    pub fn load(&self, pass: &Pass, subband: isize) -> Result<Hits> {
+    pub fn load<S: Search>(&self, pass: &Pass<S>, subband: isize) -> Result<Hits<S>> {
         let path = self.hits_path(&pass.id, subband);
         let read = || {
             let bytes = fs::read(&path).map_err(|cause| ErrorKind::Read.because(cause))?;
@@ -159,14 +159,14 @@ impl Folder {
         read().map_err(|error| error.in_file(&path))
     }
 
-    pub fn save(&self, pass: &Pass, subband: isize, hits: &Hits) -> Result<()> {
+    pub fn save<S: Search>(&self, pass: &Pass<S>, subband: isize, hits: &Hits<S>) -> Result<()> {
         let path = self.hits_path(&pass.id, subband);
         files::make_way(&path)?;
         files::write(&path, &hits.to_bytes())
     }
 
     /// Removes hits that no longer hold.
-    pub fn discard(&self, pass: &Pass, subband: isize) -> Result<()> {
+    pub fn discard<S>(&self, pass: &Pass<S>, subband: isize) -> Result<()> {
         files::remove(&self.hits_path(&pass.id, subband))
     }
 }

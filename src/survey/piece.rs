@@ -11,20 +11,23 @@ use flate2::Compression;
 use flate2::write::GzEncoder;
 use serde::{Deserialize, Serialize};
 
-use super::hits::parse_versioned;
 use super::plan::Pass;
+use super::search::Search;
+use super::stored::parse_versioned;
 use crate::error::{Error, ErrorKind, Result};
 use crate::files;
 use crate::math::{Complex32, Span};
-use crate::recording::{Data, LARGEST_PART, Powers, Rectangle, Subbands, Voltages};
+use crate::recording::{Data, LARGEST_PART, Powers, Rectangle, Slot, Subbands, Voltages};
 
 const FORMAT_VERSION: u32 = 1;
+/// The longest file, after gunzip: two polarisations of the longest scan, and the label.
+pub const MOST_PIECE_BYTES: u64 = 260 << 20;
 /// How far outside its own band a piece still answers, so that no signal falls between two.
 const SEAM_HZ: f64 = 1.0;
 
 #[derive(Clone, Debug, PartialEq)]
-pub struct Piece {
-    pub pass: Pass,
+pub struct Piece<S> {
+    pub pass: Pass<S>,
     pub subband: isize,
     /// A checksum of the recording's values that it was made from.
     pub source_digest: u32,
@@ -33,24 +36,30 @@ pub struct Piece {
 
 /// The first line of a piece's file.
 #[derive(Serialize, Deserialize)]
-struct Label {
+struct Label<S> {
     format_version: u32,
     method: [u32; 2],
-    pass: Pass,
+    pass: Pass<S>,
     subband: isize,
     source_digest: u32,
 }
 
-impl Piece {
-    /// The longest file, after gunzip: two polarisations of the longest scan, and the label.
-    pub const MOST_BYTES: u64 = 260 << 20;
-
-    /// Whether the pieces of a pass can travel. A sample takes two words, and a power one.
-    pub fn fits_a_file(pass: &Pass) -> bool {
-        let words = pass.slot.piece_len() * if pass.slot.streams.is_empty() { 1 } else { 2 };
-        4 * words as u64 + (1 << 20) <= Self::MOST_BYTES
+impl<S: Search> Pass<S> {
+    /// Whether its pieces can travel. A sample takes two words, and a power one.
+    pub fn fits_a_file(&self) -> bool {
+        let words = self.slot.piece_len() * if self.slot.streams.is_empty() { 1 } else { 2 };
+        4 * words as u64 + (1 << 20) <= MOST_PIECE_BYTES
     }
 
+    /// About the size of a piece's file. Noise packs to 3.4 bytes a value as floats, and to 1.5 as
+    /// whole numbers.
+    pub fn file_bytes(&self) -> f64 {
+        let is_whole_numbers = matches!(self.slot.subbands, Subbands::Voltages { .. });
+        self.slot.piece_len() as f64 * if is_whole_numbers { 1.5 } else { 3.4 }
+    }
+}
+
+impl<S: Search> Piece<S> {
     pub fn name(&self) -> String {
         self.pass.piece_name(self.subband)
     }
@@ -76,19 +85,23 @@ impl Piece {
     pub fn to_bytes(&self) -> Vec<u8> {
         let label = Label {
             format_version: FORMAT_VERSION,
-            method: self.pass.search.method(),
+            method: self.pass.search.methods(),
             pass: self.pass.clone(),
             subband: self.subband,
             source_digest: self.source_digest,
         };
         let words: Vec<u32> = match &self.data {
             Data::Powers(powers) => powers.values.iter().map(|power| power.to_bits()).collect(),
-            Data::Voltages(voltages) if self.pass.search.pulses().is_some() => voltages
-                .polarisations
-                .iter()
-                .flatten()
-                .flat_map(|z| [z.re, z.im].map(f32::to_bits))
-                .collect(),
+            Data::Voltages(voltages)
+                if matches!(self.pass.slot.subbands, Subbands::Whole { .. }) =>
+            {
+                voltages
+                    .polarisations
+                    .iter()
+                    .flatten()
+                    .flat_map(|z| [z.re, z.im].map(f32::to_bits))
+                    .collect()
+            }
             Data::Voltages(voltages) => {
                 let parts = voltages.polarisations.iter().flatten().flat_map(|z| [z.re, z.im]);
                 parts.map(|part| part as i32).map(|n| ((n << 1) ^ (n >> 31)) as u32).collect()
@@ -104,24 +117,23 @@ impl Piece {
     /// Reads and checks a file's bytes, which may come from a stranger.
     pub fn parse(bytes: &[u8]) -> Result<Self> {
         let plain =
-            files::gunzip(bytes, Self::MOST_BYTES)?.ok_or_else(|| damaged("it is not gzip"))?;
+            files::gunzip(bytes, MOST_PIECE_BYTES)?.ok_or_else(|| damaged("it is not gzip"))?;
         let end = memchr::memchr(b'\n', &plain).ok_or_else(|| damaged("it has no label"))?;
-        let Label { method, pass, subband, source_digest, .. } =
+        let Label::<S> { method, pass, subband, source_digest, .. } =
             parse_versioned(&plain[..end], FORMAT_VERSION)?;
-        if method != pass.search.method() {
+        if method != pass.search.methods() {
             let cause = "the piece asks for a method that this version of waterhole does not have";
             return Err(ErrorKind::Input.because(cause));
         }
-        if !(pass.is_sound() && pass.slot.subbands_in(Span::ALL).contains(&subband)) {
+        if !(pass.is_valid() && pass.slot.subbands_in(Span::ALL).contains(&subband)) {
             return Err(damaged("its label cannot be real"));
         }
-        let data = unpack(&plain[end + 1..], &pass, subband)?;
+        let data = unpack(&plain[end + 1..], &pass.slot, subband)?;
         Ok(Self { pass, subband, source_digest, data })
     }
 }
 
-fn unpack(planes: &[u8], pass: &Pass, subband: isize) -> Result<Data> {
-    let slot = &pass.slot;
+fn unpack(planes: &[u8], slot: &Slot, subband: isize) -> Result<Data> {
     let count = planes.len() / 4;
     let word =
         |index: usize| u32::from_le_bytes([0, 1, 2, 3].map(|byte| planes[byte * count + index]));
@@ -164,32 +176,4 @@ fn unpack(planes: &[u8], pass: &Pass, subband: isize) -> Result<Data> {
 
 fn damaged(cause: &str) -> Error {
     ErrorKind::Input.because(format_args!("the piece is damaged: {cause}"))
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-    use crate::compute::device::Options;
-    use crate::math::random::Random;
-    use crate::survey::run::Pieces;
-    use crate::survey::{Request, Survey};
-
-    #[test]
-    fn a_piece_comes_back_from_its_file_unchanged_in_few_bytes() {
-        let folder = tempfile::tempdir().unwrap();
-        let path = folder.path().join("sky_1420MHz_48ksps.cf32");
-        let mut random = Random::new(1);
-        let parts = (0..150_000).map(|_| random.noise()).flat_map(|z| [z.re, z.im]);
-        std::fs::write(&path, Vec::from_iter(parts.flat_map(f32::to_le_bytes))).unwrap();
-        let pool = Options::default().pool().unwrap();
-        let survey = Survey::open(&Request::new(vec![path], folder.path().into()), &pool).unwrap();
-
-        let piece = Pieces::new(&survey, &survey.remaining, &pool).next().unwrap().unwrap();
-        let mut bytes = piece.to_bytes();
-        assert!(Piece::parse(&bytes).unwrap() == piece);
-        let bits = 8.0 * bytes.len() as f64 / piece.pass.slot.piece_len() as f64;
-        assert!(bits < 13.0, "{bits} bits a sample");
-        bytes.pop();
-        assert!(Piece::parse(&bytes).is_err());
-    }
 }

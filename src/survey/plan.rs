@@ -8,27 +8,27 @@ use std::ops::Range;
 use serde::{Deserialize, Serialize};
 use sha2::{Digest, Sha256};
 
-use super::search::{Injection, Planted, Search};
+use super::search::{Cost, Search};
 use crate::math::Span;
-use crate::recording::{Observation, Slot};
+use crate::recording::{Choices, Observation, Slot};
 
-/// That of the whole search folder.
-pub(super) const FORMAT_VERSION: u32 = 2;
+/// The version of the whole search folder.
+pub(super) const FORMAT_VERSION: u32 = 3;
+/// The hexadecimal digits in a pass's id.
+pub(super) const ID_LEN: usize = 20;
 
+/// Every piece that a survey wants searched.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub struct Plan {
-    pub(super) format_version: u32,
-    pub max_drift_hz_per_s: f64,
+#[serde(bound = "")]
+pub struct Plan<S: Search> {
+    format_version: u32,
     /// The chosen frequencies. A piece is searched whole, and what lies outside these is not listed.
     pub frequencies_hz: Span,
-    /// Frequencies known for interference.
-    pub masks: Vec<Span>,
-    pub injection: Option<Injection>,
-    /// Whether the scans alternate between the target and other parts of the sky.
-    pub is_cadence: bool,
+    #[serde(flatten)]
+    pub scope: S::Scope,
     pub scans: Vec<Scan>,
     /// By search, then by scan, then in the order of the scan's layout.
-    pub passes: Vec<Pass>,
+    pub passes: Vec<Pass<S>>,
 }
 
 /// One recording of a survey.
@@ -39,23 +39,21 @@ pub struct Scan {
     pub checksum: u32,
     /// Whether the telescope pointed away from the target.
     pub is_off: bool,
-    pub planted: Vec<Planted>,
     /// What the user should know of how it was cut.
     pub warnings: Vec<String>,
 }
 
 /// One slot of a scan under one search: a piece for each sub-band.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub struct Pass {
+pub struct Pass<S> {
     /// An index into the plan's scans.
     pub scan: usize,
     /// A digest of the recording's checksum, the fields below and the search's method. Nothing
     /// else that was chosen goes into it, so a wider search uses the same pieces again.
     pub id: String,
     pub slot: Slot,
-    pub search: Search,
-    /// The signals to add before searching.
-    pub planted: Vec<Planted>,
+    #[serde(flatten)]
+    pub search: S,
 }
 
 /// A piece's place in a plan.
@@ -65,17 +63,17 @@ pub struct PieceIndex {
     pub subband: isize,
 }
 
-impl Pass {
-    /// The hexadecimal digits in an id.
-    pub const ID_LEN: usize = 20;
+/// The id of a pass, from all that decides its hits.
+pub fn pass_id(identity: impl Serialize) -> String {
+    let digest = Sha256::digest(serde_json::to_vec(&identity).expect("a pass has no maps"));
+    digest[..ID_LEN / 2].iter().map(|byte| format!("{byte:02x}")).collect()
+}
 
-    /// `journal` names that of a search folder of version 1, if the pass carries on from one.
-    pub fn new(index: usize, scan: &Scan, slot: Slot, search: Search, journal: &str) -> Self {
-        let planted = Vec::from_iter(scan.planted.iter().filter(|tone| tone.is_in(&slot)).copied());
-        let identity = (scan.checksum, &slot, &search, search.method(), &planted, journal);
-        let digest = Sha256::digest(serde_json::to_vec(&identity).expect("a pass has no maps"));
-        let id = digest[..Self::ID_LEN / 2].iter().map(|byte| format!("{byte:02x}")).collect();
-        Self { scan: index, id, slot, search, planted }
+impl<S: Search> Pass<S> {
+    /// A slot of the scan of this index, under a search.
+    pub fn new(index: usize, scan: &Scan, slot: Slot, search: S) -> Self {
+        let id = pass_id(search.identity(scan.checksum, &slot));
+        Self { scan: index, id, slot, search }
     }
 
     /// The name of one of its pieces, which is the same in every survey that has that piece.
@@ -84,23 +82,24 @@ impl Pass {
     }
 
     /// Whether a survey could have made it. One from a file is trusted only if so.
-    pub fn is_sound(&self) -> bool {
-        self.id.len() == Self::ID_LEN
+    pub fn is_valid(&self) -> bool {
+        self.id.len() == ID_LEN
             && self.id.bytes().all(|digit| digit.is_ascii_hexdigit())
-            && self.slot.is_sound()
-            && self.search.is_sound(&self.slot)
+            && self.slot.is_valid()
+            && self.search.is_valid(&self.slot)
     }
 
-    /// The nominal seconds of one core that each of its pieces takes.
-    pub fn piece_cost_s(&self) -> f64 {
-        self.search.cost_s(&self.slot)
+    /// What each of its pieces takes.
+    pub fn cost(&self) -> Cost {
+        self.search.cost(&self.slot)
     }
 }
 
-impl Plan {
-    /// Whether it searches for dispersed pulses. If so, it has no other search.
-    pub fn is_of_pulses(&self) -> bool {
-        self.passes.iter().any(|pass| pass.search.pulses().is_some())
+impl<S: Search> Plan<S> {
+    /// One with no passes yet.
+    pub fn new(scope: S::Scope, scans: Vec<Scan>, choices: &Choices) -> Self {
+        let frequencies_hz = choices.frequencies_hz.closed();
+        Self { format_version: FORMAT_VERSION, frequencies_hz, scope, scans, passes: Vec::new() }
     }
 
     /// Whether some hits may serve both.
@@ -110,15 +109,21 @@ impl Plan {
     }
 
     /// The sub-bands of a pass that are wanted, from the lowest up.
-    pub fn subbands(&self, pass: &Pass) -> Vec<isize> {
+    pub fn subbands(&self, pass: &Pass<S>) -> Vec<isize> {
         let all = pass.slot.subbands_in(self.frequencies_hz);
         all.filter(|&subband| pass.search.wants(&pass.slot.rectangle(subband))).collect()
     }
 
     /// Every piece, in the order of work.
     pub fn pieces(&self) -> impl Iterator<Item = PieceIndex> {
-        self.passes.iter().enumerate().flat_map(|(index, pass)| {
-            self.subbands(pass).into_iter().map(move |subband| PieceIndex { pass: index, subband })
+        self.pieces_of(0..self.passes.len())
+    }
+
+    /// The pieces of the passes of these indices.
+    pub fn pieces_of(&self, passes: Range<usize>) -> impl Iterator<Item = PieceIndex> {
+        passes.flat_map(|pass| {
+            let subbands = self.subbands(&self.passes[pass]);
+            subbands.into_iter().map(move |subband| PieceIndex { pass, subband })
         })
     }
 
@@ -135,7 +140,7 @@ impl Plan {
     fn share_of(&self, pieces: &[PieceIndex], shard: Shard) -> Range<usize> {
         let mut total = 0.0;
         let middles = Vec::from_iter(pieces.iter().map(|piece| {
-            let cost = self.passes[piece.pass].piece_cost_s();
+            let cost = self.passes[piece.pass].cost().core_s;
             total += cost;
             total - 0.5 * cost
         }));
@@ -156,9 +161,31 @@ impl Plan {
         }
         facts
     }
+
+    /// For each scan, the name of a file about it, less the suffix. No two are alike, even where a file
+    /// system ignores case.
+    pub fn file_stems(&self) -> Vec<String> {
+        let mut taken = BTreeSet::new();
+        let stem = |scan: &Scan| {
+            let plain = scan.observation.name.replace(['/', '\\', ':'], "_");
+            let mut stems =
+                [plain.clone()].into_iter().chain((2..).map(|n| format!("{plain}-{n}")));
+            stems.find(|stem| taken.insert(stem.to_lowercase())).expect("some number is free")
+        };
+        self.scans.iter().map(stem).collect()
+    }
 }
 
 impl Scan {
+    /// Adds those of these warnings that it does not have yet.
+    pub fn warn(&mut self, warnings: impl IntoIterator<Item = String>) {
+        for warning in warnings {
+            if !self.warnings.contains(&warning) {
+                self.warnings.push(warning);
+            }
+        }
+    }
+
     /// The recording's warnings, and those of the cut.
     pub fn all_warnings(&self) -> impl Iterator<Item = &String> {
         self.observation.warnings.iter().chain(&self.warnings)

@@ -3,136 +3,58 @@
 use std::sync::Mutex;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::thread;
-use std::time::{Duration, Instant};
+use std::time::Instant;
 
 use rayon::ThreadPool;
 
 use super::hits::Hits;
 use super::piece::Piece;
-use super::plan::{Pass, PieceIndex};
-use super::search::Search;
-use super::{Catalogue, Searcher, Store, Survey, publish};
+use super::pieces::Pieces;
+use super::plan::PieceIndex;
+use super::resume::{REFRESH_PERIOD, Survey};
+use super::science::{Advanced, Science};
+use super::searcher::Searcher;
 use crate::error::{Error, ErrorKind, Result};
-use crate::recording::{Cutter, Fetched};
 
-/// What the pieces in hand may take together, so that memory stays under 1 GiB on any machine.
-/// The rest is for pieces that must be cleaned of a transmitter, and for a GPU's driver.
-const BYTES_IN_HAND: usize = 660 << 20;
-/// What a search needs for each sample or power of its piece, the piece itself included.
-const BYTES_PER_VALUE: usize = 32;
-/// The track search needs less: the piece, its sub-bands, and the cells of one rate.
-const TRACK_BYTES_PER_VALUE: usize = 24;
-
-/// The lists are refreshed this often, but so that it takes no more than one part in so many.
-pub(super) const REFRESH_PERIOD: Duration = Duration::from_secs(30);
+/// Refreshing the lists takes no more than one part in so many of a search's time.
 const REFRESH_SHARE: u32 = 20;
 
-/// Some pieces of a survey, cut as they are asked for. They must be in the plan's order.
-pub struct Pieces<'a> {
-    survey: &'a Survey,
-    pool: &'a ThreadPool,
-    wanted: &'a [PieceIndex],
-    /// The scan in hand, and its cutter.
-    cutter: Option<(usize, Cutter<'a>)>,
-    /// The pass that has been filtered.
-    filtered: Option<usize>,
-}
+/// The first error of a search, and the number of the searcher that met it.
+pub(super) type Failure = (usize, Error);
 
-/// A piece whose data are still to be unpacked, which any number of threads can do at once.
-struct Packed<'a> {
-    index: PieceIndex,
-    pass: &'a Pass,
-    source_digest: u32,
-    fetched: Fetched,
-}
-
-impl Packed<'_> {
-    fn unpack(self, pool: &ThreadPool) -> Piece {
-        let Self { index, pass, source_digest, fetched } = self;
-        let data = pool.install(|| fetched.data());
-        Piece { pass: pass.clone(), subband: index.subband, source_digest, data }
-    }
-}
-
-impl<'a> Pieces<'a> {
-    pub fn new(survey: &'a Survey, wanted: &'a [PieceIndex], pool: &'a ThreadPool) -> Self {
-        Self { survey, pool, wanted, cutter: None, filtered: None }
-    }
-
-    /// Cuts the first piece that is wanted.
-    fn cut(&mut self) -> Result<Packed<'a>> {
-        let PieceIndex { pass: index, subband } = self.wanted[0];
-        let Survey { plan, recordings, folder, .. } = self.survey;
-        let pass = &plan.passes[index];
-        self.cutter.take_if(|(scan, _)| *scan != pass.scan);
-        let open = || (pass.scan, Cutter::new(&recordings[pass.scan], &folder.path));
-        let (_, cutter) = self.cutter.get_or_insert_with(open);
-        if self.filtered.replace(index) != Some(index) {
-            let alike = self.wanted.iter().take_while(|piece| piece.pass == index);
-            cutter.filter(&pass.slot, &Vec::from_iter(alike.map(|piece| piece.subband)))?;
-        }
-        let fetched = cutter.fetch(&pass.slot, subband)?;
-        let source_digest = cutter.digest(&pass.slot, subband, Some(&fetched))?;
-        Ok(Packed { index: self.wanted[0], pass, source_digest, fetched })
-    }
-
-    /// Nothing follows an error.
-    fn next_packed(&mut self) -> Option<Result<Packed<'a>>> {
-        let rest = self.wanted.get(1..)?;
-        let packed = self.pool.install(|| self.cut());
-        self.wanted = if packed.is_ok() { rest } else { &[] };
-        Some(packed)
-    }
-}
-
-impl Iterator for Pieces<'_> {
-    type Item = Result<Piece>;
-
-    fn next(&mut self) -> Option<Self::Item> {
-        Some(self.next_packed()?.map(|packed| packed.unpack(self.pool)))
-    }
-}
-
-impl Survey {
-    /// Searches the pieces, and keeps their hits. `advanced` is told of each step of progress, in
-    /// nominal seconds of one core; an error from it ends the search.
-    ///
-    /// A device that is lost is dropped from `searchers`, and the others go on. It is an error only
-    /// if it was the last.
-    pub fn run(
+impl<S: Science> Survey<S> {
+    /// Searches the remaining pieces until the first error, and keeps their hits. The pieces in hand
+    /// take at most about `memory_bytes` together. `advanced` is told of each step of progress, in
+    /// nominal seconds of one core.
+    pub(super) fn run(
         &mut self,
-        searchers: &mut Vec<Searcher>,
-        advanced: &(dyn Fn(f64) -> Result<()> + Sync),
-    ) -> Result<()> {
+        searchers: &[Searcher<S>],
+        memory_bytes: usize,
+        advanced: Advanced,
+    ) -> Option<Failure> {
         while let Some(first) = self.remaining.first() {
             let search = |piece: &PieceIndex| self.plan.passes[piece.pass].search.name();
             let count =
                 self.remaining.iter().take_while(|piece| search(piece) == search(first)).count();
-            let (done, failure) = self.run_alike(&self.remaining[..count], searchers, advanced);
+            let wanted = &self.remaining[..count];
+            let at_once = self.at_once(wanted, searchers, memory_bytes);
+            let (done, failure) = self.run_alike(wanted, searchers, at_once, advanced);
             self.remaining.retain(|piece| done.binary_search(piece).is_err());
-            match failure {
-                None => {}
-                Some((index, error)) if error.kind() == ErrorKind::DeviceLost => {
-                    let lost = searchers.remove(index);
-                    if searchers.is_empty() {
-                        return Err(error);
-                    }
-                    tracing::warn!("going on without {lost}: {error}");
-                }
-                Some((_, error)) => return Err(error),
+            if failure.is_some() {
+                return failure;
             }
         }
-        Ok(())
+        None
     }
 
-    /// Searches pieces of one search until the first error. Gives those that were finished, in
-    /// order, and that error with the number of the searcher that met it.
+    /// Searches pieces of one search until the first error. Returns those that were finished, in order.
     fn run_alike(
         &self,
         wanted: &[PieceIndex],
-        searchers: &[Searcher],
-        advanced: &(dyn Fn(f64) -> Result<()> + Sync),
-    ) -> (Vec<PieceIndex>, Option<(usize, Error)>) {
+        searchers: &[Searcher<S>],
+        at_once: usize,
+        advanced: Advanced,
+    ) -> (Vec<PieceIndex>, Option<Failure>) {
         let pool = &searchers[0].compute().pool;
         let pieces = Mutex::new(Pieces::new(self, wanted, pool));
         let done = Mutex::new(Vec::new());
@@ -152,7 +74,7 @@ impl Survey {
                 has_failed.store(true, Ordering::Relaxed);
             }
         };
-        let keep = |index: PieceIndex, hits: &Hits| {
+        let keep = |index: PieceIndex, hits: &Hits<S>| {
             self.folder.save(&self.plan.passes[index.pass], index.subband, hits)?;
             lock(&done).push(index);
             self.refresh_if_due(pool);
@@ -177,7 +99,7 @@ impl Survey {
             })
         };
         thread::scope(|scope| {
-            for number in (0..searchers.len()).cycle().take(self.at_once(wanted, searchers)) {
+            for number in (0..searchers.len()).cycle().take(at_once) {
                 scope.spawn(move || attempt(number, &|| work(number)));
             }
         });
@@ -192,27 +114,22 @@ impl Survey {
         let Ok(mut due) = self.refresh_due.try_lock() else { return };
         let start = Instant::now();
         if due.is_some_and(|due| start >= due) {
-            _ = pool.install(|| {
-                let store = Store::open([self.folder.clone()])?;
-                publish(
-                    &Catalogue::new(&store.plan(&mut Vec::new())?, &store)?,
-                    &store,
-                    &self.folder,
-                )
-            });
+            _ = pool.install(|| self.publish());
             *due = Some(Instant::now() + REFRESH_PERIOD.max(REFRESH_SHARE * start.elapsed()));
         }
     }
 
     /// One piece for each thread and each GPU, as far as memory allows. Each search also divides a
     /// piece among the threads, so fewer pieces leave none idle.
-    fn at_once(&self, wanted: &[PieceIndex], searchers: &[Searcher]) -> usize {
-        let bytes = |piece: &PieceIndex| {
-            let pass = &self.plan.passes[piece.pass];
-            let is_tracks = matches!(pass.search, Search::Tracks(_));
-            pass.slot.piece_len() * if is_tracks { TRACK_BYTES_PER_VALUE } else { BYTES_PER_VALUE }
-        };
-        let fitting = BYTES_IN_HAND / wanted.iter().map(bytes).max().unwrap_or(1);
+    fn at_once(
+        &self,
+        wanted: &[PieceIndex],
+        searchers: &[Searcher<S>],
+        memory_bytes: usize,
+    ) -> usize {
+        let passes = wanted.chunk_by(|a, b| a.pass == b.pass);
+        let bytes = passes.map(|pieces| self.plan.passes[pieces[0].pass].cost().memory_bytes);
+        let fitting = memory_bytes / bytes.fold(1, usize::max);
         let threads = searchers[0].compute().pool.current_num_threads();
         let gpus = searchers.iter().filter(|searcher| searcher.is_gpu()).count();
         (threads + gpus).min(fitting).max(searchers.len())
@@ -220,12 +137,12 @@ impl Survey {
 }
 
 /// Searches a piece, and tells `advanced` of all its cost.
-fn search(
-    piece: Piece,
-    searcher: &Searcher,
-    advanced: &(dyn Fn(f64) -> Result<()> + Sync),
-) -> Result<Hits> {
-    let cost_s = piece.pass.piece_cost_s();
+fn search<S: Science>(
+    piece: Piece<S>,
+    searcher: &Searcher<S>,
+    advanced: Advanced,
+) -> Result<Hits<S>> {
+    let cost_s = piece.pass.cost().core_s;
     let told = Mutex::new(0.0);
     let reached =
         |share: f64| advanced((share - std::mem::replace(&mut *lock(&told), share)) * cost_s);

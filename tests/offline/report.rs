@@ -48,6 +48,7 @@ fn stock_results_are_found_again_in_their_units() {
     for [result, unit] in cases {
         desk.ok(&format!("report {result:?} --workunit {unit:?} -o page.html"));
         assert_peaks_lie_on_their_curves(&desk.read("page.html"), &unit);
+        std::fs::remove_file(desk.path("page.html")).unwrap();
     }
 }
 

@@ -46,8 +46,8 @@ fn the_samples_recipes_give_units_like_the_samples() {
     let desk = Desk::new();
     for name in ["drift-scan", "fast-slew", "tracking"] {
         let sample = common::repo(&format!("wu-samples/{name}.wu"));
-        desk.ok(&format!("synth {:?} -o new.wu", sample.with_extension("injected.json")));
-        let [new, old] = ["new.wu".into(), format!("{sample:?}")]
+        desk.ok(&format!("synth {:?} -o {name}.wu", sample.with_extension("injected.json")));
+        let [new, old] = [format!("{name}.wu"), format!("{sample:?}")]
             .map(|path| desk.json(0, &format!("inspect {path}")));
         assert_eq!(column(&new["searches"], "kind"), column(&old["searches"], "kind"), "{name}");
         for field in ["name", "bits_per_sample", "sample_rate_hz", "angle_range_degrees"] {

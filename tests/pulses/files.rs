@@ -35,7 +35,8 @@ fn the_table_the_page_and_the_lists_for_presto_and_heimdall_hold_the_pulse() {
     assert_near(numbers(line), &[dm, snr, time_s, (time_s / 32e-6).round(), width]);
 
     let list = numbers(&desk.text(&format!("found/{name}.cand")));
-    let sample = (list[2] / 32e-6).round();
+    // heimdall counts the file's own samples.
+    let (sample, width) = ((list[2] * sky::RATE_HZ).round(), (width_s * sky::RATE_HZ).round());
     assert!((list[2] - time_s - 0.5 * dm * sky::sweep_s()).abs() < 1e-5);
     let trial = (dm * sky::sweep_s() / 64e-6).round();
     assert_near(

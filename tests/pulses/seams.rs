@@ -58,6 +58,7 @@ fn each_pulse_is_one_candidate_in_either_sideband_and_however_the_pieces_are_sha
     );
 
     assert_finds(&desk.pulses(Path::new("lower.cf32"), &format!("{flags} --mirror")), &planted);
+    std::fs::remove_dir_all(desk.path("found")).unwrap();
     let whole = desk.pulses(Path::new("upper.cf32"), &flags);
     assert_finds(&whole, &planted);
     assert_eq!(whole["pieces"], 8);

@@ -44,7 +44,8 @@ fn j1807_is_one_fold_with_its_single_pulses_under_it() {
     assert_eq!(of_kind(&catalogue, "dispersed_pulse").len(), 133);
     assert_eq!((&fold["rank"], &fold["pulses"]), (&json!(1), &json!(133)));
     let best = &catalogue["candidates"][1];
-    assert_near(best, [19.8817, 0.0, 2.6e-3, 56.5], 1.0, 0.0);
+    // The series was dedispersed at this DM, as its header says.
+    assert_near(best, [19.8817, 112.3802, 2.6e-3, 56.5], 1.0, 0.0);
     assert_eq!(best["fold"], 1);
 }
 

@@ -7,6 +7,7 @@ use crate::desk::{Desk, assert_has, column};
 use crate::found::{Found, number};
 use crate::recorders::Guppi;
 use crate::sky::{CENTER_HZ, Sky, Tone, tone};
+use crate::tracks::has_kind;
 
 /// One sub-band.
 const RATE_HZ: f64 = 9765.625;
@@ -80,7 +81,7 @@ fn a_hundred_carriers_do_not_end_the_search() {
     let found = Found::in_sky(&noise(1).with(&tones), "");
     let unflagged = tones.iter().filter(|&&tone| flags(&found, tone) == &json!([]));
     assert_eq!(Vec::from_iter(unflagged.map(|tone| tone.offset_hz)), [4000.0]);
-    assert_eq!(found.convincing().iter().filter(|c| c["kind"] == "spike").count(), tones.len());
+    assert_eq!(found.convincing().iter().filter(|c| has_kind(c, "spike")).count(), tones.len());
 }
 
 #[test]

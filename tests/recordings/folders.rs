@@ -99,7 +99,8 @@ fn only_work_on_the_same_samples_under_the_same_settings_is_used_again() {
     assert!(resumes("--max-drift 1 --mask 1419M:1420M"));
     assert!(resumes("--max-drift 1 --only tracks"));
     desk.put("sky.cs8", Sky::noise(2, 48e3, 5 << 15).cs8());
-    assert!(!resumes("--max-drift 1"));
+    let refused = desk.exits(2, &format!("search {SEARCH} -o found"));
+    assert_has(&refused.stderr, &["an earlier recording named sky"]);
 }
 
 #[test]
@@ -198,6 +199,10 @@ fn a_folder_of_version_2_merges_to_the_list_that_it_was_stored_with() {
     copy_in(&desk, "tests/recordings/data/version-2", "stored");
     assert_eq!(desk.ok("merge stored -o found").stderr, "");
     let lines = |path| Vec::from_iter(desk.read(path).lines().map(String::from));
-    assert_eq!(lines("found/candidates.csv"), lines("stored/candidates.csv"));
+    // The second was stored with the kind, power and place of a spike that is weaker than its track.
+    let mut stored = lines("stored/candidates.csv");
+    stored[2] = stored[2].replacen("spike", "track", 1).replace("51.524", "5.227");
+    stored[2] = stored[2].replace("6.557,1420007500.725,0.0763", "6.547,1420007501.380,4.8828");
+    assert_eq!(lines("found/candidates.csv"), stored);
     assert_eq!(lines("found/candidates.csv").len(), 1 + 4);
 }

@@ -140,6 +140,6 @@ fn the_units_of_another_recording_of_the_same_name_are_not_written_over() {
     let unit = format!("units/{}", desk.list("units")[0]);
     let before = desk.read(&unit);
     desk.put("sky.cs16", Sky::noise(2, 1e4, 1 << 14).cs16());
-    assert_has(&desk.exits(2, &again).stderr, &["another recording"]);
+    assert_has(&desk.exits(2, &again).stderr, &[".wu: it exists"]);
     assert!(desk.read(&unit) == before);
 }

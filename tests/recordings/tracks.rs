@@ -30,18 +30,19 @@ fn with_phase(mut sky: Sky, tone: Tone, mut more_turns: impl FnMut(f64) -> f64) 
     sky
 }
 
-fn has_kind(candidate: &Value, kind: &str) -> bool {
+pub fn has_kind(candidate: &Value, kind: &str) -> bool {
     candidate["kinds"].as_array().unwrap().contains(&json!(kind))
 }
 
 #[test]
-fn a_tone_too_faint_for_one_spectrum_is_a_track_and_a_bright_one_stays_a_spike() {
+fn a_tone_too_faint_for_one_spectrum_is_only_a_track_and_a_bright_one_is_a_spike_too() {
     let tones @ [faint, bright] = [tone(-200.0, 0.17, 0.6), tone(150.0, -0.1, 10.0)];
     let found = Found::in_sky(&noise(1, 300.0).with(&tones), "--max-drift 0.2");
     found.has_just(&tones, 0.3, 0.003);
-    assert_eq!(found.only(faint, 0.3, 0.003)["kind"], "track");
+    assert_eq!(found.only(faint, 0.3, 0.003)["kinds"], json!(["track"]));
     let bright = found.only(bright, 0.3, 0.003);
-    assert!(bright["kind"] == "spike" && has_kind(bright, "track"), "{bright}");
+    // Its track holds all of its power, and a spike only that of one spectrum.
+    assert!(bright["kind"] == "track" && has_kind(bright, "spike"), "{bright}");
     assert!((0.1..0.4).contains(&number(&found.json, "faintest_strength")));
     assert_has(&found.printed.stdout, &["The faintest steady tone"]);
 }

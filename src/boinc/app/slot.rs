@@ -24,6 +24,11 @@ const LOCK: &str = "boinc_lockfile";
 const FINISHED: &str = "boinc_finish_called";
 const TEMPORARY_EXIT: &str = "boinc_temporary_exit";
 
+/// The path of the task's input: a work unit, or a bundle of pieces.
+pub fn input() -> PathBuf {
+    resolve(WORK_UNIT)
+}
+
 /// The file that a logical name stands for. It need not exist yet.
 pub(super) fn resolve(name: &str) -> PathBuf {
     const LONGEST_LINK: u64 = 511;

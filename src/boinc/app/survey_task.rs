@@ -14,33 +14,28 @@ use crate::boinc::bundle::{self, Manifest};
 use crate::compute::device::Compute;
 use crate::error::{Error, ErrorKind, Result};
 use crate::files;
-use crate::survey::{Folder, Pass, Searcher};
+use crate::survey::{Folder, Pass, Science, Searcher};
 
 /// The folder in the slot that holds the finished pieces' hits.
 const FINISHED: &str = "finished_pieces";
 
 /// The slot's bundle, ready to search.
-pub struct SurveyTask {
+pub struct SurveyTask<S: Science> {
     /// The pieces.
-    pub manifest: Manifest,
+    pub manifest: Manifest<S>,
     /// The open device.
-    pub searcher: Searcher,
+    pub searcher: Searcher<S>,
     /// The names of the pieces that earlier episodes finished.
     finished: HashSet<String>,
     bundle: PathBuf,
     result: PathBuf,
 }
 
-impl SurveyTask {
-    /// Whether the slot's input is a bundle, and not a work unit.
-    pub fn is_in_slot() -> bool {
-        bundle::is_bundle(&slot::resolve(slot::WORK_UNIT))
-    }
-
+impl<S: Science> SurveyTask<S> {
     /// Reads the manifest and the checkpoint, and opens the device. Damaged hits are searched again.
     pub fn open(placement: &Placement) -> Result<Self> {
-        let bundle = slot::resolve(slot::WORK_UNIT);
-        let manifest = bundle::read_manifest(open(&bundle)?)?;
+        let bundle = slot::input();
+        let manifest = bundle::read_manifest::<S>(open(&bundle)?)?;
         let result = slot::resolve(slot::RESULT);
         files::make_way(&result)?;
 
@@ -58,7 +53,7 @@ impl SurveyTask {
     /// The share of the work that the checkpoint holds, if there is one.
     pub fn resumed_at(&self) -> Option<f64> {
         let finished = self.manifest.pieces().filter(|&(pass, subband)| self.has(pass, subband));
-        let cost_s = finished.map(|(pass, _)| pass.piece_cost_s()).reduce(|sum, cost| sum + cost);
+        let cost_s = finished.map(|(pass, _)| pass.cost().core_s).reduce(|sum, cost| sum + cost);
         cost_s.map(|cost_s| cost_s / self.manifest.cost_s())
     }
 
@@ -70,12 +65,12 @@ impl SurveyTask {
             if control.proceed() { Ok(()) } else { Err(Error::stopped()) }
         };
         let mut done = self.resumed_at().unwrap_or(0.0);
-        let wanted = |pass: &Pass, subband| !self.has(pass, subband);
+        let wanted = |pass: &Pass<S>, subband| !self.has(pass, subband);
         bundle::read_pieces(open(&self.bundle)?, wanted, |piece| {
             report(done)?;
             let pass = piece.pass.clone();
             let subband = piece.subband;
-            let share = pass.piece_cost_s() / self.manifest.cost_s();
+            let share = pass.cost().core_s / self.manifest.cost_s();
             let hits = self.searcher.search(piece, &|part| report(done + part * share))?;
             let _whole = control.hold();
             folder.save(&pass, subband, &hits)?;
@@ -90,7 +85,7 @@ impl SurveyTask {
         files::write_with(&self.result, |file| {
             self.manifest.write_bundle(file, |pass, subband| {
                 let hits = folder.load(pass, subband)?;
-                detections += hits.detections.len();
+                detections += S::detections(&hits.findings);
                 Ok(hits.to_bytes())
             })
         })?;
@@ -102,7 +97,7 @@ impl SurveyTask {
         Ok(detections)
     }
 
-    fn has(&self, pass: &Pass, subband: isize) -> bool {
+    fn has(&self, pass: &Pass<S>, subband: isize) -> bool {
         self.finished.contains(&pass.piece_name(subband))
     }
 }

@@ -39,7 +39,7 @@ pub struct Finished {
 impl Task {
     /// Reads the unit and the checkpoint, and opens the backend while the unit is smoothed.
     pub fn open(placement: &Placement) -> Result<Self> {
-        let unit = WorkUnit::open(slot::resolve(slot::WORK_UNIT))?;
+        let unit = WorkUnit::open(slot::input())?;
         let result = slot::resolve(slot::RESULT);
         files::make_way(&result)?;
 

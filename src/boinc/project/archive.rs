@@ -12,6 +12,7 @@ use crate::boinc::bundle::{self, JOB_PREFIX};
 use crate::error::{ErrorKind, Result};
 use crate::files;
 use crate::sah::result::SignalTable;
+use crate::sciences::with_science;
 use crate::survey::{Folder, Pass};
 
 /// The folder's name in a project's root.
@@ -39,8 +40,10 @@ impl Archive<'_> {
         let opened = match Upload::open(upload) {
             Err(cause) if cause.kind() == ErrorKind::Read => return Err(cause),
             Ok(Upload::Hits { .. }) => {
-                let save = |pass: &Pass, subband, hits| self.hits().save(pass, subband, &hits);
-                return bundle::read_hits(&contents, save).map(drop);
+                return with_science!(bundle::search_name(upload), S => {
+                    let save = |pass: &Pass<S>, subband, hits| self.hits().save(pass, subband, &hits);
+                    bundle::read_hits(&contents, save).map(drop)
+                });
             }
             Ok(Upload::Result(result)) => Ok(result),
             Err(cause) => Err(cause),

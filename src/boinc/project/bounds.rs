@@ -1,7 +1,7 @@
 //! What a task may use. `docs/boinc.md` has the measurements behind these figures.
 
 use crate::boinc::bundle::HITS_BYTES;
-use crate::survey::{Pass, Search};
+use crate::survey::Cost;
 
 const MIB: u64 = 1 << 20;
 
@@ -35,19 +35,10 @@ pub fn operations(estimate: f64) -> f64 {
 /// scale, since a server keeps one speed for each host and app version.
 pub const OPERATIONS_PER_CORE_S: f64 = 80e9;
 
-/// About the size of a piece's file.
-pub fn piece_bytes(pass: &Pass) -> f64 {
-    let is_in_floats = pass.slot.streams.is_empty() || pass.search.pulses().is_some();
-    pass.slot.piece_len() as f64 * if is_in_floats { 3.4 } else { 1.5 }
-}
-
-/// The host memory of a task that searches such a piece. It is rounded up, so that like jobs share it.
-pub fn piece_memory_bytes(pass: &Pass) -> u64 {
-    let values = pass.slot.piece_len().next_power_of_two();
-    match pass.search {
-        Search::MultiBeam(_) => memory_bytes(values),
-        _ => 384 * MIB + 48 * values as u64,
-    }
+/// The host memory of a task that searches such a piece: the program, and twice the piece's usual need,
+/// for one that interference makes costly. It is rounded up, so that like jobs share it.
+pub fn piece_memory_bytes(cost: Cost) -> u64 {
+    384 * MIB + (2 * cost.memory_bytes as u64).next_multiple_of(128 * MIB)
 }
 
 /// A bundle, and room for its hits as a checkpoint, as a result and gzipped.

@@ -2,10 +2,10 @@
 
 use std::collections::VecDeque;
 
-use super::{Queue, bounds};
+use super::Queue;
 use crate::boinc::bundle::{MOST_PIECES, Manifest};
 use crate::error::{ErrorKind, Result};
-use crate::survey::{Pass, Piece, PieceIndex, Pieces, Survey};
+use crate::survey::{Pass, PieceIndex, Pieces, Science, Survey};
 
 /// A job ends at about this size, even if it is then shorter than was asked.
 const JOB_BYTES: f64 = 500e6;
@@ -14,11 +14,11 @@ const JOB_BYTES: f64 = 500e6;
 const JOBS_IN_A_ROUND: usize = 100;
 
 /// The jobs that are still to be sent.
-pub struct Feeder<'a> {
-    survey: &'a Survey,
+pub struct Feeder<'a, S: Science> {
+    survey: &'a Survey<S>,
     jobs: VecDeque<&'a [PieceIndex]>,
     /// The pieces of those jobs. One cutter serves them all, so a recording is filtered only once.
-    pieces: Pieces<'a>,
+    pieces: Pieces<'a, S>,
 }
 
 /// An amount of work, and the bytes that carry it.
@@ -32,11 +32,11 @@ pub struct Load {
 
 impl Load {
     /// About what these pieces of a survey come to.
-    pub fn of(survey: &Survey, pieces: &[PieceIndex]) -> Self {
+    pub fn of<S: Science>(survey: &Survey<S>, pieces: &[PieceIndex]) -> Self {
         let passes = || pieces.iter().map(|piece| &survey.plan.passes[piece.pass]);
         Self {
-            cost_s: passes().map(Pass::piece_cost_s).sum(),
-            bytes: passes().map(bounds::piece_bytes).sum(),
+            cost_s: passes().map(|pass| pass.cost().core_s).sum(),
+            bytes: passes().map(Pass::file_bytes).sum(),
         }
     }
 
@@ -46,15 +46,15 @@ impl Load {
     }
 }
 
-impl<'a> Feeder<'a> {
+impl<'a, S: Science> Feeder<'a, S> {
     /// Divides pieces into jobs that each take at least `job_cost_s`, as far as their size allows.
     pub fn new(
-        survey: &'a Survey,
+        survey: &'a Survey<S>,
         unsent: &'a [PieceIndex],
         job_cost_s: f64,
         pool: &'a rayon::ThreadPool,
     ) -> Result<Self> {
-        if !survey.plan.passes.iter().all(Piece::fits_a_file) {
+        if !survey.plan.passes.iter().all(Pass::fits_a_file) {
             let cause =
                 "its pieces are too large to travel: choose fewer --channels or --unit-samples";
             return Err(ErrorKind::Input.because(cause));
@@ -82,7 +82,7 @@ impl<'a> Feeder<'a> {
 
     /// Sends one round of jobs, as far as the queue's inputs fit in `most_bytes`. An empty queue
     /// takes one job of any size. Gives what was sent.
-    pub fn feed(&mut self, queue: &mut Queue, most_bytes: f64) -> Result<Load> {
+    pub fn feed(&mut self, queue: &mut Queue<S>, most_bytes: f64) -> Result<Load> {
         let room = most_bytes - queue.staged_bytes() as f64;
         let mut sent = Load::default();
         for _ in 0..JOBS_IN_A_ROUND {

@@ -18,7 +18,7 @@ use crate::boinc::Name;
 use crate::boinc::bundle::Manifest;
 use crate::error::{ErrorKind, Result};
 use crate::files;
-use crate::survey::{Folder, Pass, PieceIndex, Pieces, Survey};
+use crate::survey::{Folder, Pass, PieceIndex, Pieces, Science, Survey};
 
 pub(super) const INPUT_TEMPLATE: &str = "templates/waterhole_survey_in";
 pub(super) const OUTPUT_TEMPLATE: &str = "templates/waterhole_survey_out";
@@ -26,16 +26,16 @@ pub(super) const OUTPUT_TEMPLATE: &str = "templates/waterhole_survey_out";
 const TICKETS: &str = "jobs_out";
 
 /// The jobs of a survey that the server has, or had when the feeder last looked.
-pub struct Queue {
+pub struct Queue<S> {
     server: Server,
     folder: Folder,
-    out: BTreeMap<Name, Manifest>,
+    out: BTreeMap<Name, Manifest<S>>,
     /// The jobs that have ended without hits since the queue was opened.
     pub failed: Vec<Name>,
     _lock: File,
 }
 
-impl Queue {
+impl<S: Science> Queue<S> {
     /// Reads the tickets of a survey's folder, unless another feeder is at work there.
     pub fn open(server: Server, folder: &Folder) -> Result<Self> {
         if !server.root.join(INPUT_TEMPLATE).exists() {
@@ -62,7 +62,7 @@ impl Queue {
     }
 
     /// The remaining pieces of a survey that are in none of those jobs.
-    pub fn unsent(&self, survey: &Survey) -> Vec<PieceIndex> {
+    pub fn unsent(&self, survey: &Survey<S>) -> Vec<PieceIndex> {
         let pieces = self.out.values().flat_map(Manifest::pieces);
         let out: HashSet<_> = pieces.map(|(pass, subband)| (&pass.id, subband)).collect();
         let is_out =
@@ -79,7 +79,7 @@ impl Queue {
             // The server deletes a job's input once it is done with it, for whatever reason. That is
             // asked first, since hits may come at any moment before it.
             let is_over = self.server.staged_bytes(name).is_none() || archive.has_failed(name);
-            let has_come = |(pass, subband): (&Pass, isize)| {
+            let has_come = |(pass, subband): (&Pass<S>, isize)| {
                 [&archive.hits(), &self.folder]
                     .iter()
                     .any(|at| at.hits_path(&pass.id, subband).exists())
@@ -101,7 +101,7 @@ impl Queue {
     }
 
     /// Says whether the survey's folder now has sound hits for every piece.
-    fn move_hits(&self, manifest: &Manifest, from: &Folder) -> Result<bool> {
+    fn move_hits(&self, manifest: &Manifest<S>, from: &Folder) -> Result<bool> {
         let mut is_whole = true;
         for (pass, subband) in manifest.pieces() {
             match from.load(pass, subband) {
@@ -119,7 +119,7 @@ impl Queue {
     }
 
     /// Cuts the pieces of one job into its input file, and gives that file's size.
-    pub(super) fn stage(&mut self, manifest: Manifest, pieces: &mut Pieces) -> Result<u64> {
+    pub(super) fn stage(&mut self, manifest: Manifest<S>, pieces: &mut Pieces<S>) -> Result<u64> {
         // The server takes a name only once, so a job that is sent again gets the next number.
         let stem = manifest.job_stem();
         let mut names =
@@ -139,12 +139,12 @@ impl Queue {
 
     /// Creates the jobs that have a ticket and that the server does not know yet.
     pub(super) fn create(&mut self) -> Result<()> {
-        let job = |(name, manifest): (&Name, &Manifest)| Job {
+        let job = |(name, manifest): (&Name, &Manifest<S>)| Job {
             name: name.clone(),
             operations: bounds::OPERATIONS_PER_CORE_S * manifest.cost_s(),
             memory_bytes: manifest
                 .pieces()
-                .map(|(pass, _)| bounds::piece_memory_bytes(pass))
+                .map(|(pass, _)| bounds::piece_memory_bytes(pass.cost()))
                 .fold(0, u64::max),
             disk_bytes: bounds::bundle_disk_bytes(self.server.staged_bytes(name).unwrap_or(0)),
         };

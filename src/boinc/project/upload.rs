@@ -9,6 +9,8 @@ use crate::boinc::bundle::{self, HITS_BYTES, JOB_PREFIX};
 use crate::error::{ErrorKind, Result};
 use crate::files;
 use crate::sah::result::ResultFile;
+use crate::sciences::with_science;
+use crate::survey::Search;
 
 /// Comparing takes time in the square of this. A real signal's block has over 350 bytes.
 const MOST_SIGNALS: usize = RESULT_BYTES as usize / 350;
@@ -32,7 +34,9 @@ impl Upload {
         let survey_job = Some(&*name).filter(|name| name.starts_with(JOB_PREFIX));
         let bytes = Self::read(path)?;
         let upload = match survey_job.is_some() || bundle::is_bundle(path) {
-            true => parse_hits(&bytes, survey_job),
+            true => {
+                with_science!(bundle::search_name(path), S => parse_hits::<S>(&bytes, survey_job))
+            }
             false => parse_result(&bytes).map(Self::Result),
         };
         upload.map_err(|error| error.in_file(path))
@@ -49,9 +53,9 @@ impl Upload {
     }
 }
 
-fn parse_hits(bytes: &[u8], job: Option<&str>) -> Result<Upload> {
+fn parse_hits<S: Search>(bytes: &[u8], job: Option<&str>) -> Result<Upload> {
     let mut digest = Sha256::new();
-    let manifest = bundle::read_hits(bytes, |_, _, hits| {
+    let manifest = bundle::read_hits::<S>(bytes, |_, _, hits| {
         digest.update(serde_json::to_vec(&hits).expect("hits have no maps"));
         Ok(())
     })?;

@@ -15,8 +15,11 @@ pub use flags::{Flags, USAGE};
 use super::output;
 use crate::boinc::app::slot::{self, Lock};
 use crate::boinc::app::{Control, InitData, Placement, SurveyTask, Task, watch};
+use crate::boinc::bundle;
 use crate::error::{Error, ErrorKind, Result};
 use crate::os::exit_at_once;
+use crate::sciences::with_science;
+use crate::survey::Science;
 use crate::text::counted;
 use ending::Ending;
 use stock::Failure;
@@ -89,8 +92,10 @@ impl Episode {
         match self.settle_in(lock) {
             Err(error) => self.failed_to_open(&error),
             Ok(None) => Ending::slot_taken(),
-            Ok(Some(placement)) if SurveyTask::is_in_slot() => {
-                self.carry_out(SurveyTask::open(&placement), Self::search_bundle)
+            Ok(Some(placement)) if bundle::is_bundle(&slot::input()) => {
+                with_science!(bundle::search_name(&slot::input()), S => {
+                    self.carry_out(SurveyTask::<S>::open(&placement), Self::search_bundle)
+                })
             }
             Ok(Some(placement)) => self.carry_out(Task::open(&placement), Self::search_unit),
         }
@@ -111,7 +116,7 @@ impl Episode {
         Ok(())
     }
 
-    fn search_bundle(&self, task: SurveyTask) -> Result<()> {
+    fn search_bundle<S: Science>(&self, task: SurveyTask<S>) -> Result<()> {
         log::line(format_args!("Searching on {}", log::plain(&task.searcher)));
         task.resumed_at().inspect(|&fraction| stock::log_restart(fraction));
         let pieces = counted(task.manifest.pieces().count(), "piece");

@@ -4,13 +4,14 @@ use std::time::Duration;
 
 use super::{AppFlag, ProjectFlag};
 use crate::boinc::project::{Feeder, Load, Queue, Server};
-use crate::cli::machine::Machine;
+use crate::cli::outcome::{self, Bar, introduce};
 use crate::cli::pulses::PulseFlags;
-use crate::cli::survey::{SurveyFlags, introduce};
+use crate::cli::survey::SurveyFlags;
 use crate::cli::{Status, output, quantity};
 use crate::compute::device::Options;
 use crate::error::Result;
-use crate::survey::{self, Request, Shard};
+use crate::narrowband::Narrowband;
+use crate::survey::{self, Machine, Request, Science};
 use crate::text::counted;
 
 const POLL: Duration = Duration::from_secs(1);
@@ -31,7 +32,7 @@ pub struct Survey {
 
 impl Survey {
     pub(super) fn run(self) -> Result<Status> {
-        self.feeding.run(&self.survey.request(Shard::WHOLE))
+        self.feeding.run::<Narrowband>(&self.survey.request()?)
     }
 }
 
@@ -46,7 +47,7 @@ pub struct Pulses {
 
 impl Pulses {
     pub(super) fn run(self) -> Result<Status> {
-        self.feeding.run(&self.pulses.request(Shard::WHOLE))
+        self.feeding.run::<crate::pulses::Pulses>(&self.pulses.request()?)
     }
 }
 
@@ -71,9 +72,9 @@ struct FeedingFlags {
 
 impl FeedingFlags {
     /// Feeds the server until the last hits are in, and merges them.
-    fn run(self, request: &Request) -> Result<Status> {
+    fn run<S: Science>(self, request: &Request<S::Settings>) -> Result<Status> {
         let server = Server::open(&self.project.root, &self.app.name)?;
-        let mut machine = Machine::new(vec![Options::default()])?;
+        let mut machine = Machine::<S>::new(vec![Options::default()])?;
         let mut survey = survey::Survey::open(request, &machine.pool)?;
         let mut queue = Queue::open(server, &survey.folder)?;
         introduce(&survey.plan);
@@ -113,7 +114,7 @@ impl FeedingFlags {
         }
         drop(feeder);
 
-        machine.conclude(&mut survey)?;
+        outcome::show(&machine.conclude(&mut survey, &Bar::default())?, &survey.folder);
         if !queue.failed.is_empty() {
             output::error(format_args!(
                 "{} ended without hits; run this again to send the pieces once more, or run \

@@ -6,8 +6,8 @@ use super::Inspect;
 use crate::cli::table::Table;
 use crate::cli::{Status, output, recording};
 use crate::error::{ErrorKind, Result};
+use crate::narrowband::split::Split;
 use crate::recording::{Choices, Observation, Recording};
-use crate::survey::split::Split;
 
 #[derive(Serialize)]
 struct Description<'a> {

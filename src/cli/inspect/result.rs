@@ -41,7 +41,7 @@ pub fn show(result: &ResultFile, flags: &Inspect) -> Result<()> {
                 format!("{:.3} Hz", signal.detection_frequency_hz),
                 format!("{:+.4} Hz/s", signal.drift_hz_per_s),
                 signal.fft_len.to_string(),
-                words::particulars(signal),
+                words::details(signal),
             ]
         };
         let headings = ["Signal", ">Power", ">Time", ">Frequency", ">Drift", ">FFT length", ""];

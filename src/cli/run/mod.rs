@@ -12,7 +12,7 @@ use super::{Status, interrupt, output};
 use crate::batch::{Batch, Outcome, Paths, Task};
 use crate::error::Result;
 use crate::files;
-use crate::sah::result::{ResultFile, SignalTable};
+use crate::sah::result::{ResultFile, SignalTable, is_table_of};
 use progress::Progress;
 use summary::Summary;
 
@@ -33,7 +33,7 @@ pub struct Run {
     /// Compare each result with the one of its NAME in this folder
     #[arg(long, value_name = "DIR")]
     reference: Option<PathBuf>,
-    /// Redo the units whose results are there already
+    /// Redo the units whose results are there already, and replace any result of another unit or app
     #[arg(long)]
     force: bool,
     /// Write every unit's signals to one CSV file
@@ -63,7 +63,8 @@ impl Run {
                 .iter()
                 .flat_map(|task| task.reference.iter().chain([&task.unit, &task.result]));
             files::keep_apart(csv, inputs)?;
-            files::make_way(csv)?;
+            let names = Vec::from_iter(tasks.iter().map(|task| task.name.to_string_lossy()));
+            files::reserve([csv], |_, earlier| is_table_of(earlier, &names))?;
         }
 
         interrupt::catch();
@@ -71,6 +72,7 @@ impl Run {
             tasks,
             workers: &self.backend.workers(),
             redo: self.force || paths.is_lone_unit(),
+            force: self.force,
             checkpoint_period: self.checkpoint_period,
             watcher: &Progress::new(tasks, self.quiet),
         }

@@ -34,8 +34,8 @@ pub fn true_rate_hz(packets: &[Packet], nominal_hz: f64) -> Option<f64> {
 /// The samples that are missing before each packet. It is negative where some come again.
 pub fn jumps(packets: &[Packet], rate_hz: f64) -> Vec<f64> {
     let mut jumps = vec![0.0; packets.len()];
-    let is_sound = |pair| interval_s(pair, rate_hz).is_some();
-    let Some(first) = packets.array_windows().position(is_sound) else { return jumps };
+    let is_valid = |pair| interval_s(pair, rate_hz).is_some();
+    let Some(first) = packets.array_windows().position(is_valid) else { return jumps };
     let Packet { samples: usual, time_s: Some(mut due_s) } = packets[first] else { return jumps };
     let mut late = 0.0;
     let lateness = Vec::from_iter(packets[first..].iter().map(|packet| {

@@ -1,5 +1,6 @@
 //! Signals as rows of a table, for spreadsheets and data frames.
 
+use std::collections::BTreeSet;
 use std::io::{self, Write};
 
 use serde::Serialize;
@@ -26,6 +27,14 @@ impl<W: Write> SignalTable<W> {
         }
         self.0.flush()
     }
+}
+
+/// Whether a file is such a table, with rows of no units but those of these names.
+pub fn is_table_of(file: &[u8], units: &[impl AsRef<str>]) -> bool {
+    let units = BTreeSet::from_iter(units.iter().map(|unit| spreadsheet_text(unit.as_ref())));
+    let is_of_one =
+        |row: csv::Result<csv::StringRecord>| row.is_ok_and(|row| units.contains(&row[0]));
+    file.starts_with(b"unit,kind,best,") && csv::Reader::from_reader(file).records().all(is_of_one)
 }
 
 /// A field that the kind lacks is left empty.

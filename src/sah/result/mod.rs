@@ -8,5 +8,5 @@ mod write;
 
 pub use analysis::Analysis;
 pub use clearance::Clearance;
-pub use csv::SignalTable;
+pub use csv::{SignalTable, is_table_of};
 pub use read::{Entry, ResultFile};

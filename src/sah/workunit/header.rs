@@ -60,6 +60,13 @@ pub struct Header {
 }
 
 impl Header {
+    /// Whether the header that a result repeats has this one's name, time and band.
+    pub fn has_samples_of(&self, echo: &Self) -> bool {
+        crate::text::printable(&self.name) == echo.name
+            && (self.start_jd - echo.start_jd).abs() < 1e-6
+            && (self.base_hz - echo.base_hz).abs() < 0.5 * self.sample_rate_hz
+    }
+
     /// Reads and checks a `<workunit_header>`, from a unit or from a result.
     pub fn read(header: Element) -> Result<Self> {
         // Each part comes from where a result's echo takes it.

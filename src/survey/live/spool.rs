@@ -10,7 +10,10 @@ use std::path::PathBuf;
 use std::sync::{Arc, Condvar, Mutex, MutexGuard};
 use std::time::Duration;
 
+use jiff::Timestamp;
 use tempfile::TempDir;
+
+use crate::files;
 
 /// How a stream is cut, in bytes.
 #[derive(Clone)]
@@ -18,6 +21,8 @@ pub struct Sizes {
     pub segment: u64,
     /// From the start of one segment to that of the next.
     pub advance: u64,
+    /// The shortest last segment that is of use, after a whole one.
+    pub least_last: u64,
     /// The segments that may be on the disk at once. At least two are, since they overlap.
     pub most_kept: usize,
     /// The folder for them.
@@ -30,11 +35,29 @@ pub struct Segment {
     pub number: u64,
     /// Its file, which goes when this is dropped. `None` if it was skipped.
     pub kept: Option<Kept>,
-    bytes: u64,
+    pub bytes: u64,
+    /// Whether it holds more than one value. A radio that has not started yet may send a constant.
+    pub varies: bool,
+    /// Its first bytes, as many as the largest sample has.
+    head: Vec<u8>,
+}
+
+impl Segment {
+    /// Counts its next bytes.
+    fn note(&mut self, bytes: &[u8]) {
+        /// Two polarisations of two floats. The length of every other sample divides this.
+        const LARGEST_SAMPLE: usize = 16;
+        self.head.extend(bytes.iter().take(LARGEST_SAMPLE - self.head.len()));
+        let mut places = bytes.iter().zip(self.bytes as usize..);
+        self.varies =
+            self.varies || places.any(|(&byte, at)| byte != self.head[at % LARGEST_SAMPLE]);
+        self.bytes += bytes.len() as u64;
+    }
 }
 
 pub struct Kept {
     pub path: PathBuf,
+    /// It is locked, so that no other process takes it for a leftover.
     file: File,
     _folder: TempDir,
     /// Its count is the number of segments on the disk.
@@ -44,6 +67,10 @@ pub struct Kept {
 #[derive(Default)]
 struct State {
     received: u64,
+    /// When the first bytes came, and how many they were.
+    first_read: Option<(Timestamp, usize)>,
+    /// The segments that the disk has room for, once it has been full.
+    room: Option<usize>,
     filling: VecDeque<Segment>,
     ready: VecDeque<Segment>,
     token: Arc<()>,
@@ -87,6 +114,9 @@ impl Spool {
         let Sizes { segment, advance, .. } = self.sizes;
         let mut state = self.state();
         let goes_on = !bytes.is_empty() && !state.has_ended;
+        if goes_on {
+            state.first_read.get_or_insert((Timestamp::now(), bytes.len()));
+        }
         while !bytes.is_empty() && goes_on {
             if state.received.is_multiple_of(advance) {
                 let next = self.begin(&state);
@@ -98,7 +128,7 @@ impl Spool {
             for segment in &mut state.filling {
                 // A full disk costs this segment, and not the rest of the night.
                 segment.kept.take_if(|kept| kept.file.write_all(now).is_err());
-                segment.bytes += now.len() as u64;
+                segment.note(now);
             }
             state.received += now.len() as u64;
             if let Some(whole) = state.filling.pop_front_if(|first| first.bytes == segment) {
@@ -112,15 +142,22 @@ impl Spool {
 
     fn begin(&self, state: &State) -> Segment {
         let keep = || {
-            let folder =
-                tempfile::Builder::new().prefix(".spool").tempdir_in(&self.sizes.folder)?;
+            let folder = files::temporary_folder_in(&self.sizes.folder)?;
             let path = folder.path().join("stream");
             let file = File::create(&path)?;
+            _ = file.try_lock_shared();
             io::Result::Ok(Kept { path, file, _folder: folder, _token: Arc::clone(&state.token) })
         };
-        let has_room = Arc::strong_count(&state.token) <= self.sizes.most_kept;
+        let has_room =
+            Arc::strong_count(&state.token) <= state.room.unwrap_or(self.sizes.most_kept);
         let kept = has_room.then(keep).and_then(Result::ok);
-        Segment { number: state.received / self.sizes.advance, kept, bytes: 0 }
+        Segment {
+            number: state.received / self.sizes.advance,
+            kept,
+            bytes: 0,
+            varies: false,
+            head: Vec::new(),
+        }
     }
 
     /// Takes no more. What has come since the last whole segment becomes a short one.
@@ -129,10 +166,26 @@ impl Spool {
         if !std::mem::replace(&mut state.has_ended, true) {
             // The first holds all that any later one does.
             let last = std::mem::take(&mut state.filling).pop_front();
-            let overlap = self.sizes.segment - self.sizes.advance;
-            state.ready.extend(last.filter(|last| last.number == 0 || last.bytes > overlap));
+            let is_of_use =
+                |last: &Segment| last.number == 0 || last.bytes >= self.sizes.least_last;
+            state.ready.extend(last.filter(is_of_use));
         }
         self.shared.1.notify_all();
+    }
+
+    /// When the first bytes came, and how many they were.
+    pub fn first_read(&self) -> Option<(Timestamp, usize)> {
+        self.state().first_read
+    }
+
+    /// Frees the disk of the newest segment that waits, and keeps the spool that short from now on.
+    /// False if none waits.
+    pub fn shed(&self) -> bool {
+        let state = &mut *self.state();
+        let mut waiting = state.ready.iter_mut().chain(&mut state.filling).rev();
+        let has_shed = waiting.find_map(|segment| segment.kept.take()).is_some();
+        state.room = Some((Arc::strong_count(&state.token) - 1).max(2));
+        has_shed
     }
 
     /// Ends the stream, and removes the files of the segments that still wait.
@@ -161,14 +214,21 @@ impl Spool {
 mod tests {
     use super::*;
 
-    /// Each segment's number and bytes, once the whole stream has been read.
-    fn segments(len: u8, most_kept: usize) -> Vec<(u64, Option<Vec<u8>>)> {
-        let folder = tempfile::tempdir().unwrap();
-        let sizes = Sizes { segment: 10, advance: 8, most_kept, folder: folder.path().into() };
+    /// A spool that has read all of a stream.
+    fn whole_stream(len: u8, most_kept: usize, folder: &std::path::Path) -> Spool {
+        let sizes =
+            Sizes { segment: 10, advance: 8, least_last: 3, most_kept, folder: folder.into() };
         let spool = Spool::start(io::Cursor::new(Vec::from_iter(0..len)), sizes);
         while !spool.state().has_ended {
             std::thread::yield_now();
         }
+        spool
+    }
+
+    /// Each segment's number and bytes.
+    fn segments(len: u8, most_kept: usize) -> Vec<(u64, Option<Vec<u8>>)> {
+        let folder = tempfile::tempdir().unwrap();
+        let spool = whole_stream(len, most_kept, folder.path());
         let read = |kept: Kept| std::fs::read(&kept.path).unwrap();
         let segments = std::iter::from_fn(|| spool.next(&|| false).unwrap());
         segments.map(|segment| (segment.number, segment.kept.map(read))).collect()
@@ -180,6 +240,16 @@ mod tests {
         assert_eq!(segments(21, 9), [(0, bytes(0..10)), (1, bytes(8..18)), (2, bytes(16..21))]);
         assert_eq!(segments(18, 9).len(), 2);
         assert_eq!(segments(9, 9), [(0, bytes(0..9))]);
+    }
+
+    #[test]
+    fn a_full_disk_takes_the_newest_segments_first() {
+        let folder = tempfile::tempdir().unwrap();
+        let spool = whole_stream(26, 9, folder.path());
+        assert!(spool.shed());
+        let segments = std::iter::from_fn(|| spool.next(&|| false).unwrap());
+        assert!(segments.map(|segment| segment.kept.is_some()).eq([true, true, false]));
+        assert!(!spool.shed());
     }
 
     #[test]

@@ -1,0 +1,243 @@
+//! The outcome of a survey: ranked candidates, and what is known of the search behind them.
+
+use serde::Serialize;
+
+use super::cadence::{Cadence, Event};
+use super::candidate::{Candidate, Flag};
+use super::emitter::{Emitter, emitters};
+use super::gather::{CutShort, Gathered, ScanHits};
+use super::interference::{gather_modulated, is_image};
+use super::off::ByFrequency;
+use crate::error::{ErrorKind, Result};
+use crate::math::Span;
+use crate::narrowband::algorithm::{Pass, Plan};
+use crate::narrowband::inject::{Planted, Recovery, each_once};
+use crate::recording::{Observation, Origin, Subbands};
+use crate::survey::{Coverage, Missing, Scan, Search, Store};
+
+const FORMAT_VERSION: u32 = 1;
+
+/// The fields are those of `candidates.json`.
+#[derive(Serialize)]
+pub struct Catalogue<'a> {
+    format_version: u32,
+    waterhole_version: &'static str,
+    max_drift_hz_per_s: f64,
+    searches: Vec<&'static str>,
+    recordings: Vec<&'a Observation>,
+    off_recordings: Vec<&'a Observation>,
+    pub units: usize,
+    pub pieces: usize,
+    pub older_pieces: usize,
+    pub missing: Vec<Missing>,
+    pub expected_by_chance: f64,
+    pub faintest_strength: Option<f64>,
+    pub cut_short: Vec<CutShort>,
+    pub blanked: Vec<Blanked<'a>>,
+    pub injection: Option<Vec<Recovery>>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub events: Option<Vec<Event>>,
+    pub candidates: Vec<Candidate>,
+    #[serde(skip)]
+    pub plan: &'a Plan,
+    /// Those of each scan, off scans too.
+    #[serde(skip)]
+    pub emitters: Vec<Vec<Emitter>>,
+    /// The passes that a cadence's events call for, whether or not they have been searched.
+    #[serde(skip)]
+    pub probes: Vec<Pass>,
+    #[serde(skip)]
+    pub coverage: Coverage,
+    /// The hits that it was made from, which hold its pictures.
+    #[serde(skip)]
+    pub store: &'a Store,
+}
+
+/// The bands of one recording that were taken out, at some time, before a search.
+#[derive(Serialize)]
+pub struct Blanked<'a> {
+    pub recording: &'a str,
+    pub frequencies_hz: Vec<Span>,
+    /// The times that were searched.
+    pub times_s: Span,
+}
+
+impl<'a> Catalogue<'a> {
+    /// Merges what `store` holds of a plan, on the current thread pool.
+    pub fn new(plan: &'a Plan, store: &'a Store) -> Result<Self> {
+        let mut coverage = Coverage::default();
+        let Gathered { mut scans, cut_short, older_pieces } =
+            Gathered::new(plan, store, &mut coverage);
+        let missing = coverage.missing.clone();
+        if let Some(silent) =
+            scans.iter().position(ScanHits::is_silent).filter(|_| missing.is_empty())
+        {
+            let cause = "it holds no noise to search: every sample is zero, or the same";
+            return Err(ErrorKind::Input
+                .because(cause)
+                .about(&plan.scans[silent].observation.name));
+        }
+        let emitters = scans.iter_mut().map(|scan| {
+            let found = emitters(std::mem::take(&mut scan.detections));
+            gather_modulated(found, std::mem::take(&mut scan.transmitters))
+        });
+        let emitters = emitters.collect();
+
+        let on =
+            || plan.scans.iter().zip(&scans).filter(|(scan, _)| !scan.is_off).map(|(_, hits)| hits);
+        let observations = |is_off| {
+            plan.scans
+                .iter()
+                .filter(|scan| scan.is_off == is_off)
+                .map(|scan| &scan.observation)
+                .collect()
+        };
+        let blanked = |(scan, hits): (&'a Scan, &ScanHits)| Blanked {
+            recording: &scan.observation.name,
+            times_s: hits.times_s.unwrap_or(Span::around(0.0, 0.0)),
+            frequencies_hz: Span::unite(hits.blanked_hz.iter().copied()),
+        };
+        let blanked = plan.scans.iter().zip(&scans).map(blanked);
+        let mut searches = Vec::from_iter(plan.passes.iter().map(|pass| pass.search.name()));
+        searches.dedup();
+        let mut catalogue = Self {
+            format_version: FORMAT_VERSION,
+            waterhole_version: env!("CARGO_PKG_VERSION"),
+            max_drift_hz_per_s: plan.scope.max_drift_hz_per_s,
+            searches,
+            recordings: observations(false),
+            off_recordings: observations(true),
+            units: on().map(|hits| hits.units).sum(),
+            pieces: on().map(|hits| hits.pieces).sum(),
+            older_pieces,
+            missing,
+            expected_by_chance: on().map(|hits| hits.expected_by_chance).sum(),
+            faintest_strength: on().filter_map(ScanHits::faintest_strength).reduce(f64::max),
+            cut_short,
+            blanked: blanked.filter(|scan| !scan.frequencies_hz.is_empty()).collect(),
+            injection: None,
+            events: None,
+            candidates: Vec::new(),
+            plan,
+            emitters,
+            probes: Vec::new(),
+            coverage,
+            store,
+        };
+        catalogue.judge();
+        Ok(catalogue)
+    }
+
+    /// The natural logarithm of the number of chance candidates.
+    pub fn log_chance(&self) -> f64 {
+        libm::log(self.expected_by_chance.max(f64::MIN_POSITIVE))
+    }
+
+    /// Lists, flags and ranks the target's emitters.
+    fn judge(&mut self) {
+        let (plan, log_chance) = (self.plan, self.log_chance());
+        let by_frequency = Vec::from_iter(self.emitters.iter().map(|scan| ByFrequency::new(scan)));
+        let mut planted = Vec::new();
+        for (index, scan) in plan.scans.iter().enumerate().filter(|(_, scan)| !scan.is_off) {
+            let first = planted.len();
+            let passes = plan.passes.iter().filter(|pass| pass.scan == index);
+            let signals = each_once(passes.flat_map(|pass| &pass.search.planted).copied());
+            planted.extend(signals.into_iter().map(|signal| (signal, false)));
+            for (number, emitter) in self.emitters[index].iter().enumerate() {
+                let mut candidate = Candidate::new(emitter, &scan.observation, log_chance);
+                (candidate.scan, candidate.emitter) = (index, number);
+                candidate.off_twin = off_twin(emitter, scan, plan, &by_frequency);
+                let is_mirrored = |center_hz| {
+                    is_image(emitter, center_hz, &self.emitters[index], &by_frequency[index])
+                };
+                let signs = [
+                    (Flag::Modulated, emitter.is_modulated),
+                    (Flag::Image, tuning_hz(emitter, plan).is_some_and(is_mirrored)),
+                    (Flag::ZeroDrift, emitter.is_steady()),
+                    (Flag::Dc, is_dc(emitter, plan)),
+                    (Flag::Masked, is_masked(emitter, plan)),
+                    (Flag::SeenOff, candidate.off_twin.is_some()),
+                    (Flag::Injected, mark_planted(emitter, plan, &mut planted[first..])),
+                ];
+                candidate.flags.extend(signs.into_iter().filter(|sign| sign.1).map(|sign| sign.0));
+                self.candidates.push(candidate);
+            }
+        }
+        self.injection = plan.scope.injection.as_ref().map(|injection| injection.tally(&planted));
+        self.candidates.sort_by(|a, b| b.significance.total_cmp(&a.significance));
+        self.candidates.iter_mut().zip(1..).for_each(|(candidate, rank)| candidate.rank = rank);
+
+        if plan.scope.is_cadence {
+            let cadence = Cadence::new(plan, &self.emitters, &by_frequency);
+            let (mut events, probes) =
+                cadence.events(self.store, log_chance, &mut self.coverage.warnings);
+            cross_refer(&mut events, &mut self.candidates);
+            self.events = Some(events);
+            self.probes = probes;
+        }
+    }
+}
+
+/// The middle of the channel that it was found in. A filterbank's is not known.
+fn tuning_hz(emitter: &Emitter, plan: &Plan) -> Option<f64> {
+    match plan.passes[emitter.fit.lead.piece.pass].slot.subbands {
+        Subbands::Voltages { center_hz, .. } => Some(center_hz),
+        Subbands::Powers { .. } | Subbands::Whole { .. } => None,
+    }
+}
+
+/// Whether it stays where the receiver's own offset lies.
+fn is_dc(emitter: &Emitter, plan: &Plan) -> bool {
+    let lead = &emitter.fit.lead;
+    let Some(center_hz) = tuning_hz(emitter, plan) else { return false };
+    let reach_hz = 2.0 * lead.bin_hz.max(emitter.lead().bin_hz);
+    emitter.is_tone() && emitter.is_steady() && (lead.frequency_hz - center_hz).abs() <= reach_hz
+}
+
+fn is_masked(emitter: &Emitter, plan: &Plan) -> bool {
+    plan.scope.masks.iter().any(|mask| mask.gap_to(emitter.fit.frequencies_hz()) == 0.0)
+}
+
+/// The first off scan that has a like signal, and that signal.
+fn off_twin(
+    emitter: &Emitter,
+    scan: &Scan,
+    plan: &Plan,
+    by_frequency: &[ByFrequency],
+) -> Option<(usize, usize)> {
+    let start_s = |scan: &Scan| {
+        let observation = &scan.observation;
+        (observation.start_time.origin != Origin::Assumed).then(|| observation.start_unix_s())
+    };
+    let mut off = plan.scans.iter().enumerate().filter(|(_, other)| other.is_off);
+    off.find_map(|(index, other)| {
+        let delay_s = start_s(other).zip(start_s(scan)).map(|(theirs, ours)| theirs - ours);
+        Some((index, by_frequency[index].recurrence_of(emitter, delay_s)?))
+    })
+}
+
+/// Marks the planted signals that an emitter is, and says whether there were any.
+fn mark_planted(emitter: &Emitter, plan: &Plan, planted: &mut [(Planted, bool)]) -> bool {
+    let lead = &emitter.fit.lead;
+    let slot = &plan.passes[lead.piece.pass].slot;
+    let ours =
+        planted.iter_mut().filter(|(signal, _)| signal.is_in(slot) && signal.came_back_as(lead));
+    ours.map(|(_, came_back)| *came_back = true).count() > 0
+}
+
+/// Gives each event the ranks of its candidates, and each candidate that of its event.
+fn cross_refer(events: &mut [Event], candidates: &mut [Candidate]) {
+    let places = candidates.iter().enumerate().map(|(index, c)| ((c.scan, c.emitter), index));
+    let places = std::collections::BTreeMap::from_iter(places);
+    for event in events {
+        for (scan, visit) in event.scans.iter_mut().enumerate() {
+            let Some(&index) = visit.emitter.and_then(|number| places.get(&(scan, number))) else {
+                continue;
+            };
+            let candidate = &mut candidates[index];
+            visit.candidate = Some(candidate.rank);
+            candidate.event = Some(event.rank);
+            candidate.flags.extend((event.off_scans > 0).then_some(Flag::SeenOff));
+        }
+    }
+}

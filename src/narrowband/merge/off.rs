@@ -1,0 +1,82 @@
+//! Looking for a signal of the target in a scan of another part of the sky.
+
+use super::coincidence::Coincidence;
+use super::emitter::Emitter;
+use crate::math::Span;
+use crate::narrowband::detection::SignalKind;
+
+/// How far a signal in an off scan may lie from a candidate, beyond their bins.
+const SLACK_HZ: f64 = 5.0;
+/// How far their drift rates may differ, beyond their errors: this much, and a fifth.
+const SLACK_HZ_PER_S: f64 = 0.1;
+/// More than the widest bin or sub-band.
+const REACH_HZ: f64 = 16_384.0;
+
+/// A scan's emitters, in order of frequency.
+pub struct ByFrequency<'a> {
+    emitters: &'a [Emitter],
+    /// The frequency of each one's lead, and its number.
+    order: Vec<(f64, usize)>,
+    /// The furthest that any moves from that frequency.
+    reach_hz: f64,
+    /// The times at which any was seen.
+    times_s: Span,
+}
+
+impl<'a> ByFrequency<'a> {
+    pub fn new(emitters: &'a [Emitter]) -> Self {
+        let leads = emitters.iter().map(|emitter| emitter.fit.lead.frequency_hz);
+        let mut order = Vec::from_iter(leads.zip(0..));
+        order.sort_by(|a, b| a.0.total_cmp(&b.0));
+        let reach_hz = emitters.iter().map(|e| e.fit.frequencies_hz().width()).fold(0.0, f64::max);
+        let times_s =
+            emitters.iter().map(|e| e.fit.times_s()).fold(Span::around(0.0, 0.0), Span::join);
+        Self { emitters, order, reach_hz, times_s }
+    }
+
+    /// The numbers of those that may touch these frequencies.
+    pub fn near(&self, frequencies_hz: Span) -> impl Iterator<Item = usize> {
+        let Span { low, high } = frequencies_hz.widened(self.reach_hz + SLACK_HZ);
+        let from = &self.order[self.order.partition_point(|&(hz, _)| hz < low)..];
+        from.iter().take_while(move |&&(hz, _)| hz <= high).map(|&(_, number)| number)
+    }
+
+    /// The times of this scan at which anything was seen.
+    pub fn times_s(&self) -> Span {
+        self.times_s
+    }
+
+    /// The first that drifts as `ours` does, and lies at the same frequencies or where `ours` has
+    /// drifted to. This scan starts `delay_s` after that of `ours`, if that is known.
+    pub fn recurrence_of(&self, ours: &Emitter, delay_s: Option<f64>) -> Option<usize> {
+        let drifted =
+            delay_s.map(|delay_s| ours.line().through_span(self.times_s.shifted(delay_s)));
+        let places = [Some(ours.fit.frequencies_hz()), drifted].into_iter().flatten();
+        let near = places.flat_map(|place| self.near(place.widened(REACH_HZ)));
+        near.filter(|&number| recurs(ours, &self.emitters[number], delay_s)).min()
+    }
+}
+
+fn recurs(ours: &Emitter, theirs: &Emitter, delay_s: Option<f64>) -> bool {
+    let leads = Coincidence { strong: &ours.fit.lead, weak: &theirs.fit.lead };
+    if [leads.strong.kind, leads.weak.kind].contains(&SignalKind::Autocorr) {
+        return leads.share_a_delay() && leads.share_a_band();
+    }
+    let (here, there) = (ours.line(), theirs.line());
+    let drift_slack = SLACK_HZ_PER_S + 0.2 * here.drift_hz_per_s.abs();
+    let drift_error = ours.fit.drift_error_hz_per_s() + theirs.fit.drift_error_hz_per_s();
+    if (here.drift_hz_per_s - there.drift_hz_per_s).abs() > drift_slack + drift_error {
+        return false;
+    }
+    let has_drifted_there = |delay_s: f64| {
+        let apart_s = delay_s + there.time_s - here.time_s;
+        let drifted_hz = apart_s * here.drift_hz_per_s.midpoint(there.drift_hz_per_s);
+        let slack_hz = SLACK_HZ
+            + leads.strong.bin_hz
+            + leads.weak.bin_hz
+            + apart_s.abs().min(3600.0) * drift_error.min(0.02);
+        (here.frequency_hz + drifted_hz - there.frequency_hz).abs() <= slack_hz
+    };
+    ours.fit.frequencies_hz().gap_to(theirs.fit.frequencies_hz()) <= SLACK_HZ
+        || delay_s.is_some_and(has_drifted_there)
+}

@@ -1,0 +1,23 @@
+//! The science of narrowband signals: drifting tones, and the five kinds that MultiBeam finds.
+//!
+//! ```text
+//! layout: recordings -> passes     search: a piece -> findings     merge: findings -> catalogue
+//! ```
+
+mod algorithm;
+mod detection;
+mod extract;
+mod findings;
+mod inject;
+mod layout;
+mod listing;
+mod merge;
+mod science;
+mod search;
+mod settings;
+pub mod split;
+mod version_1;
+
+pub use algorithm::Narrowband;
+pub use inject::Injection;
+pub use settings::{COHERENCES_S, LENIENCIES, MAX_DRIFTS_HZ_PER_S, Scope, Searches, Settings};

@@ -1,0 +1,211 @@
+//! One single pulse or one fold, as the user sees it.
+
+use std::collections::BTreeSet;
+
+use serde::Serialize;
+
+use crate::dispersed::Portrait;
+use crate::report::html::Cell;
+use crate::report::plot::Symbol;
+use crate::survey::listing::{self, Column, Field, Row, words};
+use crate::text::{general, spreadsheet_text};
+
+#[derive(Clone, Copy, Debug, PartialEq, Serialize)]
+#[serde(rename_all = "snake_case")]
+pub enum PulseKind {
+    DispersedPulse,
+    Fold,
+}
+
+impl PulseKind {
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::DispersedPulse => "dispersed_pulse",
+            Self::Fold => "fold",
+        }
+    }
+}
+
+impl From<PulseKind> for Symbol {
+    fn from(kind: PulseKind) -> Self {
+        match kind {
+            PulseKind::DispersedPulse => Self { name: "spike", title: "Single pulse" },
+            PulseKind::Fold => Self { name: "gaussian", title: "Fold" },
+        }
+    }
+}
+
+/// A reason to doubt that a candidate comes from the sky.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
+#[serde(into = "&str")]
+pub enum Flag {
+    Undispersed,
+    Negative,
+    Narrowband,
+    OnePulse,
+    Injected,
+}
+
+impl From<Flag> for &str {
+    fn from(flag: Flag) -> Self {
+        listing::Flag::name(flag)
+    }
+}
+
+impl listing::Flag for Flag {
+    fn name(self) -> &'static str {
+        match self {
+            Self::Undispersed => "undispersed",
+            Self::Negative => "negative",
+            Self::Narrowband => "narrowband",
+            Self::OnePulse => "one_pulse",
+            Self::Injected => "injected",
+        }
+    }
+
+    fn meaning(self) -> &'static str {
+        match self {
+            Self::Undispersed => {
+                "It is too wide for its delay to show in this band, so its DM tells nothing. A pulsar in a \
+                 narrow band has this flag too."
+            }
+            Self::Negative => "Its DM is negative, which nature does not make.",
+            Self::Narrowband => "An eighth of the band holds over half of its power.",
+            Self::OnePulse => "One turn of the fold holds over half of its power.",
+            Self::Injected => "It was planted by --inject, to measure the sensitivity.",
+        }
+    }
+}
+
+/// One single pulse, or one fold.
+#[derive(Serialize)]
+pub struct PulseCandidate {
+    pub rank: usize,
+    pub recording: String,
+    pub kind: PulseKind,
+    /// When its middle, or that of a fold's first peak, passes `frequency_hz`.
+    pub time_s: f64,
+    /// The same, in UTC or at the barycentre, as the recording has it, if the recording's start is known. One f64 would hold only µs.
+    pub mjd_day: Option<i64>,
+    pub mjd_fraction: Option<f64>,
+    /// The top of the band.
+    pub frequency_hz: f64,
+    pub dm: f64,
+    pub width_s: f64,
+    pub snr: f64,
+    pub period_s: Option<f64>,
+    /// −log₁₀ of the number as good that noise gives in the whole survey.
+    pub significance: f64,
+    pub flags: BTreeSet<Flag>,
+    /// For a single pulse, the boxes near it that pass.
+    pub members: Option<usize>,
+    /// For a single pulse of a pulsar, the rank of its fold.
+    pub fold: Option<usize>,
+    /// For a fold, the number of single pulses that follow it.
+    pub pulses: Option<usize>,
+    #[serde(skip)]
+    pub portrait: Option<Portrait>,
+    /// The length of a bin of the portrait.
+    #[serde(skip)]
+    pub bin_s: f64,
+    /// The number of its segment among those of the survey.
+    #[serde(skip)]
+    pub segment: usize,
+}
+
+impl PulseCandidate {
+    /// Its kind, its place and its strength.
+    pub fn one_line(&self) -> String {
+        let Self { time_s, dm, snr, .. } = self;
+        match self.period_s {
+            Some(period_s) => format!(
+                "Fold with a period of {} s, DM {dm:.2}, S/N {snr:.1}",
+                general(period_s, 8)
+            ),
+            None => format!("Pulse at {time_s:.6} s, DM {dm:.2}, S/N {snr:.1}"),
+        }
+    }
+}
+
+impl Row for PulseCandidate {
+    type Flag = Flag;
+    const RANGED: &str = "DM";
+    const TERMS: &[(&str, &str)] = &[
+        ("Time", "When it passes the top of the band, from the recording's first sample."),
+        (
+            "DM",
+            "The dispersion measure, in pc/cm³: how much plasma it crossed, which sets that delay. A \
+         source on the Earth has 0.",
+        ),
+        ("S/N", "By how many standard deviations its power lies above the noise."),
+    ];
+
+    fn fields() -> Vec<Field<Self>> {
+        vec![
+            ("rank", |c| c.rank.to_string()),
+            ("recording", |c| spreadsheet_text(&c.recording)),
+            ("kind", |c| c.kind.name().into()),
+            ("time_s", |c| format!("{:.9}", c.time_s)),
+            ("dm", |c| format!("{:.4}", c.dm)),
+            ("width_s", |c| format!("{:.9}", c.width_s)),
+            ("snr", |c| format!("{:.2}", c.snr)),
+            ("period_s", |c| words(c.period_s.map(|period_s| format!("{period_s:.10}")))),
+            ("significance", |c| format!("{:.2}", c.significance)),
+            ("flags", |c| c.flag_words()),
+            ("mjd_day", |c| words(c.mjd_day)),
+            ("mjd_fraction", |c| words(c.mjd_fraction.map(|fraction| format!("{fraction:.14}")))),
+            ("frequency_hz", |c| format!("{:.1}", c.frequency_hz)),
+            ("members", |c| words(c.members)),
+            ("fold", |c| words(c.fold)),
+            ("pulses", |c| words(c.pulses)),
+        ]
+    }
+
+    fn columns() -> Vec<Column<Self>> {
+        let period = |c: &Self| Cell::Text(words(c.period_s.map(|period_s| general(period_s, 8))));
+        vec![
+            Column::brief("Time (s)", |c| Cell::Number(c.time_s, 7)),
+            Column::brief("DM", |c| Cell::Number(c.dm, 2)),
+            Column::brief("Width (ms)", |c| Cell::Number(c.width_s * 1e3, 4)),
+            Column::brief("S/N", |c| Cell::Number(c.snr, 1)),
+            Column::brief("Period (s)", period),
+            Column::full("Recording", |c| Cell::Text(c.recording.clone())),
+        ]
+    }
+
+    fn rank(&self) -> usize {
+        self.rank
+    }
+
+    fn significance(&self) -> f64 {
+        self.significance
+    }
+
+    fn flags(&self) -> &BTreeSet<Flag> {
+        &self.flags
+    }
+
+    fn kind(&self) -> (Symbol, &'static str) {
+        let meaning = match self.kind {
+            PulseKind::DispersedPulse => {
+                "One burst of power, which reaches the lower frequencies later."
+            }
+            PulseKind::Fold => {
+                "Many pulses at a steady period, added up. Those that show by themselves follow it."
+            }
+        };
+        (self.kind.into(), meaning)
+    }
+
+    fn time_s(&self) -> f64 {
+        self.time_s
+    }
+
+    fn file_stem(&self) -> String {
+        format!("{}_{:.3}s_DM{:.0}", self.kind.name(), self.time_s, self.dm)
+    }
+
+    fn parent(&self) -> Option<usize> {
+        self.fold
+    }
+}

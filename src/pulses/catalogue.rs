@@ -1,0 +1,391 @@
+//! From the hits of a survey for dispersed pulses to ranked candidates.
+
+use std::collections::BTreeMap;
+
+use serde::Serialize;
+
+use super::candidate::{Flag, PulseCandidate, PulseKind};
+use super::inject::{self, Recovery};
+use super::search::Plan;
+use super::segment::{self, Segment, dedispersed_at};
+use crate::compute::device::Device;
+use crate::compute::simd::Tier;
+use crate::dispersed::{self, Fold, Folding, Found, Losses, MOST_PULSES, Planted, Pulse, Settings};
+use crate::error::{ErrorKind, Result};
+use crate::math::{self, Span};
+use crate::recording::{Observation, Origin};
+use crate::survey::{Coverage, Missing, Search, Store};
+use crate::units::{MJD_EPOCH_JD, SECONDS_PER_DAY, UNIX_EPOCH_JD};
+
+const FORMAT_VERSION: u32 = 1;
+
+/// The fields are those of `candidates.json`.
+#[derive(Serialize)]
+pub struct PulseCatalogue<'a> {
+    format_version: u32,
+    waterhole_version: &'static str,
+    searches: [&'static str; 1],
+    pub settings: &'a Settings,
+    recordings: Vec<&'a Observation>,
+    pub pieces: usize,
+    /// The times that have not been searched yet.
+    pub missing: Vec<Missing>,
+    /// The times that had more pulses than are kept.
+    pub cut_short: Vec<Part<'a>>,
+    #[serde(flatten)]
+    pub losses: Losses,
+    /// The times of which more than a twentieth was blanked.
+    pub much_blanked: Vec<Part<'a>>,
+    pub injection: Option<Vec<Recovery>>,
+    /// By significance, but each fold is followed by its own single pulses.
+    pub candidates: Vec<PulseCandidate>,
+    #[serde(skip)]
+    pub plan: &'a Plan,
+    #[serde(skip)]
+    pub coverage: Coverage,
+    /// Each segment of the plan, and how it was searched.
+    #[serde(skip)]
+    pub segments: Vec<(Segment<'a>, dispersed::Plan)>,
+}
+
+/// Neighbouring pieces of one recording.
+#[derive(Serialize)]
+pub struct Part<'a> {
+    pub recording: &'a str,
+    pub times_s: Span,
+    pub pieces: usize,
+}
+
+/// What one segment gave.
+#[derive(Clone)]
+pub struct Reduced {
+    /// For each piece, its findings less the series, if it has been searched.
+    found: Vec<Option<Found>>,
+    /// Their times run from the segment's start, and their significance is that in the segment alone.
+    folds: Vec<Fold>,
+}
+
+/// The finished segments, under the id of the first pass of each. A stream thus reads and folds each once.
+pub type Memo = BTreeMap<String, Reduced>;
+
+/// A candidate, and the single pulses that are listed under it.
+type Family = (PulseCandidate, Vec<PulseCandidate>);
+
+impl<'a> PulseCatalogue<'a> {
+    /// Merges what `store` holds of a plan, and folds it, on the current thread pool.
+    pub fn new(plan: &'a Plan, store: &Store, memo: &mut Memo) -> Result<Self> {
+        if !segment::is_valid(plan) {
+            return Err(
+                ErrorKind::Input.because("the survey's plan is damaged: its pieces cannot be real")
+            );
+        }
+        let mut catalogue = Self {
+            format_version: FORMAT_VERSION,
+            waterhole_version: env!("CARGO_PKG_VERSION"),
+            searches: ["pulses"],
+            settings: &plan.passes[0].search.pulses().settings,
+            recordings: plan.scans.iter().map(|scan| &scan.observation).collect(),
+            pieces: 0,
+            missing: Vec::new(),
+            cut_short: Vec::new(),
+            losses: Losses::default(),
+            much_blanked: Vec::new(),
+            injection: None,
+            candidates: Vec::new(),
+            plan,
+            coverage: Coverage::default(),
+            segments: Vec::new(),
+        };
+        let mut families = Vec::new();
+        let mut planted = Vec::new();
+        let mut searched_s = 0.0;
+        let segments = Vec::from_iter(Segment::all_of(plan));
+        let whole_s: f64 = segments.iter().map(|segment| segment.length_s()).sum();
+        for segments in segments.chunk_by(|a, b| a.scan() == b.scan()) {
+            let mut mergers = Vec::new();
+            for &segment in segments {
+                let search = segment.plan()?;
+                let reduced = catalogue.reduce(segment, &search, store, memo)?;
+                catalogue.account(segment, &reduced.found, &mut searched_s);
+                mergers.push(Merger {
+                    segment,
+                    number: catalogue.segments.len() + mergers.len(),
+                    observation: &plan.scans[segment.scan()].observation,
+                    plan: search,
+                    share: segment.length_s() / whole_s,
+                    reduced,
+                });
+            }
+            let pulses = single_pulses(&mut mergers);
+            for (merger, pulses) in mergers.into_iter().zip(pulses) {
+                families.extend(merger.families(pulses, &mut planted));
+                catalogue.segments.push((merger.segment, merger.plan));
+            }
+        }
+        catalogue.missing.clone_from(&catalogue.coverage.missing);
+        let Losses { blanked_share, dead_share } = &mut catalogue.losses;
+        for share in [blanked_share, dead_share] {
+            *share /= searched_s.max(f64::MIN_POSITIVE);
+        }
+        if catalogue.losses.blanked_share.max(catalogue.losses.dead_share) > 0.9999
+            && catalogue.missing.is_empty()
+        {
+            let cause = "it holds no noise to search: every sample is zero, or the same, or masked";
+            return Err(ErrorKind::Input.because(cause).about(&plan.scans[0].observation.name));
+        }
+        catalogue.injection = (!planted.is_empty()).then(|| inject::tally(planted));
+
+        families.sort_by(|(a, _), (b, _)| b.significance.total_cmp(&a.significance));
+        for (head, pulses) in families {
+            let rank = catalogue.candidates.len() + 1;
+            catalogue.candidates.push(PulseCandidate { rank, ..head });
+            let member = |(own, pulse)| PulseCandidate { rank: own, fold: Some(rank), ..pulse };
+            catalogue.candidates.extend((rank + 1..).zip(pulses).map(member));
+        }
+        Ok(catalogue)
+    }
+
+    /// Reads the hits of a segment and folds them, unless an earlier merge has.
+    fn reduce(
+        &mut self,
+        segment: Segment,
+        search: &dispersed::Plan,
+        store: &Store,
+        memo: &mut Memo,
+    ) -> Result<Reduced> {
+        if let Some(reduced) = memo.get(&segment.passes[0].id) {
+            self.plan
+                .pieces_of(segment.indices())
+                .for_each(|piece| self.coverage.count(self.plan, piece));
+            return Ok(reduced.clone());
+        }
+        let mut found = vec![None; segment.passes.len()];
+        self.coverage.read(self.plan, segment.indices(), store, |piece, findings| {
+            found[piece.pass - segment.indices().start] = Some(findings.pulses);
+        });
+        let first = segment.first().1.own.start;
+        let pieces = segment.pieces().zip(&found).filter_map(|((_, search), found)| {
+            Some((search.own.start - first, &found.as_ref()?.series[..]))
+        });
+        // The threshold is that of the segment alone, so that its folds hold however the survey grows.
+        let false_alarms = search.settings.false_alarms;
+        let folding = Folding {
+            plan: search,
+            samples: segment.samples(),
+            pieces: pieces.collect(),
+            false_alarms,
+        };
+        let folds = folding.search(&Device::Cpu(Tier::chosen()?))?;
+        found.iter_mut().flatten().for_each(|found| found.series = Vec::new());
+        let reduced = Reduced { found, folds };
+        if reduced.found.iter().all(Option::is_some) {
+            memo.insert(segment.passes[0].id.clone(), reduced.clone());
+        }
+        Ok(reduced)
+    }
+
+    /// Notes what the pieces of a segment lost. The losses are summed here, weighted by time.
+    fn account(&mut self, segment: Segment<'a>, all: &[Option<Found>], searched_s: &mut f64) {
+        for (pass, found) in segment.passes.iter().zip(all) {
+            let Some(found) = found else { continue };
+            let recording = &*self.plan.scans[pass.scan].observation.name;
+            let times_s = pass.search.own_times_s(&pass.slot);
+            let note = |parts: &mut Vec<Part<'a>>| match parts.last_mut() {
+                Some(last) if last.recording == recording && last.times_s.high == times_s.low => {
+                    last.times_s.high = times_s.high;
+                    last.pieces += 1;
+                }
+                _ => parts.push(Part { recording, times_s, pieces: 1 }),
+            };
+            if found.pulses.len() >= MOST_PULSES {
+                note(&mut self.cut_short);
+            }
+            if found.losses.blanked_share > 0.05 {
+                note(&mut self.much_blanked);
+            }
+            self.pieces += 1;
+            self.losses.blanked_share += found.losses.blanked_share * times_s.width();
+            self.losses.dead_share += found.losses.dead_share * times_s.width();
+            *searched_s += times_s.width();
+        }
+    }
+}
+
+/// For each segment of a scan, the single pulses that pass the whole survey's threshold, and that no
+/// other piece's explain.
+///
+/// A piece sees only a part of a pulse that its neighbour owns, and finds that at a wrong DM. The
+/// segments of a stream overlap, so its pieces have neighbours in other segments too.
+fn single_pulses(mergers: &mut [Merger]) -> Vec<Vec<Pulse>> {
+    let mut pulses = Vec::new();
+    // For each piece, the index of its merger.
+    let mut owners = Vec::new();
+    for (owner, Merger { segment, share, reduced, plan, .. }) in mergers.iter_mut().enumerate() {
+        let least = -libm::log10(plan.settings.false_alarms);
+        for ((pass, search), found) in segment.pieces().zip(&mut reduced.found) {
+            let share = *share * search.own_len() as f64 / segment.samples() as f64;
+            for mut pulse in found.take().into_iter().flat_map(|found| found.pulses) {
+                pulse.track.time_s += search.start_s(&pass.slot);
+                pulse.significance += libm::log10(share);
+                pulses.extend((pulse.significance >= least).then_some((owners.len(), pulse)));
+            }
+            owners.push(owner);
+        }
+    }
+    pulses.sort_by(|(_, a), (_, b)| b.track.raw_snr.total_cmp(&a.track.raw_snr));
+
+    let mut accepted = vec![Vec::<Pulse>::new(); owners.len()];
+    for (piece, pulse) in pulses {
+        let Merger { segment, plan, .. } = &mergers[owners[piece]];
+        // A pulse reaches no further than two overlaps, and no piece is under a quarter of the usual.
+        let usual = segment.samples() / segment.passes.len() as u64;
+        let reach = 2 + (2 * plan.overlaps().iter().sum::<u64>() / usual) as usize;
+        let near = (piece.saturating_sub(reach)..(piece + reach + 1).min(accepted.len()))
+            .filter(|&other| other != piece);
+        let others = near.flat_map(|other| &accepted[other]);
+        let explained = others.map(|other| other.track.explains(&pulse.track, plan.band.sweep_s()));
+        if explained.sum::<f64>() <= pulse.spare {
+            accepted[piece].push(pulse);
+        }
+    }
+    let mut by_segment = vec![Vec::new(); mergers.len()];
+    owners.into_iter().zip(accepted).for_each(|(owner, pulses)| by_segment[owner].extend(pulses));
+    by_segment
+}
+
+/// Makes the candidates of one segment.
+struct Merger<'a> {
+    segment: Segment<'a>,
+    number: usize,
+    observation: &'a Observation,
+    plan: dispersed::Plan,
+    /// Its share of the survey's false alarms.
+    share: f64,
+    reduced: Reduced,
+}
+
+impl Merger<'_> {
+    fn families(&self, pulses: Vec<Pulse>, all_planted: &mut Vec<(Planted, bool)>) -> Vec<Family> {
+        let folds = self.folds();
+        let mut families =
+            Vec::from_iter(folds.iter().map(|fold| (self.of_fold(fold), Vec::new())));
+        let planted = self.segment.pieces().flat_map(|(_, search)| &search.planted);
+        let mut planted = BTreeMap::from_iter(planted.map(|&pulse| (pulse.seed, (pulse, false))));
+        let sweep_s = self.plan.band.sweep_s();
+        for pulse in pulses {
+            let mut is_planted = false;
+            for (_, came_back) in planted
+                .values_mut()
+                .filter(|(planted, _)| inject::came_back_as(planted, &pulse.track, sweep_s))
+            {
+                *came_back = true;
+                is_planted = true;
+            }
+            let owner = folds.iter().position(|fold| !is_planted && self.is_in_step(&pulse, fold));
+            let mut candidate = self.of_pulse(pulse);
+            candidate.flags.extend(is_planted.then_some(Flag::Injected));
+            match owner {
+                Some(fold) => families[fold].1.push(candidate),
+                None => families.push((candidate, Vec::new())),
+            }
+        }
+        for (fold, pulses) in &mut families[..folds.len()] {
+            pulses.sort_by(|a, b| b.significance.total_cmp(&a.significance));
+            fold.pulses = Some(pulses.len());
+        }
+        all_planted.extend(planted.into_values());
+        families
+    }
+
+    /// The folds that pass the whole survey's threshold, on the recording's axis of time.
+    fn folds(&self) -> Vec<Fold> {
+        let (pass, search) = self.segment.first();
+        let mut folds = self.reduced.folds.clone();
+        for fold in &mut folds {
+            fold.time_s += search.start_s(&pass.slot);
+            fold.significance += libm::log10(self.share);
+        }
+        folds.retain(|fold| fold.significance >= -libm::log10(self.plan.settings.false_alarms));
+        folds
+    }
+
+    /// Whether a single pulse has a fold's DM, and crosses the middle of the band on one of its peaks.
+    fn is_in_step(&self, pulse: &Pulse, fold: &Fold) -> bool {
+        let sweep_s = self.plan.band.sweep_s();
+        let slant_s = (pulse.track.dm - fold.dm) * sweep_s;
+        let late_s = math::wrap(pulse.track.time_s - fold.time_s + 0.5 * slant_s, fold.period_s);
+        // A fold's bins blur its peak, and its drift may be out by as much again.
+        let reach_s = fold.width_s + 0.5 * pulse.track.width_s + 2.0 * fold.bin_s;
+        !fold.is_one_pulse && late_s.abs() <= reach_s && slant_s.abs() <= 2.0 * reach_s
+    }
+
+    fn candidate(&self, time_s: f64, dm: f64, width_s: f64) -> PulseCandidate {
+        let start = self.observation.start_time;
+        let mjd = (start.origin != Origin::Assumed).then(|| {
+            let seconds = start.value.as_second();
+            let of_day = seconds.rem_euclid(86_400) as f64
+                + f64::from(start.value.subsec_nanosecond()) * 1e-9;
+            let days = (of_day + time_s) / SECONDS_PER_DAY;
+            let first_day = (UNIX_EPOCH_JD - MJD_EPOCH_JD) as i64 + seconds.div_euclid(86_400);
+            (first_day + days.floor() as i64, days - days.floor())
+        });
+        let removed_dm = dedispersed_at(self.observation);
+        let flag = match dm {
+            _ if removed_dm.is_some() => None,
+            _ if dm.abs() * self.plan.band.sweep_s() < 2.0 * width_s => Some(Flag::Undispersed),
+            ..0.0 => Some(Flag::Negative),
+            _ => None,
+        };
+        PulseCandidate {
+            rank: 0,
+            recording: self.observation.name.clone(),
+            kind: PulseKind::DispersedPulse,
+            time_s,
+            mjd_day: mjd.map(|(day, _)| day),
+            mjd_fraction: mjd.map(|(_, fraction)| fraction),
+            frequency_hz: self.plan.band.top_hz(),
+            dm: removed_dm.unwrap_or(dm),
+            width_s,
+            snr: 0.0,
+            period_s: None,
+            significance: 0.0,
+            flags: flag.into_iter().collect(),
+            members: None,
+            fold: None,
+            pulses: None,
+            portrait: None,
+            bin_s: 0.0,
+            segment: self.number,
+        }
+    }
+
+    fn of_pulse(&self, pulse: Pulse) -> PulseCandidate {
+        let Pulse { track, snr, significance, members, portrait, .. } = pulse;
+        let mut candidate = self.candidate(track.time_s, track.dm, track.width_s);
+        candidate.flags.extend(pulse.is_narrowband.then_some(Flag::Narrowband));
+        PulseCandidate {
+            snr,
+            significance,
+            members: Some(members),
+            portrait,
+            bin_s: track.bin_s,
+            ..candidate
+        }
+    }
+
+    fn of_fold(&self, fold: &Fold) -> PulseCandidate {
+        let &Fold { snr, significance, bin_s, .. } = fold;
+        let mut candidate = self.candidate(fold.time_s, fold.dm, fold.width_s);
+        candidate.flags.extend(fold.is_one_pulse.then_some(Flag::OnePulse));
+        let portrait = Some(fold.portrait.clone());
+        PulseCandidate {
+            kind: PulseKind::Fold,
+            period_s: Some(fold.period_s),
+            snr,
+            significance,
+            portrait,
+            bin_s,
+            ..candidate
+        }
+    }
+}

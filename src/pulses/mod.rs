@@ -1,0 +1,23 @@
+//! The science of dispersed pulses, single and repeating.
+//!
+//! A piece is a stretch of time of the whole band, which overlaps the next by the sweep. A fold
+//! needs the whole recording, so each piece's hits carry its part of the dedispersed series, which
+//! are short, and merging folds them.
+
+mod candidate;
+mod catalogue;
+mod exports;
+mod extract;
+mod figures;
+mod inject;
+mod layout;
+mod listing;
+mod reach;
+mod science;
+mod search;
+mod segment;
+mod settings;
+
+pub use inject::PulseInjection;
+pub use search::Pulses;
+pub use settings::{Scope, Settings};

@@ -1,0 +1,124 @@
+//! A survey in its folder: what has been searched already, and what remains.
+
+use std::sync::Mutex;
+use std::time::{Duration, Instant};
+
+use rayon::ThreadPool;
+
+use super::folder::{Claim, Folder};
+use super::lists::Lists;
+use super::plan::{PieceIndex, Plan, Shard};
+use super::publish::{Outcome, publish};
+use super::request::Request;
+use super::science::Science;
+use super::source::Source;
+use super::store::Store;
+use crate::error::Result;
+use crate::recording::{Cutter, Recording};
+use crate::text::counted;
+
+/// The least time from one refresh of the lists to the next, while a search runs.
+pub(super) const REFRESH_PERIOD: Duration = Duration::from_secs(30);
+
+/// A search of some recordings into one folder, which may be partly done.
+pub struct Survey<S: Science> {
+    pub plan: Plan<S>,
+    pub folder: Folder,
+    /// The pieces of this process's share that have no hits yet, in the plan's order.
+    pub remaining: Vec<PieceIndex>,
+    /// All the pieces of that share.
+    pub piece_count: usize,
+    /// One for each of the plan's scans.
+    pub(super) recordings: Vec<Recording>,
+    /// When the lists are next written during a search. `None` if they are not.
+    pub(super) refresh_due: Mutex<Option<Instant>>,
+    memo: Mutex<S::Memo>,
+    _claim: Claim,
+}
+
+impl<S: Science> Survey<S> {
+    /// Reads the recordings' headers, plans the pieces and claims the folder. Hits that the folder
+    /// has already are used if the recordings still hold what they were made from.
+    pub fn open(request: &Request<S::Settings>, pool: &ThreadPool) -> Result<Self> {
+        let (recordings, scans) = request.open()?;
+        let plan = S::lay_out(request, &recordings, scans)?;
+        let sources = recordings.iter().map(|recording| Source::of(recording, &request.hints));
+        let sources: Vec<_> = sources.collect::<Result<_>>()?;
+        let folder = Folder::new(&request.folder);
+        folder.require_no_stream()?;
+        let lists = Lists::new(&folder);
+        lists.require_same_survey(&plan, &sources)?;
+        lists.reserve::<S::Listing<'_>>(&plan)?;
+        let _claim = folder.claim(&plan)?;
+        folder.set_sources(&sources)?;
+        folder.clear_leftovers()?;
+
+        let share = plan.share(request.shard);
+        let refresh_due = (request.shard == Shard::WHOLE).then(|| Instant::now() + REFRESH_PERIOD);
+        let mut survey = Self {
+            plan,
+            folder,
+            remaining: Vec::new(),
+            piece_count: share.len(),
+            recordings,
+            refresh_due: Mutex::new(refresh_due),
+            memo: Mutex::default(),
+            _claim,
+        };
+        pool.install(|| {
+            S::migrate(&survey.plan, &survey.recordings, &survey.folder)?;
+            survey.find_remaining(&share)
+        })?;
+        Ok(survey)
+    }
+
+    /// Sets `remaining` to those of `pieces` that have no valid and current hits.
+    pub(super) fn find_remaining(&mut self, pieces: &[PieceIndex]) -> Result<()> {
+        let store = Store::open([self.folder.clone()])?;
+        let mut damaged = Vec::new();
+        let mut stale = 0;
+        self.remaining.clear();
+        for pieces in pieces.chunk_by(|a, b| a.pass == b.pass) {
+            let pass = &self.plan.passes[pieces[0].pass];
+            let mut cutter = Cutter::new(&self.recordings[pass.scan], &self.folder.path);
+            for &piece in pieces {
+                if let Some(hits) = store.load(pass, piece.subband, &mut damaged) {
+                    if hits.source_digest == cutter.digest(&pass.slot, piece.subband, None)? {
+                        continue;
+                    }
+                    stale += 1;
+                    self.folder.discard(pass, piece.subband)?;
+                }
+                self.remaining.push(piece);
+            }
+        }
+        damaged
+            .iter()
+            .for_each(|warning| tracing::warn!("warning: {warning}; searching that piece again"));
+        if stale > 0 {
+            let pieces = counted(stale, "piece");
+            tracing::warn!("warning: the recording has changed: searching {pieces} again");
+        }
+        Ok(())
+    }
+
+    /// The nominal seconds of one core that the remaining pieces take.
+    pub fn remaining_cost_s(&self) -> f64 {
+        let passes = self.remaining.chunk_by(|a, b| a.pass == b.pass);
+        passes
+            .map(|pieces| pieces.len() as f64 * self.plan.passes[pieces[0].pass].cost().core_s)
+            .sum()
+    }
+
+    /// Merges the hits in the folder, on the current thread pool, and gives the listing to `then`.
+    pub(super) fn merged<T>(&self, then: impl FnOnce(&S::Listing<'_>) -> Result<T>) -> Result<T> {
+        let store = Store::open([self.folder.clone()])?;
+        let mut memo = self.memo.lock().expect("no holder of the lock panics");
+        then(&S::merge(&self.plan, &store, &mut memo)?)
+    }
+
+    /// Merges the hits in the folder, on the current thread pool, and writes the lists.
+    pub(super) fn publish(&self) -> Result<Outcome> {
+        self.merged(|listing| publish(listing, &self.plan, &self.folder))
+    }
+}
