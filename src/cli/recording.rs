@@ -52,6 +52,9 @@ pub struct RecordingFlags {
     /// 2-bit GUPPI samples fill each byte from the bottom up
     #[arg(long)]
     low_bits_first: bool,
+    /// The fine channels in each coarse channel of a filterbank, or 1 if it has none [default: by its header, or measured]
+    #[arg(long, value_name = "CHANNELS", value_parser = clap::value_parser!(u32).range(1..))]
+    coarse_width: Option<u32>,
     /// Use the whole spectra of a SIGPROC, PSRFITS or PRESTO file that is cut off
     #[arg(long)]
     allow_cut_off: bool,
@@ -89,6 +92,7 @@ impl RecordingFlags {
             motion: self.motion,
             mirror: self.mirror,
             low_bits_first: self.low_bits_first,
+            coarse_width: self.coarse_width.map(|width| width as usize),
             allow_cut_off: self.allow_cut_off,
             dual_polarisation: self.dual_polarisation,
             verify: self.verify,

@@ -63,7 +63,8 @@ impl Scenario {
             0 => {
                 let values = noise(channels * samples).iter().map(|z| z.re).collect();
                 Samples::Powers(
-                    (&Powers { row_s: band.sample_s, channel_hz, channels, values }).into(),
+                    (&Powers { row_s: band.sample_s, channel_hz, channels, coarse: None, values })
+                        .into(),
                 )
             }
             _ => Samples::Voltages((0..channels * polarisations).map(|_| noise(samples)).collect()),

@@ -42,7 +42,6 @@ fn read_ends(stream: &Stream) {
 fn read_corners(filterbank: &Filterbank) -> bool {
     let Filterbank { rows, channels, .. } = *filterbank;
     assert!(filterbank.row_s > 0.0 && filterbank.channel_hz > 0.0);
-    assert!(filterbank.dc_channels().take(100).all(|channel| channel < channels));
     let (height, width) = (rows.min(20), channels.min(100));
     [(0, 0), (rows - height, channels - width)].into_iter().all(|(row, channel)| {
         let Ok(powers) = filterbank.read(row..row + height, channel..channel + width) else {

@@ -208,7 +208,7 @@ fn each_channel_holds_its_column_of_the_spectra_whatever_the_shape() {
         let values = Vec::from_iter(bytes.iter().map(|&byte| f32::from(byte)));
         let read = |some: Range<usize>| Ok(&bytes[some.start * count..some.end * count]);
         let cells = Cells::Bytes(turned(count, len, false, read).unwrap());
-        let powers = Powers { row_s: 1.0, channel_hz: 1.0, channels: count, values };
+        let powers = Powers { row_s: 1.0, channel_hz: 1.0, channels: count, coarse: None, values };
         for channels in [Channels { count, len, cells }, Channels::from(&powers)] {
             assert!(channels.to_spectra() == powers.values, "{count} by {len}");
             let mut lowest = vec![0.0; len - 7];

@@ -163,19 +163,16 @@ impl<'a> Cutter<'a> {
 
     /// `None` unless the recording is a filterbank.
     fn powers(&self, slot: &Slot, subband: isize) -> Result<Option<Powers>> {
-        let Some(filterbank) = &self.recording.filterbank else { return Ok(None) };
+        let (Some(filterbank), Subbands::Powers { spectrometer, .. }) =
+            (&self.recording.filterbank, slot.subbands)
+        else {
+            return Ok(None);
+        };
         let rows = slot.rows.start as usize..slot.rows.end as usize;
         let channels = slot.fine_channels(subband);
-        let powers = filterbank.read(rows, channels.clone());
+        let powers = filterbank.read_with_gaps(rows, channels.clone());
         let mut powers = powers.map_err(|error| error.in_file(&self.recording.path))?;
-        // A DC spike takes the mean of the channels on each side of it.
-        let inner = channels.start + 1..channels.end - 1;
-        for spike in filterbank.dc_channels().filter(|channel| inner.contains(channel)) {
-            let at = spike - channels.start;
-            for row in powers.values.chunks_exact_mut(powers.channels) {
-                row[at] = row[at - 1].midpoint(row[at + 1]);
-            }
-        }
+        spectrometer.calibrate(&mut powers, channels.start);
         Ok(Some(powers))
     }
 

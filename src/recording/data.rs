@@ -1,6 +1,10 @@
 //! What a piece of a recording holds. Frequencies are offsets from the middle of its band, and
 //! times run from its start.
 
+use std::ops::Range;
+
+use serde::{Deserialize, Serialize};
+
 use crate::math::Complex32;
 
 /// The contents of one piece.
@@ -30,6 +34,40 @@ pub struct Powers {
     pub channel_hz: f64,
     /// Channel c lies `c - (channels - 1) / 2` steps above the middle of the band.
     pub channels: usize,
-    /// Row by row, and from the lowest frequency up in each.
+    /// How a polyphase filter bank grouped the channels, if that is known.
+    pub coarse: Option<Coarse>,
+    /// Row by row, and from the lowest frequency up in each. In a piece, a masked cell is zero.
     pub values: Vec<f32>,
+}
+
+/// The coarse channels of a polyphase filter bank, each of which a transform cut into fine ones.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Coarse {
+    /// The fine channels in each.
+    pub len: usize,
+    /// The place of fine channel 0 in its coarse one.
+    pub offset: usize,
+}
+
+impl Coarse {
+    /// The place of a fine channel in its coarse one.
+    pub fn place(self, channel: usize) -> usize {
+        (channel + self.offset) % self.len
+    }
+
+    /// The same coarse channels, with the fine ones counted from `first`.
+    pub fn from(self, first: usize) -> Self {
+        Self { offset: self.place(first), ..self }
+    }
+
+    /// Those of `count` fine channels that lie at one place.
+    pub fn channels_at(self, place: usize, count: usize) -> impl Iterator<Item = usize> {
+        ((place + self.len - self.offset) % self.len..count).step_by(self.len)
+    }
+
+    /// Those of `count` fine channels that lie in each coarse one.
+    pub fn ranges(self, count: usize) -> impl Iterator<Item = Range<usize>> {
+        let ends = (self.len - self.offset..count + self.len).step_by(self.len);
+        ends.map(move |end| end.saturating_sub(self.len)..end.min(count))
+    }
 }

@@ -7,9 +7,6 @@ use super::{Powers, Resolution, Shape, unusable};
 use crate::error::Result;
 use crate::math::Span;
 
-/// In a coarse channel of fewer fine ones, the DC spike is lost in the noise of its bin.
-const FEWEST_FOR_A_SPIKE: usize = 64;
-
 /// The numbers in a file, by row, IF and column. An IF is a polarisation, or a product of two.
 pub(super) trait Table: Debug + Send + Sync {
     /// A rectangle of one IF, row by row, with the columns in the file's order.
@@ -44,7 +41,7 @@ pub struct Filterbank {
     pub channel_hz: f64,
     /// The sky frequency in the middle of the lowest channel.
     pub lowest_hz: f64,
-    /// The channels in each coarse one, where that is known. It divides `channels`.
+    /// The channels in each coarse one, if the header or the user gives it.
     pub coarse_len: Option<usize>,
     /// Whether the file puts the highest frequency first.
     pub(super) descending: bool,
@@ -98,17 +95,12 @@ impl Filterbank {
         if self.descending {
             values.chunks_exact_mut(width).for_each(<[f32]>::reverse);
         }
-        Ok(Powers { row_s: self.row_s, channel_hz: self.channel_hz, channels: width, values })
-    }
-
-    /// The channel in the middle of each coarse one, which holds the digitiser's offset. They come
-    /// from the lowest up.
-    pub fn dc_channels(&self) -> impl Iterator<Item = usize> + use<> {
-        let (channels, descending) = (self.channels, self.descending);
-        let len = self.coarse_len.filter(|&len| len >= FEWEST_FOR_A_SPIKE);
-        len.into_iter().flat_map(move |len| {
-            let first = if descending { len - 1 - len / 2 } else { len / 2 };
-            (first..channels).step_by(len)
+        Ok(Powers {
+            row_s: self.row_s,
+            channel_hz: self.channel_hz,
+            channels: width,
+            coarse: None,
+            values,
         })
     }
 

@@ -35,6 +35,9 @@ pub struct Hints {
     pub mirror: bool,
     /// Whether 2-bit GUPPI fills each byte from the bottom.
     pub low_bits_first: bool,
+    /// The fine channels in each coarse channel of a filterbank, or 1 if it has none.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub coarse_width: Option<usize>,
     /// Whether to use the whole spectra of a filterbank that is cut off.
     pub allow_cut_off: bool,
     /// Whether a file's two channels are two polarisations of one band.

@@ -4,6 +4,7 @@ use std::ops::{Range, RangeInclusive};
 
 use super::cover::{Cover, Timing, UNIT_SAMPLES};
 use super::filter_bank::Division;
+use super::spectrometer::Spectrometer;
 use super::{Filterbank, Motion, Origin, Recording, Slot, Stream, Subbands, explained, unusable};
 use crate::error::Result;
 use crate::math::Span;
@@ -159,6 +160,7 @@ impl Layout {
             )));
         }
 
+        let (spectrometer, warnings) = Spectrometer::measure(filterbank)?;
         let slot = |span: Range<u64>| {
             let spectra = (span.end - span.start) as usize;
             let step = 1 << (PIECE_POWERS / spectra).ilog2();
@@ -171,11 +173,18 @@ impl Layout {
                 origin_s: 0.0,
                 rows: rows.start + span.start..rows.start + span.end,
                 band_hz,
-                subbands: Subbands::Powers { row_s, channel_hz, channels, step, overlap },
+                subbands: Subbands::Powers {
+                    row_s,
+                    channel_hz,
+                    channels,
+                    step,
+                    overlap,
+                    spectrometer,
+                },
             }
         };
         let slots = timing.scans(count, SCAN_SPECTRA).into_iter().map(slot).collect();
-        Ok(Self { slots, warnings: Vec::new() })
+        Ok(Self { slots, warnings })
     }
 }
 

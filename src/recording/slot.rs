@@ -8,7 +8,9 @@ use std::ops::{Range, RangeInclusive};
 use serde::{Deserialize, Serialize};
 
 use super::cover::UNIT_SAMPLES;
+use super::data::Coarse;
 use super::filter_bank::Division;
+use super::spectrometer::Spectrometer;
 use crate::math::Span;
 
 /// One channel through one span of time. Each of its sub-bands is a piece.
@@ -55,6 +57,9 @@ pub enum Subbands {
         step: usize,
         /// The fine channels that a sub-band borrows from each neighbour.
         overlap: usize,
+        /// How the stored numbers become powers.
+        #[serde(default, skip_serializing_if = "Spectrometer::is_plain")]
+        spectrometer: Spectrometer,
     },
     /// Not at all: sub-band 0 has every chosen channel, from the slot's own on, as it was recorded.
     Whole {
@@ -154,6 +159,12 @@ impl Slot {
         first.saturating_sub(overlap)..channels.min(first + step + overlap)
     }
 
+    /// The coarse channels in a sub-band of a filterbank, if they are known.
+    pub fn coarse(&self, subband: isize) -> Option<Coarse> {
+        let Subbands::Powers { spectrometer, .. } = self.subbands else { return None };
+        Some(spectrometer.coarse?.from(self.fine_channels(subband).start))
+    }
+
     /// Whether a layout could have made it. One from a file is trusted only if so.
     pub fn is_valid(&self) -> bool {
         let rows = self.rows.end.saturating_sub(self.rows.start);
@@ -164,12 +175,13 @@ impl Slot {
                     && division.is_valid_at(rate_hz)
                     && rows >= *UNIT_SAMPLES.start() as u64
             }
-            Subbands::Powers { row_s, channel_hz, channels, step, overlap } => {
+            Subbands::Powers { row_s, channel_hz, channels, step, overlap, spectrometer } => {
                 (1e-12..1e9).contains(&row_s)
                     && (1e-9..1e12).contains(&channel_hz)
                     && (1..1 << 32).contains(&channels)
                     && (1..=1 << 24).contains(&step)
                     && overlap <= step
+                    && spectrometer.is_valid()
                     && rows >= 2
             }
             Subbands::Whole { row_s, channel_hz, channels } => {

@@ -4,8 +4,9 @@
 //! turned up, and bursts are limited.
 
 mod bandpass;
+pub mod baseline;
 pub mod level;
-mod noise;
+pub mod noise;
 mod notch;
 pub mod radar;
 mod ridge;
@@ -14,7 +15,6 @@ pub mod transmitter;
 pub mod whiten;
 
 pub use bandpass::Bandpass;
-pub use noise::Noise;
 pub use notch::{Course, notch};
 pub use ridge::{Lasting, Ridge};
 

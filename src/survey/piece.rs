@@ -148,7 +148,13 @@ fn unpack(planes: &[u8], slot: &Slot, subband: isize) -> Result<Data> {
         if !values.iter().all(|power| power.is_finite()) {
             return Err(damaged("a power is not a number"));
         }
-        Ok(Data::Powers(Powers { row_s, channel_hz, channels, values }))
+        Ok(Data::Powers(Powers {
+            row_s,
+            channel_hz,
+            channels,
+            coarse: slot.coarse(subband),
+            values,
+        }))
     };
     let voltages = |part: fn(u32) -> f32| {
         expect_words(2 * slot.piece_len())?;

@@ -1,73 +1,93 @@
 //! How often noise alone gives a track.
 //!
 //! The mean of a boxcar of bins along a path follows Gamma(n) / n. Noise passes a level as often as
-//! that tail times the number of paths that differ by about the boxcar's width. Paths that bend, or
-//! that cover part of the scan, are charged for their further choices.
+//! that tail times the number of trials, which is a multiple of the number of paths that differ by
+//! about the boxcar's width. Paths that bend, that cover part of the scan or that leave the range of
+//! drifts are charged for their further choices.
 
+use super::path::Path;
 use super::scan::{DataKind, Extent, SMEAR_PER_WIDTH, TimeBins};
 use super::settings::Settings;
 use crate::math::gamma::Tail;
 
 /// The chance tracks that a scan lets through in 1 Hz, when searched to [`USUAL_DRIFT`] or more.
+/// That is about ten in one of Breakthrough Listen's coarse channels.
 const EXPECTED_PER_HZ: f64 = 3e-6;
+/// In Hz/s. It is the limit of most published searches near 1.4 GHz.
 pub const USUAL_DRIFT: f64 = 4.0;
-/// A slower search is allowed fewer in proportion, so that its thresholds are the same.
+/// A slower search is allowed fewer in proportion, so that its thresholds are the same. Under this
+/// drift, in Hz/s, the paths are too few for that proportion to hold.
 const LEAST_DRIFT: f64 = 0.05;
+/// A filterbank lets no more through in one channel, which is what channels of 3.3 Hz would. In wide
+/// ones the allowance for each hertz would bring the threshold down into the noise.
+const MOST_PER_CHANNEL: f64 = 1e-5;
 
-/// The tracks that noise gives, over the paths a boxcar's width apart times the tail. It stands for the
-/// paths in between and the many widths, and was fitted with `scripts/false_alarms.py`. It is that
-/// of a scan of [`USUAL_SCAN_S`]. A shorter one has fewer widths and windows, and between 30 and
-/// 300 s the count goes as the root of the length.
-const VOLTAGE_TRIALS: f64 = 375.0;
+/// The trials for each path of a boxcar's width. The number stands for the paths in between and for
+/// the many widths, and was fitted with `scripts/false_alarms.py` for a scan of [`USUAL_SCAN_S`]. A
+/// shorter scan has fewer widths and windows, and between 30 and 300 s the count goes as the square
+/// root of the length.
+const VOLTAGE_TRIALS: f64 = 500.0;
 const USUAL_SCAN_S: f64 = 300.0;
-/// A filterbank's is for each doubling of the width, since its drifts decide how many there are.
-const POWER_TRIALS: f64 = 18.0;
-/// What a bend or a choice of times is charged, beyond its count of paths. With it they make a
-/// small share of the chance tracks.
+/// The same for a filterbank, for each doubling of the width, since its drifts decide how many widths
+/// there are.
+const POWER_TRIALS: f64 = 24.0;
+/// In a filterbank, the paths of no drift count for only this share of one drift's, since no paths
+/// lie between them. The script's rows of wide channels fitted it.
+const STEADY_SHARE: f64 = 0.6;
+/// What a bend, a choice of times or a drift beyond the range is charged, beyond its count of paths.
+/// With these factors each makes about a tenth of the chance tracks or less.
 const BEND_TRIALS: f64 = 10.0;
 const TIME_TRIALS: f64 = 80.0;
+const BEYOND_TRIALS: f64 = 10.0;
 
 /// The odds of one search of one scan.
 #[derive(Clone, Copy)]
 pub struct Odds {
     extent: Extent,
-    max_drift_hz_per_s: f64,
+    pub max_drift_hz_per_s: f64,
     /// The chance tracks that pass in 1 Hz.
     pub expected_per_hz: f64,
-}
-
-pub fn expected_per_hz(settings: &Settings) -> f64 {
-    let share = settings.max_drift_hz_per_s.clamp(LEAST_DRIFT, USUAL_DRIFT) / USUAL_DRIFT;
-    EXPECTED_PER_HZ * share * settings.leniency
 }
 
 impl Odds {
     pub fn new(extent: Extent, settings: &Settings) -> Self {
         let max_drift_hz_per_s = settings.max_drift_hz_per_s;
-        Self { extent, max_drift_hz_per_s, expected_per_hz: expected_per_hz(settings) }
+        let share = max_drift_hz_per_s.clamp(LEAST_DRIFT, USUAL_DRIFT) / USUAL_DRIFT;
+        let most_per_hz = match extent.kind {
+            DataKind::Voltages { .. } => f64::INFINITY,
+            DataKind::Powers { channel_hz, .. } => MOST_PER_CHANNEL / channel_hz,
+        };
+        let expected_per_hz = (EXPECTED_PER_HZ * share).min(most_per_hz) * settings.leniency;
+        Self { extent, max_drift_hz_per_s, expected_per_hz }
     }
 
-    /// The -ln of the tail at which a boxcar passes.
-    pub fn threshold(&self, time_bins: &TimeBins, width_hz: f64, bend_hz_per_s2: f64) -> f64 {
+    /// The −ln of the tail at which a boxcar on a path passes. Only the path's drift and bend count.
+    pub fn threshold(&self, time_bins: &TimeBins, width_hz: f64, path: Path) -> f64 {
         let span_s = self.extent.span_s(time_bins);
-        let (trials, drift_hz_per_s) = match self.extent.kind {
+        let drifts = |drift_hz_per_s: f64| 2.0 * drift_hz_per_s * span_s / width_hz;
+        let (trials, drifts) = match self.extent.kind {
             DataKind::Voltages { .. } => {
                 let scans = self.extent.span_s(&self.extent.all()) / USUAL_SCAN_S;
-                (VOLTAGE_TRIALS * scans.clamp(0.1, 2.0).sqrt(), self.max_drift_hz_per_s)
+                (
+                    VOLTAGE_TRIALS * scans.clamp(0.1, 2.0).sqrt(),
+                    1.0 + drifts(self.max_drift_hz_per_s),
+                )
             }
             DataKind::Powers { channel_hz, .. } => {
                 let widest_hz = self.extent.widths_hz(time_bins, self.max_drift_hz_per_s).high;
                 let fastest = SMEAR_PER_WIDTH * width_hz / self.extent.time_bin_s;
+                let in_range = STEADY_SHARE + drifts(self.max_drift_hz_per_s.min(fastest));
+                let own = drifts(path.drift_hz_per_s.abs());
+                let is_beyond = own > drifts(self.max_drift_hz_per_s) + 2.0;
                 (
                     POWER_TRIALS * libm::log2(widest_hz / channel_hz),
-                    self.max_drift_hz_per_s.min(fastest),
+                    if is_beyond { BEYOND_TRIALS * own } else { in_range },
                 )
             }
         };
-        let mut paths_per_hz = (1.0 + 2.0 * drift_hz_per_s * span_s / width_hz) / width_hz;
-        if bend_hz_per_s2 != 0.0 {
-            let sag_hz = bend_hz_per_s2.abs() * span_s * span_s / 8.0;
-            paths_per_hz *= BEND_TRIALS * (1.0 + 2.0 * sag_hz / width_hz);
+        let mut paths_per_hz = drifts / width_hz;
+        if path.bend_hz_per_s2 != 0.0 {
+            paths_per_hz *= BEND_TRIALS * (1.0 + 2.0 * path.sag_hz(span_s) / width_hz);
         }
         if time_bins.len() < self.extent.time_bins {
             paths_per_hz *= TIME_TRIALS * self.extent.time_bins as f64 / time_bins.len() as f64;

@@ -23,7 +23,27 @@ pub struct Fit {
     pub score: f64,
 }
 
+/// A boxcar with fewer live cells counts as having this share. The few that it has lie beside a
+/// signal that was taken out, and may hold the last of its skirts.
+const LEAST_LIVE_SHARE: f64 = 0.25;
+
 impl Fit {
+    /// The boxcar of `bins` bins along a path, in whose spectrum the powers exceed 1 by `rise` in all.
+    /// Masked cells count neither for a signal nor against it.
+    fn new(scan: &dyn Scan, path: Path, time_bins: &TimeBins, bins: usize, rise: f64) -> Self {
+        let extent = scan.extent();
+        let weight = scan.weight(path, time_bins, bins);
+        let live_share = weight.live_share.max(LEAST_LIVE_SHARE);
+        Self {
+            path,
+            time_bins: time_bins.clone(),
+            width_hz: bins as f64 * extent.bin_hz(time_bins),
+            mean: 1.0 + rise / (bins as f64 * live_share),
+            terms: extent.terms(time_bins, bins) * live_share / weight.red_noise_factor,
+            score: 0.0,
+        }
+    }
+
     pub fn strength(&self) -> f64 {
         (self.mean - 1.0) * self.width_hz
     }
@@ -133,14 +153,7 @@ pub fn best(
     let fit = |best: &Best| {
         let mut path = path.plus(trials[best.trial]);
         path.offset_hz += best.place * bin_hz;
-        let fit = Fit {
-            path,
-            time_bins: time_bins.clone(),
-            width_hz: best.bins as f64 * bin_hz,
-            mean: 1.0 + f64::from(best.sum) / best.bins as f64,
-            terms: extent.terms(time_bins, best.bins),
-            score: 0.0,
-        };
+        let fit = Fit::new(scan, path, time_bins, best.bins, best.sum.into());
         Fit { score: score(&fit), ..fit }
     };
     let better = |a: Fit, b: Fit| if b.score > a.score { b } else { a };
@@ -218,7 +231,7 @@ pub fn spectrum(scan: &dyn Scan, path: Path, time_bins: &TimeBins, reach_hz: f64
 }
 
 /// The boxcar of about `width_hz`, and of one bin or more, that lies just on a path.
-pub fn along(scan: &dyn Scan, mut path: Path, time_bins: &TimeBins, width_hz: f64) -> Fit {
+pub fn along(scan: &dyn Scan, path: Path, time_bins: &TimeBins, width_hz: f64) -> Fit {
     let extent = scan.extent();
     let bin_hz = extent.bin_hz(time_bins);
     let bins = ((width_hz / bin_hz).round() as usize).max(1);
@@ -227,13 +240,6 @@ pub fn along(scan: &dyn Scan, mut path: Path, time_bins: &TimeBins, width_hz: f6
     let powers = spectrum(scan, shifted, time_bins, (bins / 2) as f64 * bin_hz);
     let bins = bins.min(powers.len());
     let inside = &powers[powers.len() / 2 - bins / 2..][..bins];
-    path = path.about(extent.middle_s(time_bins));
-    Fit {
-        path,
-        time_bins: time_bins.clone(),
-        width_hz: bins as f64 * bin_hz,
-        mean: inside.iter().copied().map(f64::from).sum::<f64>() / bins as f64,
-        terms: extent.terms(time_bins, bins),
-        score: 0.0,
-    }
+    let rise = inside.iter().map(|&power| f64::from(power) - 1.0).sum();
+    Fit::new(scan, path.about(extent.middle_s(time_bins)), time_bins, bins, rise)
 }

@@ -29,7 +29,7 @@ pub fn first_grid(bin_hz: f64) -> Grid {
 /// It is 1 if even that mean might do.
 pub fn passing_mean(extent: &Extent, odds: &Odds, bins: usize) -> f64 {
     let all = extent.all();
-    let threshold = odds.threshold(&all, bins as f64 * extent.bin_hz(&all), 0.0);
+    let threshold = odds.threshold(&all, bins as f64 * extent.bin_hz(&all), Path::default());
     mean_of_rarity(extent.terms(&all, bins), (threshold - SHORTFALL).max(0.0))
 }
 
@@ -41,7 +41,7 @@ pub struct Follower<'a> {
 impl Follower<'_> {
     fn best(&self, path: Path, time_bins: &TimeBins, grid: Grid) -> Fit {
         fit::best(self.scan, path, time_bins, grid, |fit| {
-            let threshold = self.odds.threshold(time_bins, fit.width_hz, fit.path.bend_hz_per_s2);
+            let threshold = self.odds.threshold(time_bins, fit.width_hz, fit.path);
             rarity(fit.terms, fit.mean) - threshold
         })
     }

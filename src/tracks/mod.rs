@@ -10,12 +10,12 @@
 
 mod chance;
 mod confirm;
+mod filterbank;
 mod fit;
 mod follow;
 mod link;
 mod path;
 mod plan;
-mod powers;
 mod prefilter;
 mod probe;
 mod scan;
@@ -36,4 +36,4 @@ pub use settings::Settings;
 pub use track::Track;
 
 /// The version of the method. It changes whenever a result would.
-pub const METHOD: u32 = 1;
+pub const METHOD: u32 = 2;

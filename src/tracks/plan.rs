@@ -27,6 +27,10 @@ const MOST_ROWS: usize = 8192;
 /// The share of the sums of noise that are followed up, over a whole scan and over a window.
 const TRIGGER_CHANCE: f64 = 2.5e-6;
 const WINDOW_TRIGGER_CHANCE: f64 = 1e-6;
+/// A filterbank's triggers are quick to follow, so it gets more: this share of the sums or, where few
+/// lines pass through a cell, enough for this share of the cells.
+const POWER_TRIGGER_CHANCE: f64 = 1.5e-5;
+const TRIGGERS_IN_A_CELL: f64 = 5e-4;
 /// A cell is clipped at this many times its mean, so that one bright cell does not carry a line.
 const CLIP: f64 = 16.0;
 
@@ -71,7 +75,7 @@ pub struct Stage {
     /// The least sum that is followed up.
     pub level: u16,
     /// The mean power of a line with that sum.
-    pub level_mean: f64,
+    level_mean: f64,
 }
 
 /// A line whose sum reached its stage's level.
@@ -133,14 +137,27 @@ impl Stage {
         }
     }
 
+    /// The fastest drift among its lines.
+    pub fn max_drift_hz_per_s(&self, extent: &Extent) -> f64 {
+        let site =
+            Site { sum: 0, rate: self.most_rate, total: self.most_total, window: 0, cell: 0 };
+        self.path(site, extent).drift_hz_per_s
+    }
+
+    /// The strength of a signal whose line just reaches the level.
+    pub fn level_strength(&self) -> f64 {
+        (self.level_mean - 1.0) * self.bin_hz
+    }
+
     /// The strength that a sum has above the level.
     pub fn spare_strength(&self, sum: u16) -> f64 {
         f64::from(sum - self.level) / f64::from(self.quantiser.scale) / self.rows as f64
             * self.bin_hz
     }
 
-    /// Sets the quantiser and the level, for cells that are the mean of `terms` powers of noise.
-    fn levelled(mut self, terms: f64, chance: f64, settings: &Settings) -> Self {
+    /// Sets the quantiser and the level, for cells that are the mean of `terms` powers of noise. Only
+    /// `live_share` of the rows hold any.
+    fn levelled(mut self, terms: f64, live_share: f64, chance: f64, settings: &Settings) -> Self {
         let rows = self.rows as f64;
         let floor = (1.0 - 6.0 / terms.sqrt()).max(0.0);
         let usual = (f64::from(u16::MAX) / CLIP / rows).max(2.0);
@@ -149,7 +166,8 @@ impl Stage {
         self.quantiser = Quantiser { floor: floor as f32, scale: scale as f32, most };
         // A lenient search lowers the triggers half as far as the threshold, which keeps them well under it.
         let chance = (chance * settings.leniency.max(1.0).sqrt()).min(1e-3);
-        self.level_mean = mean_of_rarity(terms * rows, -libm::log(chance));
+        let live_mean = mean_of_rarity(terms * rows * live_share, -libm::log(chance));
+        self.level_mean = 1.0 + (live_mean - 1.0) * live_share;
         self.level = ((self.level_mean - floor) * scale * rows).ceil() as u16;
         self
     }
@@ -252,7 +270,7 @@ impl Plan {
             // Longer rows than usual have more lines, but should give no more triggers.
             let crowding = (row_s / USUAL_COHERENCE_S).max(1.0);
             let chance = if windows > 1 { WINDOW_TRIGGER_CHANCE } else { TRIGGER_CHANCE };
-            stage.levelled(polarisations as f64, chance / (crowding * crowding), settings)
+            stage.levelled(polarisations as f64, 1.0, chance / (crowding * crowding), settings)
         };
         let stages = steps.iter().map(stage).collect();
         Some(Self {
@@ -290,11 +308,16 @@ impl Stage {
     ///
     /// Each takes the drifts that smear a tone over little more than its bin. The widest come
     /// first, since the others would see a bright, fast tone as a burst in each row.
-    pub fn of_channels(extent: &Extent, channels: usize, settings: &Settings) -> Vec<Self> {
+    pub fn of_channels(
+        extent: &Extent,
+        channels: usize,
+        live_share: f64,
+        settings: &Settings,
+    ) -> Vec<Self> {
         let channel_hz = extent.bin_hz(&extent.all());
         let smear = extent.smear_hz(settings.max_drift_hz_per_s) / channel_hz;
-        let widest =
-            ((smear / SMEAR_PER_WIDTH).ceil() as usize).clamp(WIDEST_CHANNELS / 2, channels.max(4));
+        let widest = ((smear / SMEAR_PER_WIDTH).ceil() as usize)
+            .clamp(WIDEST_CHANNELS, channels.max(WIDEST_CHANNELS));
         let widths = (0..=widest.next_power_of_two().ilog2()).rev().map(|power| 1_usize << power);
         let stage = |width: usize, windows: usize| {
             let step = width.div_ceil(2);
@@ -310,9 +333,15 @@ impl Stage {
                 most_total: (cells_per_row * (rows - 1) as f64).ceil() as i32,
                 ..Self::EMPTY
             };
-            // A filterbank has few lines, and its triggers are quick to follow.
-            let chance = if windows > 1 { WINDOW_TRIGGER_CHANCE } else { 6.0 * TRIGGER_CHANCE };
-            stage.levelled(extent.terms(&(0..1), width), chance, settings)
+            let lines = f64::from(2 * stage.most_total + 1);
+            let of_whole_scan = POWER_TRIGGER_CHANCE.max(TRIGGERS_IN_A_CELL / lines);
+            let chance = if windows > 1 { WINDOW_TRIGGER_CHANCE } else { of_whole_scan };
+            stage.levelled(
+                extent.terms(&(0..1), width),
+                if windows > 1 { 1.0 } else { live_share },
+                chance,
+                settings,
+            )
         };
         let widths = widths.filter(|&width| 4 * width <= channels.max(4));
         let mut stages = Vec::from_iter(widths.clone().map(|width| stage(width, 1)));

@@ -3,9 +3,9 @@
 use std::borrow::Cow;
 
 use super::chance::rarity;
+use super::filterbank::Waterfall;
 use super::fit::{self, Fit, Grid};
 use super::path::Path;
-use super::powers::Waterfall;
 use super::scan::Scan;
 use super::settings::Settings;
 use super::trace::{self, Trace};
@@ -38,15 +38,17 @@ pub fn probe(data: &Data, predictions: &[Prediction]) -> Vec<(Track, f64)> {
     let on = |scan: &dyn Scan, carriers: &[Trace]| {
         predictions.iter().map(|prediction| best_near(scan, carriers, prediction)).collect()
     };
+    let drifts = predictions.iter().map(|prediction| prediction.line.drift_hz_per_s.abs());
+    let max_drift_hz_per_s = drifts.fold(0.0, f64::max);
     let probed = match data {
         Data::Voltages(voltages) => {
-            let drifts = predictions.iter().map(|prediction| prediction.line.drift_hz_per_s.abs());
-            let max_drift_hz_per_s = drifts.fold(0.0, f64::max);
             let settings = Settings { max_drift_hz_per_s, coherence_s: None, leniency: 1.0 };
             prepare(Cow::Borrowed(voltages), &settings, tier)
                 .map(|(_, prepared)| on(&prepared.bands, &prepared.carriers))
         }
-        Data::Powers(powers) => Waterfall::new(powers, tier).map(|scan| on(&scan, &[])),
+        Data::Powers(powers) => {
+            Waterfall::new(powers, max_drift_hz_per_s, tier).map(|scan| on(&scan, &[]))
+        }
     };
     probed.unwrap_or_else(|| vec![(Track::default(), 0.0); predictions.len()])
 }

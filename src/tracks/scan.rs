@@ -33,8 +33,22 @@ pub trait Scan: Sync {
         take: &mut dyn FnMut(&[Batch]),
     );
 
+    /// How much the cells of a boxcar of `bins` bins along a path count for.
+    fn weight(&self, _path: Path, _time_bins: &TimeBins, _bins: usize) -> Weight {
+        Weight { live_share: 1.0, red_noise_factor: 1.0 }
+    }
+
     /// Takes out all that lies within `reach_hz` of a path, and gives the reach that it cleared.
     fn blank(&mut self, path: Path, time_bins: &TimeBins, reach_hz: f64) -> f64;
+}
+
+/// How a boxcar's noise differs from that of as many independent cells.
+#[derive(Clone, Copy, Debug)]
+pub struct Weight {
+    /// The share of its cells that are not masked.
+    pub live_share: f64,
+    /// The measured variance of its sum, over that of independent cells. It is 1 or more.
+    pub red_noise_factor: f64,
 }
 
 /// The size and the grain of a scan.

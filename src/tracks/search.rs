@@ -7,9 +7,10 @@ use serde::{Deserialize, Serialize};
 
 use super::chance::{self, Odds};
 use super::confirm::Confirmed;
+use super::filterbank::{Patches, Waterfall, add_wide_lines};
 use super::link;
+use super::path::Path;
 use super::plan::Stage;
-use super::powers::Waterfall;
 use super::prefilter::Prefilter;
 use super::scan::{DataKind, Extent, Scan};
 use super::screen::{self, Cells, Screen};
@@ -29,8 +30,10 @@ pub struct Found {
     pub tracks: Vec<Track>,
     /// How many of them noise alone would give.
     pub expected_by_chance: f64,
-    /// The strength of a clean tone that is found half of the time, or 0 if nothing was searched.
+    /// The strength of a clean, steady tone that is found half of the time, or 0 if nothing was searched.
     pub faintest_strength: f64,
+    /// The same for a tone that drifts as fast as the search allows.
+    pub faintest_fast_strength: f64,
     /// Whether it holds so many signals that the faintest were left.
     pub crowded: bool,
     /// The frequencies that could not be searched.
@@ -73,6 +76,7 @@ pub fn search(
             tracks: Vec::new(),
             expected_by_chance: 0.0,
             faintest_strength: 0.0,
+            faintest_fast_strength: 0.0,
             crowded: false,
             blanked_hz: vec![own_hz],
         });
@@ -80,7 +84,7 @@ pub fn search(
     found.tracks.retain(|track| (own_hz.low..own_hz.high).contains(&track.offset_hz));
     found.blanked_hz.iter_mut().for_each(|blanked| *blanked = blanked.within(own_hz));
     found.blanked_hz.retain(|blanked| blanked.width() > 0.0);
-    found.expected_by_chance = chance::expected_per_hz(settings) * own_hz.width().max(0.0);
+    found.expected_by_chance *= own_hz.width().max(0.0) / band_hz;
     Ok(found)
 }
 
@@ -112,7 +116,8 @@ fn search_voltages(
             },
         )?;
     }
-    let mut found = pool.install(|| conclude(confirmed, &plan.extent, &plan.stages, blanked_hz));
+    let mut found =
+        pool.install(|| conclude(confirmed, &plan.extent, &plan.stages, blanked_hz, &|_, _| 1.0));
     // The band is a circle.
     for track in &mut found.tracks {
         track.offset_hz = wrap(track.offset_hz, plan.extent.band_hz);
@@ -126,45 +131,88 @@ fn search_powers(
     compute: &Compute,
     tier: Tier,
 ) -> Result<Option<Found>> {
-    let Some(mut waterfall) = Waterfall::new(powers, tier) else { return Ok(None) };
+    let Some(mut waterfall) = Waterfall::new(powers, settings.max_drift_hz_per_s, tier) else {
+        return Ok(None);
+    };
     let extent = *waterfall.extent();
-    let stages = Stage::of_channels(&extent, waterfall.channels, settings);
-    let mut confirmed = Confirmed::new(Odds::new(extent, settings), Vec::new(), &compute.pool);
+    let patches = Patches::find(&waterfall);
+    let stages = Stage::of_channels(&extent, waterfall.channels, waterfall.row_share, settings);
+    let odds = Odds::new(extent, settings);
+    let mut confirmed = Confirmed::new(odds, Vec::new(), &compute.pool);
     let mut cells = Cells::default();
     for stage in &stages {
         waterfall.fill(stage, &mut cells);
-        let sites = screen::sites_of_cells(&cells, stage, &compute.device, tier);
+        let mut sites = screen::sites_of_cells(&cells, stage, &compute.device, tier);
+        // Where sums spread more widely, a trigger needs a sum that is higher in proportion.
+        let width = (stage.bin_hz / waterfall.channel_hz()).round() as usize;
+        sites.retain(|&site| {
+            let factor =
+                waterfall.red_noise_factor(stage.path(site, &extent).drift_hz_per_s, width);
+            stage.spare_strength(site.sum) >= (factor.sqrt() - 1.0) * stage.level_strength()
+        });
         confirmed.confirm(&mut waterfall, stage, sites, &mut |_, _, _| Ok(BTreeSet::new()))?;
     }
-    Ok(Some(conclude(confirmed, &extent, &stages, waterfall.blanked_hz)))
+    let (brief, is_crowded) = patches.unexplained(&waterfall, &confirmed.traces, &odds);
+    confirmed.traces.extend(brief);
+    confirmed.crowded |= is_crowded;
+    add_wide_lines(&mut confirmed.traces, &waterfall, &odds);
+    // Masked rows cost as much sensitivity as red noise of one over their share would.
+    let red_noise_factor = |drift_hz_per_s: f64, width_hz: f64| {
+        let channels = (width_hz / waterfall.channel_hz()).round() as usize;
+        waterfall.red_noise_factor(drift_hz_per_s, channels) / waterfall.row_share
+    };
+    let mut found =
+        conclude(confirmed, &extent, &stages, waterfall.blanked_hz.clone(), &red_noise_factor);
+    found.expected_by_chance *= waterfall.band_share;
+    Ok(Some(found))
 }
 
+/// Links what was confirmed. `red_noise_factor` is given a drift and a width in hertz.
 fn conclude(
     confirmed: Confirmed,
     extent: &Extent,
     stages: &[Stage],
     blanked_hz: Vec<Span>,
+    red_noise_factor: &dyn Fn(f64, f64) -> f64,
 ) -> Found {
-    let all = extent.all();
-    // A tone must become a trigger, and then pass in the narrowest boxcar that a first look tries.
-    let faintest = |stage: &Stage| {
-        let bin_hz = extent.bin_hz(&all);
-        let bins = (stage.bin_hz / 8.0).max(extent.widths_hz(&all, 0.0).low) / bin_hz;
-        let width_hz = bins.round() * bin_hz;
-        let threshold = confirmed.odds.threshold(&all, width_hz, 0.0);
-        let mean = chance::mean_of_rarity(extent.terms(&all, bins.round() as usize), threshold);
-        // The shares of a tone's power that a stage's line and a boxcar catch, as measured.
-        let (on_line, in_box) = match extent.kind {
-            DataKind::Voltages { .. } => (0.75, 1.0),
-            DataKind::Powers { .. } => (0.8, 0.8),
+    let odds = confirmed.odds;
+    let faintest = |drift_hz_per_s: f64| {
+        let limit = |stage: &Stage| {
+            faintest_strength(stage, extent, &odds, drift_hz_per_s)
+                * red_noise_factor(drift_hz_per_s, stage.bin_hz).sqrt()
         };
-        ((stage.level_mean - 1.0) * stage.bin_hz / on_line).max((mean - 1.0) * width_hz / in_box)
+        let fastest =
+            stages.iter().map(|stage| stage.max_drift_hz_per_s(extent)).fold(0.0, f64::max);
+        let reaches =
+            |stage: &&Stage| stage.max_drift_hz_per_s(extent) >= drift_hz_per_s.min(fastest);
+        stages.iter().filter(reaches).map(limit).fold(f64::INFINITY, f64::min)
     };
     Found {
-        faintest_strength: stages.iter().map(faintest).fold(f64::INFINITY, f64::min),
-        tracks: link::link(confirmed.traces, extent.span_s(&all)),
-        expected_by_chance: 0.0,
+        faintest_strength: faintest(0.0),
+        faintest_fast_strength: faintest(odds.max_drift_hz_per_s),
+        tracks: link::link(confirmed.traces, extent.span_s(&extent.all())),
+        expected_by_chance: odds.expected_per_hz * extent.band_hz,
         crowded: confirmed.crowded,
         blanked_hz,
     }
+}
+
+/// The strength at which a stage finds half of the clean tones of some drift. A tone must become a
+/// trigger, and then pass the threshold in the narrowest boxcar that suits it.
+fn faintest_strength(stage: &Stage, extent: &Extent, odds: &Odds, drift_hz_per_s: f64) -> f64 {
+    let all = extent.all();
+    let bin_hz = extent.bin_hz(&all);
+    let smear_hz = extent.smear_hz(drift_hz_per_s);
+    let narrowest_hz = (stage.bin_hz / 8.0).max(extent.widths_hz(&all, 0.0).low).max(smear_hz);
+    let bins = (narrowest_hz / bin_hz).round();
+    let threshold = odds.threshold(&all, bins * bin_hz, Path::default());
+    let mean = chance::mean_of_rarity(extent.terms(&all, bins as usize), threshold);
+    // The shares of a tone's power that a stage's line and a boxcar catch, which were measured with
+    // `scripts/recovery.py`. In a filterbank, 0.8 is also the mean of sinc² over a channel.
+    let (on_line, in_boxcar) = match extent.kind {
+        DataKind::Voltages { .. } => (0.75, 1.0),
+        DataKind::Powers { .. } if bins > 2.0 => (0.8 * (stage.bin_hz / smear_hz).min(1.0), 0.95),
+        DataKind::Powers { .. } => (0.8, 0.8),
+    };
+    (stage.level_strength() / on_line).max((mean - 1.0) * bins * bin_hz / in_boxcar)
 }

@@ -15,7 +15,7 @@ use crate::error::ErrorKind;
 use crate::math::line::Line;
 use crate::math::random::Random;
 use crate::math::{Complex32, Span, phase};
-use crate::recording::{Data, Powers, Voltages};
+use crate::recording::{Coarse, Data, Powers, Voltages};
 
 const RATE_HZ: f64 = 1220.0;
 const SCAN_S: f64 = 200.0;
@@ -215,6 +215,11 @@ fn data_of_any_shape_gives_a_result() {
                 row_s,
                 channel_hz: random.pick(&[0.1, 3.0, 1e5]),
                 channels,
+                coarse: random.pick(&[
+                    None,
+                    Some(Coarse { len: 2, offset: 1 }),
+                    Some(Coarse { len: 260, offset: 259 }),
+                ]),
                 values,
             })
         };

@@ -101,7 +101,43 @@ fn sharpened(scan: &dyn Scan, fit: &Fit) -> Fit {
 
 /// The track of a fit, whose score is its excess.
 pub fn describe(scan: &dyn Scan, fit: &Fit) -> Track {
-    track_of(scan, fit, &sharpened(scan, fit))
+    let sharpest = sharpened(scan, fit);
+    let mut track = track_of(scan, fit, &sharpest);
+    let extent = scan.extent();
+    let widest_hz = extent.widths_hz(&fit.time_bins, fit.path.drift_hz_per_s).high;
+    if sharpest.width_hz > 0.7 * widest_hz {
+        // The line may be wider than any boxcar. Its own width and its smear add in quadrature.
+        let smear_hz = extent.smear_hz(track.drift_hz_per_s);
+        let square_hz2 = half_power_width_hz(scan, &sharpest).powi(2) - smear_hz * smear_hz;
+        track.width_hz = track.width_hz.max(square_hz2.max(0.0).sqrt());
+    }
+    track
+}
+
+/// How far the spectrum along a path stays above half of the boxcar's own rise, in all.
+fn half_power_width_hz(scan: &dyn Scan, fit: &Fit) -> f64 {
+    let (step, steps) = loud_steps(scan, fit, 4.0, |_| 1.0 + 0.5 * (fit.mean - 1.0));
+    let bins = (2 + steps[0] + steps[1]) * step;
+    bins as f64 * scan.extent().bin_hz(&fit.time_bins)
+}
+
+/// Walks outward from a path, in steps of the boxcar's width over `steps_in_width`. Gives the bins
+/// in a step, and how many steps after the first have a mean above `loud(step)`, below and above.
+fn loud_steps(
+    scan: &dyn Scan,
+    fit: &Fit,
+    steps_in_width: f64,
+    loud: impl Fn(usize) -> f64,
+) -> (usize, [usize; 2]) {
+    let bin_hz = scan.extent().bin_hz(&fit.time_bins);
+    let powers = fit::spectrum(scan, fit.path, &fit.time_bins, 8.0 * fit.width_hz);
+    let step = ((fit.width_hz / steps_in_width / bin_hz).round() as usize).max(1);
+    let least_sum = loud(step) * step as f64;
+    let is_loud = |bins: &&[f32]| f64::from(bins.iter().sum::<f32>()) > least_sum;
+    let (below, above) = powers.split_at(powers.len() / 2);
+    let steps_below = below.rchunks_exact(step).skip(1).take_while(is_loud).count();
+    let steps_above = above[1..].chunks_exact(step).skip(1).take_while(is_loud).count();
+    (step, [steps_below, steps_above])
 }
 
 /// With the power of one boxcar, and the place and the width of another.
@@ -138,13 +174,7 @@ pub fn track_of(scan: &dyn Scan, fit: &Fit, sharpest: &Fit) -> Track {
 /// How far to each side of its path a signal stands out of the noise.
 pub fn reach_hz(scan: &dyn Scan, fit: &Fit) -> f64 {
     let extent = scan.extent();
-    let bin_hz = extent.bin_hz(&fit.time_bins);
-    let powers = fit::spectrum(scan, fit.path, &fit.time_bins, 8.0 * fit.width_hz);
-    let step = ((fit.width_hz / 2.0 / bin_hz).round() as usize).max(1);
-    let loud = 1.0 + 2.5 / extent.terms(&fit.time_bins, step).sqrt();
-    let is_loud = |bins: &&[f32]| f64::from(bins.iter().sum::<f32>()) > loud * step as f64;
-    let (below, above) = powers.split_at(powers.len() / 2);
-    let steps_below = below.rchunks_exact(step).skip(1).take_while(is_loud).count();
-    let steps_above = above[1..].chunks_exact(step).skip(1).take_while(is_loud).count();
-    ((1 + steps_below.max(steps_above)) * step) as f64 * bin_hz
+    let loud = |step: usize| 1.0 + 2.5 / extent.terms(&fit.time_bins, step).sqrt();
+    let (step, [below, above]) = loud_steps(scan, fit, 2.0, loud);
+    ((1 + below.max(above)) * step) as f64 * extent.bin_hz(&fit.time_bins)
 }

@@ -73,18 +73,6 @@ fn a_masked_cell_gets_the_mean_of_its_channel() {
     assert_eq!(powers(&recording), [1.0, 0.0, 3.0, 0.0, 5.0, 0.0]);
 }
 
-#[test]
-fn green_banks_dc_spikes_are_in_the_middle_of_each_coarse_channel() {
-    let (desk, counts) = (Desk::new(), [("nbits", 8), ("nchans", 2048), ("telescope_id", 6)]);
-    let row = Vec::from_iter((0..2048).map(|column| u8::from(column % 1024 == 512)));
-    for coarse_mhz in [2.929_687_5, -2.929_687_5] {
-        let recording = opened(&desk, sigproc(&counts, &[("foff", coarse_mhz / 1024.0)], &row));
-        let values = powers(&recording);
-        let spikes = (0..2048).filter(|&channel| values[channel] > 0.0);
-        assert!(recording.filterbank.unwrap().dc_channels().eq(spikes));
-    }
-}
-
 /// h5py wrote 5 rows of 2 IFs of 37 channels, each holding 50·row + 3·IF + column.
 #[test]
 fn hdf5_is_read_in_each_compression_and_layout() {

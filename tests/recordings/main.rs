@@ -22,6 +22,7 @@ mod opened;
 mod pinned;
 mod presto;
 mod psrfits;
+mod real_noise;
 mod recorders;
 mod sample_types;
 mod shards;

@@ -40,7 +40,8 @@ pub fn take_out(piece: &Piece, hits: &mut Findings) -> Option<Voltages> {
 }
 
 fn on_the_sky(transmitter: &Transmitter, piece: &Piece, polarisation: usize) -> Modulated {
-    let Transmitter { band_hz, times_s, filled, line, strength, period_s, bin_hz } = *transmitter;
+    let Transmitter { band_hz, times_s, filled, line, strength, period_s, bin_hz, .. } =
+        *transmitter;
     let rectangle = piece.rectangle();
     let kind = if period_s.is_some() { SignalKind::Pulse } else { SignalKind::Spike };
     let detection = Detection {

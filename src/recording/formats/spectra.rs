@@ -132,7 +132,7 @@ impl Keys {
             row_s,
             channel_hz: step_hz.abs(),
             lowest_hz: center_hz - to_middle_hz.abs(),
-            coarse_len: self.coarse_len(axes.channels, step_hz.abs()),
+            coarse_len: hints.coarse_width.or(self.coarse_len(axes.channels, step_hz.abs())),
             descending: (step_hz < 0.0) ^ hints.mirror,
             summed_ifs,
             table,
@@ -161,14 +161,14 @@ impl Keys {
         }
     }
 
-    /// rawspec's `nfpc` gives it. Otherwise it shows only in a file of whole coarse channels.
+    /// rawspec's `nfpc` gives it, and so does the width of Green Bank's channels.
     fn coarse_len(&self, channels: usize, channel_hz: f64) -> Option<usize> {
         let by_width = Some(GREEN_BANK_COARSE_HZ / channel_hz)
             .filter(|_| self.get("telescope_id") == Some(GREEN_BANK))
             .filter(|len| (len - len.round()).abs() < 0.01);
         let stated = self.get("nfpc").filter(|&len| len >= 1.0).or(by_width);
-        let len = stated.map_or(USUAL_COARSE_LEN, |len| len.round() as usize);
-        channels.is_multiple_of(len).then_some(len)
+        let usual = channels.is_multiple_of(USUAL_COARSE_LEN).then_some(USUAL_COARSE_LEN);
+        stated.map(|len| len.round() as usize).or(usual)
     }
 }
 

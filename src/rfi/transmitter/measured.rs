@@ -14,6 +14,8 @@ pub struct Transmitter {
     pub filled: f64,
     /// The course of its carrier or, if it has none, of its mean frequency.
     pub line: Line,
+    /// The standard error of that line's drift.
+    pub drift_error_hz_per_s: f64,
     /// Its power while it is on, over that of the noise in 1 Hz.
     pub strength: f64,
     /// The time from one burst to the next, if they keep time.

@@ -6,6 +6,7 @@
 
 mod carrier;
 mod cells;
+mod drift;
 mod envelope;
 mod measured;
 mod signs;
@@ -94,6 +95,7 @@ fn of_clicks(clicks: &Clicks, sample_count: usize, rate_hz: f64) -> Transmitter 
         times_s,
         filled: blanked / (last - first) as f64,
         line: Line { time_s: times_s.middle(), frequency_hz: 0.0, drift_hz_per_s: 0.0 },
+        drift_error_hz_per_s: rate_hz / times_s.width(),
         strength: clicks.share * rate_hz * sample_count as f64 / blanked,
         period_s: None,
         bin_hz: rate_hz / envelope::BLOCK as f64,
@@ -186,17 +188,16 @@ fn measure(cells: &Cells, signs: &[Sign], band: Range<usize>, rate_hz: f64) -> T
         edges_hz.widened(EDGE_BINS as f64 * bin_hz).within(Span::around(0.0, 0.5 * rate_hz));
     let total = points.iter().map(|point| point.weight).sum::<f64>();
     let mut line = Line::through(points.iter().copied());
-    let misses = points.iter().map(|p| p.weight * (p.frequency_hz - line.at(p.time_s)).powi(2));
-    let scatter_hz = (misses.sum::<f64>() / total).sqrt();
-    // Modulation moves the mean frequency about, and any slope within that is chance.
-    if (line.drift_hz_per_s * times_s.width()).abs() < 4.0 * scatter_hz + bin_hz {
-        line.drift_hz_per_s = 0.0;
-    }
+    let rows = (times_s.low * bin_hz).round() as usize..(times_s.high * bin_hz).round() as usize;
+    let near = band.start.saturating_sub(EDGE_BINS)..cells.bins.min(band.end + EDGE_BINS);
+    let (moved_bins, error_bins) = drift::moved_bins(cells, rows, near);
+    line.drift_hz_per_s = moved_bins * bin_hz / times_s.width();
     Transmitter {
         band_hz,
         times_s,
         filled: marked as f64 / (edges_hz.width() * times_s.width()),
         line,
+        drift_error_hz_per_s: error_bins * bin_hz / times_s.width(),
         // Each row counts by its own power, so that the quiet ones at the edges of a spell do not.
         strength: bin_hz * points.iter().map(|point| point.weight.powi(2)).sum::<f64>() / total,
         period_s: None,

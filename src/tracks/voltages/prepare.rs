@@ -20,7 +20,7 @@ use crate::compute::simd::Tier;
 use crate::math::random::Random;
 use crate::math::{Complex32, Span};
 use crate::recording::Voltages;
-use crate::rfi::Noise;
+use crate::rfi::noise::Noise;
 use crate::tracks::plan::Plan;
 use crate::tracks::scan;
 use crate::tracks::settings::Settings;

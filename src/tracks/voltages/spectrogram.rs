@@ -8,7 +8,7 @@ use crate::compute::fft::{Complexes, Strip, gather, turn};
 use crate::compute::pages::Pages;
 use crate::compute::simd::{MOST_LANES, Routine, Tier, Vector, transpose, vectorised, with_room};
 use crate::math::Complex32;
-use crate::rfi::Noise;
+use crate::rfi::noise::{Channels, Noise};
 
 /// The frames in one task of a thread.
 pub const TASK_FRAMES: usize = 4 * MOST_LANES;
@@ -45,7 +45,8 @@ impl<'a> Spectrogram<'a> {
         powers.par_chunks_mut(TASK_FRAMES * len).enumerate().for_each(|(task, powers)| {
             self.tier.run(Squaring { spectrogram: self, first: task * TASK_FRAMES, powers });
         });
-        let noise = Noise::flatten(&mut powers, len, self.tier);
+        let channels = Channels { count: len, coarse: None, smear: 0 };
+        let noise = Noise::flatten(&mut powers, channels, self.tier);
         (powers, noise)
     }
 

@@ -11,7 +11,7 @@ use crate::compute::simd::{
 };
 use crate::math::Complex32;
 use crate::math::random::Random;
-use crate::rfi::Noise;
+use crate::rfi::noise::Noise;
 
 /// That of one polarisation.
 pub struct Synthesis<'a> {
