@@ -6,7 +6,7 @@ use super::masks::MaskFlags;
 use super::recording::{PartFlags, RecordingFlags};
 use super::share::ShareFlags;
 use super::{Status, quantity};
-use crate::dispersed::{FALSE_ALARMS, MOST_DM, Settings, TIMES_S};
+use crate::dispersed::{FALSE_ALARMS, MOST_DM, MOST_KNOWN_PERIODS, Settings, TIMES_S};
 use crate::error;
 use crate::math::Span;
 use crate::pulses::{self, PulseInjection, Scope};
@@ -55,16 +55,22 @@ pub struct PulseFlags {
     /// The widest single pulse
     #[arg(long, value_name = "TIME", default_value = "0.1", value_parser = time)]
     max_width: f64,
-    /// Slower changes of power are taken for the receiver's
-    #[arg(long, value_name = "TIME", default_value = "2", value_parser = time)]
-    baseline: f64,
+    /// Slower changes of power are taken for the receiver's [default: twice the longest period, and at least 2 s]
+    #[arg(long, value_name = "TIME", value_parser = time)]
+    baseline: Option<f64>,
     /// The most single pulses, and the most folds, that noise alone may give on average
     #[arg(long, value_name = "N", default_value_t = 0.1)]
     #[arg(value_parser = |text: &str| quantity::number(text, FALSE_ALARMS))]
     false_alarms: f64,
-    /// Keep short bursts that light the whole band at once, which are otherwise blanked as radar
+    /// Keep bursts that light the whole band at once, which are otherwise taken out as radar or sparks
     #[arg(long)]
     no_blank: bool,
+    /// Mask no bad channels, remove no hum, and apply no zero-DM filter
+    #[arg(long)]
+    no_excision: bool,
+    /// The periods of known interference beside the mains, such as 1,12.04,2.5ms. Their folds are flagged
+    #[arg(long, value_name = "LIST", value_delimiter = ',', value_parser = time)]
+    known_periods: Vec<f64>,
     #[command(flatten)]
     masks: MaskFlags,
     #[command(flatten)]
@@ -126,15 +132,22 @@ fn periods(text: &str) -> Result<Span, String> {
 
 impl PulseFlags {
     pub fn request(self) -> error::Result<Request<pulses::Settings>> {
+        if self.known_periods.len() > MOST_KNOWN_PERIODS {
+            return Err(error::ErrorKind::Input
+                .because(format_args!("--known-periods takes up to {MOST_KNOWN_PERIODS}")));
+        }
+        let longest_s = self.period.map_or(0.0, |periods_s| periods_s.high);
         let search = Settings {
-            dm: self.dm,
             period_s: self.period,
             resolution_s: self.resolution,
             max_width_s: self.max_width,
-            baseline_s: self.baseline,
+            baseline_s: self.baseline.unwrap_or(Settings::baseline_for(longest_s)),
             false_alarms: self.false_alarms,
             blank: !self.no_blank,
             masks_hz: self.masks.bands_hz()?,
+            excise: !self.no_excision,
+            known_periods_s: self.known_periods,
+            ..Settings::new(self.dm)
         };
         let PulseInjectionFlags { inject, inject_count, inject_strengths, inject_widths } =
             self.injection;

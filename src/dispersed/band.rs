@@ -57,6 +57,29 @@ impl Band {
         each * self.centres_hz.len() as f64
     }
 
+    /// The middle of each row, from the highest down, if every channel is cut into so many.
+    pub(super) fn rows_hz(&self, cuts: usize) -> Vec<f64> {
+        let row_hz = self.channel_hz / cuts as f64;
+        let rows_of = |centre: &f64| {
+            let top = centre + 0.5 * self.channel_hz;
+            (0..cuts).map(move |cut| top - (cut as f64 + 0.5) * row_hz)
+        };
+        self.centres_hz.iter().flat_map(rows_of).collect()
+    }
+
+    /// The rows into which a channel of voltages is best cut for one DM, from `least` up. Narrower rows
+    /// need shorter transforms, and blur little while a bin of 2^`level` samples has 4 of theirs.
+    pub(super) fn cuts_for(&self, dm: f64, level: u32, least: usize) -> usize {
+        let mut cuts = least;
+        while dm.abs() * self.half_smear(cuts) * cuts as f64 > 1024.0
+            && dm.abs() * self.half_smear(cuts) > 96.0
+            && 8 * cuts <= 1 << level
+        {
+            cuts *= 2;
+        }
+        cuts
+    }
+
     /// The time that a pulse takes to cross the lowest row, for each unit of DM.
     pub(super) fn smear_s(&self, cuts: usize) -> f64 {
         lag(self.bottom_hz(), self.bottom_hz() + self.channel_hz / cuts as f64)

@@ -1,8 +1,8 @@
-//! From flags to one candidate for each pulse.
+//! Clustering: from a screen's flags to one candidate for each pulse.
 //!
-//! A bright pulse passes in a million boxes, at every DM whose track crosses its own. Boxes are
+//! A bright pulse passes in a million boxcar matched filters, at every DM whose track crosses its own. They are
 //! taken by falling S/N. Each that is accepted *explains* some of the excess of those that it
-//! crosses, and a box is accepted only if it passes without that. Most flags are explained by their
+//! crosses, and a boxcar is accepted only if it passes without that. Most flags are explained by their
 //! bounds alone, and are never confirmed. The order is exact, so every screen gives the same list.
 
 use std::cmp::{Ordering, Reverse};
@@ -12,11 +12,12 @@ use std::sync::Mutex;
 use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
 
-use super::exact::{Prepared, roughness};
+use super::exact::Prepared;
 use super::plan::BOX_REACH;
 use super::screen::{Boxes, screen};
 use crate::compute::device::Device;
 use crate::error::Result;
+use crate::rfi::excision::series::Spread;
 
 /// The most candidates from one piece.
 pub const MOST_PULSES: usize = 1000;
@@ -27,7 +28,7 @@ const MOST_FLAGS: usize = 1 << 21;
 const ECHO_SHARE: f64 = 2e-4;
 const ECHO_BINS: f64 = 2048.0;
 
-/// The track of a box through the band, and what it holds.
+/// The track of a boxcar through the band, and what it holds.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Track {
     /// When its middle passes the top of the band.
@@ -43,12 +44,21 @@ pub struct Track {
 }
 
 impl Track {
-    /// The most that this pulse adds to the excess of another box: much if their tracks touch.
-    pub fn explains(&self, other: &Self, sweep_s: f64) -> f64 {
+    /// Whether it crosses the band in under two of its widths. Its S/N at DM 0 is then over two thirds of
+    /// the best, which noise or the shape of interference can make up.
+    pub fn is_undispersed(&self, sweep_s: f64) -> bool {
+        self.dm.abs() * sweep_s < 2.0 * self.width_s
+    }
+
+    /// The most that this pulse, of a measured `snr`, adds to the excess of another boxcar.
+    ///
+    /// Where two tracks cross, they share about (w₁ + w₂)/slant of the band, the slant being the difference
+    /// of their sweeps. A pulse's spectrum is uneven, so 8 times that is allowed, and at most twice its excess.
+    pub fn explains(&self, snr: f64, other: &Self, sweep_s: f64) -> f64 {
         let slant = (other.dm - self.dm) * sweep_s;
         let widths = self.width_s + other.width_s;
         // The filters ring, and the rings of a brighter pulse stand out of the noise for longer.
-        let reach = widths / 2.0 + (2.0 + self.raw_snr.sqrt()) * self.bin_s.max(other.bin_s);
+        let reach = widths / 2.0 + (2.0 + snr.sqrt()) * self.bin_s.max(other.bin_s);
         let gap_s = self.gap_s(other, sweep_s);
         let direct =
             if gap_s <= reach { 8.0 * widths / slant.abs().max(4.0 * widths) } else { 0.0 };
@@ -63,18 +73,19 @@ impl Track {
         at_top.min(at_bottom).max(-at_top.max(at_bottom)).max(0.0)
     }
 
-    /// The powers of noise in its box. The excess is the S/N times their root.
+    /// The powers of noise in its boxcar. The excess is the S/N times their root.
     fn terms(&self) -> f64 {
         (self.excess / self.raw_snr).powi(2)
     }
 }
 
-/// One box that has been accepted.
+/// One boxcar that has been accepted.
 #[derive(Clone, Copy)]
 pub struct Accepted {
     pub boxes: Boxes,
     pub track: Track,
-    pub roughness: f64,
+    /// How many times wider than in white noise the series spreads around it.
+    pub red_noise: f64,
     /// How much less excess it could have had, and still passed.
     pub spare: f64,
 }
@@ -91,19 +102,19 @@ impl Accepted {
     }
 }
 
-/// A flag, or one box that has been confirmed.
+/// A flag, or one boxcar that has been confirmed.
 #[derive(Clone, Copy)]
 struct Entry {
     boxes: Boxes,
     raw_snr: f64,
     /// Known once it is confirmed.
-    roughness: Option<f64>,
+    red_noise: Option<f64>,
 }
 
 impl Ord for Entry {
     fn cmp(&self, other: &Self) -> Ordering {
-        let tie = |Self { boxes, roughness, .. }: &Self| {
-            Reverse((roughness.is_some(), boxes.octave, boxes.trial, boxes.first, boxes.width))
+        let tie = |Self { boxes, red_noise, .. }: &Self| {
+            Reverse((red_noise.is_some(), boxes.octave, boxes.trial, boxes.first, boxes.width))
         };
         self.raw_snr.total_cmp(&other.raw_snr).then_with(|| tie(self).cmp(&tie(other)))
     }
@@ -159,7 +170,7 @@ struct Clusters<'a> {
     prepared: &'a Prepared<'a>,
     sweep_s: f64,
     accepted: Vec<Accepted>,
-    /// The tiles whose boxes have been summed: see [`Self::site`].
+    /// The tiles whose boxcars have been summed: see [`Self::site`].
     confirmed: HashSet<(u8, usize, u32)>,
 }
 
@@ -198,7 +209,7 @@ impl Clusters<'_> {
         let mut flags = Vec::new();
         while self.accepted.len() < MOST_PULSES {
             let head = queue.peek().copied().filter(|&head| Some(head) > floor);
-            let is_flag = head.is_some_and(|head| head.roughness.is_none());
+            let is_flag = head.is_some_and(|head| head.red_noise.is_none());
             if !flags.is_empty() && (!is_flag || flags.len() == at_once) {
                 queue.extend(self.confirm(&std::mem::take(&mut flags)));
                 at_once = (2 * at_once).min(4096);
@@ -206,16 +217,16 @@ impl Clusters<'_> {
             }
             let Some(head) = head else { return };
             queue.pop();
-            match head.roughness {
+            match head.red_noise {
                 _ if !self.may_pass(&head) => {}
                 None => {
                     self.confirmed.insert(self.site(&head.boxes));
                     flags.push(head.boxes);
                 }
-                Some(roughness) => {
+                Some(red_noise) => {
                     let track = self.track(&head, head.boxes.first);
                     let spare = self.spare(&head);
-                    self.accepted.push(Accepted { boxes: head.boxes, track, roughness, spare });
+                    self.accepted.push(Accepted { boxes: head.boxes, track, red_noise, spare });
                     at_once = at_once.div_ceil(4);
                 }
             }
@@ -228,7 +239,7 @@ impl Clusters<'_> {
         (boxes.octave, self.prepared.tile(octave, boxes.first as usize).start, boxes.trial)
     }
 
-    /// Every box that passes in the tiles of some flags.
+    /// Every boxcar that passes in the tiles of some flags.
     fn confirm(&self, flags: &[Boxes]) -> Vec<Entry> {
         let mut tiles: BTreeMap<_, Vec<usize>> = BTreeMap::new();
         for (octave, first, trial) in flags.iter().map(|flag| self.site(flag)) {
@@ -241,14 +252,14 @@ impl Clusters<'_> {
             trials.sort_unstable();
             self.prepared.with_rows(number.into(), &trials, &bins, |rows, trial| {
                 let series = self.prepared.series(octave, rows, trial, &bins);
-                let roughness = roughness(&series[..tile.len()], 1.0, 4, octave.noise);
+                let red_noise = red_noise_of(&series[..tile.len()], octave.noise);
                 let mut entries = Vec::new();
                 for (&width, need) in
                     octave.widths.iter().zip(&self.prepared.needs[usize::from(number)])
                 {
                     for (bin, window) in (first as u32..).zip(series.windows(BOX_REACH + 1)) {
                         let excess: f32 = window[..width].iter().sum();
-                        if f64::from(excess) >= need * roughness {
+                        if f64::from(excess) >= need * red_noise {
                             let boxes = Boxes {
                                 octave: number,
                                 width: width as u8,
@@ -257,7 +268,7 @@ impl Clusters<'_> {
                                 last: bin,
                                 excess,
                             };
-                            entries.push(self.entry(boxes, Some(roughness)));
+                            entries.push(self.entry(boxes, Some(red_noise)));
                         }
                     }
                 }
@@ -268,10 +279,10 @@ impl Clusters<'_> {
         tiles.into_par_iter().flat_map_iter(confirm_tile).flatten_iter().collect()
     }
 
-    fn entry(&self, boxes: Boxes, roughness: Option<f64>) -> Entry {
+    fn entry(&self, boxes: Boxes, red_noise: Option<f64>) -> Entry {
         let noise = self.prepared.plan.octaves[usize::from(boxes.octave)].noise;
         let raw_snr = f64::from(boxes.excess) / (f64::from(boxes.width) * noise).sqrt();
-        Entry { boxes, raw_snr, roughness }
+        Entry { boxes, raw_snr, red_noise }
     }
 
     fn track(&self, entry: &Entry, bin: u32) -> Track {
@@ -288,19 +299,20 @@ impl Clusters<'_> {
         }
     }
 
-    /// What is left of the excess without the threshold, and without what is explained in every box.
+    /// What is left of the excess without the threshold, and without what is explained in every boxcar.
     fn spare(&self, entry: &Entry) -> f64 {
         let Boxes { octave, width, first, last, excess, .. } = entry.boxes;
         let widths = self.prepared.plan.octaves[usize::from(octave)].widths;
         let place = widths.partition_point(|&other| other < usize::from(width));
-        let need = self.prepared.needs[usize::from(octave)][place] * entry.roughness.unwrap_or(1.0);
+        let need = self.prepared.needs[usize::from(octave)][place] * entry.red_noise.unwrap_or(1.0);
         let [first, last] = [first, last].map(|bin| self.track(entry, bin));
         let mut spare = f64::from(excess) - need;
-        for Accepted { track, .. } in &self.accepted {
-            // What a pulse explains of the first box and of the last, it does of all between.
-            let of_first = track.explains(&first, self.sweep_s);
+        for Accepted { track, red_noise, .. } in &self.accepted {
+            let snr = track.raw_snr / red_noise;
+            // What a pulse explains of the first boxcar and of the last, it does of all between.
+            let of_first = track.explains(snr, &first, self.sweep_s);
             if of_first > 0.0 {
-                spare -= of_first.min(track.explains(&last, self.sweep_s));
+                spare -= of_first.min(track.explains(snr, &last, self.sweep_s));
                 if spare < 0.0 {
                     break;
                 }
@@ -311,7 +323,19 @@ impl Clusters<'_> {
 
     fn may_pass(&self, entry: &Entry) -> bool {
         let is_done =
-            entry.roughness.is_none() && self.confirmed.contains(&self.site(&entry.boxes));
+            entry.red_noise.is_none() && self.confirmed.contains(&self.site(&entry.boxes));
         !is_done && self.spare(entry) >= 0.0
     }
+}
+
+/// How many times wider than in white noise a tile's boxcars spread, if a bin holds `noise` powers.
+fn red_noise_of(excesses: &[f32], noise: f64) -> f64 {
+    // Every octave tries this width.
+    const WIDTH: usize = 4;
+    // A sum of fewer powers is too skewed for its median deviation to tell.
+    if WIDTH as f64 * noise < 256.0 {
+        return 1.0;
+    }
+    let series = Vec::from_iter(excesses.iter().map(|excess| excess / noise.sqrt() as f32));
+    Spread::measure(&series, WIDTH, series.len().max(1)).red_noise.into()
 }

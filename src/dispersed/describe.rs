@@ -2,15 +2,21 @@
 
 use std::ops::Range;
 
+use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
 
+use super::band::{Band, lag};
+use super::chance;
 use super::cluster::{Accepted, Track};
 use super::exact::Prepared;
-use super::plan::{self, BOX_REACH, Grouping, Octave, Plan, Stage};
+use super::parts::Lit;
+use super::plan::{BOX_REACH, Grouping, Octave, Plan, Stage};
 
+/// The pulses of a piece that get diagnostic plots.
+const PLOTTED: usize = 8;
 /// The most rows in a waterfall.
 const ROWS: usize = 32;
-/// The bins in a pulse's portrait.
+/// The bins in a pulse's plots.
 const BINS: usize = 64;
 /// The trials to each side in the curve of S/N against DM.
 pub const CURVE_TRIALS: usize = 24;
@@ -30,17 +36,18 @@ pub struct Pulse {
     pub significance: f64,
     /// How much less excess it could have had, and still passed.
     pub spare: f64,
-    /// Whether an eighth of the band holds over half the excess.
+    /// Whether it lies in a small part of the band, and is not dispersed within that.
     pub is_narrowband: bool,
-    /// The boxes that pass within 4 trials and 6 bins of it, itself included.
+    /// The boxcars that pass within 4 trials and 6 bins of it, itself included.
     pub members: usize,
-    /// The leading pulses of a piece have one.
-    pub portrait: Option<Portrait>,
+    /// Only the leading pulses of a piece have them.
+    #[serde(rename = "portrait")]
+    pub diagnostics: Option<Diagnostics>,
 }
 
-/// A candidate, to draw. All values are in deviations of the noise.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub struct Portrait {
+/// The data of a candidate's diagnostic plots. All values are in deviations of the noise.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Diagnostics {
     /// The rows of the dedispersed waterfall, from the highest frequency down. For a fold they are
     /// the parts of the recording, from the first. Each is as long as the profile.
     pub waterfall: Vec<Vec<f32>>,
@@ -51,18 +58,18 @@ pub struct Portrait {
 }
 
 impl Pulse {
-    /// The limits are loose. They keep a stranger's pulse near its piece, and fit to draw.
+    /// The limits are loose. They keep a pulse from a foreign file near its piece, and fit to draw.
     pub(super) fn is_valid(&self, plan: &Plan, own: u64) -> bool {
         let Track { time_s, width_s, bin_s, excess, raw_snr, .. } = self.track;
         let reach_s = (own + 16 * plan.grain()) as f64 * plan.band.sample_s;
-        let can_be_drawn = |Portrait { waterfall, profile, dm_curve }: &Portrait| {
+        let can_be_drawn = |Diagnostics { waterfall, profile, dm_curve }: &Diagnostics| {
             waterfall.len() <= ROWS
                 && waterfall.iter().chain([profile]).all(|row| row.len() == BINS)
                 && dm_curve.len() <= 2 * CURVE_TRIALS + 1
         };
         [time_s.abs(), width_s, bin_s].iter().all(|seconds| (0.0..=reach_s).contains(seconds))
             && [excess, raw_snr, self.snr].iter().all(|&value| value > 0.0)
-            && self.portrait.as_ref().is_none_or(can_be_drawn)
+            && self.diagnostics.as_ref().is_none_or(can_be_drawn)
     }
 }
 
@@ -71,16 +78,31 @@ pub fn coarsely(value: f64) -> f32 {
     ((value * 10.0).round() / 10.0) as f32
 }
 
-pub fn describe(prepared: &Prepared, accepted: &Accepted, is_leading: bool) -> Pulse {
-    let &Accepted { boxes, track, roughness, spare } = accepted;
+/// The pulses of a piece, in the same order. Those that may be from the sky get their plots first.
+pub fn all(prepared: &Prepared, accepted: &[Accepted]) -> Vec<Pulse> {
+    let mut pulses: Vec<_> =
+        accepted.par_iter().map(|one| describe(prepared, one, false)).collect();
+    let sweep_s = prepared.plan.band.sweep_s();
+    let looks_local = |Pulse { track, is_narrowband, .. }: &Pulse| {
+        *is_narrowband || track.is_undispersed(sweep_s) || track.dm < 0.0
+    };
+    let mut leading = Vec::from_iter(pulses.iter_mut().zip(accepted));
+    leading.sort_by_key(|(pulse, _)| looks_local(pulse));
+    leading.truncate(PLOTTED);
+    leading.into_par_iter().for_each(|(pulse, one)| *pulse = describe(prepared, one, true));
+    pulses
+}
+
+fn describe(prepared: &Prepared, accepted: &Accepted, is_leading: bool) -> Pulse {
+    let &Accepted { boxes, track, red_noise, spare } = accepted;
     let plan = prepared.plan;
     let number = usize::from(boxes.octave);
     let octave = &plan.octaves[number];
     let [trial, width] = [boxes.trial as usize, boxes.width.into()];
     let first = i64::from(boxes.first);
-    let snr = track.raw_snr / roughness;
+    let snr = track.raw_snr / red_noise;
 
-    // The box lies `before` bins into the stretch that is looked at.
+    // The boxcar lies `before` bins into the stretch that is looked at.
     let before = if is_leading { (BINS - width) / 2 } else { MEMBER_BINS };
     let len = if is_leading { BINS } else { 2 * MEMBER_BINS + 1 + BOX_REACH };
     let bins = first - before as i64..first + (len - before) as i64;
@@ -97,17 +119,16 @@ pub fn describe(prepared: &Prepared, accepted: &Accepted, is_leading: bool) -> P
     for (series, _) in near {
         for (&width, need) in octave.widths.iter().zip(&prepared.needs[number]) {
             let near = sums(&series[before - MEMBER_BINS..], width).take(2 * MEMBER_BINS + 1);
-            members += near.filter(|&excess| excess >= need * roughness).count();
+            members += near.filter(|&excess| excess >= need * red_noise).count();
         }
     }
 
     let waterfall = waterfall(prepared, accepted, octave, &bins);
-    let in_box =
+    let in_boxcar =
         Vec::from_iter(waterfall.iter().map(|row| row[before..][..width].iter().sum::<f32>()));
-    let is_narrowband = in_box.len() >= 8
-        && sums(&in_box, in_box.len() / 8).any(|excess| excess > 0.5 * track.excess);
+    let is_narrowband = is_narrowband(&plan.band, &track, &in_boxcar, width as f64 * octave.noise);
 
-    let portrait = is_leading.then(|| {
+    let diagnostics = is_leading.then(|| {
         let scaled = |bins: &[f32], noise: f64| {
             Vec::from_iter(bins.iter().map(|&excess| coarsely(f64::from(excess) / noise.sqrt())))
         };
@@ -116,15 +137,29 @@ pub fn describe(prepared: &Prepared, accepted: &Accepted, is_leading: bool) -> P
             [octave.dm(trial) as f32, coarsely(snr * excess / track.excess)]
         };
         let row_noise = octave.noise / waterfall.len() as f64;
-        Portrait {
+        Diagnostics {
             waterfall: waterfall.iter().map(|row| scaled(row, row_noise)).collect(),
             profile: scaled(&series[trial - trials[0]], octave.noise),
             dm_curve: series.iter().zip(&trials).map(point).collect(),
         }
     });
     let tries = plan.tries(octave, prepared.own as u64);
-    let significance = plan::significance(width as f64 * octave.noise, snr, tries);
-    Pulse { track, snr, significance, spare, is_narrowband, members, portrait }
+    let significance = chance::significance(width as f64 * octave.noise, snr, tries);
+    Pulse { track, snr, significance, spare, is_narrowband, members, diagnostics }
+}
+
+/// Whether a pulse lies in so little of the band that its sweep through the rest was never seen. `parts`
+/// are its excess in equal parts of the band, and `noise` is the variance of their sum.
+///
+/// Repeating fast radio bursts fill only a part of the band too, but sweep through that part.
+fn is_narrowband(band: &Band, track: &Track, parts: &[f32], noise: f64) -> bool {
+    let variance = noise / parts.len() as f64;
+    let lit = Lit::among(&Vec::from_iter(parts.iter().map(|&excess| (excess.into(), variance))));
+    let part_hz = (band.top_hz() - band.bottom_hz()) / parts.len() as f64;
+    let [high_hz, low_hz] = [lit.parts.start, lit.parts.end - 1]
+        .map(|part| band.top_hz() - (part as f64 + 0.5) * part_hz);
+    let is_dispersed = track.dm.abs() * lag(low_hz, high_hz) >= 2.0 * track.width_s;
+    parts.len() >= 8 && 2 * lit.parts.len() <= parts.len() && lit.is_alone() && !is_dispersed
 }
 
 fn sums(values: &[f32], width: usize) -> impl Iterator<Item = f64> {

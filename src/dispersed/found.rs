@@ -4,9 +4,10 @@ use serde::{Deserialize, Serialize};
 
 use super::cluster::MOST_PULSES;
 use super::describe::Pulse;
-use super::fold::Series;
-use super::plan::{Octave, Plan};
-use super::prepare::Losses;
+use super::periods::FoldOctave;
+use super::plan::Plan;
+use super::prepare::{Excised, Losses};
+use super::series::Series;
 
 /// What the search of one piece gives. It is the same on every backend.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -15,20 +16,25 @@ pub struct Found {
     pub pulses: Vec<Pulse>,
     #[serde(flatten)]
     pub losses: Losses,
-    /// For each octave that is folded, the own bins of each trial.
+    /// What was taken out before the search.
+    #[serde(default)]
+    pub excised: Excised,
+    /// For each octave that is folded, the series of each group of trials.
     pub series: Vec<Vec<Series>>,
 }
 
 impl Found {
     /// Whether a piece with so many own samples could give it. One from a file is trusted only if so.
     pub fn is_valid(&self, plan: &Plan, own: u64) -> bool {
-        let fits = |(series, (_, octave)): (&Vec<Series>, (usize, &Octave))| {
-            series.len() == octave.trials
-                && series.iter().all(|series| series.is_valid(own >> octave.level))
+        let fits = |(series, octave): (&Vec<Series>, &FoldOctave)| {
+            let bins = (own >> octave.level) as usize;
+            series.len() == octave.groups.len()
+                && series.iter().all(|series| series.is_valid(plan.folds.subbands.len(), bins))
         };
         let shares = [self.losses.blanked_share, self.losses.dead_share];
-        self.series.len() == plan.folded_octaves().count()
-            && self.series.iter().zip(plan.folded_octaves()).all(fits)
+        self.series.len() == plan.folds.octaves.len()
+            && self.series.iter().zip(&plan.folds.octaves).all(fits)
+            && self.excised.is_valid()
             && shares.iter().all(|share| (0.0..=1.0).contains(share))
             && self.pulses.len() <= MOST_PULSES
             && self.pulses.iter().all(|pulse| pulse.is_valid(plan, own))

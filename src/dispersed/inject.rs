@@ -17,7 +17,7 @@ pub struct Planted {
     pub time_s: f64,
     pub dm: f64,
     pub width_s: f64,
-    /// What a box of just its width at just its DM would give, on average.
+    /// What a boxcar of just its width at just its DM would give, on average.
     pub snr: f64,
     /// Decides its waveform.
     pub seed: u64,
@@ -98,13 +98,13 @@ impl Planted {
         }
     }
 
-    /// Adds it to one standardised channel of a filterbank, smeared as it is within that channel.
+    /// Adds it to the series of one channel of a filterbank, smeared as it is within that channel.
     pub(super) fn add_to_powers(&self, band: &Band, channel: usize, row: &mut [f32], lead: usize) {
         let [top, bottom] = [0.5, -0.5]
             .map(|side| self.place(band, band.centres_hz[channel] + side * band.channel_hz, lead));
         let width = libm::hypot(self.samples(band), bottom - top);
         let lit = Span::around(top.midpoint(bottom), 0.5 * width);
-        let height = POWER_NOISE * self.strength(band) * self.samples(band) / width;
+        let height = POWER_NOISE.sqrt() * self.strength(band) * self.samples(band) / width;
         let bins = row.iter_mut().enumerate().take(lit.high.ceil() as usize).skip(lit.low as usize);
         for (bin, value) in bins {
             *value += (height * lit.within(Span::around(bin as f64 + 0.5, 0.5)).width()) as f32;

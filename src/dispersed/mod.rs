@@ -13,31 +13,32 @@ mod exact;
 mod fold;
 mod found;
 mod inject;
-mod mask;
 mod outlook;
+mod parts;
+mod periods;
 mod plan;
 mod prepare;
 mod scenario;
 mod screen;
+mod series;
 mod settings;
+mod subbands;
 #[cfg(test)]
 mod tests;
 
 use std::ops::Range;
 
-use rayon::prelude::*;
-
 pub use band::{Band, lag};
 pub use cluster::{MOST_PULSES, Track};
-pub use describe::{Portrait, Pulse};
-pub use fold::{Fold, Folding};
+pub use describe::{Diagnostics, Pulse};
+pub use fold::{Archive, Dispersion, Fold, Folding, Folds, Known};
 pub use found::Found;
 pub use inject::Planted;
 pub use outlook::Cost;
 pub use plan::{Octave, Plan};
-pub use prepare::Losses;
+pub use prepare::{Excised, Losses};
 pub use scenario::{Scenario, check};
-pub use settings::{FALSE_ALARMS, MOST_DM, Settings, TIMES_S};
+pub use settings::{FALSE_ALARMS, MOST_DM, MOST_KNOWN_PERIODS, Settings, TIMES_S};
 
 use crate::compute::device::{Compute, Device};
 use crate::compute::simd::Tier;
@@ -45,12 +46,9 @@ use crate::error::Result;
 use crate::math::Complex32;
 use crate::recording::Channels;
 use exact::Prepared;
-use fold::Series;
 
 /// The version of the method, which goes into every piece's name.
-pub const METHOD: u32 = 1;
-/// The pulses of a piece that get a portrait.
-const PORTRAITS: usize = 8;
+pub const METHOD: u32 = 2;
 /// The fewest voltages in a piece.
 pub const LEAST_SAMPLES: usize = crate::rfi::whiten::Spectrum::LEAST_SAMPLES;
 
@@ -59,7 +57,7 @@ pub const LEAST_SAMPLES: usize = crate::rfi::whiten::Spectrum::LEAST_SAMPLES;
 pub struct Piece {
     /// As recorded: neither whitened nor cleaned.
     pub samples: Samples,
-    /// The samples in which this piece's boxes start. The others overlap its neighbours.
+    /// The samples in which this piece's boxcars start. The others overlap its neighbours.
     pub own: Range<usize>,
     /// Decides the noise that stands in for what is blanked.
     pub seed: u64,
@@ -90,17 +88,11 @@ pub fn search(plan: &Plan, piece: Piece, compute: &Compute) -> Result<Found> {
     compute.pool.install(|| {
         let prepared = Prepared::new(plan, piece, tier);
         let accepted = cluster::pulses(&prepared, &compute.device)?;
-        let describe = |(rank, accepted)| describe::describe(&prepared, accepted, rank < PORTRAITS);
-        let series = plan.folded_octaves().map(|(number, octave)| {
-            let bins = 0..prepared.bins(octave) as i64;
-            prepared.with_rows(number, &Vec::from_iter(0..octave.trials), &bins, |rows, trial| {
-                Series::new(&prepared.series(octave, rows, trial, &bins), octave.noise)
-            })
-        });
         Ok(Found {
-            pulses: accepted.par_iter().enumerate().map(describe).collect(),
+            pulses: describe::all(&prepared, &accepted),
             losses: prepared.losses,
-            series: series.collect(),
+            series: subbands::series(&prepared),
+            excised: prepared.excised,
         })
     })
 }

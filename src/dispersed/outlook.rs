@@ -1,6 +1,7 @@
 //! What can be said of a plan before it is run: its cost, its reach and its risks.
 
 use super::plan::{Grouping, Plan};
+use crate::math::Span;
 use crate::rfi::radar::{FRAME, LONGEST_BURST};
 use crate::text::seconds;
 
@@ -52,21 +53,15 @@ impl Plan {
                     let additions = libm::log2(rows) + rows / octave.trials.min(256) as f64;
                     screen_s += groups_s + bins * (BOXES_S + additions * ADDITION_S);
                 }
-                if !octave.bases.is_empty() {
-                    host_s +=
-                        groups_s + bins * (rows * ADDITION_S + octave.bases.len() as f64 * BASE_S);
-                }
             }
         }
+        for octave in &self.folds.octaves {
+            let bins = (own >> octave.level) as f64;
+            let rows = (band.centres_hz.len() * self.folds.cuts * octave.groups.len()) as f64;
+            let bases: usize = octave.trials().map(|trial| trial.bases.len()).sum();
+            host_s += bins * (2.0 * rows * ADDITION_S + bases as f64 * BASE_S);
+        }
         Cost { all_s: host_s + screen_s, host_s, gpu_s: screen_s / GPU_CORES }
-    }
-
-    /// The bins of all the series that are folded, in so many samples.
-    pub fn series_len(&self, samples: u64) -> u64 {
-        let bins = self
-            .folded_octaves()
-            .map(|(_, octave)| (samples >> octave.level).saturating_mul(octave.trials as u64));
-        bins.fold(0, u64::saturating_add)
     }
 
     /// The share by which the power rises in a sum of `noise` powers with an S/N. A filterbank does
@@ -89,20 +84,15 @@ impl Plan {
                 seconds(burst_s)
             ));
         }
-        if let Some(asked_s) = settings.period_s {
-            let ends = self.folded_octaves().flat_map(|(_, octave)| {
-                [octave.bases.start, octave.bases.end].map(|base| base as f64 * octave.bin_s)
-            });
-            let (low, high) =
-                ends.fold((f64::INFINITY, 0.0), |(low, high), end| (end.min(low), end.max(high)));
-            if low > asked_s.low * 1.001 || high < asked_s.high {
-                warnings.push(format!(
+        if let Some((asked_s, Span { low, high })) = settings.period_s.zip(self.folds.periods_s())
+            && (low > asked_s.low * 1.001 || high < asked_s.high)
+        {
+            warnings.push(format!(
                     "only the periods from {} to {} of --period are folded: a turn needs 16 samples, and a \
                      fold 8 turns",
                     seconds(low.max(asked_s.low)),
                     seconds(high.min(asked_s.high))
                 ));
-            }
         }
         warnings
     }

@@ -9,8 +9,8 @@
 use std::ops::Range;
 
 pub use super::band::{Band, POWER_NOISE, lag};
-pub use super::chance::{significance, snr_with_chance};
-use super::settings::LEAST_TURNS;
+use super::chance::snr_with_chance;
+use super::periods::FoldPlan;
 pub use super::settings::Settings;
 use crate::compute::tree::{self, Anchor};
 use crate::error::{ErrorKind, Result};
@@ -22,8 +22,6 @@ use crate::text::{general, seconds};
 pub const WIDTHS: [usize; 5] = [1, 2, 3, 4, 6];
 /// The bins after its first that a box may hold.
 pub const BOX_REACH: usize = 5;
-/// The periods that an octave folds, in bins.
-const BASES: Range<usize> = 128..256;
 
 /// The samples of a row that one trial's transform takes.
 pub const BLOCK: usize = 2048;
@@ -63,12 +61,7 @@ impl Stage {
     /// A stage whose bins are 2^`level` samples.
     pub fn new(band: &Band, level: u32, cuts: usize, grouping: Grouping) -> Self {
         let row_hz = band.channel_hz / cuts as f64;
-        let rows_of = |centre: &f64| {
-            let top = centre + 0.5 * band.channel_hz;
-            (0..cuts).map(move |cut| top - (cut as f64 + 0.5) * row_hz)
-        };
-        let rows_hz = band.centres_hz.iter().flat_map(rows_of).collect();
-        Self { level, cuts, row_hz, rows_hz, grouping }
+        Self { level, cuts, row_hz, rows_hz: band.rows_hz(cuts), grouping }
     }
 
     /// The rows' coordinates in the tree: 1/f².
@@ -109,8 +102,6 @@ pub struct Octave {
     lowest_dm: f64,
     /// The boxes that are tried for single pulses, if any are.
     pub widths: &'static [usize],
-    /// The whole periods, in bins, from which it is folded.
-    pub bases: Range<usize>,
 }
 
 impl Octave {
@@ -139,6 +130,8 @@ pub struct Plan {
     pub stages: Vec<Stage>,
     /// Those of the range of DM, from the finest. If it lacks DM 0, then those of DM 0.
     pub octaves: Vec<Octave>,
+    /// The periods and DMs that are folded.
+    pub folds: FoldPlan,
 }
 
 impl Plan {
@@ -150,12 +143,13 @@ impl Plan {
     pub fn new(band: Band, settings: Settings, samples: u64) -> Result<Self> {
         check(&band, &settings)?;
         let levels = Levels::new(&band, &settings, samples)?;
-        let mut plan = Self { band, settings, stages: Vec::new(), octaves: Vec::new() };
+        let folds = FoldPlan::new(&band, &settings, samples)?;
+        let mut plan = Self { band, settings, stages: Vec::new(), octaves: Vec::new(), folds };
         let dm = plan.settings.dm;
         plan.add_range(dm, &levels)?;
         if dm.low > 0.0 || dm.high < 0.0 {
             // Interference is found best at DM 0, and then explains its echoes at the other DMs.
-            plan.add_range(Span::around(0.0, 0.0), &Levels { folded: Vec::new(), ..levels })?;
+            plan.add_range(Span::around(0.0, 0.0), &levels)?;
         }
         Ok(plan)
     }
@@ -195,7 +189,6 @@ impl Plan {
                 dm_step,
                 lowest_dm,
                 widths: levels.widths(level),
-                bases: levels.bases(level),
             });
         }
         Ok(())
@@ -208,16 +201,9 @@ impl Plan {
         }
         let most = 1 << level;
         let suffices = |cuts: &usize| band.smear_s(*cuts) * dm.width() / 2.0 <= band.bin_s(level);
-        if let Some(mut cuts) = (0..=level).map(|power| 1 << power).find(suffices) {
+        if let Some(cuts) = (0..=level).map(|power| 1 << power).find(suffices) {
             let dm = dm.low.midpoint(dm.high);
-            // Narrower rows need shorter transforms, and blur little while a bin has 4 samples.
-            while dm.abs() * band.half_smear(cuts) * cuts as f64 > 1024.0
-                && dm.abs() * band.half_smear(cuts) > 96.0
-                && 8 * cuts <= most
-            {
-                cuts *= 2;
-            }
-            return Stage::new(band, level, cuts, Grouping::One { dm });
+            return Stage::new(band, level, band.cuts_for(dm, level, cuts), Grouping::One { dm });
         }
         let trials = round_half_up(band.sweep_s() / band.smear_s(most)).max(1.0);
         let group_dm = trials * 2.0 * band.bin_s(level) / band.sweep_s();
@@ -307,11 +293,6 @@ impl Plan {
         self.octaves.iter().enumerate().filter(|(_, octave)| !octave.widths.is_empty())
     }
 
-    /// The octaves that are folded, with their numbers.
-    pub fn folded_octaves(&self) -> impl Iterator<Item = (usize, &Octave)> {
-        self.octaves.iter().enumerate().filter(|(_, octave)| !octave.bases.is_empty())
-    }
-
     /// The finest octave that is searched for single pulses.
     pub fn finest(&self) -> &Octave {
         self.single_octaves().next().expect("a plan has an octave").1
@@ -337,7 +318,8 @@ impl Plan {
 
     /// The samples in the longest bin. A piece's own samples start at a multiple of it.
     pub fn grain(&self) -> u64 {
-        1 << self.octaves.iter().map(|octave| octave.level).max().unwrap_or(0)
+        let folded = self.folds.octaves.iter().map(|octave| octave.level);
+        1 << self.octaves.iter().map(|octave| octave.level).chain(folded).max().unwrap_or(0)
     }
 
     /// The samples that a piece needs before its own, and after them.
@@ -368,8 +350,6 @@ fn shares(trials: Range<usize>, share_of: impl Fn(usize) -> Share) -> Vec<Share>
 #[derive(Clone)]
 struct Levels {
     single: Range<u32>,
-    /// Each with its base periods.
-    folded: Vec<(u32, Range<usize>)>,
 }
 
 impl Levels {
@@ -398,37 +378,11 @@ impl Levels {
         // The finest octave also has boxes of one bin.
         let first = within(settings.resolution_s.min(settings.max_width_s).min(length_s / 64.0));
         let last = within(settings.max_width_s.min(length_s / 16.0) / 4.0).max(first);
-
-        let mut folded = Vec::new();
-        if let Some(period_s) = settings.period_s {
-            for level in 0..40 {
-                let bins = Span {
-                    low: period_s.low / band.bin_s(level),
-                    high: period_s.high / band.bin_s(level),
-                };
-                let longest = bins.high.min(((samples >> level) / LEAST_TURNS) as f64) as usize;
-                // Short periods are folded in the samples themselves, however few a turn has.
-                let shortest = if level == 0 { super::fold::LEAST_BINS } else { BASES.start };
-                let bases = (bins.low as usize).max(shortest)..(longest + 1).min(BASES.end);
-                if !bases.is_empty() {
-                    folded.push((level, bases));
-                }
-            }
-            if folded.is_empty() {
-                return refuse(format_args!(
-                    "--period must reach between {} and {}: a turn needs {} samples, and a fold \
-                     {LEAST_TURNS} turns",
-                    seconds(super::fold::LEAST_BINS as f64 * band.sample_s),
-                    seconds(length_s / LEAST_TURNS as f64),
-                    super::fold::LEAST_BINS
-                ));
-            }
-        }
-        Ok(Self { single: first..last + 1, folded })
+        Ok(Self { single: first..last + 1 })
     }
 
     fn all(&self) -> impl Iterator<Item = u32> {
-        (0..40).filter(|&level| self.single.contains(&level) || !self.bases(level).is_empty())
+        self.single.clone()
     }
 
     fn widths(&self, level: u32) -> &'static [usize] {
@@ -437,11 +391,6 @@ impl Levels {
             _ if self.single.contains(&level) => &WIDTHS[3..],
             _ => &[],
         }
-    }
-
-    fn bases(&self, level: u32) -> Range<usize> {
-        let found = self.folded.iter().find(|(folded, _)| *folded == level);
-        found.map_or(0..0, |(_, bases)| bases.clone())
     }
 }
 

@@ -37,15 +37,12 @@ impl Scenario {
             random.between(60.0, 120.0) * (polarisations.max(1) as f64).powi(2) * band.sample_s
                 / band.sweep_s();
         let settings = Settings {
-            dm: Span { low: -0.5 * dm, high: dm },
-            period_s: None,
             resolution_s: band.bin_s(random.pick(&[0, 0, 1])),
             max_width_s: band.bin_s(6),
-            baseline_s: 2.0,
             // Many candidates at the threshold make it likelier that a small error shows.
             false_alarms: 30.0,
             blank: false,
-            masks_hz: Vec::new(),
+            ..Settings::new(Span { low: -0.5 * dm, high: dm })
         };
         let plant = |(place, snr): (usize, f64)| Planted {
             time_s: (place as f64 + random.between(0.4, 0.6)) / 4.0

@@ -25,14 +25,9 @@ fn plan(samples: usize, sweep: f64, level: u32, change: impl FnOnce(&mut Setting
         polarisations: 1,
     };
     let mut settings = Settings {
-        dm: Span::around(0.0, sweep * band.sample_s / band.sweep_s()),
-        period_s: None,
         resolution_s: band.bin_s(level),
-        max_width_s: 0.1,
-        baseline_s: 2.0,
         false_alarms: 0.01,
-        blank: true,
-        masks_hz: Vec::new(),
+        ..Settings::new(Span::around(0.0, sweep * band.sample_s / band.sweep_s()))
     };
     change(&mut settings);
     Plan::new(band, settings, samples as u64).unwrap()
@@ -50,10 +45,11 @@ fn found(plan: &Plan, samples: Vec<Complex32>, planted: Vec<Planted>) -> Found {
 }
 
 fn folds(plan: &Plan, samples: usize, found: &Found, is_screened: bool) -> Vec<Fold> {
-    let pieces = vec![(0, &found.series[..])];
-    let false_alarms = plan.settings.false_alarms;
-    let device = if is_screened { cpu().device } else { Device::Reference };
-    Folding { plan, samples: samples as u64, pieces, false_alarms }.search(&device).unwrap()
+    let mut archive = Archive::new(&std::env::temp_dir());
+    archive.add(0..samples as u64, found.series.clone()).unwrap();
+    let folding =
+        Folding { plan, samples: samples as u64, false_alarms: plan.settings.false_alarms };
+    folding.search_with(&archive, Tier::available()[0], is_screened).unwrap().all
 }
 
 #[test]
@@ -221,6 +217,6 @@ fn two_pulsars_are_two_folds_with_no_harmonics_whether_or_not_they_are_screened(
     );
     for (fold, period) in screened.iter().zip(periods) {
         assert!((fold.period_s * RATE_HZ - period).abs() < 1.0, "{}", fold.period_s);
-        assert!((fold.time_s / fold.period_s - 0.515).abs() < 0.02 && !fold.is_one_pulse);
+        assert!((fold.time_s / fold.period_s - 0.515).abs() < 0.02 && !fold.looks_local());
     }
 }

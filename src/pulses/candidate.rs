@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 
 use serde::Serialize;
 
-use crate::dispersed::Portrait;
+use crate::dispersed::{Diagnostics, Dispersion};
 use crate::report::html::Cell;
 use crate::report::plot::Symbol;
 use crate::survey::listing::{self, Column, Field, Row, words};
@@ -42,7 +42,9 @@ pub enum Flag {
     Undispersed,
     Negative,
     Narrowband,
-    OnePulse,
+    Brief,
+    Mains,
+    KnownPeriod,
     Injected,
 }
 
@@ -58,7 +60,9 @@ impl listing::Flag for Flag {
             Self::Undispersed => "undispersed",
             Self::Negative => "negative",
             Self::Narrowband => "narrowband",
-            Self::OnePulse => "one_pulse",
+            Self::Brief => "brief",
+            Self::Mains => "mains",
+            Self::KnownPeriod => "known_period",
             Self::Injected => "injected",
         }
     }
@@ -66,12 +70,22 @@ impl listing::Flag for Flag {
     fn meaning(self) -> &'static str {
         match self {
             Self::Undispersed => {
-                "It is too wide for its delay to show in this band, so its DM tells nothing. A pulsar in a \
-                 narrow band has this flag too."
+                "It reaches all frequencies together, as interference does. A fold has this flag only if the \
+                 band would have shown a pulsar's delay."
             }
             Self::Negative => "Its DM is negative, which nature does not make.",
-            Self::Narrowband => "An eighth of the band holds over half of its power.",
-            Self::OnePulse => "One turn of the fold holds over half of its power.",
+            Self::Narrowband => {
+                "It lies in a small part of the band, and is not dispersed within that part."
+            }
+            Self::Brief => {
+                "The fold comes from an eighth of the recording or less, and is not dispersed."
+            }
+            Self::Mains => {
+                "Its period is a harmonic or a multiple of that of the mains, at 50 or 60 Hz."
+            }
+            Self::KnownPeriod => {
+                "Its period is a harmonic or a multiple of one in --known-periods."
+            }
             Self::Injected => "It was planted by --inject, to measure the sensitivity.",
         }
     }
@@ -97,15 +111,28 @@ pub struct PulseCandidate {
     /// −log₁₀ of the number as good that noise gives in the whole survey.
     pub significance: f64,
     pub flags: BTreeSet<Flag>,
-    /// For a single pulse, the boxes near it that pass.
+    /// For a single pulse, the boxcars near it that pass.
     pub members: Option<usize>,
     /// For a single pulse of a pulsar, the rank of its fold.
     pub fold: Option<usize>,
     /// For a fold, the number of single pulses that follow it.
     pub pulses: Option<usize>,
+    /// For a fold, one standard deviation of its period, and of its DM if the band tells anything of that.
+    pub period_error_s: Option<f64>,
+    pub dm_error: Option<f64>,
+    /// For a fold, what the band shows of its DM.
+    pub dispersion: Option<Dispersion>,
+    /// For a fold, the period and the DM that fit best, if they clearly lie outside those that were asked for.
+    pub best_period_s: Option<f64>,
+    pub best_dm: Option<f64>,
+    /// For a fold, the periods of the weaker folds that are the same signal again.
+    pub harmonics_s: Vec<f64>,
+    /// For a fold, the profile of each sub-band, from the highest down.
     #[serde(skip)]
-    pub portrait: Option<Portrait>,
-    /// The length of a bin of the portrait.
+    pub by_frequency: Vec<Vec<f32>>,
+    #[serde(skip)]
+    pub diagnostics: Option<Diagnostics>,
+    /// The length of a bin of its plots.
     #[serde(skip)]
     pub bin_s: f64,
     /// The number of its segment among those of the survey.
@@ -117,14 +144,27 @@ impl PulseCandidate {
     /// Its kind, its place and its strength.
     pub fn one_line(&self) -> String {
         let Self { time_s, dm, snr, .. } = self;
+        let measured_dm = match (self.dispersion, self.dm_error) {
+            (Some(Dispersion::Unknown), _) => "DM not measurable".into(),
+            (_, Some(error)) => format!("DM {}", with_error(*dm, error)),
+            _ => format!("DM {dm:.2}"),
+        };
         match self.period_s {
-            Some(period_s) => format!(
-                "Fold with a period of {} s, DM {dm:.2}, S/N {snr:.1}",
-                general(period_s, 8)
-            ),
+            Some(period_s) => {
+                format!(
+                    "Fold with a period of {} s, {measured_dm}, S/N {snr:.1}",
+                    general(period_s, 8)
+                )
+            }
             None => format!("Pulse at {time_s:.6} s, DM {dm:.2}, S/N {snr:.1}"),
         }
     }
+}
+
+/// A value and its error, both to the second digit of the error.
+pub fn with_error(value: f64, error: f64) -> String {
+    let decimals = (1.0 - libm::log10(error).floor()).clamp(0.0, 15.0) as usize;
+    format!("{value:.decimals$} ± {error:.decimals$}")
 }
 
 impl Row for PulseCandidate {
@@ -158,6 +198,9 @@ impl Row for PulseCandidate {
             ("members", |c| words(c.members)),
             ("fold", |c| words(c.fold)),
             ("pulses", |c| words(c.pulses)),
+            ("period_error_s", |c| words(c.period_error_s.map(|error_s| general(error_s, 2)))),
+            ("dm_error", |c| words(c.dm_error.map(|error| general(error, 2)))),
+            ("dispersion", |c| words(c.dispersion.map(<&str>::from))),
         ]
     }
 

@@ -1,23 +1,28 @@
 //! From the hits of a survey for dispersed pulses to ranked candidates.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use serde::Serialize;
 
 use super::candidate::{Flag, PulseCandidate, PulseKind};
+use super::excision::{Excision, Extent};
 use super::inject::{self, Recovery};
 use super::search::Plan;
 use super::segment::{self, Segment, dedispersed_at};
-use crate::compute::device::Device;
 use crate::compute::simd::Tier;
-use crate::dispersed::{self, Fold, Folding, Found, Losses, MOST_PULSES, Planted, Pulse, Settings};
+use crate::dispersed::{
+    self, Archive, Dispersion, Fold, Folding, Folds, Found, Known, Losses, MOST_PULSES, Planted,
+    Pulse, Settings,
+};
 use crate::error::{ErrorKind, Result};
-use crate::math::{self, Span};
+use crate::math::Span;
 use crate::recording::{Observation, Origin};
 use crate::survey::{Coverage, Missing, Search, Store};
 use crate::units::{MJD_EPOCH_JD, SECONDS_PER_DAY, UNIX_EPOCH_JD};
 
 const FORMAT_VERSION: u32 = 1;
+/// The pieces whose series are in memory at once, at up to 60 MB each while they are unpacked.
+const PIECES_IN_HAND: usize = 16;
 
 /// The fields are those of `candidates.json`.
 #[derive(Serialize)]
@@ -32,10 +37,13 @@ pub struct PulseCatalogue<'a> {
     pub missing: Vec<Missing>,
     /// The times that had more pulses than are kept.
     pub cut_short: Vec<Part<'a>>,
+    /// The times that had more folds than are kept.
+    pub folds_cut_short: Vec<Part<'a>>,
     #[serde(flatten)]
     pub losses: Losses,
     /// The times of which more than a twentieth was blanked.
     pub much_blanked: Vec<Part<'a>>,
+    pub excision: Excision,
     pub injection: Option<Vec<Recovery>>,
     /// By significance, but each fold is followed by its own single pulses.
     pub candidates: Vec<PulseCandidate>,
@@ -62,7 +70,7 @@ pub struct Reduced {
     /// For each piece, its findings less the series, if it has been searched.
     found: Vec<Option<Found>>,
     /// Their times run from the segment's start, and their significance is that in the segment alone.
-    folds: Vec<Fold>,
+    folds: Folds,
 }
 
 /// The finished segments, under the id of the first pass of each. A stream thus reads and folds each once.
@@ -88,6 +96,8 @@ impl<'a> PulseCatalogue<'a> {
             pieces: 0,
             missing: Vec::new(),
             cut_short: Vec::new(),
+            folds_cut_short: Vec::new(),
+            excision: Excision::default(),
             losses: Losses::default(),
             much_blanked: Vec::new(),
             injection: None,
@@ -106,7 +116,7 @@ impl<'a> PulseCatalogue<'a> {
             for &segment in segments {
                 let search = segment.plan()?;
                 let reduced = catalogue.reduce(segment, &search, store, memo)?;
-                catalogue.account(segment, &reduced.found, &mut searched_s);
+                catalogue.account(segment, &reduced, &mut searched_s);
                 mergers.push(Merger {
                     segment,
                     number: catalogue.segments.len() + mergers.len(),
@@ -160,23 +170,31 @@ impl<'a> PulseCatalogue<'a> {
             return Ok(reduced.clone());
         }
         let mut found = vec![None; segment.passes.len()];
-        self.coverage.read(self.plan, segment.indices(), store, |piece, findings| {
-            found[piece.pass - segment.indices().start] = Some(findings.pulses);
-        });
-        let first = segment.first().1.own.start;
-        let pieces = segment.pieces().zip(&found).filter_map(|((_, search), found)| {
-            Some((search.own.start - first, &found.as_ref()?.series[..]))
-        });
+        let (first, start) = (segment.indices().start, segment.first().1.own.start);
+        let scratch =
+            if search.folds.octaves.is_empty() { Default::default() } else { store.scratch() };
+        let mut archive = Archive::new(&scratch);
+        for some in segment.indices().step_by(PIECES_IN_HAND) {
+            let mut added = Ok(());
+            let passes = some..segment.indices().end.min(some + PIECES_IN_HAND);
+            self.coverage.read(self.plan, passes, store, |piece, mut findings| {
+                let own = &segment.passes[piece.pass - first].search.pulses().own;
+                let series = std::mem::take(&mut findings.pulses.series);
+                if added.is_ok() {
+                    added = archive.add(own.start - start..own.end - start, series);
+                }
+                found[piece.pass - first] = Some(findings.pulses);
+            });
+            added.map_err(|cause| {
+                ErrorKind::Write
+                    .because(format_args!("no room for the series to fold: {cause}"))
+                    .in_file(&scratch)
+            })?;
+        }
         // The threshold is that of the segment alone, so that its folds hold however the survey grows.
         let false_alarms = search.settings.false_alarms;
-        let folding = Folding {
-            plan: search,
-            samples: segment.samples(),
-            pieces: pieces.collect(),
-            false_alarms,
-        };
-        let folds = folding.search(&Device::Cpu(Tier::chosen()?))?;
-        found.iter_mut().flatten().for_each(|found| found.series = Vec::new());
+        let folding = Folding { plan: search, samples: segment.samples(), false_alarms };
+        let folds = folding.search(&archive, Tier::chosen()?)?;
         let reduced = Reduced { found, folds };
         if reduced.found.iter().all(Option::is_some) {
             memo.insert(segment.passes[0].id.clone(), reduced.clone());
@@ -185,8 +203,9 @@ impl<'a> PulseCatalogue<'a> {
     }
 
     /// Notes what the pieces of a segment lost. The losses are summed here, weighted by time.
-    fn account(&mut self, segment: Segment<'a>, all: &[Option<Found>], searched_s: &mut f64) {
-        for (pass, found) in segment.passes.iter().zip(all) {
+    fn account(&mut self, segment: Segment<'a>, reduced: &Reduced, searched_s: &mut f64) {
+        reduced.folds.unlisted.iter().for_each(|&known| self.excision.add_known(known));
+        for (pass, found) in segment.passes.iter().zip(&reduced.found) {
             let Some(found) = found else { continue };
             let recording = &*self.plan.scans[pass.scan].observation.name;
             let times_s = pass.search.own_times_s(&pass.slot);
@@ -200,6 +219,11 @@ impl<'a> PulseCatalogue<'a> {
             if found.pulses.len() >= MOST_PULSES {
                 note(&mut self.cut_short);
             }
+            if reduced.folds.is_cut_short {
+                note(&mut self.folds_cut_short);
+            }
+            let extent = Extent { scan: pass.scan, times_s, band_hz: pass.slot.band_hz };
+            self.excision.add(extent, found.losses, &found.excised);
             if found.losses.blanked_share > 0.05 {
                 note(&mut self.much_blanked);
             }
@@ -243,7 +267,8 @@ fn single_pulses(mergers: &mut [Merger]) -> Vec<Vec<Pulse>> {
         let near = (piece.saturating_sub(reach)..(piece + reach + 1).min(accepted.len()))
             .filter(|&other| other != piece);
         let others = near.flat_map(|other| &accepted[other]);
-        let explained = others.map(|other| other.track.explains(&pulse.track, plan.band.sweep_s()));
+        let explained =
+            others.map(|other| other.track.explains(other.snr, &pulse.track, plan.band.sweep_s()));
         if explained.sum::<f64>() <= pulse.spare {
             accepted[piece].push(pulse);
         }
@@ -284,6 +309,15 @@ impl Merger<'_> {
             let owner = folds.iter().position(|fold| !is_planted && self.is_in_step(&pulse, fold));
             let mut candidate = self.of_pulse(pulse);
             candidate.flags.extend(is_planted.then_some(Flag::Injected));
+            if let Some(fold) = owner {
+                // The fold is the better evidence of where its pulses come from.
+                candidate.flags.clone_from(&families[fold].0.flags);
+            }
+            if candidate.flags.is_empty() && dedispersed_at(self.observation).is_none() {
+                // The outer trials lie up to a step beyond the range.
+                let Span { low, high } = self.plan.settings.dm;
+                candidate.dm = candidate.dm.clamp(low, high);
+            }
             match owner {
                 Some(fold) => families[fold].1.push(candidate),
                 None => families.push((candidate, Vec::new())),
@@ -300,7 +334,7 @@ impl Merger<'_> {
     /// The folds that pass the whole survey's threshold, on the recording's axis of time.
     fn folds(&self) -> Vec<Fold> {
         let (pass, search) = self.segment.first();
-        let mut folds = self.reduced.folds.clone();
+        let mut folds = self.reduced.folds.all.clone();
         for fold in &mut folds {
             fold.time_s += search.start_s(&pass.slot);
             fold.significance += libm::log10(self.share);
@@ -309,14 +343,10 @@ impl Merger<'_> {
         folds
     }
 
-    /// Whether a single pulse has a fold's DM, and crosses the middle of the band on one of its peaks.
     fn is_in_step(&self, pulse: &Pulse, fold: &Fold) -> bool {
-        let sweep_s = self.plan.band.sweep_s();
-        let slant_s = (pulse.track.dm - fold.dm) * sweep_s;
-        let late_s = math::wrap(pulse.track.time_s - fold.time_s + 0.5 * slant_s, fold.period_s);
-        // A fold's bins blur its peak, and its drift may be out by as much again.
-        let reach_s = fold.width_s + 0.5 * pulse.track.width_s + 2.0 * fold.bin_s;
-        !fold.is_one_pulse && late_s.abs() <= reach_s && slant_s.abs() <= 2.0 * reach_s
+        let (pass, search) = self.segment.first();
+        let time_s = pulse.track.time_s - search.start_s(&pass.slot);
+        fold.has_pulse(&dispersed::Track { time_s, ..pulse.track }, self.plan.band.sweep_s())
     }
 
     fn candidate(&self, time_s: f64, dm: f64, width_s: f64) -> PulseCandidate {
@@ -329,13 +359,6 @@ impl Merger<'_> {
             let first_day = (UNIX_EPOCH_JD - MJD_EPOCH_JD) as i64 + seconds.div_euclid(86_400);
             (first_day + days.floor() as i64, days - days.floor())
         });
-        let removed_dm = dedispersed_at(self.observation);
-        let flag = match dm {
-            _ if removed_dm.is_some() => None,
-            _ if dm.abs() * self.plan.band.sweep_s() < 2.0 * width_s => Some(Flag::Undispersed),
-            ..0.0 => Some(Flag::Negative),
-            _ => None,
-        };
         PulseCandidate {
             rank: 0,
             recording: self.observation.name.clone(),
@@ -344,48 +367,73 @@ impl Merger<'_> {
             mjd_day: mjd.map(|(day, _)| day),
             mjd_fraction: mjd.map(|(_, fraction)| fraction),
             frequency_hz: self.plan.band.top_hz(),
-            dm: removed_dm.unwrap_or(dm),
+            dm: dedispersed_at(self.observation).unwrap_or(dm),
             width_s,
             snr: 0.0,
             period_s: None,
             significance: 0.0,
-            flags: flag.into_iter().collect(),
+            flags: BTreeSet::new(),
             members: None,
             fold: None,
             pulses: None,
-            portrait: None,
+            period_error_s: None,
+            dm_error: None,
+            dispersion: None,
+            best_period_s: None,
+            best_dm: None,
+            harmonics_s: Vec::new(),
+            by_frequency: Vec::new(),
+            diagnostics: None,
             bin_s: 0.0,
             segment: self.number,
         }
     }
 
     fn of_pulse(&self, pulse: Pulse) -> PulseCandidate {
-        let Pulse { track, snr, significance, members, portrait, .. } = pulse;
+        let Pulse { track, snr, significance, members, diagnostics, .. } = pulse;
         let mut candidate = self.candidate(track.time_s, track.dm, track.width_s);
+        candidate.flags.extend(match track.dm {
+            _ if dedispersed_at(self.observation).is_some() => None,
+            _ if track.is_undispersed(self.plan.band.sweep_s()) => Some(Flag::Undispersed),
+            ..0.0 => Some(Flag::Negative),
+            _ => None,
+        });
         candidate.flags.extend(pulse.is_narrowband.then_some(Flag::Narrowband));
         PulseCandidate {
             snr,
             significance,
             members: Some(members),
-            portrait,
+            diagnostics,
             bin_s: track.bin_s,
             ..candidate
         }
     }
 
     fn of_fold(&self, fold: &Fold) -> PulseCandidate {
-        let &Fold { snr, significance, bin_s, .. } = fold;
-        let mut candidate = self.candidate(fold.time_s, fold.dm, fold.width_s);
-        candidate.flags.extend(fold.is_one_pulse.then_some(Flag::OnePulse));
-        let portrait = Some(fold.portrait.clone());
+        let flags = [
+            (fold.dispersion == Dispersion::Absent, Flag::Undispersed),
+            (fold.dispersion == Dispersion::Negative, Flag::Negative),
+            (fold.is_narrowband, Flag::Narrowband),
+            (fold.is_brief, Flag::Brief),
+            (matches!(fold.known, Some(Known::Mains { .. })), Flag::Mains),
+            (matches!(fold.known, Some(Known::Listed { .. })), Flag::KnownPeriod),
+        ];
         PulseCandidate {
             kind: PulseKind::Fold,
             period_s: Some(fold.period_s),
-            snr,
-            significance,
-            portrait,
-            bin_s,
-            ..candidate
+            snr: fold.snr,
+            significance: fold.significance,
+            flags: flags.into_iter().filter_map(|(holds, flag)| holds.then_some(flag)).collect(),
+            period_error_s: Some(fold.period_error_s),
+            dm_error: fold.dm_error,
+            dispersion: dedispersed_at(self.observation).is_none().then_some(fold.dispersion),
+            best_period_s: fold.best_period_s,
+            best_dm: fold.best_dm,
+            harmonics_s: fold.harmonics_s.clone(),
+            by_frequency: fold.by_frequency.clone(),
+            diagnostics: Some(fold.diagnostics.clone()),
+            bin_s: fold.bin_s,
+            ..self.candidate(fold.time_s, fold.dm, fold.width_s)
         }
     }
 }

@@ -3,7 +3,7 @@
 use super::candidate::{PulseCandidate, PulseKind};
 use super::catalogue::PulseCatalogue;
 use super::segment::Segment;
-use crate::dispersed::{Plan, Portrait};
+use crate::dispersed::{Diagnostics, Plan};
 use crate::math::Span;
 use crate::report::axis::Axis;
 use crate::report::html::Html;
@@ -44,11 +44,11 @@ pub fn overview(catalogue: &PulseCatalogue, listed: &[&PulseCandidate]) -> Vec<H
 /// The figures of a candidate's card.
 pub fn of_candidate(
     candidate: &PulseCandidate,
-    portrait: &Portrait,
+    diagnostics: &Diagnostics,
     segment: Segment,
     plan: &Plan,
 ) -> Vec<Html> {
-    let bins = portrait.profile.len() as f64;
+    let bins = diagnostics.profile.len() as f64;
     let (label, reach) = match candidate.period_s {
         Some(_) => ("Phase (turns)", 0.5),
         None if candidate.bin_s < 1e-4 => {
@@ -59,30 +59,36 @@ pub fn of_candidate(
     let across = Axis::new(label, -reach, reach);
     let (pass, search) = segment.first();
     let start_s = search.start_s(&pass.slot);
+    let band = Axis::new("Frequency (MHz)", plan.band.bottom_hz() / 1e6, plan.band.top_hz() / 1e6);
     let (down, caption) = match candidate.period_s {
         Some(_) => (
             Axis::new("Time (s)", start_s + segment.length_s(), start_s),
-            "The fold through the recording. A pulsar runs straight down.",
+            "Phase against time. A pulsar runs straight down.",
         ),
         None => (
-            Axis::new("Frequency (MHz)", plan.band.bottom_hz() / 1e6, plan.band.top_hz() / 1e6),
+            band.clone(),
             "The band with the dispersion taken out. A pulse at this DM runs straight down.",
         ),
     };
-    let picture = (portrait.waterfall.len() > 1).then(|| {
-        waterfall::of_deviations(across.clone(), down, &portrait.waterfall).figure(caption)
+    let picture = (diagnostics.waterfall.len() > 1).then(|| {
+        waterfall::of_deviations(across.clone(), down, &diagnostics.waterfall).figure(caption)
+    });
+
+    let by_frequency = (candidate.by_frequency.len() > 1).then(|| {
+        waterfall::of_deviations(across.clone(), band, &candidate.by_frequency)
+            .figure("Phase against frequency, at this DM. A pulsar runs straight down, through all of the band.")
     });
 
     let point = |(bin, &height): (usize, &f32)| {
         [reach * ((2 * bin + 1) as f64 / bins - 1.0), height.into()]
     };
-    let profile = Vec::from_iter(portrait.profile.iter().enumerate().map(point));
+    let profile = Vec::from_iter(diagnostics.profile.iter().enumerate().map(point));
     let profile =
         Plot::new(across, Axis::around("Power (σ)", profile.iter().map(|point| point[1])))
             .model(&profile)
             .figure("The profile, in deviations of white noise.");
 
-    let curve = Vec::from_iter(portrait.dm_curve.iter().map(|point| point.map(f64::from)));
+    let curve = Vec::from_iter(diagnostics.dm_curve.iter().map(|point| point.map(f64::from)));
     let curve = (curve.len() > 1).then(|| {
         Plot::new(
             Axis::around("DM (pc/cm³)", curve.iter().map(|point| point[0])),
@@ -93,5 +99,5 @@ pub fn of_candidate(
         .figure("S/N against DM. Interference peaks at DM 0.")
     });
 
-    [picture, Some(profile), curve].into_iter().flatten().collect()
+    [picture, by_frequency, Some(profile), curve].into_iter().flatten().collect()
 }

@@ -9,7 +9,7 @@ use crate::dispersed;
 use crate::error::{Error, ErrorKind, Result};
 use crate::math::Span;
 use crate::recording::{Choices, Origin, Recording, Slot, Stretch};
-use crate::text::general;
+use crate::text::{general, seconds};
 
 /// The samples or powers of all channels in a usual piece.
 const PIECE_VALUES: u64 = 1 << 24;
@@ -124,6 +124,7 @@ impl Settings {
         let pieces = Vec::from_iter(divide(own, own_len).map(piece));
         check_size(&plan, &pieces, warnings)?;
         warnings.extend(plan.warnings());
+        warnings.extend(fold_warnings(&plan, &pieces));
         Ok(pieces)
     }
 }
@@ -135,11 +136,12 @@ fn own_len(plan: &dispersed::Plan, slot: &Slot, choices: &Choices) -> Result<u64
     let least = if 3 * overlap * per_row <= ROOMY_VALUES { 2 * overlap } else { overlap };
     let usual = (PIECE_VALUES / per_row).saturating_sub(overlap).max(least);
     // The pieces at the ends may be half as long again.
-    let grains_for_series = MOST_SERIES_IN_PIECE / 2 / plan.series_len(plan.grain()).max(1);
+    let grains_for_series =
+        MOST_SERIES_IN_PIECE * 2 / 3 / plan.folds.series_len(plan.grain()).max(1);
     let grains =
         (choices.unit_samples.map_or(usual, |samples| samples as u64) / plan.grain()).max(8);
     match grains.min(grains_for_series) {
-        ..8 => Err(too_many_series()),
+        ..4 => Err(too_many_series()),
         grains => Ok(grains * plan.grain()),
     }
 }
@@ -151,6 +153,31 @@ fn divide(rows: Range<u64>, len: u64) -> impl Iterator<Item = Range<u64>> {
         .step_by(len as usize);
     let ends = inner.clone().chain([rows.end]);
     [rows.start].into_iter().chain(inner).zip(ends).map(|(start, end)| start..end)
+}
+
+/// What a large or a slow fold costs.
+fn fold_warnings(plan: &dispersed::Plan, pieces: &[(Slot, PulseSearch)]) -> Vec<String> {
+    let samples = pieces.iter().map(|(_, search)| search.own_len()).sum();
+    // A bin takes about a byte in the hits, and another while it is folded.
+    let gib = 2.0 * plan.folds.series_len(samples) as f64 / f64::from(1 << 30);
+    let disk = (gib > 4.0).then(|| {
+        format!(
+            "the series to fold take about {} GiB of disk: for less, raise the low end of --period, or narrow --dm",
+            general(gib, 2)
+        )
+    });
+    // Each piece loses its own median, and with it any pulse that fills half of the piece.
+    let held_s = pieces.iter().map(|(slot, _)| slot.times_s().width()).fold(0.0, f64::max);
+    let is_slow =
+        plan.settings.period_s.is_some_and(|periods_s| 0.05 * periods_s.high > 0.25 * held_s);
+    let slow = (is_slow && pieces.len() > 1).then(|| {
+        format!(
+            "a piece lasts {}, so a pulse wider than {} is weakened with the receiver's drift: raise --unit-samples",
+            seconds(held_s),
+            seconds(0.25 * held_s)
+        )
+    });
+    disk.into_iter().chain(slow).collect()
 }
 
 fn check_size(

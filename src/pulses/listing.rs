@@ -1,11 +1,12 @@
 //! A catalogue of pulses as a listing: whether there is anything here, and what to look at next.
 
-use super::candidate::{Flag, PulseCandidate, PulseKind};
+use super::candidate::{PulseCandidate, PulseKind, with_error};
 use super::catalogue::{Part, PulseCatalogue};
 use super::inject::Recovery;
 use super::reach::{percent, reach};
 use super::search::{Plan, Pulses};
 use super::{exports, figures};
+use crate::dispersed::Dispersion;
 use crate::math::Span;
 use crate::report::html::{self, Cell, Html};
 use crate::report::words::{self, NAMED, odds};
@@ -31,20 +32,21 @@ impl Listing for PulseCatalogue<'_> {
     fn summary(&self) -> Summary {
         let strong = self.candidates.iter().filter(|candidate| candidate.is_convincing());
         let (worthy, flagged): (Vec<_>, Vec<_>) = strong.partition(|c| c.deserves_a_look());
-        let is_pulsar =
-            |c: &&PulseCandidate| c.period_s.is_some() && c.flags == [Flag::Undispersed].into();
-        let answer = if worthy.is_empty() && flagged.iter().any(is_pulsar) {
-            "Something repeats at a steady period, but its dispersion cannot tell whether it is local.".into()
-        } else {
-            words::answer(worthy.len(), self.candidates.len())
-        };
+        let answer = self.answer(&worthy, &flagged);
         let named = worthy.iter().chain(&flagged).take(NAMED).map(|candidate| {
             let flags = String::from_iter(
                 candidate.flags.iter().map(|&flag| format!("; {}", <&str>::from(flag))),
             );
+            let beyond = String::from_iter(
+                beyond_the_ranges(candidate).map(|sentence| format!(" {sentence}")),
+            );
             Named::candidate(
                 candidate.rank,
-                format!("{}: {}{flags}.", candidate.one_line(), odds(candidate.significance)),
+                format!(
+                    "{}: {}{flags}.{beyond}",
+                    candidate.one_line(),
+                    odds(candidate.significance)
+                ),
             )
         });
         let reach = reach(self.plan)
@@ -56,14 +58,26 @@ impl Listing for PulseCatalogue<'_> {
             named: named.collect(),
             count: self.count(),
             reach: [self.coverage.extent(AIM)].into_iter().chain(reach).collect(),
-            caps: Vec::from_iter(clause(
-                &self.cut_short,
-                "had more pulses than are kept, so weaker ones may be missing",
-            )),
-            notes: Vec::from_iter(clause(
-                &self.much_blanked,
-                "had more than a twentieth of the time blanked",
-            )),
+            caps: [
+                clause(
+                    &self.cut_short,
+                    "had more pulses than are kept, so weaker ones may be missing",
+                ),
+                clause(
+                    &self.folds_cut_short,
+                    "had more folds than are kept, so weaker ones may be missing",
+                ),
+            ]
+            .into_iter()
+            .flatten()
+            .collect(),
+            notes: [
+                self.excision.note(),
+                clause(&self.much_blanked, "had more than a twentieth of the time blanked"),
+            ]
+            .into_iter()
+            .flatten()
+            .collect(),
         }
     }
 
@@ -73,6 +87,9 @@ impl Listing for PulseCatalogue<'_> {
             if scan.observation.barycentric { "MJD, barycentric" } else { "MJD, topocentric" };
         let mjd = candidate.mjd_day.zip(candidate.mjd_fraction);
         let facts = [
+            candidate.period_s.zip(candidate.period_error_s).map(|(period_s, error_s)| {
+                ("Period", format!("{} s", with_error(period_s, error_s)))
+            }),
             Some(("Width", seconds(candidate.width_s))),
             Some(("Significance", format!("{:.1}", candidate.significance))),
             mjd.map(|(day, fraction)| {
@@ -81,14 +98,20 @@ impl Listing for PulseCatalogue<'_> {
             Some(("Timed at", format!("{} MHz", general(candidate.frequency_hz / 1e6, 9)))),
             candidate.pulses.map(|pulses| ("Listed under it", counted(pulses, "single pulse"))),
             candidate.fold.map(|fold| ("A pulse of", format!("fold {fold}"))),
+            (!candidate.harmonics_s.is_empty()).then(|| {
+                let periods = candidate.harmonics_s.iter().map(|&period_s| general(period_s, 6));
+                ("Also folds at", format!("{} s", Vec::from_iter(periods).join(", ")))
+            }),
         ];
-        (candidate.one_line(), vec![html::facts(facts.into_iter().flatten())])
+        let sentences = dispersion(candidate).into_iter().chain(beyond_the_ranges(candidate));
+        let words = sentences.map(|sentence| html::paragraph(&sentence));
+        (candidate.one_line(), words.chain([html::facts(facts.into_iter().flatten())]).collect())
     }
 
     fn pictures(&self, candidate: &PulseCandidate) -> Vec<Html> {
         let (segment, plan) = &self.segments[candidate.segment];
-        let figures = |portrait| figures::of_candidate(candidate, portrait, *segment, plan);
-        candidate.portrait.as_ref().map(figures).unwrap_or_default()
+        let figures = |diagnostics| figures::of_candidate(candidate, diagnostics, *segment, plan);
+        candidate.diagnostics.as_ref().map(figures).unwrap_or_default()
     }
 
     fn overview(&self, listed: &[&PulseCandidate]) -> Vec<Html> {
@@ -96,7 +119,9 @@ impl Listing for PulseCatalogue<'_> {
     }
 
     fn tables(&self) -> Vec<Table> {
-        Vec::from_iter(self.injection.as_deref().map(recovery))
+        let names = Vec::from_iter(self.plan.scans.iter().map(|scan| &*scan.observation.name));
+        let recovery = self.injection.as_deref().map(recovery);
+        recovery.into_iter().chain(self.excision.table(self.losses, &names)).collect()
     }
 
     fn exports(plan: &Plan) -> Vec<Export<Self>> {
@@ -105,6 +130,32 @@ impl Listing for PulseCatalogue<'_> {
 }
 
 impl PulseCatalogue<'_> {
+    /// The headline, from the convincing candidates that have no flag and those that have one.
+    fn answer(&self, worthy: &[&PulseCandidate], flagged: &[&PulseCandidate]) -> String {
+        let first = match worthy.first().map(|best| (best.kind, best.dispersion)) {
+            Some((PulseKind::Fold, Some(Dispersion::Positive))) => {
+                "A dispersed signal repeats at a steady period, as a pulsar does."
+            }
+            Some((PulseKind::Fold, Some(_))) => {
+                "Something repeats at a steady period. This band cannot measure its DM, so it may be a pulsar or local."
+            }
+            Some((PulseKind::Fold, None)) => {
+                "Something repeats at a steady period in this dedispersed series."
+            }
+            None if flagged.iter().any(|candidate| candidate.kind == PulseKind::Fold) => {
+                "No pulsar was found: what repeats here has the signs of local interference."
+            }
+            None if self.candidates.is_empty() && self.excision.note().is_some() => {
+                "Nothing was found but interference, which was taken out."
+            }
+            _ => return words::answer(worthy.len(), self.candidates.len()),
+        };
+        match worthy.len() {
+            0 | 1 => first.into(),
+            count => format!("{first} In all, {count} candidates deserve a second look."),
+        }
+    }
+
     /// The count of candidates beside that of chance, and what was taken out.
     fn count(&self) -> String {
         let count =
@@ -130,6 +181,38 @@ impl PulseCatalogue<'_> {
             percent(self.losses.dead_share),
         )
     }
+}
+
+/// What the band shows of a fold's DM, in a sentence.
+fn dispersion(fold: &PulseCandidate) -> Option<String> {
+    let error = fold
+        .dm_error
+        .map_or(String::new(), |error| format!(", which is uncertain by {}", general(error, 2)));
+    Some(match fold.dispersion? {
+        Dispersion::Positive => {
+            "It reaches the lower frequencies later, as a signal from beyond the Earth does.".into()
+        }
+        Dispersion::Negative => {
+            "It reaches the lower frequencies first, which no natural signal does.".into()
+        }
+        Dispersion::Absent => {
+            "It reaches all frequencies together, though a pulsar's delay would have shown.".into()
+        }
+        Dispersion::Unknown => format!(
+            "This band cannot measure its DM{error}, so dispersion does not tell whether it is local. A pulsar \
+             is gone when the antenna points elsewhere."
+        ),
+    })
+}
+
+/// A sentence for each way in which a fold fits better outside what was asked for.
+fn beyond_the_ranges(fold: &PulseCandidate) -> impl Iterator<Item = String> {
+    let period = fold
+        .best_period_s
+        .map(|period_s| format!("It is stronger at {} s, outside --period.", general(period_s, 7)));
+    period
+        .into_iter()
+        .chain(fold.best_dm.map(|dm| format!("It is stronger at DM {dm:.2}, outside --dm.")))
 }
 
 /// Says what some parts have in common, and where the first lies. `None` if there are none.

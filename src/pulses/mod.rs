@@ -1,11 +1,12 @@
 //! The science of dispersed pulses, single and repeating.
 //!
 //! A piece is a stretch of time of the whole band, which overlaps the next by the sweep. A fold
-//! needs the whole recording, so each piece's hits carry its part of the dedispersed series, which
-//! are short, and merging folds them.
+//! needs the whole recording, so each piece's hits carry its part of the dedispersed series, and
+//! merging folds them.
 
 mod candidate;
 mod catalogue;
+mod excision;
 mod exports;
 mod extract;
 mod figures;

@@ -46,7 +46,6 @@ pub fn reach(survey: &Plan) -> Result<Vec<(&'static str, String)>> {
     let folding = Folding {
         plan: &plan,
         samples: stretch.samples(),
-        pieces: Vec::new(),
         false_alarms: false_alarms * stretch.share_of(survey),
     };
     if let Some((Span { low, high }, snr)) = period_s.zip(folding.least_snr()) {

@@ -12,8 +12,9 @@ use crate::math::Span;
 use crate::recording::{Data, Slot, Subbands};
 use crate::survey::{self, Cost, Search};
 
-/// The bins of series to fold that one piece's hits may carry.
-pub const MOST_SERIES_IN_PIECE: u64 = 1 << 23;
+/// The bins of series to fold that one piece's hits may carry. Each takes at most 1⅔ bytes, which keeps
+/// a file under [`survey::MOST_HITS_BYTES`].
+pub const MOST_SERIES_IN_PIECE: u64 = 1 << 24;
 /// The memory that a search needs for each sample or power of its piece, the piece itself included.
 const BYTES_PER_VALUE: usize = 32;
 
@@ -98,7 +99,7 @@ pub struct PulseSearch {
     pub settings: Settings,
     /// For voltages, the middle of each channel, from the highest down.
     pub centres_hz: Vec<f64>,
-    /// The rows of the slot in which its boxes start.
+    /// The rows of the slot in which its boxcars start.
     pub own: Range<u64>,
     /// The length of the whole stretch, up to that beyond which the plan stays the same.
     pub samples: u64,
@@ -139,7 +140,7 @@ impl PulseSearch {
         slot.origin_s + self.own.start as f64 / slot.row_rate_hz()
     }
 
-    /// Whether a stranger's label could have been planned.
+    /// Whether a label from a foreign file could have been planned.
     pub fn is_valid(&self, slot: &Slot) -> bool {
         let Subbands::Whole { channels, .. } = slot.subbands else { return false };
         let has_channels = slot.streams.is_empty()
@@ -151,7 +152,7 @@ impl PulseSearch {
             slot.row_count() >= least
                 && self.own_len() >= plan.grain()
                 && self.planted.iter().all(|pulse| pulse.is_valid(&plan, held_s))
-                && plan.series_len(self.own_len()) <= MOST_SERIES_IN_PIECE
+                && plan.folds.series_len(self.own_len()) <= MOST_SERIES_IN_PIECE
         };
         has_channels
             && slot.rows.start <= self.own.start

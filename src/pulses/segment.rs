@@ -7,9 +7,11 @@ use crate::dispersed;
 use crate::error::{Error, ErrorKind, Result};
 use crate::recording::{Observation, Slot};
 
-/// The bins of all the series of one segment, and those in one of them.
-const MOST_SERIES: u64 = 1 << 29;
+/// The bins of all the series of one segment, which wait on disk at a byte each.
+const MOST_SERIES: u64 = 1 << 38;
+/// The bins of one series, and of the sub-bands of one group, which are in memory at 4 bytes each.
 const MOST_BINS: u64 = 1 << 26;
+const MOST_IN_GROUP: u64 = 1 << 29;
 
 /// The passes of one unbroken stretch of a recording, in order.
 #[derive(Clone, Copy)]
@@ -88,12 +90,17 @@ pub fn dedispersed_at(observation: &Observation) -> Option<f64> {
 
 pub fn too_many_series() -> Error {
     ErrorKind::Input.because(
-        "the series to fold would not fit in memory: raise the low end of --period, narrow --dm, or \
+        "the series to fold would be too large: raise the low end of --period, narrow --dm, or \
          choose a part with --time-span",
     )
 }
 
 pub fn check_series(plan: &dispersed::Plan, samples: u64) -> Result<()> {
-    let is_long = plan.folded_octaves().any(|(_, octave)| samples >> octave.level > MOST_BINS);
-    if is_long || plan.series_len(samples) > MOST_SERIES { Err(too_many_series()) } else { Ok(()) }
+    let most = MOST_BINS.min(MOST_IN_GROUP / plan.folds.subbands.len().max(1) as u64);
+    let is_long = plan.folds.octaves.iter().any(|octave| samples >> octave.level > most);
+    if is_long || plan.folds.series_len(samples) > MOST_SERIES {
+        Err(too_many_series())
+    } else {
+        Ok(())
+    }
 }

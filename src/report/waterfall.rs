@@ -51,6 +51,14 @@ pub fn of_deviations(across: Axis, down: Axis, rows: &[Vec<f32>]) -> Plot {
     Plot::of_image(across, down, &[url], &scale, ["Power −2", &format!("{brightest:.0} σ")])
 }
 
+/// A picture of rows of equal length, of shares from 0 to 1, from the top down.
+pub fn of_shares(across: Axis, down: Axis, rows: &[Vec<f32>], label: &str) -> Plot {
+    let shade = |share: &f32| (share * f32::from(SHADES - 1)).ceil() as u8;
+    let url = png_url(&Vec::from_iter(rows.iter().flatten().map(shade)), rows[0].len());
+    let scale = png_url(&Vec::from_iter(0..SHADES), SHADES.into());
+    Plot::of_image(across, down, &[url], &scale, [&format!("{label} 0"), "100%"])
+}
+
 /// The label of an axis of frequencies that are counted from `origin_hz`.
 pub fn offset_label(origin_hz: f64) -> String {
     format!("Frequency (Hz from {:.6} MHz)", origin_hz / 1e6)

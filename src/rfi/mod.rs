@@ -5,6 +5,7 @@
 
 mod bandpass;
 pub mod baseline;
+pub mod excision;
 pub mod level;
 pub mod noise;
 mod notch;

@@ -55,6 +55,16 @@ impl Store {
         })
     }
 
+    /// A folder for a large temporary file: one of those with hits if it can be written, since the
+    /// system's own may lie in memory.
+    pub fn scratch(&self) -> std::path::PathBuf {
+        let mut paths = self.folders.iter().map(|folder| &folder.path);
+        paths
+            .find(|path| tempfile::tempfile_in(path).is_ok())
+            .cloned()
+            .unwrap_or_else(std::env::temp_dir)
+    }
+
     /// The name of the search in the folder that has most hits, which tells the science to merge.
     pub fn search_name(&self) -> String {
         let counts = self.count_hits(|_| true).into_iter().rev();

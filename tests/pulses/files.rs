@@ -61,11 +61,26 @@ fn stored_hits_of_version_1_merge_to_the_same_candidates() {
     let stored = common::repo("tests/pulses/data/version-1");
     let outcome = common::waterhole(&[&"merge", &stored, &"-o", &desk.path("found")]);
     assert_eq!((outcome.code, &*outcome.stderr), (Some(0), ""));
+    // That release listed the best trial, where a fold is now fitted and a DM kept within the range.
     let expected = std::fs::read_to_string(stored.join("candidates.csv")).unwrap();
-    assert_eq!(
-        Vec::from_iter(desk.text("found/candidates.csv").lines()),
-        Vec::from_iter(expected.lines())
-    );
+    let found = desk.text("found/candidates.csv");
+    assert_eq!(found.lines().count(), expected.lines().count());
+    for (found, expected) in found.lines().zip(expected.lines()).skip(1) {
+        let [found, expected] = [found, expected].map(|line| Vec::from_iter(line.split(',')));
+        assert_eq!((&found[..3], &found[13..16]), (&expected[..3], &expected[13..16]));
+        let is_fold = expected[2] == "fold";
+        // The time, the width, the S/N and the period.
+        for (column, tolerance) in [(3, 1e-3), (5, 1e-3), (6, 0.3), (7, 5e-5)] {
+            let [found, expected] =
+                [&found, &expected].map(|row| row[column].parse().unwrap_or(0.0));
+            assert!(
+                f64::abs(found - expected) <= f64::from(is_fold) * tolerance,
+                "{found}, {expected}"
+            );
+        }
+        let [found, expected] = [&found, &expected].map(|row| row[4].parse::<f64>().unwrap());
+        assert_eq!(found, expected.clamp(38.0, 72.0));
+    }
 }
 
 /// The pulse has speckles, and with the right noise beside it it would make a fold.

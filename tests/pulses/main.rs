@@ -3,7 +3,9 @@
 #[path = "../common/mod.rs"]
 mod common;
 
+mod dish;
 mod files;
+mod interference;
 mod messages;
 mod seams;
 mod third_party;

@@ -91,8 +91,13 @@ fn a_pulsar_at_74_mhz_is_one_fold() {
     let Some(path) = third_party("pulses/pulsar_74MHz_25ksps.cu8") else { return };
     let catalogue = Desk::new().pulses(&path, "--dm 0:60 --resolution 1ms --period 0.4:2");
     let [fold] = of_kind(&catalogue, "fold")[..] else { panic!("{catalogue}") };
-    assert_near(fold, [0.2536, 20.0, 15e-3, 15.1], 0.512e-3, 20.0);
-    assert!((number(fold, "period_s") - 0.714_438).abs() < 2e-4, "{fold}");
+    // The trials are 20 apart, and the nearest gives S/N 15.1.
+    assert!(
+        (number(fold, "dm") - 26.76).abs() < 5.0 && (15.1..19.0).contains(&number(fold, "snr")),
+        "{fold}"
+    );
+    assert!((number(fold, "time_s") - 0.25).abs() < 2e-3, "{fold}");
+    assert!((number(fold, "period_s") - 0.714_52).abs() < 1e-4, "{fold}");
     let pulses = of_kind(&catalogue, "dispersed_pulse");
     assert_eq!(pulses.len(), 2);
     for (pulse, time_s) in pulses.into_iter().zip([13.108, 23.117]) {

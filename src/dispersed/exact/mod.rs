@@ -12,15 +12,15 @@ use std::sync::Arc;
 use rayon::prelude::*;
 
 use super::plan::{BOX_REACH, Grouping, Octave, Plan, Stage};
-use super::prepare::{self, Losses, Stream};
+use super::prepare::{self, Excised, Losses, Stream};
 use super::{Piece, Samples};
 use crate::compute::simd::Tier;
-use crate::math::{self, Span};
+use crate::math::Span;
 use coherent::Coherent;
 use plane::Plane;
 use rows::Rows;
 
-/// The bins of a series that share one roughness. The last tile also takes what is left over.
+/// The bins of a series that share one red-noise factor. The last tile also takes what is left over.
 pub const TILE: usize = 4096;
 
 /// A piece that is ready to be searched.
@@ -30,6 +30,7 @@ pub struct Prepared<'a> {
     /// The samples of each channel that are the piece's own.
     pub own: usize,
     pub losses: Losses,
+    pub excised: Excised,
     streams: Vec<Stream>,
     /// A filterbank's cleaned samples, and how many come before the piece's own.
     plane: Option<(Arc<Plane>, usize)>,
@@ -42,14 +43,16 @@ pub struct Prepared<'a> {
 impl<'a> Prepared<'a> {
     pub fn new(plan: &'a Plan, piece: Piece, tier: Tier) -> Self {
         let Piece { samples, own, seed, planted } = piece;
-        let (streams, plane, losses) = match samples {
+        let (streams, plane, losses, excised) = match samples {
             Samples::Voltages(streams) => {
-                let (streams, losses) = prepare::clean(plan, streams, &own, seed, &planted, tier);
-                (streams, None, losses)
+                let (streams, losses, excised) =
+                    prepare::clean(plan, streams, &own, seed, &planted, tier);
+                (streams, None, losses, excised)
             }
             Samples::Powers(channels) => {
-                let (plane, losses) = prepare::standardise(plan, &channels, &own, &planted);
-                (Vec::new(), Some((Arc::new(plane), own.start)), losses)
+                let (plane, losses, excised) =
+                    prepare::standardise(plan, &channels, &own, &planted, tier);
+                (Vec::new(), Some((Arc::new(plane), own.start)), losses, excised)
             }
         };
         let needs_of = |octave: &Octave| {
@@ -60,8 +63,17 @@ impl<'a> Prepared<'a> {
             octave.widths.iter().map(need).collect()
         };
         let needs = plan.octaves.iter().map(needs_of).collect();
-        let mut prepared =
-            Self { plan, tier, own: own.len(), losses, streams, plane, kept: Vec::new(), needs };
+        let mut prepared = Self {
+            plan,
+            tier,
+            own: own.len(),
+            losses,
+            excised,
+            streams,
+            plane,
+            kept: Vec::new(),
+            needs,
+        };
         prepared.kept = prepared.rows_to_keep();
         prepared
     }
@@ -114,6 +126,11 @@ impl<'a> Prepared<'a> {
     /// A filterbank's cleaned samples, and how many come before the piece's own.
     pub fn plane(&self) -> Option<(&Plane, usize)> {
         self.plane.as_ref().map(|(plane, lead)| (&**plane, *lead))
+    }
+
+    /// The same, as rows with a bin for each sample.
+    pub fn samples(&self) -> Option<Rows> {
+        self.plane.as_ref().map(|(plane, lead)| Rows::of_plane(Arc::clone(plane), *lead))
     }
 
     /// The voltages, as a stage takes them.
@@ -174,21 +191,4 @@ impl<'a> Prepared<'a> {
         let tile = (bin / TILE).min(last);
         tile * TILE..if tile == last { self.bins(octave) } else { (tile + 1) * TILE }
     }
-}
-
-/// How many times wider than those of white noise a series' boxes spread, and at least 1.
-///
-/// A value of 1 is an excess of `unit`, and `noise` is the variance of a bin. The spread is that of up to 8192 boxes that do not overlap,
-/// less its own uncertainty. Boxes of few powers are too skewed to tell.
-pub fn roughness(series: &[f32], unit: f32, width: usize, noise: f64) -> f64 {
-    let count = series.len() / width;
-    if width as f64 * noise < 256.0 || count == 0 {
-        return 1.0;
-    }
-    let boxes = series.chunks_exact(width).step_by(count.div_ceil(8192));
-    let mut sums = Vec::from_iter(boxes.map(|bins| bins.iter().sum::<f32>()));
-    let middle = math::median(&mut sums);
-    sums.iter_mut().for_each(|sum| *sum = (*sum - middle).abs());
-    let deviation = 1.4826 * f64::from(unit * math::median(&mut sums));
-    (deviation / (width as f64 * noise).sqrt() - (sums.len() as f64).sqrt().recip()).max(1.0)
 }

@@ -1,23 +1,28 @@
-//! Taking radar, carriers, the shape of the band and changes of gain out of voltages.
+//! Taking radar, bursts, hum, carriers, the shape of the band and changes of gain out of voltages.
 
 use std::ops::Range;
 
 use rayon::prelude::*;
 
-use super::Losses;
-use crate::compute::fft::{Floats, Planar};
+use super::excised::{self, Excised, Losses};
+use crate::compute::fft::{Floats, Frames, Planar};
 use crate::compute::simd::Tier;
 use crate::dispersed::exact::chirp::Chirp;
 use crate::dispersed::inject::Planted;
 use crate::dispersed::plan::Plan;
 use crate::math::random::Random;
 use crate::math::{self, Complex32, Span};
+use crate::rfi::excision::hum::{self, Comb};
+use crate::rfi::excision::series::{add_scaled, part, runs};
+use crate::rfi::excision::zero_dm::Sweep;
 use crate::rfi::level::{Level, STEPS_IN_BASELINE};
 use crate::rfi::radar::{self, FRAME, LONGEST_BURST};
 use crate::rfi::whiten::{Spectrum, to_planar};
 
 /// The samples that one thread takes at a time.
 const CHUNK: usize = 1 << 16;
+/// The sub-bands in which the sweep of a burst is measured.
+const SUBBANDS: usize = 16;
 
 /// White samples of power 1, in which a higher frequency turns anticlockwise.
 pub struct Stream {
@@ -45,6 +50,8 @@ struct Raw {
     seed: u64,
     /// The frames that are zero for now, and will be noise.
     blanked: Vec<bool>,
+    /// The parts of its band that are noise now, from the highest down.
+    dead: Vec<bool>,
 }
 
 /// Cleans the streams of every channel, from the highest down, and of every polarisation in each.
@@ -55,7 +62,7 @@ pub fn clean(
     seed: u64,
     planted: &[Planted],
     tier: Tier,
-) -> (Vec<Stream>, Losses) {
+) -> (Vec<Stream>, Losses, Excised) {
     let centred = streams.into_par_iter().enumerate().map(|(index, samples)| {
         let seed = Random::new(seed ^ ((index as u64) << 48)).bits();
         let mut raw = Raw::centred(samples, index / plan.band.polarisations, seed);
@@ -74,22 +81,106 @@ pub fn clean(
         }
         raw
     });
-    let streams: Vec<Raw> = centred.collect();
-    let bursts = if plan.settings.blank { bursts(plan, &streams, tier) } else { Vec::new() };
-    let cleaned = streams.into_par_iter().map(|mut raw| {
-        bursts.iter().for_each(|frames| raw.blanked[frames.clone()].fill(true));
-        let dead_share = raw.whiten(plan, tier);
+    let mut streams: Vec<Raw> = centred.collect();
+    let radar = if plan.settings.blank { radar(plan, &streams, tier) } else { Vec::new() };
+    streams.par_iter_mut().for_each(|raw| {
+        radar.iter().for_each(|frames| raw.blanked[frames.clone()].fill(true));
+        raw.whiten(plan, tier);
         raw.level(plan.settings.baseline_s / plan.band.sample_s);
-        let frames = &raw.blanked[own.start / FRAME..own.end.div_ceil(FRAME)];
-        let losses = Losses { blanked_share: share(frames), dead_share };
-        (Stream { samples: raw.samples, lead: own.start, seed: raw.seed }, losses)
     });
-    let (streams, losses): (Vec<_>, Vec<_>) = cleaned.unzip();
-    let mean = |of: fn(&Losses) -> f64| losses.iter().map(of).sum::<f64>() / losses.len() as f64;
-    (
-        streams,
-        Losses { blanked_share: mean(|l| l.blanked_share), dead_share: mean(|l| l.dead_share) },
-    )
+    let (hums_hz, bursts) = excise(plan, &mut streams, tier);
+
+    let frames = own.start / FRAME..own.end.div_ceil(FRAME);
+    let mean =
+        |of: &dyn Fn(&Raw) -> f64| streams.iter().map(of).sum::<f64>() / streams.len() as f64;
+    let losses = Losses {
+        blanked_share: mean(&|raw| share(&raw.blanked[frames.clone()])),
+        dead_share: mean(&|raw| share(&raw.dead)),
+    };
+    let shares =
+        streams.iter().step_by(plan.band.polarisations).flat_map(|raw| raw.shares(&frames));
+    let excised = Excised {
+        mask: Excised::picture(&Vec::from_iter(shares)),
+        bursts: radar.iter().chain(&bursts).filter(|burst| frames.contains(&burst.start)).count(),
+        hums_hz,
+    };
+    let stream = |raw: Raw| Stream { samples: raw.samples, lead: own.start, seed: raw.seed };
+    (streams.into_iter().map(stream).collect(), losses, excised)
+}
+
+/// Divides white streams by their hum, and blanks their undispersed bursts. Gives the frequencies of the
+/// hum, and the frames of the bursts.
+///
+/// Interference adds noise to voltages, so only a gain can restore the statistics of their powers.
+fn excise(plan: &Plan, streams: &mut [Raw], tier: Tier) -> (Vec<f64>, Vec<Range<usize>>) {
+    let Plan { band, settings, .. } = plan;
+    if !settings.excise {
+        return Default::default();
+    }
+    let frame_s = FRAME as f64 * band.sample_s;
+    let gain = (streams.len() as f32).sqrt().recip();
+    let measure = |streams: &[Raw]| {
+        let all: Vec<_> = streams.par_iter().map(Raw::series).collect();
+        let mut zero_dm = vec![0.0; all[0].len()];
+        all.iter().for_each(|series| add_scaled(&mut zero_dm, series, gain, tier));
+        (all, zero_dm)
+    };
+    let (mut all, mut zero_dm) = measure(streams);
+    let mut hums_hz = settings.hums_hz();
+    hums_hz.retain(|&hz| {
+        let in_one = || if all.len() > 1 { hum::find(&all, frame_s, hz, tier) } else { None };
+        let found_hz = hum::find(std::slice::from_ref(&zero_dm), frame_s, hz, tier).or_else(in_one);
+        if let Some(found_hz) = found_hz {
+            let hums = Comb::new(&zero_dm, frame_s, found_hz).remove(&mut all);
+            streams.par_iter_mut().zip(hums).for_each(|(raw, hum)| raw.divide(&hum));
+            (all, zero_dm) = measure(streams);
+        }
+        found_hz.is_some()
+    });
+
+    let delay = |subband: usize| (subband as f64 + 0.5) / SUBBANDS as f64;
+    let sweep = Sweep {
+        delays: (0..SUBBANDS).map(delay).collect(),
+        typical_bins: settings.filtered_sweep_s(band) / frame_s,
+        // Shorter bursts have been judged as radar, coherently.
+        narrowest: LONGEST_BURST + 1,
+        is_two_sided: settings.dm.low < 0.0,
+    };
+    let bursts =
+        sweep.undispersed(&zero_dm, frame_s, |frames| subbands(streams, frames, tier), tier);
+    let bursts = Vec::from_iter(bursts.into_iter().map(|burst| burst.extent));
+    streams
+        .par_iter_mut()
+        .for_each(|raw| bursts.iter().for_each(|frames| raw.blank(frames.clone())));
+    (hums_hz, bursts)
+}
+
+/// The powers of some frames in [`SUBBANDS`] parts of the band, scaled so that their sum has a deviation of 1.
+fn subbands(streams: &[Raw], frames: Range<usize>, tier: Tier) -> Vec<Vec<f32>> {
+    let transforms = Frames::new(vec![1.0; FRAME], tier);
+    let rows = (streams[streams.len() - 1].channel + 1) * FRAME;
+    let gain = ((streams.len() * FRAME) as f32).sqrt().recip();
+    let mut subbands = vec![vec![0.0; frames.len()]; SUBBANDS];
+    let mut powers = [[0.0; Frames::AT_ONCE]; FRAME];
+    for raw in streams {
+        let mut samples = raw.samples[frames.start * FRAME..frames.end * FRAME].to_vec();
+        samples.resize(samples.len().next_multiple_of(FRAME * Frames::AT_ONCE), Complex32::ZERO);
+        for (batch, samples) in samples.chunks(FRAME * Frames::AT_ONCE).enumerate() {
+            transforms.powers(samples, &mut powers);
+            for row in 0..FRAME {
+                let subband = &mut subbands[(raw.channel * FRAME + row) * SUBBANDS / rows];
+                let bins =
+                    subband[batch * Frames::AT_ONCE..].iter_mut().zip(powers[bin_of(row, FRAME)]);
+                bins.for_each(|(sum, power)| *sum += gain * (power / FRAME as f32 - 1.0));
+            }
+        }
+    }
+    subbands
+}
+
+/// The bin of a transform of `len` that holds a row, if rows count from the highest frequency down.
+fn bin_of(row: usize, len: usize) -> usize {
+    (len + len / 2 - 1 - row) % len
 }
 
 fn share(marks: &[bool]) -> f64 {
@@ -104,6 +195,10 @@ fn frame_sum(frame: &[Complex32], term: impl Fn(Complex32) -> Complex32) -> Comp
         sums = std::array::from_fn(|i| sums[i] + term(row[i]));
     }
     rest.iter().fold((sums[0] + sums[1]) + (sums[2] + sums[3]), |sum, &z| sum + term(z))
+}
+
+fn power_of(frame: &[Complex32]) -> f32 {
+    frame_sum(frame, |z| Complex32::new(z.re * z.re, z.im * z.im)).l1_norm()
 }
 
 impl Raw {
@@ -137,17 +232,55 @@ impl Raw {
                 .iter_mut()
                 .for_each(|z| *z = Complex32::new(scaled(z.re - mean.re), scaled(mean.im - z.im))),
         });
-        Self { samples, channel, seed, blanked }
+        Self { samples, channel, seed, blanked, dead: vec![false] }
     }
 
     fn kept_share(&self) -> f64 {
         1.0 - share(&self.blanked)
     }
 
-    /// Flattens the band, and gives the share of it that is dead.
-    fn whiten(&mut self, plan: &Plan, tier: Tier) -> f64 {
+    /// The power of each whole frame of a white stream, in deviations about its mean. Blanked ones are 0.
+    fn series(&self) -> Vec<f32> {
+        let excess = |(frame, &blanked): (&[Complex32], &bool)| {
+            if blanked { 0.0 } else { (power_of(frame) - FRAME as f32) / (FRAME as f32).sqrt() }
+        };
+        let frames = self.samples.par_chunks_exact(FRAME).zip(&self.blanked);
+        frames.with_min_len(CHUNK / FRAME).map(excess).collect()
+    }
+
+    /// Divides the power of each frame by what a series says that it is expected to be.
+    fn divide(&mut self, series: &[f32]) {
+        let frames =
+            self.samples.par_chunks_exact_mut(FRAME).zip(series).with_min_len(CHUNK / FRAME);
+        frames.for_each(|(frame, excess)| {
+            // An estimate that rings below zero must not turn a frame up without limit.
+            let gain = (1.0 + excess / (FRAME as f32).sqrt()).max(0.1).sqrt().recip();
+            frame.iter_mut().for_each(|z| *z *= gain);
+        });
+    }
+
+    /// Puts noise in the place of some frames.
+    fn blank(&mut self, frames: Range<usize>) {
+        for at in frames.start * FRAME..frames.end * FRAME {
+            self.samples[at] = noise(self.seed, at as i64);
+        }
+        self.blanked[frames].fill(true);
+    }
+
+    /// The share of each cell of the picture of the mask that is noise now, if its band had all the rows.
+    fn shares(&self, own: &Range<usize>) -> impl Iterator<Item = [f32; excised::CELLS]> {
+        let blanked = excised::shares(&runs(self.blanked.len(), |frame| self.blanked[frame]), own);
+        (0..excised::CELLS).map(move |row| {
+            let bins = part(self.dead.len(), excised::CELLS, row);
+            let dead = share(&self.dead[bins.start..bins.end.max(bins.start + 1)]) as f32;
+            blanked.map(|blanked| 1.0 - (1.0 - blanked) * (1.0 - dead))
+        })
+    }
+
+    /// Flattens the band.
+    fn whiten(&mut self, plan: &Plan, tier: Tier) {
         if self.kept_share() == 0.0 {
-            return 0.0;
+            return;
         }
         let frames = self.samples.chunks_mut(FRAME).zip(&self.blanked);
         frames.filter(|(_, blanked)| **blanked).for_each(|(frame, _)| frame.fill(Complex32::ZERO));
@@ -159,7 +292,8 @@ impl Raw {
             *dead |= plan.settings.masks_hz.iter().any(|mask| mask.within(bin_hz).width() > 0.0);
         }
         self.samples = spectrum.whiten(&self.samples, self.seed, tier);
-        share(&spectrum.dead)
+        let bins = spectrum.dead.len();
+        self.dead = (0..bins).map(|row| spectrum.dead[bin_of(row, bins)]).collect();
     }
 
     /// Divides out the gain over `baseline` samples, and fills the blanked frames with noise.
@@ -168,9 +302,7 @@ impl Raw {
         let step = step.max(1);
         let mean_of = |(samples, blanked): (&[Complex32], &[bool])| {
             let frames = samples.chunks_exact(FRAME).zip(blanked).filter(|(_, blanked)| !**blanked);
-            let squares = |z: Complex32| Complex32::new(z.re * z.re, z.im * z.im);
-            let powers =
-                Vec::from_iter(frames.map(|(frame, _)| frame_sum(frame, squares).l1_norm()));
+            let powers = Vec::from_iter(frames.map(|(frame, _)| power_of(frame)));
             (2 * powers.len() > step).then(|| math::mean(&powers) / FRAME as f32)
         };
         let steps = self.samples.par_chunks(step * FRAME).zip(self.blanked.par_chunks(step));
@@ -199,7 +331,7 @@ impl Raw {
 }
 
 /// The frames to blank: short runs that are lit in most channels, and a frame to each side.
-fn bursts(plan: &Plan, streams: &[Raw], tier: Tier) -> Vec<Range<usize>> {
+fn radar(plan: &Plan, streams: &[Raw], tier: Tier) -> Vec<Range<usize>> {
     let lit: Vec<_> = streams.par_iter().map(|raw| radar::lit_frames(&raw.samples, tier)).collect();
     let frames = lit[0].len();
     let is_lit = |frame: usize| {
@@ -207,13 +339,7 @@ fn bursts(plan: &Plan, streams: &[Raw], tier: Tier) -> Vec<Range<usize>> {
         let count = channels.filter(|channel| channel.iter().any(|lit| lit[frame])).count();
         2 * count > plan.band.centres_hz.len()
     };
-    let mut runs: Vec<Range<usize>> = Vec::new();
-    for frame in (0..frames).filter(|&frame| is_lit(frame)) {
-        match runs.last_mut() {
-            Some(run) if run.end == frame => run.end += 1,
-            _ => runs.push(frame..frame + 1),
-        }
-    }
+    let mut runs = runs(frames, is_lit);
     runs.retain(|run| run.len() <= LONGEST_BURST);
     let chirps = if runs.is_empty() { Vec::new() } else { short_chirps(plan, tier) };
     let undispersed = runs.into_par_iter().filter(|run| !is_dispersed(streams, run, &chirps, tier));
