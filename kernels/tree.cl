@@ -9,20 +9,20 @@
 #define BLOCK_CELLS 4096
 
 // Reading four cells before writing any lets their loads overlap.
-#define ADD_LEVEL(Cell, Sum, sum_of)                                                                     \
+#define ADD_LEVEL(Cell, sum_of)                                                                          \
     GLOBAL Cell* memory = copies + BLOCK_Z * copy_len;                                                   \
     const PlacedAddition addition = additions[first + BLOCK_X];                                          \
     const uint end = min(addition.len, (BLOCK_Y + 1) * BLOCK_CELLS);                                     \
     for (uint start = BLOCK_Y * BLOCK_CELLS + THREAD; start < end; start += 4 * 256) {                   \
-        Sum sums[4];                                                                                     \
+        Cell sums[4];                                                                                    \
         UNROLL for (uint i = 0; i < 4; i++) sums[i] = sum_of(memory, addition, min(start + 256 * i, end - 1)); \
         UNROLL for (uint i = 0; i < 4; i++) {                                                            \
-            if (start + 256 * i < end) memory[addition.to + start + 256 * i] = (Cell)sums[i];            \
+            if (start + 256 * i < end) memory[addition.to + start + 256 * i] = sums[i];                  \
         }                                                                                                \
     }
 
-KERNEL(256) add_words(GLOBAL Word* copies, uint copy_len, GLOBAL const PlacedAddition* additions, uint first) {
-    ADD_LEVEL(Word, uint, sum_of_words)
+KERNEL(256) add_pairs(GLOBAL Pair* copies, uint copy_len, GLOBAL const PlacedAddition* additions, uint first) {
+    ADD_LEVEL(Pair, sum_of_pairs)
 }
 
 FUNCTION float sum_of_floats(GLOBAL const float* memory, PlacedAddition addition, uint cell) {
@@ -32,5 +32,5 @@ FUNCTION float sum_of_floats(GLOBAL const float* memory, PlacedAddition addition
 }
 
 KERNEL(256) add_floats(GLOBAL float* copies, uint copy_len, GLOBAL const PlacedAddition* additions, uint first) {
-    ADD_LEVEL(float, float, sum_of_floats)
+    ADD_LEVEL(float, sum_of_floats)
 }

@@ -1,4 +1,4 @@
-// The shift-and-add tree, as compute::tree has laid it out in memory.
+// Taylor's tree, as compute::tree has laid it out in memory.
 //
 //     rows        a a a a a a      Each addition gives one line through some rows, from the lines
 //                  b b b b b b     through their quarters. The shifts are already in its places.
@@ -19,12 +19,18 @@ typedef struct {
 #include "tree_layouts.h"
 #endif
 
-typedef unsigned short Word;
+// Two cells of 16 bits, each from a tile of its own. Both tiles have the same shifts, so no shift splits
+// a pair, and one load serves two sums.
+typedef uint Pair;
 
-// One cell of an addition. A sum stops at 65535.
-FUNCTION uint sum_of_words(GLOBAL const Word* memory, PlacedAddition addition, uint cell) {
-    uint sum = 0;
+// One pair of cells of an addition. Each sum stops at 65535.
+FUNCTION Pair sum_of_pairs(GLOBAL const Pair* memory, PlacedAddition addition, uint cell) {
+    uint both = 0, high = 0;
     UNROLL
-    for (int part = 0; part < 4; part++) sum += memory[addition.from[part] + cell];
-    return min(sum, 65535u);
+    for (int part = 0; part < 4; part++) {
+        const Pair pair = memory[addition.from[part] + cell];
+        both += pair;
+        high += pair >> 16;
+    }
+    return min(both - (high << 16), 65535u) | min(high, 65535u) << 16;
 }

@@ -25,9 +25,8 @@ FUNCTION void short_pass(
 }
 
 // Ends the transforms that the threads have just put in `points`, from the pass over spans of
-// 2^`first_span_bits` on. Each thread adds the powers at its places, THREAD + 256·n, to its `powers`.
-FUNCTION void add_powers(
-    LOCAL Complex* points, GLOBAL const Complex* turns, uint len_bits, uint first_span_bits, float* powers) {
+// 2^`first_span_bits` on.
+FUNCTION void end_transforms(LOCAL Complex* points, GLOBAL const Complex* turns, uint len_bits, uint first_span_bits) {
     BARRIER();
     // Passes of radix 8 come first, and leave a span of 1, 4 or 16 to those of radix 4.
     const uint four_bits = first_span_bits % 3 == 1 ? 4 : first_span_bits % 3;
@@ -40,6 +39,12 @@ FUNCTION void add_powers(
         short_pass(points, turns, len_bits, span_bits, 4, THREAD + 256);
         BARRIER();
     }
+}
+
+// Ends the transforms, and adds the powers at this thread's places, THREAD + 256·n, to its `powers`.
+FUNCTION void add_powers(
+    LOCAL Complex* points, GLOBAL const Complex* turns, uint len_bits, uint first_span_bits, float* powers) {
+    end_transforms(points, turns, len_bits, first_span_bits);
     UNROLL
     for (uint n = 0; n < 8; n++) powers[n] += power_unfused(points[SPREAD(THREAD + 256 * n)]);
     BARRIER();

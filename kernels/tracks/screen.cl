@@ -4,13 +4,15 @@
 //         | `spectra`: de-chirp each row of each band, transform it twice, square and round
 //     cells[band][row][half bin]
 //         | `load_rows`: shift each row by the rate, and copy what a tile of cells needs
-//     copies[tile][place]
-//         | `add_words` of tree.cl for each level but the last, and then `find_peaks`
+//     copies[pair of tiles][place]
+//         | `add_pairs` of tree.cl for each level but the last, and then `find_peaks`
 //     peaks[window][cell]
 //
 // Every number is the very same as in tracks::screen::reference.
 #include "tracks/block.h"
 #include "tree.h"
+
+typedef unsigned short Word;
 
 // A *run* is one row of one band. It has two transforms: of its whole bins, and of those between.
 // A *point* is numbered by run, then transform, then place.
@@ -37,6 +39,7 @@ typedef struct {
 // The tiles of all windows are numbered in turn.
 typedef struct {
     uint first;
+    uint count;  // of all tiles. If it is odd, the last is paired with itself
     uint per_window;
     uint len;
     uint copy_len;
@@ -118,39 +121,54 @@ KERNEL(256) spectra(
     }
 }
 
-// Copies the rows of some tiles into the tree's memory. A row is a circle.
-// Threads: a block takes one row (x) of one tile (y).
-KERNEL(256) load_rows(GLOBAL const Word* cells, GLOBAL const PlacedRow* rows, GLOBAL Word* copies, Tiles tiles) {
-    const PlacedRow placed = rows[BLOCK_X];
-    const uint tile = tiles.first + BLOCK_Y;
-    const uint row = tile / tiles.per_window * tiles.window_rows + BLOCK_X;
+// A cell of one row of one tile, counted from the first that the tile needs. A row is a circle.
+FUNCTION uint cell_of_tile(GLOBAL const Word* cells, Tiles tiles, uint tile, uint window_row, uint place) {
+    const uint row = tile / tiles.per_window * tiles.window_rows + window_row;
     // A row has a power of two of cells, so a sum that wraps at 2^32 still gives the right one.
-    const uint shift = tiles.cells_per_row * (BLOCK_X - tiles.window_rows / 2);
-    const uint first = tile % tiles.per_window * tiles.len + shift + (uint)placed.first;
+    const uint shift = tiles.cells_per_row * (window_row - tiles.window_rows / 2);
+    const uint cell = (tile % tiles.per_window * tiles.len + shift + place) & (tiles.cells - 1);
+    const uint band = cell / tiles.run_len;
+    return cells[(band * (tiles.rows - 1) + row) * tiles.run_len + cell];
+}
+
+// Copies the rows of some tiles into the tree's memory.
+// Threads: a block takes one row (x) of one pair of tiles (y).
+KERNEL(256) load_rows(GLOBAL const Word* cells, GLOBAL const PlacedRow* rows, GLOBAL Pair* copies, Tiles tiles) {
+    const PlacedRow placed = rows[BLOCK_X];
+    const uint low = tiles.first + 2 * BLOCK_Y, high = min(low + 1, tiles.count - 1);
     for (uint i = THREAD; i < placed.len; i += 256) {
-        const uint cell = (first + i) & (tiles.cells - 1);
-        const uint run = cell / tiles.run_len * tiles.rows + row;
-        copies[BLOCK_Y * tiles.copy_len + placed.to + i] = cells[run * tiles.run_len + cell % tiles.run_len];
+        const uint place = (uint)placed.first + i;
+        copies[BLOCK_Y * tiles.copy_len + placed.to + i] =
+            cell_of_tile(cells, tiles, low, BLOCK_X, place) | cell_of_tile(cells, tiles, high, BLOCK_X, place) << 16;
     }
 }
 
-#define LINES_AT_ONCE 32
+#define LINES_AT_ONCE 16
+#define CELLS_AT_ONCE 4
 
 // The last level of the tree, whose sums are not kept. The best of those that reach the level is
 // left in its cell's peak, above the number of its line.
-// Threads: a thread takes one cell (x) of one tile (y), and 32 lines (z).
+// Threads: a thread takes 16 lines (x) at 4 cells that lie 256 apart (y), of one pair of tiles (z).
 KERNEL(256) find_peaks(
-    GLOBAL const Word* copies, GLOBAL const PlacedAddition* additions, uint first_line, uint lines,
+    GLOBAL const Pair* copies, GLOBAL const PlacedAddition* additions, uint first_line, uint lines,
     GLOBAL uint* peaks, Tiles tiles) {
-    const uint cell = BLOCK_X * 256 + THREAD;
-    if (cell >= tiles.len) return;
-    GLOBAL const Word* memory = copies + BLOCK_Y * tiles.copy_len;
-    const uint end = min((BLOCK_Z + 1) * LINES_AT_ONCE, lines);
-    uint peak = 0;
-    for (uint line = BLOCK_Z * LINES_AT_ONCE; line < end; line++) {
-        peak = max(peak, sum_of_words(memory, additions[first_line + line], cell) << 16 | line);
+    const uint first = BLOCK_Y * CELLS_AT_ONCE * 256 + THREAD;
+    GLOBAL const Pair* memory = copies + BLOCK_Z * tiles.copy_len;
+    uint low[CELLS_AT_ONCE], high[CELLS_AT_ONCE];
+    UNROLL for (uint i = 0; i < CELLS_AT_ONCE; i++) low[i] = high[i] = 0;
+    for (uint line = BLOCK_X * LINES_AT_ONCE; line < min((BLOCK_X + 1) * LINES_AT_ONCE, lines); line++) {
+        const PlacedAddition addition = additions[first_line + line];
+        UNROLL for (uint i = 0; i < CELLS_AT_ONCE; i++) {
+            const Pair sums = sum_of_pairs(memory, addition, min(first + 256 * i, tiles.len - 1));
+            low[i] = max(low[i], sums << 16 | line);
+            high[i] = max(high[i], (sums & 0xffff0000u) | line);
+        }
     }
-    if (peak >> 16 >= tiles.level) {
-        atomic_max(&peaks[tiles.first_peak + (tiles.first + BLOCK_Y) * tiles.len + cell], peak);
+    const uint tile = tiles.first + 2 * BLOCK_Z;
+    UNROLL for (uint i = 0; i < CELLS_AT_ONCE; i++) {
+        const uint cell = first + 256 * i, peak = tiles.first_peak + tile * tiles.len + cell;
+        if (cell >= tiles.len) continue;
+        if (low[i] >> 16 >= tiles.level) atomic_max(&peaks[peak], low[i]);
+        if (high[i] >> 16 >= tiles.level && tile + 1 < tiles.count) atomic_max(&peaks[peak + tiles.len], high[i]);
     }
 }

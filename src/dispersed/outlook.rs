@@ -13,6 +13,9 @@ pub struct Cost {
     pub host_s: f64,
     /// What a fast GPU takes for the rest, in its own seconds.
     pub gpu_s: f64,
+    /// The host's memory, with the piece itself as floats.
+    pub memory_bytes: usize,
+    pub gpu_bytes: usize,
 }
 
 // The seconds that one core of 2020 takes for each sample or power, or for each bin of a series.
@@ -23,6 +26,13 @@ const GROUP_S: f64 = 1.7e-9;
 const BOXES_S: f64 = 0.3e-9;
 const ADDITION_S: f64 = 0.15e-9;
 const BASE_S: f64 = 1.3e-9;
+/// The bytes for each voltage of a piece, on the host and on a GPU: the piece, its cleaned copy and
+/// its rows in every octave, and on a GPU one octave's rows.
+const VOLTAGE_BYTES: [usize; 2] = [32, 4];
+/// The same for each power: the piece, and its plane.
+const POWER_BYTES: [usize; 2] = [6, 2];
+/// The most that a piece's trees take of a GPU.
+const TREE_BYTES: usize = 512 << 20;
 /// How many cores a fast GPU screens as quickly as.
 const GPU_CORES: f64 = 200.0;
 
@@ -61,7 +71,15 @@ impl Plan {
             let bases: usize = octave.trials().map(|trial| trial.bases.len()).sum();
             host_s += bins * (2.0 * rows * ADDITION_S + bases as f64 * BASE_S);
         }
-        Cost { all_s: host_s + screen_s, host_s, gpu_s: screen_s / GPU_CORES }
+        let [host_bytes, gpu_bytes] = if band.is_coherent() { VOLTAGE_BYTES } else { POWER_BYTES };
+        let held = (held as f64 * streams) as usize;
+        Cost {
+            all_s: host_s + screen_s,
+            host_s,
+            gpu_s: screen_s / GPU_CORES,
+            memory_bytes: held.saturating_mul(host_bytes),
+            gpu_bytes: held.saturating_mul(gpu_bytes).saturating_add(TREE_BYTES),
+        }
     }
 
     /// The share by which the power rises in a sum of `noise` powers with an S/N. A filterbank does

@@ -8,7 +8,7 @@ use crate::compute::device::{Compute, Device};
 use crate::error::{ErrorKind, Result};
 use crate::math::Span;
 use crate::math::random::Random;
-use crate::recording::Powers;
+use crate::recording::Channels;
 
 /// Noise with a few pulses in it, of either sign of DM.
 pub struct Scenario {
@@ -58,11 +58,8 @@ impl Scenario {
         let channels = channels as usize;
         let data = match polarisations {
             0 => {
-                let values = noise(channels * samples).iter().map(|z| z.re).collect();
-                Samples::Powers(
-                    (&Powers { row_s: band.sample_s, channel_hz, channels, coarse: None, values })
-                        .into(),
-                )
+                let values: Vec<_> = noise(channels * samples).iter().map(|z| z.re).collect();
+                Samples::Powers(Channels::of_spectra(channels, &values))
             }
             _ => Samples::Voltages((0..channels * polarisations).map(|_| noise(samples)).collect()),
         };

@@ -130,7 +130,17 @@ impl Search for Narrowband {
         };
         let core_s = CUTTING_S * slot.piece_len() as f64 + searching_s;
         let host_s = if slot.streams.is_empty() { core_s } else { HOST_SHARE * core_s };
-        Cost { core_s, host_s, gpu_s: 0.0, memory_bytes: bytes_per_value * slot.piece_len() }
+        // While a piece is flattened, a GPU holds it, its spectra, and its sub-bands twice over.
+        let is_flattened =
+            matches!(self.algorithm, Algorithm::Tracks(_)) && !slot.streams.is_empty();
+        let gpu_bytes = if is_flattened { 48 * slot.piece_len() + (64 << 20) } else { 0 };
+        Cost {
+            core_s,
+            host_s,
+            gpu_s: 0.0,
+            gpu_bytes,
+            memory_bytes: bytes_per_value * slot.piece_len(),
+        }
     }
 
     fn check(&self, slot: &Slot, subband: isize, findings: &Findings) -> Result<()> {

@@ -67,7 +67,7 @@ pub fn write(
                 name,
             };
             written[n] =
-                write_piece(&excerpt, seen, slot, rectangle, cutter.fetch(slot, subband)?.data())?;
+                write_piece(&excerpt, seen, slot, rectangle, cutter.order(slot, subband).data()?)?;
         }
     }
     Ok(written)
@@ -102,6 +102,7 @@ fn write_piece(
                 (path_hz.widened(10.0), &label),
             )
         }
+        Data::Channels(_) => unreachable!("only the search for pulses takes a whole band"),
         Data::Powers(powers) => {
             let lowest_hz = rectangle.middle_hz - 0.5 * rectangle.width_hz;
             let Span { low, high } = path_hz.widened(SPARE_CHANNELS * powers.channel_hz);

@@ -134,6 +134,7 @@ pub fn plant(planted: &[Planted], rectangle: Rectangle, seed: u64, data: &mut Da
     }
     let mut random = Random::new(!seed);
     match data {
+        Data::Channels(_) => unreachable!("only the search for pulses takes a whole band"),
         Data::Powers(powers) => {
             signals.iter().for_each(|signal| signal.add_to_powers(&rectangle, powers))
         }

@@ -96,7 +96,7 @@ impl Split {
             let subbands = Vec::from_iter(slot.subbands_in(self.frequencies_hz));
             cutter.filter(slot, &subbands)?;
             let write = |&subband: &isize| {
-                match cutter.samples(slot, subband)?.pop().flatten() {
+                match cutter.order(slot, subband).samples()?.pop().flatten() {
                     Some(samples) => {
                         let text = self.encode(slot, subband, samples, format)? + &signature;
                         files::write(&path(slot, subband), text.as_bytes())?;

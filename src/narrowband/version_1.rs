@@ -96,7 +96,7 @@ pub fn carry_over(plan: &Plan, recordings: &[Recording], folder: &Folder) -> Res
                 !begun.contains_key(&pass.id) && plan.subbands(pass).contains(&subband)
             };
             if let Some(pass) = passes.get(slot).filter(is_due) {
-                let digest = cutter.digest(&pass.slot, subband, None)?;
+                let digest = cutter.digest(&pass.slot, subband)?;
                 let findings = unit.findings(pass, plan.frequencies_hz);
                 folder.save(
                     pass,

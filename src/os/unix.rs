@@ -1,7 +1,8 @@
 //! What the process asks of Linux and macOS.
 
+use std::fs::File;
 use std::io;
-use std::os::unix::fs::{MetadataExt, chown};
+use std::os::unix::fs::{FileExt, MetadataExt, chown};
 use std::path::Path;
 use std::time::Duration;
 
@@ -73,6 +74,16 @@ pub fn lower_thread_priority() {}
 /// Whether a rename or a removal may work in a moment. Here an open file hinders neither.
 pub fn is_held_by_another(_: &io::Error) -> bool {
     false
+}
+
+/// Fills `bytes` from a place in a file, which other threads may be reading elsewhere.
+pub fn read_at(file: &File, offset: u64, bytes: &mut [u8]) -> io::Result<()> {
+    file.read_exact_at(bytes, offset)
+}
+
+/// Writes at a place in a file, which other threads may be writing elsewhere.
+pub fn write_at(file: &File, offset: u64, bytes: &[u8]) -> io::Result<()> {
+    file.write_all_at(bytes, offset)
 }
 
 /// Gives a file the user and the group of another.

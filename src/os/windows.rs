@@ -1,6 +1,8 @@
 //! What the process asks of Windows.
 
+use std::fs::File;
 use std::io;
+use std::os::windows::fs::FileExt;
 use std::path::Path;
 use std::time::Duration;
 
@@ -73,4 +75,28 @@ pub fn hung_up() -> io::Result<impl Future<Output = i32>> {
 /// Whether a write failed because its terminal has gone. Here that ends the program first.
 pub fn is_hung_up(_: &io::Error) -> bool {
     false
+}
+
+/// Fills `bytes` from a place in a file, which other threads may be reading elsewhere.
+pub fn read_at(file: &File, offset: u64, bytes: &mut [u8]) -> io::Result<()> {
+    let mut done = 0;
+    while done < bytes.len() {
+        match file.seek_read(&mut bytes[done..], offset + done as u64)? {
+            0 => return Err(io::ErrorKind::UnexpectedEof.into()),
+            count => done += count,
+        }
+    }
+    Ok(())
+}
+
+/// Writes at a place in a file, which other threads may be writing elsewhere.
+pub fn write_at(file: &File, offset: u64, bytes: &[u8]) -> io::Result<()> {
+    let mut done = 0;
+    while done < bytes.len() {
+        match file.seek_write(&bytes[done..], offset + done as u64)? {
+            0 => return Err(io::ErrorKind::WriteZero.into()),
+            count => done += count,
+        }
+    }
+    Ok(())
 }

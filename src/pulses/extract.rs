@@ -83,7 +83,7 @@ pub fn write(
             blocks,
         )?]);
     }
-    let Data::Voltages(voltages) = Cutter::new(recording, scratch).fetch(&slot, 0)?.data() else {
+    let Data::Voltages(voltages) = Cutter::new(recording, scratch).order(&slot, 0).data()? else {
         unreachable!("what is no filterbank holds voltages");
     };
     let part = |letter, number: usize, count: usize| {

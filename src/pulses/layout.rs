@@ -15,6 +15,8 @@ use crate::text::{general, seconds};
 const PIECE_VALUES: u64 = 1 << 24;
 /// A piece has two overlaps' worth of its own, if it then holds no more than this.
 const ROOMY_VALUES: u64 = 1 << 26;
+/// Two pieces of so many bytes, each with its plane, fit the usual budget of 3 GiB.
+const LARGE_POWERS: u64 = 500_000_000;
 /// No piece holds more.
 const MOST_VALUES: u64 = 1 << 30;
 /// Thirty years of one core, beyond which a search is taken for a mistake.
@@ -133,7 +135,13 @@ impl Settings {
 fn own_len(plan: &dispersed::Plan, slot: &Slot, choices: &Choices) -> Result<u64> {
     let per_row = Slot { rows: 0..1, ..slot.clone() }.piece_len() as u64;
     let overlap: u64 = plan.overlaps().iter().sum();
-    let least = if 3 * overlap * per_row <= ROOMY_VALUES { 2 * overlap } else { overlap };
+    // A filterbank's piece that is too large to travel anyway may be larger still, so less is cleaned twice.
+    let is_large = !plan.band.is_coherent() && 2 * overlap * per_row > ROOMY_VALUES;
+    let least = match is_large {
+        true => (LARGE_POWERS / per_row).saturating_sub(overlap).clamp(overlap, 2 * overlap),
+        false if 3 * overlap * per_row <= ROOMY_VALUES => 2 * overlap,
+        false => overlap,
+    };
     let usual = (PIECE_VALUES / per_row).saturating_sub(overlap).max(least);
     // The pieces at the ends may be half as long again.
     let grains_for_series =
@@ -186,8 +194,7 @@ fn check_size(
     warnings: &mut Vec<String>,
 ) -> Result<()> {
     let values = pieces.iter().map(|(slot, _)| slot.piece_len() as u64).max().unwrap_or(0);
-    let gib =
-        values as f64 * if plan.band.is_coherent() { 16.0 } else { 12.0 } / f64::from(1 << 30);
+    let gib = values as f64 * if plan.band.is_coherent() { 16.0 } else { 6.0 } / f64::from(1 << 30);
     let memory = format!(
         "a piece must hold a pulse's whole sweep, which takes about {} GiB of memory",
         general(gib, 3)
@@ -196,7 +203,7 @@ fn check_size(
     if values > MOST_VALUES {
         return Err(refusal(format_args!("{memory}: {cure}")));
     }
-    warnings.extend((gib > 2.0).then(|| format!("{memory}; for less, {cure}")));
+    warnings.extend((gib > 4.0).then(|| format!("{memory}; for less, {cure}")));
     let cost_s: f64 = pieces.iter().map(|(slot, search)| search.cost(slot).all_s).sum();
     if cost_s > MOST_COST_S {
         return Err(refusal(format_args!(

@@ -15,8 +15,6 @@ use crate::survey::{self, Cost, Search};
 /// The bins of series to fold that one piece's hits may carry. Each takes at most 1⅔ bytes, which keeps
 /// a file under [`survey::MOST_HITS_BYTES`].
 pub const MOST_SERIES_IN_PIECE: u64 = 1 << 24;
-/// The memory that a search needs for each sample or power of its piece, the piece itself included.
-const BYTES_PER_VALUE: usize = 32;
 
 pub type Plan = survey::Plan<Pulses>;
 pub type Pass = survey::Pass<Pulses>;
@@ -76,8 +74,9 @@ impl Search for Pulses {
     }
 
     fn cost(&self, slot: &Slot) -> Cost {
-        let dispersed::Cost { all_s, host_s, gpu_s } = self.pulses().cost(slot);
-        Cost { core_s: all_s, host_s, gpu_s, memory_bytes: BYTES_PER_VALUE * slot.piece_len() }
+        let dispersed::Cost { all_s, host_s, gpu_s, memory_bytes, gpu_bytes } =
+            self.pulses().cost(slot);
+        Cost { core_s: all_s, host_s, gpu_s, memory_bytes, gpu_bytes }
     }
 
     fn check(&self, slot: &Slot, _: isize, findings: &Findings) -> Result<()> {
@@ -172,7 +171,8 @@ impl PulseSearch {
         let piece = dispersed::Piece {
             samples: match data {
                 Data::Voltages(voltages) => Samples::Voltages(voltages.polarisations),
-                Data::Powers(powers) => Samples::Powers((&powers).into()),
+                Data::Channels(channels) => Samples::Powers(channels),
+                Data::Powers(_) => unreachable!("a whole band comes channel by channel"),
             },
             own: (self.own.start - slot.rows.start) as usize
                 ..(self.own.end - slot.rows.start) as usize,

@@ -7,8 +7,6 @@ use std::ops::Range;
 
 use rayon::prelude::*;
 
-use super::data::Powers;
-use super::filterbank::Filterbank;
 use crate::compute::gpu::{Plain, bytes_of};
 use crate::compute::pages;
 use crate::error::Result;
@@ -36,24 +34,29 @@ enum Cells {
 }
 
 impl Channels {
-    /// Reads a rectangle on all threads. `channels` count from the lowest, as a filterbank's do.
-    #[allow(dead_code)]
-    pub(super) fn read(
-        filterbank: &Filterbank,
-        rows: Range<usize>,
-        channels: Range<usize>,
+    /// From `len` spectra of `count` bytes. All threads call `read`, each for some of those spectra.
+    pub(super) fn of_bytes(
+        count: usize,
+        len: usize,
+        is_highest_first: bool,
+        read: impl Fn(Range<usize>) -> Result<Vec<u8>> + Sync,
     ) -> Result<Self> {
-        let (count, len) = (channels.len(), rows.len());
-        let of_file = |some: Range<usize>| rows.start + some.start..rows.start + some.end;
-        let cells = match filterbank.has_bytes() {
-            true => Cells::Bytes(turned(count, len, filterbank.descending, |some| {
-                filterbank.read_bytes(of_file(some), channels.clone())
-            })?),
-            false => Cells::Floats(turned(count, len, false, |some| {
-                Ok(filterbank.read_with_gaps(of_file(some), channels.clone())?.values)
-            })?),
-        };
-        Ok(Self { count, len, cells })
+        Ok(Self { count, len, cells: Cells::Bytes(turned(count, len, is_highest_first, read)?) })
+    }
+
+    /// The same from floats, with the lowest frequency first.
+    pub(super) fn of_floats<S: AsRef<[f32]>>(
+        count: usize,
+        len: usize,
+        read: impl Fn(Range<usize>) -> Result<S> + Sync,
+    ) -> Result<Self> {
+        Ok(Self { count, len, cells: Cells::Floats(turned(count, len, false, read)?) })
+    }
+
+    /// From spectra of `count` channels, each from the lowest frequency up.
+    pub fn of_spectra(count: usize, spectra: &[f32]) -> Self {
+        let some = |some: Range<usize>| Ok(&spectra[some.start * count..some.end * count]);
+        Self::of_floats(count, spectra.len() / count, some).expect("the spectra are in memory")
     }
 
     /// The number of channels.
@@ -88,7 +91,6 @@ impl Channels {
     }
 
     /// The same values spectrum by spectrum, and from the lowest frequency up in each.
-    #[allow(dead_code)]
     pub fn to_spectra(&self) -> Vec<f32> {
         let mut spectra = vec![0.0; self.count * self.len];
         let mut run = [0.0; SQUARE];
@@ -104,7 +106,6 @@ impl Channels {
     }
 
     /// A checksum of every value.
-    #[allow(dead_code)]
     pub(super) fn digest(&self) -> u32 {
         let bytes = match &self.cells {
             Cells::Bytes(bytes) => bytes,
@@ -113,15 +114,6 @@ impl Channels {
         let of_block = |block| crc32fast::hash(block).to_le_bytes();
         let digests: Vec<_> = bytes.par_chunks(BLOCK_CELLS).map(of_block).collect();
         crc32fast::hash(digests.as_flattened())
-    }
-}
-
-impl From<&Powers> for Channels {
-    fn from(powers: &Powers) -> Self {
-        let (count, len) = (powers.channels, powers.values.len() / powers.channels);
-        let spectra = |some: Range<usize>| Ok(&powers.values[some.start * count..some.end * count]);
-        let floats = turned(count, len, false, spectra).expect("the spectra are in memory");
-        Self { count, len, cells: Cells::Floats(floats) }
     }
 }
 
@@ -208,12 +200,11 @@ fn each_channel_holds_its_column_of_the_spectra_whatever_the_shape() {
         let values = Vec::from_iter(bytes.iter().map(|&byte| f32::from(byte)));
         let read = |some: Range<usize>| Ok(&bytes[some.start * count..some.end * count]);
         let cells = Cells::Bytes(turned(count, len, false, read).unwrap());
-        let powers = Powers { row_s: 1.0, channel_hz: 1.0, channels: count, coarse: None, values };
-        for channels in [Channels { count, len, cells }, Channels::from(&powers)] {
-            assert!(channels.to_spectra() == powers.values, "{count} by {len}");
+        for channels in [Channels { count, len, cells }, Channels::of_spectra(count, &values)] {
+            assert!(channels.to_spectra() == values, "{count} by {len}");
             let mut lowest = vec![0.0; len - 7];
             channels.copy(count - 1, 7, &mut lowest);
-            assert!(lowest.iter().eq(powers.values.iter().step_by(count).skip(7)));
+            assert!(lowest.iter().eq(values.iter().step_by(count).skip(7)));
         }
     }
 }

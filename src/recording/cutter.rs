@@ -2,15 +2,19 @@
 
 use std::ops::Range;
 use std::path::Path;
+use std::sync::mpsc::{self, Receiver, Sender};
+use std::sync::{Arc, Mutex};
 
 use crc32fast::Hasher;
 use rayon::prelude::*;
 
+use super::data::{Data, Powers, Voltages};
 use super::filter_bank::{Division, FilterBank};
-use super::scratch::{Runs, Scratch};
-use super::{
-    Data, Powers, Recording, Slot, Stream, Subbands, Voltages, quantise, silence, wideband,
-};
+use super::filter_bank_gpu::GpuFilter;
+use super::scratch::{Scratch, Tile};
+use super::spectrometer::Spectrometer;
+use super::{Recording, Slot, Stream, Subbands, quantise, silence, wideband};
+use crate::compute::gpu::{Gpu, Plain, bytes_of};
 use crate::error::{Error, ErrorKind, Result};
 use crate::math::Complex32;
 
@@ -28,54 +32,34 @@ pub struct Cutter<'a> {
     filtered: Vec<Filtered>,
     /// The last slot whose samples were digested, and their digest.
     digested: Option<(Slot, u32)>,
+    /// Each [`Order`] holds a sender and sends nothing, so the receiver wakes when the last has gone.
+    orders: (Sender<()>, Mutex<Receiver<()>>),
 }
 
-/// Some sub-bands of one stream, through the latest span of time, in a temporary file.
+/// Some sub-bands of one stream, through the latest span of time, in temporary files.
 struct Filtered {
     stream: usize,
     /// From the lowest up.
     subbands: Vec<isize>,
     tiles: Range<usize>,
-    scratch: Scratch,
+    scratch: Arc<Scratch>,
 }
 
-/// The data of a piece, as far as they need the cutter. The rest of the work can be done beside it.
-pub enum Fetched {
-    Ready(Data),
-    Stored { rate_hz: f64, sample_count: usize, polarisations: Vec<Stored> },
-}
-
-/// One polarisation of a sub-band, and the seed of the noise for its gaps.
-pub struct Stored(Runs, u64);
-
-impl Stored {
-    /// `None` if it is silent.
-    fn samples(self) -> Option<Vec<Complex32>> {
-        silence::fill(self.0.samples(), self.1)
-    }
-}
-
-impl Fetched {
-    /// A silent polarisation is all zeros.
-    pub fn data(self) -> Data {
-        match self {
-            Self::Ready(data) => data,
-            Self::Stored { rate_hz, sample_count, polarisations } => {
-                let silent = || vec![Complex32::ZERO; sample_count];
-                let rounded = |stored: Stored| {
-                    stored.samples().map_or_else(silent, quantise::to_whole_numbers)
-                };
-                let polarisations = polarisations.into_par_iter().map(rounded).collect();
-                Data::Voltages(Voltages { rate_hz, polarisations })
-            }
-        }
-    }
+/// A piece that is ready to be read. It needs no cutter, so any number are read side by side.
+pub struct Order<'a> {
+    recording: &'a Recording,
+    folder: &'a Path,
+    slot: &'a Slot,
+    subband: isize,
+    /// For each polarisation of a filtered piece: its stream, its files, and its place in them.
+    stored: Vec<(usize, Arc<Scratch>, usize)>,
+    _unread: Sender<()>,
 }
 
 impl<'a> Cutter<'a> {
     /// Samples will wait in temporary files in `folder`.
     pub fn new(recording: &'a Recording, folder: &'a Path) -> Self {
-        Self { recording, folder, filtered: Vec::new(), digested: None }
+        Self { recording, folder, filtered: Vec::new(), digested: None, orders: channel() }
     }
 
     /// How many jobs of this many samples may run side by side.
@@ -83,9 +67,36 @@ impl<'a> Cutter<'a> {
         (SAMPLES_IN_HAND / samples).clamp(1, rayon::current_num_threads())
     }
 
+    /// Whether the pieces of a slot must be filtered before they are read.
+    pub fn filters(slot: &Slot) -> bool {
+        matches!(slot.subbands, Subbands::Voltages { .. })
+    }
+
+    /// Waits until no order still needs what has been filtered. Where other threads read orders on
+    /// the pool, call it from outside the pool before filtering again.
+    pub fn wait_for_orders(&mut self) {
+        if !self.filtered.is_empty() {
+            let (sender, receiver) = std::mem::replace(&mut self.orders, channel());
+            drop(sender);
+            _ = receiver.into_inner().map(|receiver| receiver.recv());
+        }
+    }
+
     /// Makes some sub-bands of a slot, given from the lowest up, ready to be taken in any order.
     pub fn filter(&mut self, slot: &Slot, subbands: &[isize]) -> Result<()> {
+        self.filter_on(None, slot, subbands)
+    }
+
+    /// Like [`filter`](Self::filter), with the same bytes, on a GPU where that pays.
+    pub fn filter_on(
+        &mut self,
+        gpu: Option<&dyn Gpu>,
+        slot: &Slot,
+        subbands: &[isize],
+    ) -> Result<()> {
         let Subbands::Voltages { division, .. } = slot.subbands else { return Ok(()) };
+        self.wait_for_orders();
+        let (recording, folder) = (self.recording, self.folder);
         let bank = FilterBank::new(division)?;
         let tile_len = tile_len(division);
         let ring_len = slot.row_count().div_ceil(tile_len) + 1;
@@ -96,147 +107,199 @@ impl<'a> Cutter<'a> {
         });
         for (place, &stream) in slot.streams.iter().enumerate() {
             if self.filtered.get(place).is_none_or(|held| held.stream != stream) {
-                let scratch = Scratch::new(self.folder, subbands.len(), tile_len, ring_len);
-                let scratch = scratch.map_err(|cause| self.no_room(cause))?;
+                let scratch = Scratch::new(folder, subbands.len(), tile_len, ring_len);
+                let scratch = Arc::new(scratch.map_err(|cause| no_room(folder, cause))?);
                 let subbands = subbands.to_vec();
                 self.filtered.insert(place, Filtered { stream, subbands, tiles: 0..0, scratch });
             }
+            // A failure leaves the ring partly overwritten.
+            let kept = std::mem::take(&mut self.filtered[place].tiles);
             let held = &self.filtered[place];
             let wanted = held.scratch.tiles(&slot.rows);
-            let fresh = Vec::from_iter(wanted.clone().filter(|tile| !held.tiles.contains(tile)));
+            let fresh = Vec::from_iter(wanted.clone().filter(|tile| !kept.contains(tile)));
             let share = fresh.len().div_ceil(Self::at_once(tile_len * division.subbands));
-            fresh
-                .par_chunks(share.max(1))
-                .try_for_each(|tiles| self.filter_tiles(&bank, held, tiles))?;
+            // Floats can be so small that their products are subnormal, which a device may flush to zero.
+            let is_float = recording.streams[stream].encoding.is_float();
+            let gpu = gpu.filter(|_| !is_float && GpuFilter::suits(&bank, tile_len));
+            let filter = |tiles| held.filter(recording, folder, &bank, gpu, tiles);
+            fresh.par_chunks(share.max(1)).with_max_len(1).try_for_each(filter)?;
             self.filtered[place].tiles = wanted;
         }
         Ok(())
     }
 
-    fn filter_tiles(&self, bank: &FilterBank, held: &Filtered, tiles: &[usize]) -> Result<()> {
-        let stream = &self.recording.streams[held.stream];
-        let tile_len = tile_len(bank.division);
-        let mut inputs = vec![Complex32::ZERO; bank.division.inputs_for(0, tile_len).1];
-        let mut outputs = vec![Complex32::ZERO; tile_len * held.subbands.len()];
-        tiles.iter().try_for_each(|&tile| {
-            let (first, _) = bank.division.inputs_for((tile * tile_len) as u64, tile_len);
-            self.read(stream, first, &mut inputs)?;
-            if !stream.mirrored {
-                inputs.iter_mut().for_each(|sample| *sample = sample.conj());
-            }
-            bank.filter(&inputs, first, &held.subbands, &mut outputs);
-            held.scratch.store(tile, &outputs).map_err(|cause| self.no_room(cause))
-        })
-    }
-
-    fn stored(&self, slot: &Slot, subband: isize) -> Result<Vec<Stored>> {
-        let load = |held: &Filtered| {
+    /// A piece of a slot that has been filtered.
+    pub fn order<'b>(&self, slot: &'b Slot, subband: isize) -> Order<'b>
+    where
+        'a: 'b,
+    {
+        let stored = |held: &Filtered| {
             let index = held.subbands.binary_search(&subband).expect("it has been filtered");
-            let runs = held.scratch.load(index, slot.rows.clone());
-            let place = [held.stream as u64, slot.rows.start, subband as u64];
-            let seed = crc32fast::hash(place.map(u64::to_le_bytes).as_flattened());
-            Ok(Stored(runs.map_err(|cause| self.no_room(cause))?, seed.into()))
+            (held.stream, Arc::clone(&held.scratch), index)
         };
-        self.filtered.par_iter().map(load).collect()
-    }
-
-    /// Each polarisation of a filtered sub-band, with noise in any gaps. A silent one is `None`.
-    pub fn samples(&self, slot: &Slot, subband: isize) -> Result<Vec<Option<Vec<Complex32>>>> {
-        Ok(self.stored(slot, subband)?.into_iter().map(Stored::samples).collect())
-    }
-
-    /// The data of a piece whose slot has been filtered.
-    pub fn fetch(&self, slot: &Slot, subband: isize) -> Result<Fetched> {
-        if let Subbands::Whole { channels, .. } = slot.subbands {
-            let data = wideband::read(self.recording, slot, channels);
-            return data.map(Fetched::Ready).map_err(|error| error.in_file(&self.recording.path));
+        Order {
+            recording: self.recording,
+            folder: self.folder,
+            slot,
+            subband,
+            stored: self.filtered.iter().filter(|_| Self::filters(slot)).map(stored).collect(),
+            _unread: self.orders.0.clone(),
         }
-        if let Some(powers) = self.powers(slot, subband)? {
-            return Ok(Fetched::Ready(Data::Powers(powers)));
-        }
-        Ok(Fetched::Stored {
-            rate_hz: slot.row_rate_hz(),
-            sample_count: slot.row_count(),
-            polarisations: self.stored(slot, subband)?,
-        })
-    }
-
-    /// `None` unless the recording is a filterbank.
-    fn powers(&self, slot: &Slot, subband: isize) -> Result<Option<Powers>> {
-        let (Some(filterbank), Subbands::Powers { spectrometer, .. }) =
-            (&self.recording.filterbank, slot.subbands)
-        else {
-            return Ok(None);
-        };
-        let rows = slot.rows.start as usize..slot.rows.end as usize;
-        let channels = slot.fine_channels(subband);
-        let powers = filterbank.read_with_gaps(rows, channels.clone());
-        let mut powers = powers.map_err(|error| error.in_file(&self.recording.path))?;
-        spectrometer.calibrate(&mut powers, channels.start);
-        Ok(Some(powers))
     }
 
     /// A checksum of every value of the recording that a piece is made from, so that a change to
-    /// any of them shows. `fetched` is that piece's data, if they are at hand.
-    pub fn digest(
-        &mut self,
-        slot: &Slot,
-        subband: isize,
-        fetched: Option<&Fetched>,
-    ) -> Result<u32> {
-        match (slot.subbands, fetched, &self.digested) {
-            (_, Some(Fetched::Ready(Data::Powers(powers))), _) => {
-                Ok(digest_of(&powers.values, |power| [power]))
+    /// any of them shows.
+    pub fn digest(&mut self, slot: &Slot, subband: isize) -> Result<u32> {
+        match self.shared_digest(slot)? {
+            Some(digest) => Ok(digest),
+            None => Ok(self.order(slot, subband).data()?.digest()),
+        }
+    }
+
+    /// The [`digest`](Self::digest) that all pieces of a filtered slot share. Any other piece has
+    /// that of its own data.
+    pub fn shared_digest(&mut self, slot: &Slot) -> Result<Option<u32>> {
+        let Subbands::Voltages { division, .. } = slot.subbands else { return Ok(None) };
+        if self.digested.as_ref().is_none_or(|(last, _)| last != slot) {
+            self.digested = Some((slot.clone(), digest_streams(self.recording, slot, division)?));
+        }
+        Ok(self.digested.as_ref().map(|&(_, digest)| digest))
+    }
+}
+
+impl Filtered {
+    fn filter(
+        &self,
+        recording: &Recording,
+        folder: &Path,
+        bank: &FilterBank,
+        gpu: Option<&dyn Gpu>,
+        tiles: &[usize],
+    ) -> Result<()> {
+        let stream = &recording.streams[self.stream];
+        let tile_len = tile_len(bank.division);
+        let mut gpu =
+            gpu.map(|gpu| GpuFilter::new(gpu, bank, &self.subbands, tile_len)).transpose()?;
+        let mut inputs = vec![Complex32::ZERO; bank.division.inputs_for(0, tile_len).1];
+        let mut outputs = Vec::new();
+        let mut tile = Tile::new(self.subbands.len(), tile_len);
+        tiles.iter().try_for_each(|&number| {
+            let (first, _) = bank.division.inputs_for((number * tile_len) as u64, tile_len);
+            read(recording, stream, first, &mut inputs)?;
+            if !stream.mirrored {
+                inputs.iter_mut().for_each(|sample| *sample = sample.conj());
             }
-            (Subbands::Whole { .. }, Some(Fetched::Ready(Data::Voltages(voltages))), _) => {
+            if let Some(gpu) = &mut gpu {
+                gpu.filter(&inputs, first, &mut tile)?;
+            } else {
+                outputs.resize(tile_len * self.subbands.len(), Complex32::ZERO);
+                bank.filter(&inputs, first, &self.subbands, &mut outputs);
+                bank.tier.vectorise(
+                    #[inline(always)]
+                    || tile.pack(&outputs),
+                );
+            }
+            self.scratch.store(number, &tile).map_err(|cause| no_room(folder, cause))
+        })
+    }
+}
+
+impl Order<'_> {
+    /// Each polarisation of a filtered sub-band, with noise in any gaps. A silent one is `None`.
+    pub fn samples(self) -> Result<Vec<Option<Vec<Complex32>>>> {
+        let Self { slot, subband, folder, .. } = self;
+        let load = |(stream, scratch, index): &(usize, Arc<Scratch>, usize)| {
+            let samples = scratch.load(*index, slot.rows.clone());
+            let place = [*stream as u64, slot.rows.start, subband as u64];
+            let seed = crc32fast::hash(place.map(u64::to_le_bytes).as_flattened());
+            Ok(silence::fill(samples.map_err(|cause| no_room(folder, cause))?, seed.into()))
+        };
+        self.stored.par_iter().map(load).collect()
+    }
+
+    /// The piece's data. A silent polarisation is all zeros.
+    pub fn data(self) -> Result<Data> {
+        let Self { recording, slot, .. } = self;
+        let read = match slot.subbands {
+            Subbands::Whole { channels, .. } => wideband::read(recording, slot, channels),
+            Subbands::Powers { spectrometer, .. } => self.powers(spectrometer).map(Data::Powers),
+            Subbands::Voltages { .. } => {
+                let silent = || vec![Complex32::ZERO; slot.row_count()];
+                let rounded =
+                    |samples: Option<_>| samples.map_or_else(silent, quantise::to_whole_numbers);
+                let polarisations = self.samples()?.into_par_iter().map(rounded).collect();
+                Ok(Data::Voltages(Voltages { rate_hz: slot.row_rate_hz(), polarisations }))
+            }
+        };
+        read.map_err(|error| error.in_file(&recording.path))
+    }
+
+    fn powers(&self, spectrometer: Spectrometer) -> Result<Powers> {
+        let Self { recording, slot, subband, .. } = *self;
+        let filterbank = recording.filterbank.as_ref().expect("a slot of powers is a filterbank's");
+        let rows = slot.rows.start as usize..slot.rows.end as usize;
+        let channels = slot.fine_channels(subband);
+        let mut powers = filterbank.read_with_gaps(rows, channels.clone())?;
+        spectrometer.calibrate(&mut powers, channels.start);
+        Ok(powers)
+    }
+}
+
+impl Data {
+    /// A checksum of every value.
+    pub fn digest(&self) -> u32 {
+        match self {
+            Self::Powers(powers) => digest_of(&powers.values),
+            Self::Channels(channels) => channels.digest(),
+            Self::Voltages(voltages) => {
                 let blocks = voltages
                     .polarisations
                     .par_iter()
                     .flat_map(|samples| samples.par_chunks(TILE_SAMPLES));
-                let of_block = |block| digest_of(block, |z: Complex32| [z.re, z.im]).to_le_bytes();
-                let digests: Vec<_> = blocks.map(of_block).collect();
-                Ok(crc32fast::hash(digests.as_flattened()))
-            }
-            (Subbands::Powers { .. } | Subbands::Whole { .. }, ..) => {
-                let fetched = self.fetch(slot, subband)?;
-                self.digest(slot, subband, Some(&fetched))
-            }
-            (.., Some((last, digest))) if last == slot => Ok(*digest),
-            (Subbands::Voltages { division, .. }, ..) => {
-                let digest = self.digest_streams(slot, division)?;
-                self.digested = Some((slot.clone(), digest));
-                Ok(digest)
+                let digests: Vec<_> = blocks.map(|block| digest_of(block).to_le_bytes()).collect();
+                crc32fast::hash(digests.as_flattened())
             }
         }
     }
+}
 
-    fn digest_streams(&self, slot: &Slot, division: Division) -> Result<u32> {
-        // The rows are rounded out to whole tiles, since each tile has a scale of its own.
-        let tile_len = tile_len(division) as u64;
-        let rows = slot.rows.start / tile_len * tile_len..slot.rows.end.next_multiple_of(tile_len);
-        let (first, count) = division.inputs_for(rows.start, (rows.end - rows.start) as usize);
-        let mut hasher = Hasher::new();
-        for &stream in &slot.streams {
-            let of_block = |block: &mut Vec<Complex32>, start: usize| {
-                block.resize(TILE_SAMPLES.min(count - start), Complex32::ZERO);
-                self.read(&self.recording.streams[stream], first + start as i64, block)?;
-                Ok(digest_of(block, |z| [z.re, z.im]))
-            };
-            let starts = (0..count).into_par_iter().step_by(TILE_SAMPLES);
-            let digests: Vec<u32> = starts.map_init(Vec::new, of_block).collect::<Result<_>>()?;
-            digests.iter().for_each(|digest| hasher.update(&digest.to_le_bytes()));
-        }
-        Ok(hasher.finalize())
-    }
+/// The lock only lets threads share a cutter.
+fn channel() -> (Sender<()>, Mutex<Receiver<()>>) {
+    let (sender, receiver) = mpsc::channel();
+    (sender, receiver.into())
+}
 
-    fn read(&self, stream: &Stream, first: i64, samples: &mut [Complex32]) -> Result<()> {
-        stream.read(first, samples).map_err(|error| error.in_file(&self.recording.path))
+fn digest_streams(recording: &Recording, slot: &Slot, division: Division) -> Result<u32> {
+    // The rows are rounded out to whole tiles, since each tile has a scale of its own.
+    let tile_len = tile_len(division) as u64;
+    let rows = slot.rows.start / tile_len * tile_len..slot.rows.end.next_multiple_of(tile_len);
+    let (first, count) = division.inputs_for(rows.start, (rows.end - rows.start) as usize);
+    let mut hasher = Hasher::new();
+    for &stream in &slot.streams {
+        let of_block = |block: &mut Vec<Complex32>, start: usize| {
+            block.resize(TILE_SAMPLES.min(count - start), Complex32::ZERO);
+            read(recording, &recording.streams[stream], first + start as i64, block)?;
+            Ok(digest_of(block))
+        };
+        let starts = (0..count).into_par_iter().step_by(TILE_SAMPLES);
+        let digests: Vec<u32> = starts.map_init(Vec::new, of_block).collect::<Result<_>>()?;
+        digests.iter().for_each(|digest| hasher.update(&digest.to_le_bytes()));
     }
+    Ok(hasher.finalize())
+}
 
-    fn no_room(&self, cause: std::io::Error) -> Error {
-        let folder = self.folder.display();
-        ErrorKind::Write.because(format_args!("cannot use a temporary file in {folder}: {cause}"))
-    }
+fn read(
+    recording: &Recording,
+    stream: &Stream,
+    first: i64,
+    samples: &mut [Complex32],
+) -> Result<()> {
+    stream.read(first, samples).map_err(|error| error.in_file(&recording.path))
+}
+
+fn no_room(folder: &Path, cause: std::io::Error) -> Error {
+    let folder = folder.display();
+    ErrorKind::Write.because(format_args!("cannot use a temporary file in {folder}: {cause}"))
 }
 
 /// The outputs of each sub-band in a tile. A wide band's tiles outgrow the cache rather than get
@@ -246,15 +309,7 @@ fn tile_len(division: Division) -> usize {
     (TILE_SAMPLES / width).clamp(1024, 8192).min(SAMPLES_IN_HAND / width).next_power_of_two()
 }
 
-/// The checksum of the N `parts` of each value.
-fn digest_of<T: Copy, const N: usize>(values: &[T], parts: impl Fn(T) -> [f32; N]) -> u32 {
-    let mut hasher = Hasher::new();
-    let mut block = [[[0; 4]; N]; 1024];
-    for values in values.chunks(block.len()) {
-        for (bytes, &value) in block.iter_mut().zip(values) {
-            *bytes = parts(value).map(f32::to_le_bytes);
-        }
-        hasher.update(block[..values.len()].as_flattened().as_flattened());
-    }
-    hasher.finalize()
+/// Every processor that waterhole is built for puts the low byte first.
+fn digest_of<T: Plain>(values: &[T]) -> u32 {
+    crc32fast::hash(bytes_of(values))
 }

@@ -5,6 +5,7 @@ use std::ops::Range;
 
 use serde::{Deserialize, Serialize};
 
+use super::channels::Channels;
 use crate::math::Complex32;
 
 /// The contents of one piece.
@@ -14,6 +15,8 @@ pub enum Data {
     Voltages(Voltages),
     /// From a filterbank.
     Powers(Powers),
+    /// The whole band of a filterbank, for the search for pulses.
+    Channels(Channels),
 }
 
 /// One band's samples, on any scale, in a work unit's sense: a higher frequency turns clockwise.

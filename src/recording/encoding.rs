@@ -149,13 +149,19 @@ impl Source<'_> {
     /// Numbers of `N` bytes. `value` takes them low byte first.
     fn whole<const N: usize>(&self, samples: &mut [Complex32], value: impl Fn([u8; N]) -> f32) {
         let numbers = self.bytes.as_chunks::<N>().0;
-        self.gather(samples, |index| {
-            let mut bytes = numbers[index];
-            if self.high_first {
-                bytes.reverse();
-            }
-            value(bytes)
-        });
+        let rest = numbers.get(self.lane.first as usize..).unwrap_or_default();
+        // One stream, and one of two polarisations, are the usual layouts. Their fixed strides vectorise.
+        match (self.lane.complex && (N == 1 || !self.high_first), self.lane.stride) {
+            (true, 2) => at_stride::<N, 2>(rest, samples, value),
+            (true, 4) => at_stride::<N, 4>(rest, samples, value),
+            _ => self.gather(samples, |index| {
+                let mut bytes = numbers[index];
+                if self.high_first {
+                    bytes.reverse();
+                }
+                value(bytes)
+            }),
+        }
     }
 
     /// Numbers of `BITS` bits, several to a byte.
@@ -174,6 +180,20 @@ impl Source<'_> {
             *sample = Complex32::new(number(index), if complex { number(index + 1) } else { 0.0 });
         }
     }
+}
+
+/// Complex samples that start every `STRIDE` numbers. The last need not have a whole stride.
+fn at_stride<const N: usize, const STRIDE: usize>(
+    numbers: &[[u8; N]],
+    samples: &mut [Complex32],
+    value: impl Fn([u8; N]) -> f32,
+) {
+    let Some((last, others)) = samples.split_last_mut() else { return };
+    let (strides, rest) = numbers.split_at(STRIDE * others.len());
+    for (sample, numbers) in others.iter_mut().zip(strides.as_chunks::<STRIDE>().0) {
+        *sample = Complex32::new(value(numbers[0]), value(numbers[1]));
+    }
+    *last = Complex32::new(value(rest[0]), value(rest[1]));
 }
 
 #[cfg(test)]

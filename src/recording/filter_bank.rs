@@ -92,9 +92,9 @@ impl Division {
 pub struct FilterBank {
     pub division: Division,
     /// h, with each weight twice so that it scales I and Q in one vector step.
-    weights: Vec<Complex32>,
-    transform: OddTransform,
-    tier: Tier,
+    pub(super) weights: Vec<Complex32>,
+    pub(super) transform: OddTransform,
+    pub(super) tier: Tier,
 }
 
 impl FilterBank {

@@ -59,7 +59,7 @@ impl Filterbank {
     }
 
     /// Whether a byte holds each total power.
-    pub(super) fn has_bytes(&self) -> bool {
+    pub fn has_bytes(&self) -> bool {
         self.summed_ifs == 1 && self.table.has_bytes()
     }
 

@@ -15,6 +15,7 @@ mod encoding;
 mod errors;
 mod facts;
 mod filter_bank;
+mod filter_bank_gpu;
 mod filterbank;
 mod formats;
 mod hints;
@@ -33,7 +34,7 @@ mod wideband;
 
 pub use channels::Channels;
 pub use cover::{Cover, UNIT_SAMPLES};
-pub use cutter::{Cutter, Fetched};
+pub use cutter::{Cutter, Order};
 pub use data::{Coarse, Data, Powers, Voltages};
 pub use errors::explained;
 pub use filterbank::Filterbank;

@@ -1,23 +1,91 @@
 //! The corner turn. The filter bank gives every sub-band at one instant, and a piece needs one
-//! sub-band at every instant: gigabytes lie between, so they pass through a temporary file.
+//! sub-band at every instant: gigabytes lie between, so they pass through temporary files.
 //!
-//! The file is a ring of tiles, in order of time. A tile holds one run of each sub-band: a scale,
-//! then pairs of 16-bit numbers, which keep noise 80 dB below the run's strongest signal.
+//! The files hold a ring of tiles, in order of time. A tile holds one run of each sub-band: a scale,
+//! then pairs of 16-bit numbers, which keep noise 80 dB below the run's strongest signal. The tiles
+//! take turns at several files, since a system lets one thread at a time write to a file.
 
 use std::fs::File;
-use std::io::{self, Read, Seek, SeekFrom, Write};
+use std::io;
 use std::ops::Range;
 use std::path::Path;
-use std::sync::Mutex;
+
+use rayon::prelude::*;
 
 use crate::compute::pages;
+use crate::compute::reused::Reused;
 use crate::math::{self, Complex32};
+use crate::os;
 
 const SCALE_BYTES: usize = 4;
 const SAMPLE_BYTES: usize = 4;
+/// One thread writes about 3 GB/s, so more files than this would outrun the filter bank.
+const MOST_FILES: usize = 16;
+
+/// A sample's I and Q, each the low byte first.
+pub type Code = [u8; SAMPLE_BYTES];
+
+/// What a count stands for in a run with this peak, and one over that.
+pub fn scale_and_steps(peak: f32) -> [f32; 2] {
+    let scale = (peak / f32::from(i16::MAX)).max(f32::MIN_POSITIVE);
+    [scale, scale.recip()]
+}
+
+#[inline(always)]
+pub fn code(sample: Complex32, steps: f32) -> Code {
+    // Adding 1.5·2²³ rounds to the nearest whole number, in the low bits, with no call or branch.
+    let nearest = |part: f32| (part * steps + 12_582_912.0).to_bits() & 0xffff;
+    (nearest(sample.re) | nearest(sample.im) << 16).to_le_bytes()
+}
+
+#[inline(always)]
+pub fn counts([a, b, c, d]: Code) -> Complex32 {
+    Complex32::new(i16::from_le_bytes([a, b]).into(), i16::from_le_bytes([c, d]).into())
+}
+
+fn run_bytes(run_len: usize) -> usize {
+    SCALE_BYTES + run_len * SAMPLE_BYTES
+}
+
+fn scale_and_codes(run: &[u8]) -> (f32, &[Code]) {
+    let (scale, codes) = run.split_first_chunk().expect("a run starts with its scale");
+    (f32::from_le_bytes(*scale), codes.as_chunks().0)
+}
+
+/// One run of each sub-band, as they are stored.
+pub struct Tile {
+    pub bytes: Vec<u8>,
+    run_len: usize,
+}
+
+impl Tile {
+    pub fn new(subbands: usize, run_len: usize) -> Self {
+        Self { bytes: vec![0; subbands * run_bytes(run_len)], run_len }
+    }
+
+    /// From the outputs of one sub-band after those of another.
+    #[inline(always)]
+    pub fn pack(&mut self, outputs: &[Complex32]) {
+        let runs = self.bytes.chunks_exact_mut(run_bytes(self.run_len));
+        for (run, samples) in runs.zip(outputs.chunks(self.run_len)) {
+            let [scale, steps] = scale_and_steps(math::peak(samples));
+            let (head, codes) = run.split_at_mut(SCALE_BYTES);
+            head.copy_from_slice(&scale.to_le_bytes());
+            for (to, &sample) in codes.as_chunks_mut().0.iter_mut().zip(samples) {
+                *to = code(sample, steps);
+            }
+        }
+    }
+
+    /// The scale and the samples of one run.
+    pub fn run(&self, index: usize) -> (f32, &[Code]) {
+        let len = run_bytes(self.run_len);
+        scale_and_codes(&self.bytes[index * len..][..len])
+    }
+}
 
 pub struct Scratch {
-    file: Mutex<File>,
+    files: Vec<File>,
     subbands: usize,
     run_len: usize,
     /// The latest so many tiles are kept.
@@ -25,15 +93,16 @@ pub struct Scratch {
 }
 
 impl Scratch {
-    /// A file that no one else sees, and that goes when the program ends, however it does.
+    /// Files that no one else sees, and that go when the program ends, however it does.
     pub fn new(
         folder: &Path,
         subbands: usize,
         run_len: usize,
         ring_len: usize,
     ) -> io::Result<Self> {
-        let file = Mutex::new(tempfile::tempfile_in(folder)?);
-        Ok(Self { file, subbands, run_len, ring_len })
+        let files = (0..rayon::current_num_threads().min(MOST_FILES))
+            .map(|_| tempfile::tempfile_in(folder));
+        Ok(Self { files: files.collect::<io::Result<_>>()?, subbands, run_len, ring_len })
     }
 
     /// The tiles that hold some outputs of the filter bank.
@@ -46,80 +115,46 @@ impl Scratch {
         self.ring_len
     }
 
-    fn run_bytes(&self) -> usize {
-        SCALE_BYTES + self.run_len * SAMPLE_BYTES
+    /// The file that holds a run, and its offset there.
+    fn place(&self, tile: usize, subband: usize) -> (&File, u64) {
+        let (turn, file) =
+            (tile % self.ring_len / self.files.len(), tile % self.ring_len % self.files.len());
+        (
+            &self.files[file],
+            (turn * self.subbands + subband) as u64 * run_bytes(self.run_len) as u64,
+        )
     }
 
-    fn at<T>(
-        &self,
-        (tile, subband): (usize, usize),
-        act: impl FnOnce(&mut File) -> io::Result<T>,
-    ) -> io::Result<T> {
-        let mut file = self.file.lock().expect("no holder of the lock panics");
-        let run = (tile % self.ring_len * self.subbands + subband) as u64;
-        file.seek(SeekFrom::Start(run * self.run_bytes() as u64))?;
-        act(&mut file)
+    pub fn store(&self, number: usize, tile: &Tile) -> io::Result<()> {
+        let (file, offset) = self.place(number, 0);
+        os::write_at(file, offset, &tile.bytes)
     }
 
-    /// Stores a tile, given as the outputs of one sub-band after those of another.
-    pub fn store(&self, tile: usize, outputs: &[Complex32]) -> io::Result<()> {
-        let mut bytes = vec![0; self.subbands * self.run_bytes()];
-        let runs = bytes.chunks_exact_mut(self.run_bytes()).zip(outputs.chunks(self.run_len));
-        for (run, samples) in runs {
-            let scale = (math::peak(samples) / f32::from(i16::MAX)).max(f32::MIN_POSITIVE);
-            let (head, codes) = run.split_at_mut(SCALE_BYTES);
-            head.copy_from_slice(&scale.to_le_bytes());
-            let steps = scale.recip();
-            for (code, sample) in codes.as_chunks_mut().0.iter_mut().zip(samples) {
-                let [[a, b], [c, d]] = [sample.re, sample.im].map(|part| nearest(part * steps));
-                *code = [a, b, c, d];
-            }
-        }
-        self.at((tile, 0), |file| file.write_all(&bytes))
-    }
-
-    /// Some outputs of one sub-band.
-    pub fn load(&self, subband: usize, outputs: Range<u64>) -> io::Result<Runs> {
-        let tiles = self.tiles(&outputs);
-        let run_bytes = self.run_bytes();
-        let mut bytes = vec![0; tiles.len() * run_bytes];
+    /// Some outputs of one sub-band, scaled so that no power under- or overflows.
+    pub fn load(&self, subband: usize, outputs: Range<u64>) -> io::Result<Vec<Complex32>> {
+        let (tiles, run_bytes) = (self.tiles(&outputs), run_bytes(self.run_len));
+        let mut bytes = Reused::<u8>::new(tiles.len() * run_bytes);
         for (tile, run) in tiles.zip(bytes.chunks_exact_mut(run_bytes)) {
-            self.at((tile, subband), |file| file.read_exact(run))?;
+            let (file, offset) = self.place(tile, subband);
+            os::read_at(file, offset, run)?;
         }
-        let early = (outputs.start % self.run_len as u64) as usize;
-        Ok(Runs { bytes, run_bytes, early, count: (outputs.end - outputs.start) as usize })
-    }
-}
-
-/// Runs of one sub-band, as they were stored.
-pub struct Runs {
-    bytes: Vec<u8>,
-    run_bytes: usize,
-    /// The samples of the first run that are not wanted, and the number that are in all.
-    early: usize,
-    count: usize,
-}
-
-impl Runs {
-    /// Scaled so that no power under- or overflows.
-    pub fn samples(self) -> Vec<Complex32> {
-        let Self { bytes, run_bytes, mut early, count } = self;
-        let runs = bytes.chunks_exact(run_bytes).filter_map(<[u8]>::split_first_chunk);
-        let runs = runs.map(|(scale, codes)| (f32::from_le_bytes(*scale), codes));
+        let runs = bytes.chunks_exact(run_bytes).map(scale_and_codes);
         let largest = runs.clone().map(|(scale, _)| scale).fold(0.0, f32::max);
+        let mut early = (outputs.start % self.run_len as u64) as usize;
         let mut samples = Vec::with_capacity(bytes.len() / SAMPLE_BYTES);
         pages::advise(samples.spare_capacity_mut());
         for (scale, codes) in runs {
-            let part = |code| f32::from(i16::from_le_bytes(code)) * (scale / largest);
-            let sample = |&[a, b, c, d]: &[u8; 4]| Complex32::new(part([a, b]), part([c, d]));
-            samples.extend(codes.as_chunks().0[std::mem::take(&mut early)..].iter().map(sample));
+            let (codes, factor) = (&codes[std::mem::take(&mut early)..], scale / largest);
+            samples.extend(codes.iter().map(|&code| counts(code) * factor));
         }
-        samples.truncate(count);
-        samples
+        samples.truncate((outputs.end - outputs.start) as usize);
+        Ok(samples)
     }
 }
 
-/// The nearest 16-bit integer. Adding 1.5·2²³ rounds it into the low bits, with no call or branch.
-fn nearest(value: f32) -> [u8; 2] {
-    ((value + 12_582_912.0).to_bits() as u16).to_le_bytes()
+impl Drop for Scratch {
+    /// Closing a file frees its pages, at about 20 GB/s.
+    fn drop(&mut self) {
+        self.files.par_drain(..).for_each(drop);
+    }
 }

@@ -74,6 +74,7 @@ impl Cut {
         match data {
             Data::Voltages(voltages) => self.of_samples(rectangle, &voltages.polarisations),
             Data::Powers(powers) => self.of_powers(rectangle, powers),
+            Data::Channels(_) => unreachable!("a pulse has a picture of its own kind"),
         }
     }
 

@@ -4,6 +4,7 @@ use std::ops::Range;
 
 use rayon::prelude::*;
 
+use super::channels::Channels;
 use super::layout::{check_frequency_span, chosen_streams, refuse_channels};
 use super::{Choices, Data, Filterbank, Recording, Slot, Stream, Subbands, Voltages, unusable};
 use crate::compute::fft::{Floats, Planar};
@@ -120,12 +121,31 @@ impl Stretch {
     }
 }
 
+impl Recording {
+    /// The memory that a piece saves because its powers stay bytes, and do not become floats.
+    pub fn bytes_spared(&self, slot: &Slot) -> usize {
+        let has_bytes = self.filterbank.as_ref().is_some_and(Filterbank::has_bytes);
+        let is_whole = matches!(slot.subbands, Subbands::Whole { .. });
+        if has_bytes && is_whole { (size_of::<f32>() - 1) * slot.piece_len() } else { 0 }
+    }
+}
+
 /// The values of a slot with so many channels, as they were recorded. Voltages have the slot's
 /// streams in the place of their polarisations.
 pub(super) fn read(recording: &Recording, slot: &Slot, channels: usize) -> Result<Data> {
     if let Some(filterbank) = &recording.filterbank {
-        let rows = slot.rows.start as usize..slot.rows.end as usize;
-        return filterbank.read(rows, slot.channel..slot.channel + channels).map(Data::Powers);
+        let (first, len) = (slot.rows.start as usize, slot.row_count());
+        let rows = |some: Range<usize>| first + some.start..first + some.end;
+        let chosen = || slot.channel..slot.channel + channels;
+        let turned = match filterbank.has_bytes() {
+            true => Channels::of_bytes(channels, len, filterbank.descending, |some| {
+                filterbank.read_bytes(rows(some), chosen())
+            }),
+            false => Channels::of_floats(channels, len, |some| {
+                Ok(filterbank.read_with_gaps(rows(some), chosen())?.values)
+            }),
+        };
+        return turned.map(Data::Channels);
     }
     let tier = Tier::chosen()?;
     let samples_of = |&index: &usize| {

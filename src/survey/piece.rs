@@ -17,7 +17,7 @@ use super::stored::parse_versioned;
 use crate::error::{Error, ErrorKind, Result};
 use crate::files;
 use crate::math::{Complex32, Span};
-use crate::recording::{Data, LARGEST_PART, Powers, Rectangle, Slot, Subbands, Voltages};
+use crate::recording::{Channels, Data, LARGEST_PART, Powers, Rectangle, Slot, Subbands, Voltages};
 
 const FORMAT_VERSION: u32 = 1;
 /// The longest file, after gunzip: two polarisations of the longest scan, and the label.
@@ -92,6 +92,9 @@ impl<S: Search> Piece<S> {
         };
         let words: Vec<u32> = match &self.data {
             Data::Powers(powers) => powers.values.iter().map(|power| power.to_bits()).collect(),
+            Data::Channels(channels) => {
+                channels.to_spectra().into_iter().map(f32::to_bits).collect()
+            }
             Data::Voltages(voltages)
                 if matches!(self.pass.slot.subbands, Subbands::Whole { .. }) =>
             {
@@ -168,8 +171,11 @@ fn unpack(planes: &[u8], slot: &Slot, subband: isize) -> Result<Data> {
         Subbands::Powers { row_s, channel_hz, .. } => {
             powers(row_s, channel_hz, slot.fine_channels(subband).len())
         }
-        Subbands::Whole { row_s, channel_hz, channels } if slot.streams.is_empty() => {
-            powers(row_s, channel_hz, channels)
+        // A sample that was not recorded travels as NaN.
+        Subbands::Whole { channels, .. } if slot.streams.is_empty() => {
+            expect_words(slot.piece_len())?;
+            let values = Vec::from_iter((0..count).map(|index| f32::from_bits(word(index))));
+            Ok(Data::Channels(Channels::of_spectra(channels, &values)))
         }
         Subbands::Whole { .. } => voltages(|word| {
             Some(f32::from_bits(word)).filter(|part| part.abs() < 1e30).unwrap_or(0.0)

@@ -6,8 +6,9 @@ use super::piece::Piece;
 use super::plan::{Pass, PieceIndex};
 use super::resume::Survey;
 use super::science::Science;
+use crate::compute::gpu::Gpu;
 use crate::error::Result;
-use crate::recording::{Cutter, Fetched};
+use crate::recording::{Cutter, Order};
 
 /// Some pieces of a survey, cut as they are asked for. They must be in the plan's order.
 pub struct Pieces<'a, S: Science> {
@@ -20,19 +21,23 @@ pub struct Pieces<'a, S: Science> {
     filtered: Option<usize>,
 }
 
-/// A piece whose data are still to be unpacked, which any number of threads can do at once.
-pub(super) struct Packed<'a, S> {
+/// A piece whose data are still to be read, which any number of threads can do at once.
+pub(super) struct Unread<'a, S> {
     pub index: PieceIndex,
     pass: &'a Pass<S>,
-    source_digest: u32,
-    fetched: Fetched,
+    /// `None` if it follows from the piece's own data.
+    source_digest: Option<u32>,
+    order: Order<'a>,
 }
 
-impl<S: Science> Packed<'_, S> {
-    pub fn unpack(self, pool: &ThreadPool) -> Piece<S> {
-        let Self { index, pass, source_digest, fetched } = self;
-        let data = pool.install(|| fetched.data());
-        Piece { pass: pass.clone(), subband: index.subband, source_digest, data }
+impl<S: Science> Unread<'_, S> {
+    pub fn read(self, pool: &ThreadPool) -> Result<Piece<S>> {
+        let Self { index, pass, source_digest, order } = self;
+        pool.install(|| {
+            let data = order.data()?;
+            let source_digest = source_digest.unwrap_or_else(|| data.digest());
+            Ok(Piece { pass: pass.clone(), subband: index.subband, source_digest, data })
+        })
     }
 }
 
@@ -41,29 +46,40 @@ impl<'a, S: Science> Pieces<'a, S> {
         Self { survey, pool, wanted, cutter: None, filtered: None }
     }
 
-    /// Cuts the first piece that is wanted.
-    fn cut(&mut self) -> Result<Packed<'a, S>> {
+    /// Makes the first piece that is wanted ready to be read.
+    fn cut(&mut self, gpu: Option<&dyn Gpu>) -> Result<Unread<'a, S>> {
         let PieceIndex { pass: index, subband } = self.wanted[0];
         let Survey { plan, recordings, folder, .. } = self.survey;
-        let pass = &plan.passes[index];
+        let (pass, slot) = (&plan.passes[index], &plan.passes[index].slot);
         self.cutter.take_if(|(scan, _)| *scan != pass.scan);
         let open = || (pass.scan, Cutter::new(&recordings[pass.scan], &folder.path));
         let (_, cutter) = self.cutter.get_or_insert_with(open);
-        if self.filtered.replace(index) != Some(index) {
+        if self.filtered.replace(index) != Some(index) && Cutter::filters(slot) {
             let alike = self.wanted.iter().take_while(|piece| piece.pass == index);
-            cutter.filter(&pass.slot, &Vec::from_iter(alike.map(|piece| piece.subband)))?;
+            let subbands = Vec::from_iter(alike.map(|piece| piece.subband));
+            cutter.wait_for_orders();
+            self.pool.install(|| {
+                cutter.filter_on(gpu, slot, &subbands)?;
+                cutter.shared_digest(slot)
+            })?;
         }
-        let fetched = cutter.fetch(&pass.slot, subband)?;
-        let source_digest = cutter.digest(&pass.slot, subband, Some(&fetched))?;
-        Ok(Packed { index: self.wanted[0], pass, source_digest, fetched })
+        let source_digest = cutter.shared_digest(slot)?;
+        Ok(Unread {
+            index: self.wanted[0],
+            pass,
+            source_digest,
+            order: cutter.order(slot, subband),
+        })
     }
 
-    /// Nothing follows an error.
-    pub(super) fn next_packed(&mut self) -> Option<Result<Packed<'a, S>>> {
+    /// Call it from outside the pool. Any filtering is done on `gpu`. Nothing follows an error.
+    pub(super) fn next_unread(&mut self, gpu: Option<&dyn Gpu>) -> Option<Result<Unread<'a, S>>> {
         let rest = self.wanted.get(1..)?;
-        let packed = self.pool.install(|| self.cut());
-        self.wanted = if packed.is_ok() { rest } else { &[] };
-        Some(packed)
+        let unread = self.cut(gpu);
+        self.wanted = if unread.is_ok() { rest } else { &[] };
+        // The temporary files then go with the last piece's order, while others are still searched.
+        self.cutter.take_if(|_| self.wanted.is_empty());
+        Some(unread)
     }
 }
 
@@ -71,6 +87,10 @@ impl<S: Science> Iterator for Pieces<'_, S> {
     type Item = Result<Piece<S>>;
 
     fn next(&mut self) -> Option<Self::Item> {
-        Some(self.next_packed()?.map(|packed| packed.unpack(self.pool)))
+        let piece = self.next_unread(None)?.and_then(|unread| unread.read(self.pool));
+        if piece.is_err() {
+            self.wanted = &[];
+        }
+        Some(piece)
     }
 }

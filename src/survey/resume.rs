@@ -83,7 +83,7 @@ impl<S: Science> Survey<S> {
             let mut cutter = Cutter::new(&self.recordings[pass.scan], &self.folder.path);
             for &piece in pieces {
                 if let Some(hits) = store.load(pass, piece.subband, &mut damaged) {
-                    if hits.source_digest == cutter.digest(&pass.slot, piece.subband, None)? {
+                    if hits.source_digest == cutter.digest(&pass.slot, piece.subband)? {
                         continue;
                     }
                     stale += 1;

@@ -10,10 +10,11 @@ use rayon::ThreadPool;
 use super::hits::Hits;
 use super::piece::Piece;
 use super::pieces::Pieces;
-use super::plan::PieceIndex;
+use super::plan::{Pass, PieceIndex};
 use super::resume::{REFRESH_PERIOD, Survey};
 use super::science::{Advanced, Science};
 use super::searcher::Searcher;
+use crate::compute::reused::Keeper;
 use crate::error::{Error, ErrorKind, Result};
 
 /// Refreshing the lists takes no more than one part in so many of a search's time.
@@ -32,6 +33,7 @@ impl<S: Science> Survey<S> {
         memory_bytes: usize,
         advanced: Advanced,
     ) -> Option<Failure> {
+        let _keeper = Keeper::new();
         while let Some(first) = self.remaining.first() {
             let search = |piece: &PieceIndex| self.plan.passes[piece.pass].search.name();
             let count =
@@ -86,11 +88,12 @@ impl<S: Science> Survey<S> {
                 let mut keeping = None;
                 loop {
                     advanced(0.0)?;
-                    let Some(packed) = lock(&pieces).next_packed().transpose()? else {
+                    let gpu = searchers[number].gpu();
+                    let Some(unread) = lock(&pieces).next_unread(gpu).transpose()? else {
                         return Ok(());
                     };
-                    let index = packed.index;
-                    let hits = search(packed.unpack(pool), &searchers[number], &advanced)?;
+                    let index = unread.index;
+                    let hits = search(unread.read(pool)?, &searchers[number], &advanced)?;
                     let next = scope.spawn(move || attempt(number, &|| keep(index, &hits)));
                     if let Some(last) = keeping.replace(next) {
                         last.join().expect("keeping does not panic");
@@ -119,7 +122,8 @@ impl<S: Science> Survey<S> {
         }
     }
 
-    /// One piece for each thread and each GPU, as far as memory allows. Each search also divides a
+    /// One piece for each thread, and a few more to keep the threads busy while some wait for a GPU, as
+    /// far as the host's and the GPUs' memory allow. Each search also divides a
     /// piece among the threads, so fewer pieces leave none idle.
     fn at_once(
         &self,
@@ -127,12 +131,22 @@ impl<S: Science> Survey<S> {
         searchers: &[Searcher<S>],
         memory_bytes: usize,
     ) -> usize {
-        let passes = wanted.chunk_by(|a, b| a.pass == b.pass);
-        let bytes = passes.map(|pieces| self.plan.passes[pieces[0].pass].cost().memory_bytes);
-        let fitting = memory_bytes / bytes.fold(1, usize::max);
+        let passes = || {
+            wanted.chunk_by(|a, b| a.pass == b.pass).map(|pieces| &self.plan.passes[pieces[0].pass])
+        };
+        let bytes = |pass: &Pass<S>| {
+            pass.cost().memory_bytes - self.recordings[pass.scan].bytes_spared(&pass.slot)
+        };
+        let fitting = memory_bytes / passes().map(bytes).fold(1, usize::max);
+        let gpus = Vec::from_iter(searchers.iter().filter_map(Searcher::gpu));
+        let on_each_gpu = gpus.iter().map(|gpu| {
+            let bytes = passes().map(|pass| pass.cost().gpu_bytes).fold(1, usize::max);
+            gpu.resources().memory_bytes / bytes
+        });
+        let on_gpus =
+            on_each_gpu.min().map_or(usize::MAX, |count| count.saturating_mul(searchers.len()));
         let threads = searchers[0].compute().pool.current_num_threads();
-        let gpus = searchers.iter().filter(|searcher| searcher.is_gpu()).count();
-        (threads + gpus).min(fitting).max(searchers.len())
+        (threads + gpus.len() * (1 + threads / 8)).min(fitting).min(on_gpus).max(searchers.len())
     }
 }
 

@@ -74,6 +74,8 @@ pub struct Cost {
     pub host_s: f64,
     /// The seconds that a fast GPU takes for the rest.
     pub gpu_s: f64,
-    /// The host's memory, the piece itself included.
+    /// The host's memory, the piece itself included, with any powers taken as floats.
     pub memory_bytes: usize,
+    /// A GPU's memory, beyond which more pieces must not share the device.
+    pub gpu_bytes: usize,
 }

@@ -6,6 +6,7 @@ use super::hits::Hits;
 use super::piece::Piece;
 use super::science::{Advanced, Science};
 use crate::compute::device::{Compute, Device};
+use crate::compute::gpu::Gpu;
 use crate::error::Result;
 use crate::recording::Slot;
 
@@ -27,7 +28,11 @@ impl<S: Science> Searcher<S> {
     }
 
     pub fn is_gpu(&self) -> bool {
-        matches!(self.compute.device, Device::Gpu(_))
+        self.gpu().is_some()
+    }
+
+    pub fn gpu(&self) -> Option<&dyn Gpu> {
+        if let Device::Gpu(gpu) = &self.compute.device { Some(&**gpu) } else { None }
     }
 
     /// Searches a piece. Call it from outside the pool, whose threads it waits for. `advanced` is

@@ -85,11 +85,11 @@ impl<'a> Confirmed<'a> {
                 let later = triggers.clone().filter(is_open).take(ahead);
                 let all = Vec::from_iter(batch.iter().cloned().chain(later));
                 let paths = Vec::from_iter(all.iter().map(|trigger| trigger.path));
-                // None are ahead at the start, or just after a signal was taken. This batch is then
-                // likely to hold a signal too, which would void a verdict on the rest.
-                let skipped = match ahead {
-                    0 => BTreeSet::new(),
-                    _ => rejected(scan, self.signals, &paths)?,
+                // None are ahead at the start, or just after a signal was taken. In that case this batch
+                // is likely to hold a signal too, and a GPU would need the changed scan for each.
+                let skipped = match ahead == 0 && !removed.is_empty() {
+                    true => BTreeSet::new(),
+                    false => rejected(scan, self.signals, &paths)?,
                 };
                 looks = self.looks(scan, stage, &all, &skipped);
                 ahead = (8 * (ahead + TRIGGERS_AT_ONCE)).min(MOST_TRIGGERS_AHEAD);

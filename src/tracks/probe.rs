@@ -46,6 +46,7 @@ pub fn probe(data: &Data, predictions: &[Prediction]) -> Vec<(Track, f64)> {
             prepare(Cow::Borrowed(voltages), &settings, tier)
                 .map(|(_, prepared)| on(&prepared.bands, &prepared.carriers))
         }
+        Data::Channels(_) => unreachable!("only the search for pulses takes a whole band"),
         Data::Powers(powers) => {
             Waterfall::new(powers, max_drift_hz_per_s, tier).map(|scan| on(&scan, &[]))
         }

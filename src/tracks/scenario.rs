@@ -10,7 +10,7 @@ use super::screen::Screen;
 use super::search::{Found, search};
 use super::settings::Settings;
 use super::track::Track;
-use super::voltages::prepare;
+use super::voltages::prepare_on;
 use crate::compute::device::{Compute, Device};
 use crate::compute::simd::Tier;
 use crate::error::{ErrorKind, Result};
@@ -19,7 +19,7 @@ use crate::math::random::Random;
 use crate::math::{Complex32, Span};
 use crate::recording::{Data, Voltages};
 
-/// The triggers of each stage that are prefilterd at.
+/// The triggers of each stage that are prefiltered.
 const PREFILTERED: usize = 25;
 
 /// Noise with one drifting tone, and how to search it. It displays as what was drawn.
@@ -76,11 +76,10 @@ impl Scenario {
 
     pub fn search(&self, compute: &Compute) -> Result<Outcome> {
         let lenient = Settings { leniency: 1e5, ..self.settings };
-        let prepared = compute
-            .pool
-            .install(|| prepare(Cow::Borrowed(&self.voltages), &lenient, Tier::available()[0]));
+        let prepared =
+            prepare_on(Cow::Borrowed(&self.voltages), &lenient, Tier::available()[0], compute)?;
         let (plan, prepared) = prepared.expect("a scenario is long enough");
-        let mut screen = Screen::new(compute)?;
+        let mut screen = Screen::new(compute, prepared.on_device)?;
         let mut sites = Vec::new();
         let mut scores = Vec::new();
         let odds = Odds::new(plan.extent, &self.settings);

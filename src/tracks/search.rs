@@ -16,7 +16,7 @@ use super::scan::{DataKind, Extent, Scan};
 use super::screen::{self, Cells, Screen};
 use super::settings::Settings;
 use super::track::Track;
-use super::voltages::{Prepared, prepare};
+use super::voltages::{Prepared, prepare_on};
 use crate::compute::device::{Compute, Device};
 use crate::compute::simd::Tier;
 use crate::error::Result;
@@ -53,6 +53,7 @@ pub fn search(
 ) -> Result<Found> {
     let band_hz = match &*data {
         Data::Voltages(voltages) => voltages.rate_hz,
+        Data::Channels(_) => unreachable!("only the search for pulses takes a whole band"),
         Data::Powers(powers) => powers.channels as f64 * powers.channel_hz,
     };
     let own_hz = own_hz.within(Span::around(0.0, band_hz / 2.0));
@@ -67,6 +68,7 @@ pub fn search(
         Cow::Borrowed(Data::Voltages(voltages)) => {
             search_voltages(Cow::Borrowed(voltages), settings, compute, tier)?
         }
+        Cow::Owned(Data::Channels(_)) | Cow::Borrowed(Data::Channels(_)) => None,
         Cow::Owned(Data::Powers(ref powers)) | Cow::Borrowed(&Data::Powers(ref powers)) => {
             compute.pool.install(|| search_powers(powers, settings, compute, tier))?
         }
@@ -95,12 +97,12 @@ fn search_voltages(
     tier: Tier,
 ) -> Result<Option<Found>> {
     let pool = &compute.pool;
-    let Some((plan, prepared)) = pool.install(|| prepare(voltages, settings, tier)) else {
+    let Some((plan, prepared)) = prepare_on(voltages, settings, tier, compute)? else {
         return Ok(None);
     };
-    let Prepared { mut bands, carriers, blanked_hz } = prepared;
+    let Prepared { mut bands, carriers, blanked_hz, on_device } = prepared;
     let mut confirmed = Confirmed::new(Odds::new(plan.extent, settings), carriers, pool);
-    let mut screen = Screen::new(compute)?;
+    let mut screen = Screen::new(compute, on_device)?;
     for (index, stage) in plan.stages.iter().enumerate() {
         let is_deepest = index + 1 == plan.stages.len();
         let sites = if is_deepest { Screen::audited_sites } else { Screen::sites };

@@ -7,9 +7,10 @@ use super::scan::Scan;
 use super::screen::Screen;
 use super::voltages::{Prepared, prepare};
 use super::*;
-use crate::compute::device::{Compute, Device, Options};
+use crate::compute::device::{Compute, Device, Options, gpus_to_test};
 use crate::compute::gpu::OpenclCard;
 use crate::compute::gpu::fake::Fake;
+use crate::compute::gpu::faulty::Faulty;
 use crate::compute::simd::Tier;
 use crate::error::ErrorKind;
 use crate::math::line::Line;
@@ -93,6 +94,27 @@ fn a_gpu_that_finds_nothing_fails_its_audit() {
 }
 
 #[test]
+fn a_gpu_that_leaves_out_any_step_of_flattening_or_summing_is_caught_by_the_audit() {
+    let flattening =
+        ["window_frames", "long_passes", "short_passes", "square", "divide", "overlap"];
+    let summing = ["spectra", "load_rows", "add_pairs", "find_peaks"];
+    // At this rate a frame is longer than a block of threads holds.
+    let mut random = Random::new(1);
+    let polarisations = vec![Vec::from_iter((0..1 << 17).map(|_| random.noise()))];
+    let data = Data::Voltages(Voltages { rate_hz: 4000.0, polarisations });
+    let settings = Settings { max_drift_hz_per_s: 1.0, coherence_s: Some(0.3), leniency: 1e4 };
+    let search = |device| search(Cow::Borrowed(&data), Span::ALL, &settings, &on(device));
+    let expected = search(Device::Cpu(Tier::available()[0])).unwrap();
+    for gpu in gpus_to_test() {
+        assert!(search(Device::Gpu(Arc::clone(&gpu))).unwrap() == expected, "{gpu}");
+        for kernel in flattening.into_iter().chain(summing) {
+            let error = search(Device::Gpu(Faulty::without(&gpu, kernel))).err();
+            assert_eq!(error.map(|error| error.kind()), Some(ErrorKind::Fault), "{kernel}");
+        }
+    }
+}
+
+#[test]
 fn a_gpu_spares_most_looks_but_none_that_is_kept() {
     let settings = Settings { max_drift_hz_per_s: 4.0, coherence_s: None, leniency: 100.0 };
     let Data::Voltages(voltages) = Sky::noise().data() else { unreachable!() };
@@ -100,7 +122,7 @@ fn a_gpu_spares_most_looks_but_none_that_is_kept() {
         prepare(Cow::Owned(voltages), &settings, Tier::available()[0]).unwrap();
     let stage = plan.stages.last().unwrap();
     let sites =
-        Screen::new(&on(Device::Cpu(bands.tier()))).unwrap().sites(&bands, 0, stage).unwrap();
+        Screen::new(&on(Device::Cpu(bands.tier())), None).unwrap().sites(&bands, 0, stage).unwrap();
     let paths = Vec::from_iter(sites.iter().map(|&site| stage.path(site, &plan.extent)));
     let odds = Odds::new(plan.extent, &settings);
     let prefilter = Prefilter::new(&bands, stage, &odds).unwrap();
@@ -115,10 +137,11 @@ fn a_gpu_spares_most_looks_but_none_that_is_kept() {
     assert!((5..paths.len() / 5).contains(&passing), "{passing} of {}", paths.len());
 
     let idle = on(Device::Gpu(Arc::new(Fake::new(|_, _, _| Ok(())))));
-    let error = Screen::new(&idle).unwrap().rejected(&bands, 0, &prefilter, &paths).unwrap_err();
+    let error =
+        Screen::new(&idle, None).unwrap().rejected(&bands, 0, &prefilter, &paths).unwrap_err();
     assert_eq!(error.kind(), ErrorKind::Fault, "{error}");
     for gpu in gpus() {
-        let mut screen = Screen::new(&on(gpu)).unwrap();
+        let mut screen = Screen::new(&on(gpu), None).unwrap();
         let scores = screen.scores(&bands, 0, &prefilter, &paths).unwrap();
         let errors = scores.iter().zip(&exact).map(|(score, exact)| (score / exact - 1.0).abs());
         let worst = errors.fold(0.0, f32::max);

@@ -9,8 +9,9 @@ use crate::math::Complex32;
 /// The unscaled transform with a positive exponent, by Stockham's method: one pass for each factor.
 pub struct OddTransform {
     /// exp(2πi·k / length) at k.
-    roots: Vec<Complex32>,
-    factors: Vec<usize>,
+    pub roots: Vec<Complex32>,
+    /// The length's primes, in the order of their passes.
+    pub factors: Vec<usize>,
 }
 
 impl OddTransform {

@@ -12,6 +12,7 @@ mod flags;
 mod opencl;
 mod plain;
 mod program;
+mod staging;
 
 use std::any::Any;
 use std::fmt::Display;
@@ -93,8 +94,17 @@ impl dyn Queue + '_ {
         count: usize,
     ) -> Result<Vec<T>> {
         let mut values = vec![T::zeroed(); count];
-        self.read_bytes(buffer, offset, plain::bytes_of_mut(&mut values))?;
-        Ok(values)
+        self.read_into(buffer, offset, &mut values).map(|()| values)
+    }
+
+    /// Like [`read`](Self::read), into memory that is at hand.
+    pub fn read_into<T: Plain>(
+        &mut self,
+        buffer: &Buffer,
+        offset: usize,
+        values: &mut [T],
+    ) -> Result<()> {
+        self.read_bytes(buffer, offset, plain::bytes_of_mut(values))
     }
 
     /// A new buffer that holds these values.

@@ -53,10 +53,11 @@ impl Levels {
         })
     }
 
-    /// Queues all additions but the lines', in `count` copies of the schedule's memory of u16 cells.
+    /// Queues all additions but the lines', in `count` copies of the schedule's memory, whose
+    /// cells are pairs of u16.
     pub fn add_parts(&self, queue: &mut dyn Queue, copies: &Buffer, count: usize) -> Result<()> {
-        assert!(count * self.cells * size_of::<u16>() <= copies.len());
-        self.launch("add_words", queue, copies, count)
+        assert!(count * self.cells * size_of::<[u16; 2]>() <= copies.len());
+        self.launch("add_pairs", queue, copies, count)
     }
 
     /// Like [`add_parts`](Self::add_parts), for cells of f32.

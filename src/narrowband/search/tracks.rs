@@ -69,6 +69,7 @@ pub fn probe(piece: &Piece, predictions: &[Prediction], hits: &mut Findings) {
 /// The polarisations that hold something, if any do. The others are noted in the hits.
 fn live_polarisations(piece: &Piece, hits: &mut Findings) -> Option<Vec<usize>> {
     let has_signal: Vec<bool> = match &piece.data {
+        Data::Channels(_) => unreachable!("only the search for pulses takes a whole band"),
         Data::Powers(powers) => vec![powers.values.iter().any(|&power| power != powers.values[0])],
         Data::Voltages(voltages) => {
             let is_live = |samples: &Vec<Complex32>| samples.iter().any(|&z| z != Complex32::ZERO);

@@ -1,6 +1,6 @@
 //! The rounded powers that a screen sums, and the arithmetic that every screen shares.
 
-use crate::compute::pages::Pages;
+use crate::compute::reused::Reused;
 use crate::math::{Complex32, phase};
 use crate::tracks::plan::{RATE_STEP, Stage};
 use crate::tracks::voltages::Bands;
@@ -35,7 +35,7 @@ pub fn power_scale(bands: &Bands, stage: &Stage) -> f32 {
 /// another.
 #[derive(Default)]
 pub struct Cells {
-    values: Option<Pages<u16>>,
+    values: Option<Reused<u16>>,
     rows: usize,
     run_len: usize,
 }
@@ -47,7 +47,7 @@ impl Cells {
         self.run_len = run_len;
         let len = rows * run_len * bands;
         self.values.take_if(|values| values.len() < len);
-        &mut self.values.get_or_insert_with(|| Pages::zeros(len + len / 16))[..len]
+        &mut self.values.get_or_insert_with(|| Reused::new(len + len / 16))[..len]
     }
 
     /// Copies a row's cells from `first` on, round and round a circle of `cells`.

@@ -19,9 +19,11 @@ use super::plan::{Site, Stage};
 use super::prefilter::{MARGIN, Prefilter};
 use super::scan::Scan;
 use super::voltages::Bands;
+use crate::compute::audit::audited;
 use crate::compute::device::{Compute, Device};
+use crate::compute::gpu::{Buffer, Gpu};
 use crate::compute::simd::Tier;
-use crate::error::{ErrorKind, Result};
+use crate::error::Result;
 pub use cells::Cells;
 use cells::Peak;
 
@@ -39,13 +41,22 @@ enum Way {
 }
 
 impl Screen {
-    pub fn new(compute: &Compute) -> Result<Self> {
+    /// `on_device` is the GPU's own copy of the sub-bands, if it made them.
+    pub fn new(compute: &Compute, on_device: Option<Buffer>) -> Result<Self> {
         let way = match &compute.device {
             Device::Reference => Way::Reference,
             Device::Cpu(tier) => Way::Cpu(*tier),
-            Device::Gpu(gpu) => Way::Gpu(Box::new(gpu::Screen::new(gpu)?)),
+            Device::Gpu(gpu) => {
+                let mut screen = gpu::Screen::new(gpu)?;
+                on_device.into_iter().for_each(|samples| screen.adopt(samples));
+                Way::Gpu(Box::new(screen))
+            }
         };
         Ok(Self { way, pool: Arc::clone(&compute.pool), cells: Cells::default() })
+    }
+
+    fn gpu(&self) -> Option<Arc<dyn Gpu>> {
+        if let Way::Gpu(screen) = &self.way { Some(Arc::clone(&screen.gpu)) } else { None }
     }
 
     /// The sites of a stage. `revision` changes whenever the sub-bands do.
@@ -80,7 +91,7 @@ impl Screen {
         revision: usize,
         stage: &Stage,
     ) -> Result<Vec<Site>> {
-        let Way::Gpu(_) = self.way else { return self.sites(bands, revision, stage) };
+        let Some(gpu) = self.gpu() else { return self.sites(bands, revision, stage) };
         let rate = stage.rates().start() + audit_index(bands, stage.rates().count()) as i32;
         let mut cells = Cells::default();
         let mut peaks = Vec::new();
@@ -94,7 +105,11 @@ impl Screen {
         let agrees = |found: &Vec<Site>| {
             found.iter().copied().filter(|site| site.rate == rate).eq(sites(stage, rate, &peaks))
         };
-        audited("sums along tracks", first?, || self.sites(bands, revision, stage), agrees)
+        let mut first = Some(first);
+        audited(&gpu, "sums along tracks", || {
+            let found = first.take().unwrap_or_else(|| self.sites(bands, revision, stage))?;
+            Ok(Some(found).filter(agrees))
+        })
     }
 
     /// The scores of some triggers. A GPU's may be short by the [`MARGIN`].
@@ -122,14 +137,14 @@ impl Screen {
         prefilter: &Prefilter,
         paths: &[Path],
     ) -> Result<BTreeSet<usize>> {
-        if !(matches!(self.way, Way::Gpu(_)) && gpu::suits(prefilter)) {
+        let Some(gpu) = self.gpu().filter(|_| gpu::suits(prefilter)) else {
             return Ok(BTreeSet::new());
-        }
+        };
         let audit_index = audit_index(bands, paths.len());
         let exact = prefilter.score(bands, paths[audit_index]);
         let agrees = |scores: &Vec<f32>| (scores[audit_index] / exact - 1.0).abs() < MARGIN;
-        let mut scores = || self.scores(bands, revision, prefilter, paths);
-        let scores = audited("prefilter scores", scores()?, scores, agrees)?;
+        let scores = || Ok(Some(self.scores(bands, revision, prefilter, paths)?).filter(agrees));
+        let scores = audited(&gpu, "prefilter scores", scores)?;
         // The kernel passes over a NaN, and so gives 0 for a trigger that it knows nothing of.
         let is_rejected =
             |&trigger: &usize| 0.0 < scores[trigger] && scores[trigger] < 1.0 - MARGIN;
@@ -140,22 +155,6 @@ impl Screen {
 /// A number under `count`, which the samples choose.
 fn audit_index(bands: &Bands, count: usize) -> usize {
     bands.samples[bands.samples.len() / 3].re.to_bits() as usize % count
-}
-
-/// A GPU's first answer if it agrees with the processor, or else its second.
-fn audited<T>(
-    what: &str,
-    first: T,
-    again: impl FnOnce() -> Result<T>,
-    agrees: impl Fn(&T) -> bool,
-) -> Result<T> {
-    if agrees(&first) {
-        return Ok(first);
-    }
-    tracing::warn!("the GPU's {what} differ from the processor's");
-    Some(again()?).filter(agrees).ok_or_else(|| {
-        ErrorKind::Fault.because(format_args!("the GPU's {what} were wrong twice in a row"))
-    })
 }
 
 /// The sites among cells that are ready. Summing them is too little work for a GPU.
@@ -182,5 +181,12 @@ fn sites(stage: &Stage, rate: i32, peaks: &[Peak]) -> impl Iterator<Item = Site>
             },
         )
     };
-    peaks.iter().enumerate().filter(|&(_, &peak)| peak != 0).filter_map(site)
+    // Nearly all peaks are 0, which vectors see for a whole block at once.
+    const BLOCK: usize = 64;
+    let blocks = (0..).step_by(BLOCK).zip(peaks.chunks(BLOCK));
+    let blocks = blocks.filter(|(_, block)| block.iter().fold(0, |all, peak| all | peak) != 0);
+    blocks
+        .flat_map(|(first, block)| (first..).zip(block))
+        .filter(|&(_, &peak)| peak != 0)
+        .filter_map(site)
 }

@@ -3,7 +3,7 @@
 use std::sync::OnceLock;
 
 use crate::compute::fft::Strip;
-use crate::compute::pages::Pages;
+use crate::compute::reused::Reused;
 use crate::compute::simd::Tier;
 use crate::math::Complex32;
 use crate::math::random::Random;
@@ -23,7 +23,7 @@ pub struct Bands {
     /// The time bins in a frame in which signals are blanked.
     pub(super) frame_len: usize,
     /// By polarisation, then sub-band, then time bin.
-    pub samples: Pages<Complex32>,
+    pub samples: Reused<Complex32>,
     /// The noise that takes the place of what is blanked. A hole would lower the sums through it.
     pub(super) filling: Random,
     /// The transforms, by the logarithm of their length.

@@ -5,6 +5,7 @@
 
 mod bands;
 mod carriers;
+mod gpu;
 mod mix;
 mod prepare;
 mod scan;
@@ -14,4 +15,4 @@ mod synthesis;
 
 pub use bands::Bands;
 pub use mix::{RUN, Sizes};
-pub use prepare::{Prepared, prepare};
+pub use prepare::{Prepared, prepare, prepare_on};

@@ -7,20 +7,25 @@
 use std::borrow::Cow;
 use std::ops::Range;
 
+use rayon::ThreadPool;
 use rayon::prelude::*;
 
 use super::bands::Bands;
 use super::carriers::{self, Frames};
+use super::gpu::Flattener;
 use super::spectrogram::Spectrogram;
 use super::subtract::{self, subtract};
 use super::synthesis::Synthesis;
+use crate::compute::device::{Compute, Device};
 use crate::compute::fft::Strip;
-use crate::compute::pages::Pages;
+use crate::compute::gpu::Buffer;
+use crate::compute::reused::Reused;
 use crate::compute::simd::Tier;
+use crate::error::Result;
 use crate::math::random::Random;
 use crate::math::{Complex32, Span};
 use crate::recording::Voltages;
-use crate::rfi::noise::Noise;
+use crate::rfi::noise::{Channels, Noise};
 use crate::tracks::plan::Plan;
 use crate::tracks::scan;
 use crate::tracks::settings::Settings;
@@ -32,6 +37,26 @@ pub struct Prepared {
     pub carriers: Vec<Trace>,
     /// The frequencies that were replaced by noise for most of the scan.
     pub blanked_hz: Vec<Span>,
+    /// A GPU's own copy of the sub-bands, if it made them.
+    pub on_device: Option<Buffer>,
+}
+
+/// What does the work.
+struct Workers<'a> {
+    tier: Tier,
+    /// `None` for the pool that this thread is in.
+    pool: Option<&'a ThreadPool>,
+    /// Without it, the pool does the transforms too.
+    gpu: Option<Flattener<'a>>,
+}
+
+impl Workers<'_> {
+    fn in_pool<T: Send>(&self, work: impl FnOnce() -> T + Send) -> T {
+        match self.pool {
+            Some(pool) => pool.install(work),
+            None => work(),
+        }
+    }
 }
 
 /// What the first pass gives.
@@ -49,13 +74,29 @@ fn measure<'a>(
     polarisations: &'a [Cow<[Complex32]>],
     strip: &'a Strip,
     plan: &Plan,
+    workers: &mut Workers,
+) -> Result<Measured<'a>> {
+    let tier = workers.tier;
+    let spectrograms =
+        Vec::from_iter(polarisations.iter().map(|samples| Spectrogram::new(samples, strip, tier)));
+    let powers = match &mut workers.gpu {
+        Some(gpu) => gpu.powers(&spectrograms)?,
+        None => workers.in_pool(|| spectrograms.par_iter().map(Spectrogram::powers).collect()),
+    };
+    Ok(workers.in_pool(|| measure_powers(spectrograms, powers, plan, tier)))
+}
+
+fn measure_powers<'a>(
+    spectrograms: Vec<Spectrogram<'a>>,
+    mut powers: Vec<Reused<f32>>,
+    plan: &Plan,
     tier: Tier,
 ) -> Measured<'a> {
     let len = plan.frame_len;
-    let spectrograms =
-        Vec::from_iter(polarisations.iter().map(|samples| Spectrogram::new(samples, strip, tier)));
-    let (mut powers, noises): (Vec<_>, Vec<_>) =
-        spectrograms.par_iter().map(Spectrogram::flat_powers).unzip();
+    let noises: Vec<_> = powers
+        .par_iter_mut()
+        .map(|powers| Noise::flatten(powers, Channels { count: len, coarse: None, smear: 0 }, tier))
+        .collect();
     let mut total = powers.remove(0);
     for powers in powers {
         total.par_chunks_mut(len).zip(powers.par_chunks(len)).for_each(|(total, powers)| {
@@ -73,12 +114,35 @@ fn measure<'a>(
     Measured { spectrograms, noises, carriers, bright, filling }
 }
 
-/// Voltages that are too few, or all silent, give nothing.
+/// On the current thread pool. Voltages that are too few, or all silent, give nothing.
 pub fn prepare(
     voltages: Cow<Voltages>,
     settings: &Settings,
     tier: Tier,
 ) -> Option<(Plan, Prepared)> {
+    prepare_by(voltages, settings, Workers { tier, pool: None, gpu: None })
+        .expect("only a GPU fails")
+}
+
+/// Like [`prepare`], from outside the pool, and with the transforms on a GPU if there is one.
+pub fn prepare_on(
+    voltages: Cow<Voltages>,
+    settings: &Settings,
+    tier: Tier,
+    compute: &Compute,
+) -> Result<Option<(Plan, Prepared)>> {
+    let gpu = match &compute.device {
+        Device::Gpu(gpu) => Some(Flattener::new(&**gpu)?),
+        Device::Reference | Device::Cpu(_) => None,
+    };
+    prepare_by(voltages, settings, Workers { tier, pool: Some(&compute.pool), gpu })
+}
+
+fn prepare_by(
+    voltages: Cow<Voltages>,
+    settings: &Settings,
+    mut workers: Workers,
+) -> Result<Option<(Plan, Prepared)>> {
     let rate_hz = voltages.rate_hz;
     let mut live: Vec<Cow<[_]>> = match voltages {
         Cow::Borrowed(voltages) => voltages.polarisations.iter().map(Cow::from).collect(),
@@ -86,39 +150,46 @@ pub fn prepare(
     };
     // A dead receiver would only be replaced by noise.
     live.retain(|samples| samples.iter().any(|z| *z != samples[0]));
-    let plan = Plan::new(live.first()?.len(), rate_hz, live.len(), settings)?;
-    let prepared = clean(live, &plan, tier);
-    Some((plan, prepared))
+    let plan = live.first().and_then(|first| Plan::new(first.len(), rate_hz, live.len(), settings));
+    let Some(plan) = plan else { return Ok(None) };
+    let prepared = clean(live, &plan, &mut workers)?;
+    Ok(Some((plan, prepared)))
 }
 
 /// There is one polarisation or more.
-fn clean(mut polarisations: Vec<Cow<[Complex32]>>, plan: &Plan, tier: Tier) -> Prepared {
+fn clean(
+    mut polarisations: Vec<Cow<[Complex32]>>,
+    plan: &Plan,
+    workers: &mut Workers,
+) -> Result<Prepared> {
     let Plan { extent, frame_len, .. } = *plan;
     let strip = Strip::new(frame_len);
-    let measured = measure(&polarisations, &strip, plan, tier);
+    let measured = measure(&polarisations, &strip, plan, workers)?;
     let clean = subtract::clean_ones(&measured.carriers, extent.span_s(&extent.all()));
     if clean.is_empty() {
-        return into_bands(measured, plan, tier);
+        return into_bands(measured, plan, workers);
     }
-    polarisations.par_iter_mut().for_each(|samples| {
-        for carrier in &clean {
-            subtract(samples.to_mut(), carrier.track.path(), extent.band_hz, frame_len);
-        }
+    workers.in_pool(|| {
+        polarisations.par_iter_mut().for_each(|samples| {
+            for carrier in &clean {
+                subtract(samples.to_mut(), carrier.track.path(), extent.band_hz, frame_len);
+            }
+        })
     });
-    let mut prepared = into_bands(measure(&polarisations, &strip, plan, tier), plan, tier);
+    let mut prepared = into_bands(measure(&polarisations, &strip, plan, workers)?, plan, workers)?;
     let steady = clean.iter().filter_map(subtract::lost_hz);
     prepared.blanked_hz = Span::unite(steady.chain(prepared.blanked_hz));
     prepared.carriers.extend(clean);
-    prepared
+    Ok(prepared)
 }
 
 /// The second pass.
-fn into_bands(measured: Measured, plan: &Plan, tier: Tier) -> Prepared {
+fn into_bands(measured: Measured, plan: &Plan, workers: &mut Workers) -> Result<Prepared> {
     let Measured { spectrograms, noises, carriers, bright, mut filling } = measured;
     let Plan { extent, frame_len: len, .. } = *plan;
     let count = (4 * plan.decimation).div_ceil(3);
     let band_strip = Strip::new(len / plan.decimation);
-    let mut samples = Pages::zeros(noises.len() * count * extent.time_bins);
+    let mut samples = Reused::new(noises.len() * count * extent.time_bins);
     let synthesis = |(spectrogram, noise)| Synthesis {
         spectrogram,
         noise,
@@ -127,13 +198,19 @@ fn into_bands(measured: Measured, plan: &Plan, tier: Tier) -> Prepared {
         seed: filling.bits(),
     };
     let syntheses = Vec::from_iter(spectrograms.iter().zip(&noises).map(synthesis));
-    let shares = samples.par_chunks_mut(count * extent.time_bins);
-    shares
-        .zip(syntheses)
-        .for_each(|(samples, synthesis)| synthesis.fill(samples, extent.time_bins));
+    let on_device = match &mut workers.gpu {
+        Some(gpu) => Some(gpu.bands(&syntheses, extent.time_bins, &mut samples)?),
+        None => {
+            let shares = samples.par_chunks_mut(count * extent.time_bins).zip(&syntheses);
+            let fill =
+                |(samples, synthesis): (_, &Synthesis)| synthesis.fill(samples, extent.time_bins);
+            workers.in_pool(|| shares.for_each(fill));
+            None
+        }
+    };
     let bands = Bands {
         extent,
-        tier,
+        tier: workers.tier,
         polarisations: noises.len(),
         count,
         decimation: plan.decimation,
@@ -142,7 +219,8 @@ fn into_bands(measured: Measured, plan: &Plan, tier: Tier) -> Prepared {
         filling,
         strips: Default::default(),
     };
-    Prepared { bands, carriers, blanked_hz: blanked_hz(&bright, &noises, len, extent.band_hz) }
+    let blanked_hz = blanked_hz(&bright, &noises, len, extent.band_hz);
+    Ok(Prepared { bands, carriers, blanked_hz, on_device })
 }
 
 fn blanked_hz(

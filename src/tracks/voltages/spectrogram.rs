@@ -5,49 +5,55 @@ use std::borrow::Cow;
 use rayon::prelude::*;
 
 use crate::compute::fft::{Complexes, Strip, gather, turn};
-use crate::compute::pages::Pages;
+use crate::compute::reused::Reused;
 use crate::compute::simd::{MOST_LANES, Routine, Tier, Vector, transpose, vectorised, with_room};
 use crate::math::Complex32;
-use crate::rfi::noise::{Channels, Noise};
 
 /// The frames in one task of a thread.
 pub const TASK_FRAMES: usize = 4 * MOST_LANES;
+
+/// One sample in so many sets the scale. The number is prime, so that no rhythm hides from it.
+const SAMPLED: usize = 257;
 
 pub fn hann(len: usize) -> Vec<f32> {
     (0..len).map(|n| 0.5 - 0.5 * turn(n, len).re).collect()
 }
 
-/// That of one polarisation. Frame i is centred on sample i·len/2. The frames at the ends reach
+/// The spectrogram of one polarisation. Frame i is centred on sample i·len/2. The frames at the ends reach
 /// round to the other end, so that all hold as much noise.
 pub struct Spectrogram<'a> {
-    samples: &'a [Complex32],
+    pub samples: &'a [Complex32],
     pub strip: &'a Strip,
     /// Its signs alternate, so that bin 0 is the lowest frequency.
-    window: Vec<f32>,
+    pub window: Vec<f32>,
     pub tier: Tier,
 }
 
 impl<'a> Spectrogram<'a> {
     pub fn new(samples: &'a [Complex32], strip: &'a Strip, tier: Tier) -> Self {
         // This keeps the powers of samples on any scale within the range of an f32.
-        let parts = samples.iter().step_by(257).map(Complex32::l1_norm);
+        let parts = samples.iter().step_by(SAMPLED).map(Complex32::l1_norm);
         let loudest = parts.filter(|part| part.is_finite()).fold(0.0, f32::max);
         let scale = if loudest.is_normal() { loudest.recip() } else { 1.0 };
         let signed = hann(strip.len()).into_iter().zip([scale, -scale].into_iter().cycle());
         Self { samples, strip, window: signed.map(|(weight, sign)| weight * sign).collect(), tier }
     }
 
-    /// The powers of all frames, with the noise brought to 1, and what that took.
-    pub fn flat_powers(&self) -> (Pages<f32>, Noise) {
-        let len = self.strip.len();
-        let frames = (2 * self.samples.len()).div_ceil(len) + 1;
-        let mut powers = Pages::zeros(frames * len);
-        powers.par_chunks_mut(TASK_FRAMES * len).enumerate().for_each(|(task, powers)| {
-            self.tier.run(Squaring { spectrogram: self, first: task * TASK_FRAMES, powers });
-        });
-        let channels = Channels { count: len, coarse: None, smear: 0 };
-        let noise = Noise::flatten(&mut powers, channels, self.tier);
-        (powers, noise)
+    pub fn frames(&self) -> usize {
+        (2 * self.samples.len()).div_ceil(self.strip.len()) + 1
+    }
+
+    /// The powers of all frames, on all threads.
+    pub fn powers(&self) -> Reused<f32> {
+        let mut powers = Reused::new(self.frames() * self.strip.len());
+        let tasks = powers.par_chunks_mut(TASK_FRAMES * self.strip.len()).enumerate();
+        tasks.for_each(|(task, powers)| self.square(task * TASK_FRAMES, powers));
+        powers
+    }
+
+    /// Sets the powers of some frames, from `first` on.
+    pub fn square(&self, first: usize, powers: &mut [f32]) {
+        self.tier.run(Squaring { spectrogram: self, first, powers });
     }
 
     /// Transforms the frames from `first` on. Bin k is left in the row `strip.places[k]`.

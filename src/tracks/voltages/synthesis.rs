@@ -13,7 +13,7 @@ use crate::math::Complex32;
 use crate::math::random::Random;
 use crate::rfi::noise::Noise;
 
-/// That of one polarisation.
+/// The synthesis of one polarisation.
 pub struct Synthesis<'a> {
     pub spectrogram: &'a Spectrogram<'a>,
     pub noise: &'a Noise,
@@ -33,21 +33,46 @@ struct Task<'a> {
 }
 
 impl Synthesis<'_> {
-    /// Adds to zeros the sub-bands of so many time bins, one after another.
+    /// Sets the sub-bands of so many time bins, one after another.
     pub fn fill(&self, samples: &mut [Complex32], time_bins: usize) {
         let task_time_bins = (TASK_FRAMES - 1) * self.strip.len() / 2;
-        let task = |index: usize| {
-            let first = index * (TASK_FRAMES - 1);
-            let frames = first..(first + TASK_FRAMES).min(self.bright.len());
-            Task { synthesis: self, frames, stretches: Vec::new() }
-        };
-        let mut tasks = Vec::from_iter((0..time_bins.div_ceil(task_time_bins)).map(task));
+        let mut tasks = Vec::from_iter((0..time_bins.div_ceil(task_time_bins)).map(|_| Vec::new()));
         for band in samples.chunks_mut(time_bins) {
-            for (task, stretch) in tasks.iter_mut().zip(band.chunks_mut(task_time_bins)) {
-                task.stretches.push(stretch);
+            for (stretches, stretch) in tasks.iter_mut().zip(band.chunks_mut(task_time_bins)) {
+                stretches.push(stretch);
             }
         }
-        tasks.into_par_iter().for_each(|task| self.spectrogram.tier.run(task));
+        let tasks = tasks.into_par_iter().enumerate();
+        tasks
+            .for_each(|(task, stretches)| self.fill_stretches(task * (TASK_FRAMES - 1), stretches));
+    }
+
+    /// Sets a stretch of each sub-band, which starts in the middle of the frame `first`.
+    pub fn fill_stretches(&self, first: usize, mut stretches: Vec<&mut [Complex32]>) {
+        stretches.iter_mut().for_each(|stretch| stretch.fill(Complex32::ZERO));
+        let frames = first..first + stretches[0].len().div_ceil(self.strip.len() / 2) + 1;
+        self.spectrogram.tier.run(Task { synthesis: self, frames, stretches });
+    }
+
+    /// What each bin's power is multiplied by in a frame, but for the [`power_scale`](Self::power_scale).
+    /// It is 0 for a bin that becomes noise.
+    #[inline(always)]
+    pub fn factors(&self, frame: usize, factors: &mut [f32]) {
+        self.noise.factors(frame, factors);
+        self.bright[frame].iter().for_each(|run| factors[run.clone()].fill(0.0));
+    }
+
+    /// A Hann window keeps 3/8 of the power, and the transform back gains its length.
+    pub fn power_scale(&self) -> f32 {
+        0.375 / self.strip.len() as f32
+    }
+
+    /// Gives the noise for a frame's bins that are replaced, from the lowest up.
+    pub fn filling(&self, frame: usize) -> impl FnMut() -> Complex32 + use<> {
+        // Two frames cover each sample, and each brings half of the noise.
+        let amplitude = (0.5 / self.strip.len() as f32).sqrt();
+        let mut random = Random::new(Random::new(self.seed ^ frame as u64).bits());
+        move || random.noise() * amplitude
     }
 
     /// Scales the bins of some frames so that the sub-bands get noise of power 1. Those that are
@@ -59,16 +84,11 @@ impl Synthesis<'_> {
         factors: &mut [V],
     ) {
         let len = rows.len();
-        // A Hann window keeps 3/8 of the power.
-        let scale = V::splat(0.375 / self.strip.len() as f32);
-        // Two frames cover each sample, and each brings half of the noise.
-        let amplitude = (0.5 / self.strip.len() as f32).sqrt();
-        let filling = |frame: usize| Random::new(Random::new(self.seed ^ frame as u64).bits());
-        let mut fillings = Vec::from_iter(frames.clone().map(filling));
+        let scale = V::splat(self.power_scale());
+        let mut fillings = Vec::from_iter(frames.clone().map(|frame| self.filling(frame)));
         vectorised!(V, {
             for (frame, factors) in frames.zip(flat_mut(factors).chunks_mut(len)) {
-                self.noise.factors(frame, factors);
-                self.bright[frame].iter().for_each(|run| factors[run.clone()].fill(0.0));
+                self.factors(frame, factors);
             }
             for (tile, places) in self.spectrogram.strip.places.chunks_exact(V::LANES).enumerate() {
                 let mut by_bin = [V::zero(); MOST_LANES];
@@ -78,7 +98,7 @@ impl Synthesis<'_> {
                     *row = row.scaled((factor * scale).sqrt());
                     for lane in V::zero().reaches(factor) {
                         let Some(filling) = fillings.get_mut(lane) else { break };
-                        let z = filling.noise() * amplitude;
+                        let z = filling();
                         row.re.lanes_mut()[lane] = z.re;
                         row.im.lanes_mut()[lane] = z.im;
                     }

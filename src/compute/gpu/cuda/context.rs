@@ -11,8 +11,10 @@ use cudarc::driver::sys::CUfunction_attribute::{
 use cudarc::driver::sys::{CUcontext, CUctx_flags, CUdevice, CUfunction, CUmodule};
 
 use super::driver::call;
+use super::pinned::Pinned;
 use super::spares::{Block, Spares};
 use crate::compute::gpu::Program;
+use crate::compute::gpu::staging::Staging;
 use crate::error::Result;
 
 /// A card's context, the programs that it has loaded, and its spare memory.
@@ -21,6 +23,7 @@ pub struct Context {
     handle: CUcontext,
     modules: Mutex<HashMap<&'static str, CUmodule>>,
     spares: Mutex<Spares>,
+    pub staging: Staging<Pinned>,
 }
 
 // SAFETY: any thread may use a context and its modules, once it has entered it.
@@ -38,7 +41,13 @@ impl Context {
             call!(cuDevicePrimaryCtxSetFlags_v2(device, sleeping))?;
             call!(cuDevicePrimaryCtxRetain(&mut handle, device))?;
         }
-        Ok(Self { device, handle, modules: Mutex::default(), spares: Mutex::default() })
+        Ok(Self {
+            device,
+            handle,
+            modules: Mutex::default(),
+            spares: Mutex::default(),
+            staging: Staging::default(),
+        })
     }
 
     /// Makes this thread's calls go to this card.
@@ -117,6 +126,7 @@ impl Drop for Context {
     fn drop(&mut self) {
         self.free_spares();
         let _ = self.enter();
+        self.staging = Staging::default();
         // SAFETY: every stream and buffer holds the context, so none is left. A lost device may
         // refuse, and then there is nothing more to do.
         unsafe {

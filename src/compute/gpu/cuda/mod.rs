@@ -5,6 +5,7 @@ mod context;
 mod driver;
 mod memory;
 mod opened;
+mod pinned;
 mod spares;
 mod stream;
 

@@ -11,6 +11,7 @@ use cudarc::driver::sys::{CUevent, CUevent_flags, CUfunction, CUstream, CUstream
 use super::context::Context;
 use super::driver::call;
 use super::memory::Memory;
+use super::pinned::Pinned;
 use crate::compute::gpu::{
     Argument, Buffer, LAUNCHES_BETWEEN_WAITS, Launch, Queue, Resources, Value,
 };
@@ -78,21 +79,24 @@ impl Queue for Stream {
     fn write_bytes(&mut self, buffer: &Buffer, offset: usize, bytes: &[u8]) -> Result<()> {
         let to = buffer.reach::<Memory>(offset, bytes.len()).address() + offset as u64;
         self.context.enter()?;
-        // SAFETY: both ranges are live until the wait.
-        unsafe {
-            call!(cuMemcpyHtoDAsync_v2(to, bytes.as_ptr().cast(), bytes.len(), self.handle))
-        }?;
-        self.wait()
+        Arc::clone(&self.context).staging.write(bytes, Pinned::new, |skipped, bytes| {
+            let (to, from) = (to + skipped as u64, bytes.as_ptr().cast());
+            // SAFETY: both ranges are live until the wait.
+            unsafe { call!(cuMemcpyHtoDAsync_v2(to, from, bytes.len(), self.handle)) }?;
+            self.wait()
+        })
     }
 
     fn read_bytes(&mut self, buffer: &Buffer, offset: usize, bytes: &mut [u8]) -> Result<()> {
         let from = buffer.reach::<Memory>(offset, bytes.len()).address() + offset as u64;
         self.wait()?;
-        let to = bytes.as_mut_ptr().cast();
-        // SAFETY: both ranges are live until the wait.
-        unsafe { call!(cuMemcpyDtoHAsync_v2(to, from, bytes.len(), self.handle)) }?;
-        // A copy to pageable memory may have ended on return, but need not have.
-        self.wait()
+        Arc::clone(&self.context).staging.read(bytes, Pinned::new, |skipped, bytes| {
+            let (to, from) = (bytes.as_mut_ptr().cast(), from + skipped as u64);
+            // SAFETY: both ranges are live until the wait.
+            unsafe { call!(cuMemcpyDtoHAsync_v2(to, from, bytes.len(), self.handle)) }?;
+            // A copy to pageable memory may have ended on return, but need not have.
+            self.wait()
+        })
     }
 
     fn zero(&mut self, buffer: &Buffer, len: usize) -> Result<()> {

@@ -3,6 +3,7 @@
 mod build;
 mod card;
 mod driver;
+mod pinned;
 mod queue;
 
 use std::fmt;
@@ -16,10 +17,12 @@ use opencl3::memory::{CL_MEM_READ_WRITE, create_buffer, release_mem_object};
 
 pub use card::{OpenclCard, Vendor};
 
+use super::staging::Staging;
 use super::{Buffer, Gpu, Queue, Resources, usable_memory};
 use crate::error::{ErrorKind, Result};
 use build::Programs;
 use driver::Handle;
+use pinned::Pinned;
 use queue::CommandQueue;
 
 struct Opencl {
@@ -31,6 +34,7 @@ struct Opencl {
 struct Context {
     card: OpenclCard,
     programs: Programs,
+    staging: Staging<Pinned>,
     handle: Handle,
 }
 
@@ -53,7 +57,12 @@ impl Opencl {
         let handle = Handle::new(made, release_context)
             .map_err(|cause| ErrorKind::Unavailable.because(cause).about(card))?;
         tracing::debug!("opened {card}: {resources:?}");
-        let context = Context { card: card.clone(), programs: Programs::new(cache), handle };
+        let context = Context {
+            card: card.clone(),
+            programs: Programs::new(cache),
+            staging: Staging::default(),
+            handle,
+        };
         Ok(Self { resources, context: Arc::new(context) })
     }
 }

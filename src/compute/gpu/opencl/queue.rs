@@ -16,6 +16,7 @@ use opencl3::types::{CL_BLOCKING, cl_event, cl_kernel, cl_mem};
 
 use super::Context;
 use super::driver::{Handle, Status, reported};
+use super::pinned::Pinned;
 use crate::compute::gpu::{Argument, Buffer, LAUNCHES_BETWEEN_WAITS, Launch, Queue, Value};
 use crate::error::{ErrorKind, Result};
 
@@ -88,33 +89,52 @@ impl CommandQueue {
 
 impl Queue for CommandQueue {
     fn write_bytes(&mut self, buffer: &Buffer, offset: usize, bytes: &[u8]) -> Result<()> {
-        let len = bytes.len();
-        let memory = buffer.reach::<Handle>(offset, len).raw;
+        let memory = buffer.reach::<Handle>(offset, bytes.len()).raw;
+        let (queue, context) = (self.handle.raw, Arc::clone(&self.context));
         self.wait()?;
-        if len > 0 {
-            let queue = self.handle.raw;
-            let from = bytes.as_ptr().cast();
-            // SAFETY: both ranges are live, and the call blocks until it has taken the bytes.
-            self.follow(unsafe {
-                cl::enqueue_write_buffer(queue, memory, CL_BLOCKING, offset, len, from, 0, null())
-            })?;
-        }
-        self.wait()
+        context.staging.write(
+            bytes,
+            || pin(&context),
+            |skipped, bytes| {
+                let (at, len, from) = (offset + skipped, bytes.len(), bytes.as_ptr().cast());
+                if len > 0 {
+                    // SAFETY: both ranges are live, and the call blocks until it has taken the bytes.
+                    self.follow(unsafe {
+                        cl::enqueue_write_buffer(
+                            queue,
+                            memory,
+                            CL_BLOCKING,
+                            at,
+                            len,
+                            from,
+                            0,
+                            null(),
+                        )
+                    })?;
+                }
+                self.wait()
+            },
+        )
     }
 
     fn read_bytes(&mut self, buffer: &Buffer, offset: usize, bytes: &mut [u8]) -> Result<()> {
-        let len = bytes.len();
-        let memory = buffer.reach::<Handle>(offset, len).raw;
+        let memory = buffer.reach::<Handle>(offset, bytes.len()).raw;
+        let (queue, context) = (self.handle.raw, Arc::clone(&self.context));
         self.wait()?;
-        if len > 0 {
-            let queue = self.handle.raw;
-            let to = bytes.as_mut_ptr().cast();
-            // SAFETY: both ranges are live, and the call blocks until the copy has ended.
-            self.follow(unsafe {
-                cl::enqueue_read_buffer(queue, memory, CL_BLOCKING, offset, len, to, 0, null())
-            })?;
-        }
-        self.wait()
+        context.staging.read(
+            bytes,
+            || pin(&context),
+            |skipped, bytes| {
+                let (at, len, to) = (offset + skipped, bytes.len(), bytes.as_mut_ptr().cast());
+                if len > 0 {
+                    // SAFETY: both ranges are live, and the call blocks until the copy has ended.
+                    self.follow(unsafe {
+                        cl::enqueue_read_buffer(queue, memory, CL_BLOCKING, at, len, to, 0, null())
+                    })?;
+                }
+                self.wait()
+            },
+        )
     }
 
     fn zero(&mut self, buffer: &Buffer, len: usize) -> Result<()> {
@@ -180,6 +200,11 @@ impl Queue for CommandQueue {
         };
         self.timed.iter_mut().flat_map(|timed| timed.drain(..)).map(time).collect()
     }
+}
+
+/// A device that is the processor itself gains nothing from pinned memory.
+fn pin(context: &Context) -> Option<Pinned> {
+    context.card.is_gpu.then(|| Pinned::new(&context.handle, context.card.ids.device))?
 }
 
 impl Drop for CommandQueue {

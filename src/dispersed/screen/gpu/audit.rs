@@ -7,12 +7,13 @@
 use std::ops::Range;
 
 use super::kernels::RawFlag;
+use crate::compute::audit::audited;
 use crate::compute::gpu::Gpu;
 use crate::dispersed::exact::Prepared;
 use crate::dispersed::exact::rows::Rows;
 use crate::dispersed::plan::BOX_REACH;
 use crate::dispersed::screen::flags::{Boxes, MARGIN, Sink};
-use crate::error::{ErrorKind, Result};
+use crate::error::Result;
 use crate::math::random::Random;
 
 /// Where the audited boxcar starts. It is the widest.
@@ -43,17 +44,23 @@ pub struct Auditor<'a> {
 }
 
 impl Auditor<'_> {
-    /// Audits the flags of a task, and gives them to the sink. False if there were too many.
-    pub fn hand_on(&self, flags: Option<Vec<RawFlag>>, audit: Audit) -> Result<bool> {
-        let Some(flags) = flags else { return Ok(false) };
-        let (audited, flags): (Vec<_>, Vec<_>) =
-            flags.into_iter().partition(|flag| flag.width == 0);
-        if !(flags.iter().all(|flag| self.is_valid(flag))
-            && matches!(audited[..], [flag] if self.agrees(&flag, audit)))
-        {
-            return Err(ErrorKind::Fault
-                .because(format_args!("{} dedispersed wrongly: use --backend cpu", self.gpu)));
-        }
+    /// Audits the flags that a `task` gathers, and gives them to the sink. False if there were too many.
+    pub fn hand_on(
+        &self,
+        audit: Audit,
+        mut task: impl FnMut() -> Result<Option<Vec<RawFlag>>>,
+    ) -> Result<bool> {
+        let attempt = || {
+            let Some(flags) = task()? else { return Ok(Some(None)) };
+            let (audited, flags): (Vec<_>, Vec<_>) =
+                flags.into_iter().partition(|flag| flag.width == 0);
+            let agrees = flags.iter().all(|flag| self.is_valid(flag))
+                && matches!(audited[..], [flag] if self.agrees(&flag, audit));
+            Ok(agrees.then_some(Some(flags)))
+        };
+        let Some(flags) = audited(&self.gpu, "dedispersed series", attempt)? else {
+            return Ok(false);
+        };
         let boxcars = |flag: RawFlag| Boxes {
             octave: flag.octave as u8,
             width: flag.width as u8,

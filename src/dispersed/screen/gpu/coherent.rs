@@ -130,33 +130,34 @@ fn screen_batch(
         in_parts(0..groups.len(), &mut |part| {
             let trials = groups[part.start].trials.start..groups[part.end - 1].trials.end;
             let audit = Audit::among(&[(number, trials)], bins);
-            let found = flags.gather(gpu, &mut **queue, part.len() > 1, |queue, flags| {
-                for first in part.clone().step_by(at_once) {
-                    let count = at_once.min(part.end - first);
-                    let grid = [count, blocks.div_ceil(blocks_in_turn), row_count];
-                    let launch = Launch::new(&KERNELS, "dedisperse", grid, 128);
-                    // SAFETY: the spectra cover every reading, and the rows have room for `at_once` groups.
-                    unsafe {
-                        queue.launch(
-                            &launch,
-                            &[spectra, turns, readings, &(first as u32), &sizes, rows],
-                        )
-                    }?;
-                    let task = Task {
-                        rows,
-                        is_plane: false,
-                        source,
-                        bins: bins.clone(),
-                        groups: count,
-                        group_trials: pattern.len(),
-                        later: groups[first].trials.start - pattern.start,
-                        audit,
-                    };
-                    Adder::flag_all(&adders, queue, memory, &task, flags)?;
-                }
-                Ok(())
-            })?;
-            auditor.hand_on(found, audit)
+            auditor.hand_on(audit, || {
+                flags.gather(gpu, &mut **queue, part.len() > 1, |queue, flags| {
+                    for first in part.clone().step_by(at_once) {
+                        let count = at_once.min(part.end - first);
+                        let grid = [count, blocks.div_ceil(blocks_in_turn), row_count];
+                        let launch = Launch::new(&KERNELS, "dedisperse", grid, 128);
+                        // SAFETY: the spectra cover every reading, and the rows have room for `at_once` groups.
+                        unsafe {
+                            queue.launch(
+                                &launch,
+                                &[spectra, turns, readings, &(first as u32), &sizes, rows],
+                            )
+                        }?;
+                        let task = Task {
+                            rows,
+                            is_plane: false,
+                            source,
+                            bins: bins.clone(),
+                            groups: count,
+                            group_trials: pattern.len(),
+                            later: groups[first].trials.start - pattern.start,
+                            audit,
+                        };
+                        Adder::flag_all(&adders, queue, memory, &task, flags)?;
+                    }
+                    Ok(())
+                })
+            })
         })?;
     }
     Ok(())

@@ -21,6 +21,9 @@ use crate::error::Result;
 /// The most trials in a tree. Copying the rows is then a fifth of the work for 4096 channels.
 const MOST_TRIALS: usize = 2048;
 
+/// One thread copies about 6 GB/s, so this many fill the bus.
+const UPLOADERS: usize = 8;
+
 /// The most bytes of a device that one piece's rows take, and that its trees take. Half a GiB of
 /// sums keeps the largest card busy for ten times as long as it takes to start them.
 pub fn most_bytes(resources: &Resources) -> [usize; 2] {
@@ -93,7 +96,11 @@ impl Screen<'_> {
                 }
             };
             if held.len() == plane.len() {
-                put(gpu, &mut *self.queue, &mut self.rows, plane.counts())?;
+                reserve(gpu, &mut self.rows, size_of_val(plane.counts()))?;
+                let (rows, share) = (&self.rows, plane.counts().len().div_ceil(UPLOADERS));
+                plane.counts().par_chunks(share).enumerate().try_for_each(|(index, counts)| {
+                    gpu.queue()?.write(rows, index * share * size_of::<i16>(), counts)
+                })?;
             } else {
                 let row_bytes = held.len() * size_of::<i16>();
                 reserve(gpu, &mut self.rows, channels * row_bytes)?;
@@ -146,23 +153,24 @@ impl Screen<'_> {
                 let tiles = &tiles[part];
                 let audit =
                     Audit::among(&bundle.members, &(tiles[0].start..tiles[tiles.len() - 1].end));
-                let found = flags.gather(gpu, queue, tiles.len() > 1, |queue, flags| {
-                    tiles.iter().try_for_each(|bins| {
-                        let start = source.start + ((bins.start as i32) << source.level);
-                        let task = Task {
-                            rows,
-                            is_plane: prepared.plane().is_some(),
-                            source: Source { start, ..source },
-                            bins: bins.clone(),
-                            groups: 1,
-                            group_trials: octave.trials,
-                            later: 0,
-                            audit,
-                        };
-                        Adder::flag_all(&adders, queue, memory, &task, flags)
+                auditor.hand_on(audit, || {
+                    flags.gather(gpu, queue, tiles.len() > 1, |queue, flags| {
+                        tiles.iter().try_for_each(|bins| {
+                            let start = source.start + ((bins.start as i32) << source.level);
+                            let task = Task {
+                                rows,
+                                is_plane: prepared.plane().is_some(),
+                                source: Source { start, ..source },
+                                bins: bins.clone(),
+                                groups: 1,
+                                group_trials: octave.trials,
+                                later: 0,
+                                audit,
+                            };
+                            Adder::flag_all(&adders, queue, memory, &task, flags)
+                        })
                     })
-                })?;
-                auditor.hand_on(found, audit)
+                })
             })?;
         }
         Ok(())

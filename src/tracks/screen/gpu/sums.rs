@@ -16,7 +16,10 @@ static PROGRAM: Program = portable!("tracks/screen", "strip.h", "tracks/block.h"
 pub(super) const THREADS: usize = 256;
 /// As the kernels have them.
 pub(super) const BLOCK_POINTS: usize = 2048;
-const LINES_AT_ONCE: usize = 32;
+const LINES_AT_ONCE: usize = 16;
+const CELLS_AT_ONCE: usize = 4;
+/// A cell of the tree's memory holds those of two tiles.
+const PAIR_BYTES: usize = size_of::<[u16; 2]>();
 /// The most cells in a tile, and the fewest that a lack of memory leaves.
 const TILES: [usize; 2] = [4096, 256];
 /// The peaks that are fetched together.
@@ -32,14 +35,14 @@ shared! {
         first: i32;
     }
     struct Tiles {
-        first, per_window, len, copy_len, cells, run_len, window_rows, rows: u32;
+        first, count, per_window, len, copy_len, cells, run_len, window_rows, rows: u32;
         cells_per_row, first_peak, level: u32;
     }
 }
 
 /// A queue and the buffers of one piece.
 pub struct Screen {
-    pub(super) gpu: Arc<dyn Gpu>,
+    pub gpu: Arc<dyn Gpu>,
     pub(super) queue: Box<dyn Queue>,
     /// That of the samples on the device.
     revision: Option<usize>,
@@ -51,7 +54,7 @@ pub struct Screen {
     partial: Buffer,
     cells: Buffer,
     rows: Buffer,
-    /// The tree's memory, once for each tile of a batch.
+    /// The tree's memory, once for each pair of tiles in a batch.
     copies: Buffer,
     peaks: Buffer,
     /// Those of a prefilter.
@@ -63,8 +66,7 @@ struct Loaded {
     transforms: Transforms,
     tiles: Tiles,
     levels: Levels,
-    tile_count: usize,
-    tiles_at_once: usize,
+    pairs_at_once: usize,
 }
 
 pub(super) fn fill<T: Plain>(
@@ -120,6 +122,7 @@ impl Screen {
         self.load_samples(bands, revision)?;
         let loaded = self.load(bands, stage)?;
         let peak_count = stage.windows * stage.cells;
+        let mut peaks: Vec<Peak> = Vec::new();
         for rates in Vec::from_iter(stage.rates()).chunks(PEAKS_AT_ONCE.div_ceil(peak_count)) {
             let factors = Vec::from_iter(rates.iter().flat_map(|&rate| chirps(stage.len, rate)));
             fill(&mut self.chirps, &factors, &*self.gpu, &mut *self.queue)?;
@@ -141,10 +144,16 @@ impl Screen {
                     },
                 )?;
             }
-            let peaks = self.queue.read::<Peak>(&self.peaks, 0, rates.len() * peak_count)?;
+            peaks.resize(rates.len() * peak_count, 0);
+            self.queue.read_into(&self.peaks, 0, &mut peaks)?;
             rates.iter().zip(peaks.chunks(peak_count)).for_each(|(&rate, peaks)| take(rate, peaks));
         }
         Ok(())
+    }
+
+    /// Takes over sub-bands that were made on this device, as those of revision 0.
+    pub fn adopt(&mut self, samples: Buffer) {
+        (self.samples, self.revision) = (samples, Some(0));
     }
 
     pub(super) fn load_samples(&mut self, bands: &Bands, revision: usize) -> Result<()> {
@@ -179,12 +188,13 @@ impl Screen {
         // Other pieces share the device.
         let allowed_bytes = (gpu.resources().memory_bytes / 64).clamp(16 << 20, 128 << 20);
         let schedule = schedule(stage, allowed_bytes);
-        let copy_bytes = schedule.cells * size_of::<u16>();
+        let copy_bytes = schedule.cells * PAIR_BYTES;
         let per_window = stage.cells / schedule.tile;
         let tile_count = stage.windows * per_window;
-        let tiles_at_once = (allowed_bytes / copy_bytes).clamp(1, tile_count.min(1 << 15));
-        self.copies.reserve(gpu, tiles_at_once * copy_bytes)?;
-        queue.zero(&self.copies, tiles_at_once * copy_bytes)?;
+        let pairs_at_once =
+            (allowed_bytes / copy_bytes).clamp(1, tile_count.div_ceil(2).min(1 << 15));
+        self.copies.reserve(gpu, pairs_at_once * copy_bytes)?;
+        queue.zero(&self.copies, pairs_at_once * copy_bytes)?;
         let placed = schedule.rows.iter().map(|row| PlacedRow {
             to: row.to as u32,
             len: row.len as u32,
@@ -205,6 +215,7 @@ impl Screen {
                 most: stage.quantiser.most,
             },
             tiles: Tiles {
+                count: tile_count as u32,
                 per_window: per_window as u32,
                 len: schedule.tile as u32,
                 copy_len: schedule.cells as u32,
@@ -216,8 +227,7 @@ impl Screen {
                 ..Tiles::default()
             },
             levels: Levels::upload(&schedule, gpu, queue)?,
-            tile_count,
-            tiles_at_once,
+            pairs_at_once,
         })
     }
 
@@ -248,8 +258,8 @@ impl Screen {
         let queue = &mut **queue;
         let Levels { additions, lines, .. } = &loaded.levels;
         let [first_line, line_count] = [lines.start, lines.len()].map(|number| number as u32);
-        for first in (0..loaded.tile_count).step_by(loaded.tiles_at_once) {
-            let count = loaded.tiles_at_once.min(loaded.tile_count - first);
+        for first in (0..tiles.count as usize).step_by(2 * loaded.pairs_at_once) {
+            let count = loaded.pairs_at_once.min((tiles.count as usize - first).div_ceil(2));
             tiles.first = first as u32;
             // SAFETY: `load` made room for this many copies, and the kernel goes round each row.
             unsafe {
@@ -262,9 +272,9 @@ impl Screen {
             }?;
             loaded.levels.add_parts(queue, copies, count)?;
             let grid = [
-                (tiles.len as usize).div_ceil(THREADS),
-                count,
                 lines.len().div_ceil(LINES_AT_ONCE),
+                (tiles.len as usize).div_ceil(CELLS_AT_ONCE * THREADS),
+                count,
             ];
             // SAFETY: the additions lie within their copies, and each cell of each tile has a peak.
             unsafe {
@@ -285,7 +295,7 @@ fn schedule(stage: &Stage, allowed_bytes: usize) -> Schedule {
     let [most, fewest] = TILES;
     let tree = stage.tree();
     let mut schedule = tree.by_level(most.min(stage.cells));
-    while schedule.cells * size_of::<u16>() > allowed_bytes && schedule.tile > fewest {
+    while schedule.cells * PAIR_BYTES > allowed_bytes && schedule.tile > fewest {
         schedule = tree.by_level(schedule.tile / 2);
     }
     schedule

@@ -1,0 +1,107 @@
+//! Large buffers that go from one piece to the next.
+//!
+//! The system clears each page that it hands out, which takes as long as a pass over the buffer.
+
+use std::marker::PhantomData;
+use std::ops::{Deref, DerefMut};
+use std::sync::{Mutex, MutexGuard};
+
+use super::gpu::Plain;
+use super::pages::Pages;
+
+/// What a buffer is made of. No plain value needs a wider alignment.
+type Word = u64;
+
+static SPARES: Mutex<Spares> = Mutex::new(Spares { keepers: 0, buffers: Vec::new() });
+
+struct Spares {
+    keepers: usize,
+    /// The oldest first.
+    buffers: Vec<Pages<Word>>,
+}
+
+fn spares() -> MutexGuard<'static, Spares> {
+    SPARES.lock().expect("no holder of the lock panics")
+}
+
+/// While one of these lives, buffers that are dropped are kept for the next that are wanted.
+pub struct Keeper(());
+
+impl Keeper {
+    pub fn new() -> Self {
+        spares().keepers += 1;
+        Self(())
+    }
+}
+
+impl Drop for Keeper {
+    fn drop(&mut self) {
+        let mut spares = spares();
+        spares.keepers -= 1;
+        if spares.keepers == 0 {
+            spares.buffers.clear();
+        }
+    }
+}
+
+/// A slice in huge pages, which starts with any values.
+pub struct Reused<T> {
+    /// `None` only once it is dropped.
+    words: Option<Pages<Word>>,
+    len: usize,
+    values: PhantomData<T>,
+}
+
+impl<T: Plain> Reused<T> {
+    pub fn new(len: usize) -> Self {
+        const { assert!(align_of::<T>() <= align_of::<Word>()) };
+        let wanted = (len * size_of::<T>()).div_ceil(size_of::<Word>());
+        let mut spares = spares();
+        let fits = |words: &Pages<Word>| (wanted..=wanted + wanted / 8).contains(&words.len());
+        let words = match spares.buffers.iter().rposition(fits) {
+            Some(place) => spares.buffers.remove(place),
+            None => {
+                // As much is freed as is taken, so buffers and spares together never take more than
+                // the buffers alone once did.
+                let mut freed = Vec::new();
+                while !spares.buffers.is_empty()
+                    && freed.iter().map(|words: &Pages<Word>| words.len()).sum::<usize>() < wanted
+                {
+                    freed.push(spares.buffers.remove(0));
+                }
+                drop((spares, freed));
+                Pages::zeros(wanted)
+            }
+        };
+        Self { words: Some(words), len, values: PhantomData }
+    }
+}
+
+impl<T> Drop for Reused<T> {
+    fn drop(&mut self) {
+        let mut spares = spares();
+        if spares.keepers > 0 {
+            spares.buffers.extend(self.words.take());
+        }
+    }
+}
+
+impl<T: Plain> Deref for Reused<T> {
+    type Target = [T];
+
+    #[inline(always)]
+    fn deref(&self) -> &[T] {
+        let words = self.words.as_deref().unwrap_or_default();
+        // SAFETY: the words cover the values and are aligned for them, and any bits are a plain value.
+        unsafe { std::slice::from_raw_parts(words.as_ptr().cast(), self.len) }
+    }
+}
+
+impl<T: Plain> DerefMut for Reused<T> {
+    #[inline(always)]
+    fn deref_mut(&mut self) -> &mut [T] {
+        let words = self.words.as_deref_mut().unwrap_or_default();
+        // SAFETY: as above, and a plain value has no padding, so the words stay initialised.
+        unsafe { std::slice::from_raw_parts_mut(words.as_mut_ptr().cast(), self.len) }
+    }
+}

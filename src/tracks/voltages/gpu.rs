@@ -1,0 +1,272 @@
+//! The transforms that flatten voltages, on a GPU and with the processor's bits.
+//! `kernels/tracks/flatten.cl` draws the steps. The noise is still measured on the host.
+
+use super::spectrogram::Spectrogram;
+use super::synthesis::Synthesis;
+use crate::compute::audit::audited;
+use crate::compute::fft::{Strip, turn};
+use crate::compute::gpu::{Argument, Buffer, Gpu, Launch, Program, Queue, portable, shared};
+use crate::compute::reused::Reused;
+use crate::compute::simd::MOST_LANES;
+use crate::error::Result;
+use crate::math::Complex32;
+use crate::math::random::Random;
+
+static PROGRAM: Program = portable!("tracks/flatten", "strip.h", "tracks/block.h");
+
+/// As the kernels have them.
+const THREADS: usize = 256;
+const BLOCK_POINTS: usize = 2048;
+/// An amplitude with this bit is the number of a filling.
+const IS_FILLING: u32 = 1 << 31;
+/// The amplitudes that are worked out and sent together, which stay in a core's cache.
+const AMPLITUDES_AT_ONCE: usize = 1 << 18;
+
+shared! {
+    struct Framing { samples, frames, frame_bits, bands, part_bits, time_bins: u32; }
+}
+
+/// A queue, and the buffers of one piece.
+pub struct Flattener<'a> {
+    gpu: &'a dyn Gpu,
+    queue: Box<dyn Queue>,
+    /// One for each polarisation, as [`powers`](Self::powers) last saw them.
+    samples: Vec<Buffer>,
+    spectra: Buffer,
+    /// A value for each bin of each frame: its power, and later its amplitude.
+    cells: Buffer,
+}
+
+/// The tables of a [`Strip`].
+struct Tables {
+    turns: Buffer,
+    places: Buffer,
+    len: usize,
+}
+
+impl<'a> Flattener<'a> {
+    pub fn new(gpu: &'a dyn Gpu) -> Result<Self> {
+        let empty = gpu.allocate(0)?;
+        Ok(Self {
+            gpu,
+            queue: gpu.queue()?,
+            samples: Vec::new(),
+            spectra: empty.clone(),
+            cells: empty,
+        })
+    }
+
+    /// The powers of all frames of each polarisation. The processor repeats a few, as an audit.
+    pub fn powers(&mut self, spectrograms: &[Spectrogram]) -> Result<Vec<Reused<f32>>> {
+        let gpu = self.gpu;
+        audited(&gpu, "spectrograms", || self.try_powers(spectrograms))
+    }
+
+    /// `None` if the audit fails.
+    fn try_powers(&mut self, spectrograms: &[Spectrogram]) -> Result<Option<Vec<Reused<f32>>>> {
+        self.samples.clear();
+        let mut all = Vec::new();
+        for (polarisation, spectrogram) in spectrograms.iter().enumerate() {
+            self.samples.push(self.queue.upload(self.gpu, spectrogram.samples)?);
+            let (framing, tables) = self.transform_frames(polarisation, spectrogram)?;
+            let mut powers = Reused::new(spectrogram.frames() * tables.len);
+            self.cells.reserve(self.gpu, size_of_val(&*powers))?;
+            let Self { queue, spectra, cells, .. } = self;
+            launch(
+                &mut **queue,
+                "square",
+                [powers.len(), 1],
+                &[spectra, &tables.places, cells, &framing],
+            )?;
+            queue.read_into(cells, 0, &mut powers)?;
+
+            let first = audit_index(spectrogram, spectrogram.frames());
+            let found =
+                &powers[first * tables.len..powers.len().min((first + MOST_LANES) * tables.len)];
+            let mut expected = vec![0.0; found.len()];
+            spectrogram.square(first, &mut expected);
+            if *found != expected {
+                return Ok(None);
+            }
+            all.push(powers);
+        }
+        Ok(Some(all))
+    }
+
+    /// Sets `samples` to the sub-bands of each polarisation, and gives the device's copy of them. The
+    /// processor repeats the stretch of a few frames, as an audit.
+    pub fn bands(
+        &mut self,
+        syntheses: &[Synthesis],
+        time_bins: usize,
+        samples: &mut [Complex32],
+    ) -> Result<Buffer> {
+        let gpu = self.gpu;
+        audited(&gpu, "flattened sub-bands", || self.try_bands(syntheses, time_bins, samples))
+    }
+
+    /// `None` if the audit fails.
+    fn try_bands(
+        &mut self,
+        syntheses: &[Synthesis],
+        time_bins: usize,
+        samples: &mut [Complex32],
+    ) -> Result<Option<Buffer>> {
+        let gpu = self.gpu;
+        let bands = gpu.allocate(size_of_val(samples))?;
+        let count = samples.len() / syntheses.len() / time_bins;
+        let part_tables = self.tables(syntheses[0].strip)?;
+        let points = syntheses[0].spectrogram.frames() * count * part_tables.len;
+        let parts = gpu.allocate(points * size_of::<Complex32>())?;
+        for (polarisation, synthesis) in syntheses.iter().enumerate() {
+            let (framing, tables) = self.transform_frames(polarisation, synthesis.spectrogram)?;
+            let framing = Framing {
+                bands: count as u32,
+                part_bits: part_tables.len.ilog2(),
+                time_bins: time_bins as u32,
+                ..framing
+            };
+            let fillings = self.send_amplitudes(synthesis)?;
+            let Self { queue, spectra, cells, .. } = self;
+            let queue = &mut **queue;
+            launch(
+                queue,
+                "divide",
+                [points, 1],
+                &[spectra, &tables.places, cells, &fillings, &parts, &framing],
+            )?;
+            transform(queue, &parts, points, &part_tables)?;
+            let first = (polarisation * count * time_bins) as u32;
+            launch(
+                queue,
+                "overlap",
+                [time_bins, count],
+                &[&parts, &part_tables.places, &bands, &first, &framing],
+            )?;
+        }
+        self.queue.read_into(&bands, 0, samples)?;
+
+        let hop = part_tables.len / 2;
+        for (synthesis, samples) in syntheses.iter().zip(samples.chunks(count * time_bins)) {
+            let frame = audit_index(synthesis.spectrogram, time_bins.div_ceil(hop));
+            let stretch = frame * hop..time_bins.min((frame + MOST_LANES - 1) * hop);
+            let mut expected = vec![Complex32::ZERO; count * stretch.len()];
+            synthesis.fill_stretches(frame, expected.chunks_mut(stretch.len()).collect());
+            let found = samples.chunks(time_bins).map(|band| &band[stretch.clone()]);
+            if found.ne(expected.chunks(stretch.len())) {
+                return Ok(None);
+            }
+        }
+        Ok(Some(bands))
+    }
+
+    /// Queues the spectra of all frames of one polarisation.
+    fn transform_frames(
+        &mut self,
+        polarisation: usize,
+        spectrogram: &Spectrogram,
+    ) -> Result<(Framing, Tables)> {
+        let tables = self.tables(spectrogram.strip)?;
+        let window = self.queue.upload(self.gpu, &spectrogram.window)?;
+        let points = spectrogram.frames() * tables.len;
+        self.spectra.reserve(self.gpu, points * size_of::<Complex32>())?;
+        let framing = Framing {
+            samples: spectrogram.samples.len() as u32,
+            frames: spectrogram.frames() as u32,
+            frame_bits: tables.len.ilog2(),
+            ..Framing::default()
+        };
+        let Self { queue, samples, spectra, .. } = self;
+        launch(
+            &mut **queue,
+            "window_frames",
+            [points, 1],
+            &[&samples[polarisation], &window, spectra, &framing],
+        )?;
+        transform(&mut **queue, spectra, points, &tables)?;
+        Ok((framing, tables))
+    }
+
+    fn tables(&mut self, strip: &Strip) -> Result<Tables> {
+        let len = strip.len();
+        let turns = self.queue.upload(self.gpu, &Vec::from_iter((0..len).map(|k| turn(k, len))))?;
+        Ok(Tables { turns, places: self.queue.upload(self.gpu, &strip.places)?, len })
+    }
+
+    /// Sends what each bin is multiplied by, and gives the noise for the bins that are replaced.
+    fn send_amplitudes(&mut self, synthesis: &Synthesis) -> Result<Buffer> {
+        let spectrogram = synthesis.spectrogram;
+        let (len, scale) = (spectrogram.strip.len(), synthesis.power_scale());
+        let at_once = AMPLITUDES_AT_ONCE.div_ceil(len);
+        let (mut factors, mut fillings) = (vec![0.0; len], Vec::new());
+        let mut amplitudes = vec![0u32; at_once * len];
+        for first in (0..spectrogram.frames()).step_by(at_once) {
+            let frames = first..spectrogram.frames().min(first + at_once);
+            let amplitudes = &mut amplitudes[..frames.len() * len];
+            for (frame, amplitudes) in frames.zip(amplitudes.chunks_mut(len)) {
+                let is_whole = spectrogram.tier.vectorise(
+                    #[inline(always)]
+                    || {
+                        synthesis.factors(frame, &mut factors);
+                        let pairs = amplitudes.iter_mut().zip(&factors);
+                        pairs.for_each(|(to, factor)| *to = (factor * scale).sqrt().to_bits());
+                        factors.iter().fold(true, |all, &factor| all & (factor > 0.0))
+                    },
+                );
+                if !is_whole {
+                    let mut filling = synthesis.filling(frame);
+                    for (to, &factor) in amplitudes.iter_mut().zip(&factors) {
+                        if factor <= 0.0 || factor.is_nan() {
+                            *to = IS_FILLING | fillings.len() as u32;
+                            fillings.push(filling());
+                        }
+                    }
+                }
+            }
+            self.queue.write(&self.cells, first * len * size_of::<u32>(), amplitudes)?;
+        }
+        // Few sizes let the next piece have the same memory.
+        let buffer = self.gpu.allocate(size_of_val(&*fillings).next_power_of_two())?;
+        self.queue.write(&buffer, 0, &fillings).map(|()| buffer)
+    }
+}
+
+/// A number under `count`, which the samples choose.
+fn audit_index(spectrogram: &Spectrogram, count: usize) -> usize {
+    let Complex32 { re, im } = spectrogram.samples[spectrogram.samples.len() / 3];
+    Random::new(u64::from(re.to_bits()) << 32 | u64::from(im.to_bits())).bits() as usize % count
+}
+
+/// Queues a kernel with at least `x` threads, `y` times over.
+fn launch(
+    queue: &mut dyn Queue,
+    kernel: &str,
+    [x, y]: [usize; 2],
+    arguments: &[&dyn Argument],
+) -> Result<()> {
+    let launch = Launch::new(&PROGRAM, kernel, [x.div_ceil(THREADS), y, 1], THREADS);
+    // SAFETY: this file's kernels keep to the sizes that they are given, which its buffers were made for.
+    unsafe { queue.launch(&launch, arguments) }
+}
+
+/// Queues the transforms of `count` points, in place.
+fn transform(queue: &mut dyn Queue, points: &Buffer, count: usize, tables: &Tables) -> Result<()> {
+    let len_bits = tables.len.ilog2();
+    let (threads, mut span_bits) = ([count / (BLOCK_POINTS / THREADS), 1], len_bits);
+    while 1 << span_bits > BLOCK_POINTS {
+        launch(queue, "long_passes", threads, &[points, &tables.turns, &len_bits, &span_bits])?;
+        span_bits -= 3;
+    }
+    launch(
+        queue,
+        "short_passes",
+        threads,
+        &[points, &tables.turns, &len_bits, &span_bits, &(count as u32)],
+    )
+}
+
+#[cfg(test)]
+#[test]
+fn the_kernels_lay_out_their_struct_as_the_host_does() {
+    crate::compute::gpu::check_layouts("tracks/flatten_layouts.h", &[Framing::FIELDS]);
+}
