@@ -7,6 +7,7 @@
 //!
 //! The channels between hold nothing, so a few units are in memory however many there are.
 
+mod description;
 mod device_pool;
 mod folder;
 mod outcome;
@@ -17,50 +18,20 @@ use std::sync::atomic::{AtomicUsize, Ordering};
 use std::sync::mpsc::{self, Receiver, SyncSender};
 use std::sync::{Arc, Mutex};
 use std::thread;
-use std::time::Duration;
 
 use rayon::ThreadPool;
 
+pub use description::{Batch, Watcher};
 pub use folder::{Content, name_of, results_in};
 pub use outcome::{Outcome, Standing, Summary};
 pub use tasks::{Paths, Task};
 
 use crate::compute::device::Recovery;
 use crate::error::{Error, ErrorKind, Result};
-use crate::multibeam::analyser::{Analyser, Options};
-use crate::multibeam::exact::Finding;
+use crate::multibeam::analyser::Analyser;
+use description::Numbered;
 use device_pool::{DevicePool, Relief};
 use steps::{Finished, Loaded, Ready};
-
-/// Follows a batch. Tasks go by their index.
-pub trait Watcher: Sync {
-    /// Asked often, from any thread. `false` stops the batch, with a checkpoint for each unit in hand.
-    fn proceed(&self) -> bool;
-
-    /// Told from a worker's thread what a unit has reported so far, and what share of it is done.
-    fn advanced(&self, task: usize, reported: &[Finding], fraction: f64);
-
-    /// Told once for each task, unless the batch is stopped first.
-    fn finished(&self, task: usize, outcome: &Outcome);
-}
-
-/// Units, and how to analyse them.
-pub struct Batch<'a> {
-    /// The units.
-    pub tasks: &'a [Task],
-    /// One for each worker. They differ only in their device.
-    pub workers: &'a [Options],
-    /// Whether a unit is searched again when its finished result is there.
-    pub redo: bool,
-    /// Whether a result of another unit, or one that another app wrote, may be replaced.
-    pub force: bool,
-    /// The time between checkpoints.
-    pub checkpoint_period: Duration,
-    /// Who follows the work.
-    pub watcher: &'a dyn Watcher,
-}
-
-type Numbered<T> = (usize, T);
 
 impl Batch<'_> {
     /// The outcome of each task, in order. Only a stop, or a backend that cannot be opened, fails
@@ -201,10 +172,13 @@ impl Batch<'_> {
 #[cfg(test)]
 mod tests {
     use std::sync::Barrier;
+    use std::time::Duration;
 
     use super::*;
     use crate::compute::device::{BackendKind, Compute, Device};
     use crate::compute::gpu::fake::Fake;
+    use crate::multibeam::analyser::Options;
+    use crate::multibeam::exact::Finding;
     use crate::multibeam::synth::Recipe;
 
     fn small_unit() -> Vec<u8> {

@@ -1,9 +1,8 @@
 //! `waterhole completions`
 
-use clap::CommandFactory;
 use clap_complete::Shell;
 
-use super::{Arguments, Status, output};
+use super::{Status, output};
 use crate::error::Result;
 
 /// Print a shell's completion script
@@ -18,10 +17,10 @@ pub struct Completions {
 }
 
 impl Completions {
-    pub(super) fn run(self) -> Result<Status> {
+    pub(super) fn run(self, mut program: clap::Command) -> Result<Status> {
         // Into memory first: the generator panics on a closed pipe.
         let mut script = Vec::new();
-        clap_complete::generate(self.shell, &mut Arguments::command(), "waterhole", &mut script);
+        clap_complete::generate(self.shell, &mut program, "waterhole", &mut script);
         output::say(String::from_utf8_lossy(&script).trim_end());
         Ok(Status::Success)
     }

@@ -4,8 +4,9 @@ use std::path::PathBuf;
 
 use super::{Status, output};
 use crate::error::Result;
+use crate::narrowband::extract_event;
 use crate::sciences::with_science;
-use crate::survey::{Folder, extract};
+use crate::survey::{Folder, Listed};
 use crate::text::printable;
 
 /// Write a candidate's own samples, as SigMF or, from a filterbank, as a .fil
@@ -23,6 +24,9 @@ pub struct Extract {
     folder: PathBuf,
     /// The candidate's rank
     rank: usize,
+    /// The rank is that of a cadence's event: write each of its scans, as NAME.1, NAME.2 and so on
+    #[arg(long, conflicts_with = "recording")]
+    event: bool,
     /// The files' path, less their suffixes
     #[arg(short, long, value_name = "NAME")]
     output: PathBuf,
@@ -34,8 +38,15 @@ pub struct Extract {
 impl Extract {
     pub(super) fn run(self) -> Result<Status> {
         let Self { rank, ref output, .. } = self;
-        let (folder, recording) = (Folder::new(&self.folder), self.recording.as_deref());
-        let written = with_science!(folder.listed_search_name(), S => extract::<S>(&folder, rank, recording, output));
+        let folder = Folder::new(&self.folder);
+        let written = if self.event {
+            extract_event(&folder, rank, output)
+        } else {
+            let listed = Listed::read(&folder)?;
+            let candidate = listed.entry("candidates", rank)?;
+            let recording = listed.recording(candidate, self.recording.as_deref())?;
+            with_science!(listed.search_name(), S => Listed::write::<S>(&recording, candidate.clone(), output))
+        };
         for path in written? {
             output::note(format_args!("wrote {}", printable(&path.to_string_lossy())));
         }

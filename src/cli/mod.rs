@@ -22,6 +22,7 @@ mod search;
 mod selftest;
 mod share;
 mod split;
+mod status;
 mod survey;
 mod synth;
 mod table;
@@ -29,9 +30,10 @@ mod validate;
 
 use std::process::ExitCode;
 
-use clap::{Parser, Subcommand};
+use clap::{CommandFactory, Parser, Subcommand};
 
-use crate::error::{Error, ErrorKind, Result};
+use crate::error::Result;
+use status::Status;
 
 const EXAMPLES: &str = "\
 Examples:
@@ -68,35 +70,6 @@ enum Command {
     Completions(completions::Completions),
 }
 
-/// How a subcommand ended, from best to worst. The value is its exit code.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-enum Status {
-    Success = 0,
-    CheckFailed = 1,
-    BadInput = 2,
-    /// Only for the hooks of a BOINC server.
-    TryLater = 3,
-}
-
-impl Status {
-    fn of_check(passed: bool) -> Self {
-        if passed { Self::Success } else { Self::CheckFailed }
-    }
-
-    /// Prints an error, and gives the status that it calls for.
-    fn of_error(error: &Error) -> Self {
-        output::error(error);
-        Self::called_for_by(error)
-    }
-
-    fn called_for_by(error: &Error) -> Self {
-        match error.kind() {
-            ErrorKind::Fault | ErrorKind::DeviceLost => Self::CheckFailed,
-            _ => Self::BadInput,
-        }
-    }
-}
-
 impl Command {
     fn run(self) -> Result<Status> {
         match self {
@@ -114,7 +87,7 @@ impl Command {
             Self::Merge(command) => command.run(),
             Self::Extract(command) => command.run(),
             Self::Boinc(command) => command.run(),
-            Self::Completions(command) => command.run(),
+            Self::Completions(command) => command.run(Arguments::command()),
         }
     }
 }
@@ -126,5 +99,5 @@ pub fn main() -> ExitCode {
     // Windows leaves wildcards to the program.
     let arguments = Arguments::parse_from(wild::args_os());
     output::start_logging();
-    ExitCode::from(arguments.command.run().unwrap_or_else(|error| Status::of_error(&error)) as u8)
+    ExitCode::from(arguments.command.run().unwrap_or_else(|error| output::failure(&error)) as u8)
 }

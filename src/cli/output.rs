@@ -10,7 +10,7 @@ use serde::Serialize;
 use tracing::Level;
 
 use super::Status;
-use crate::error::Result;
+use crate::error::{Error, Result};
 use crate::files;
 use crate::text::printable;
 
@@ -42,6 +42,12 @@ pub fn note(line: impl Display) {
 /// Prints an error.
 pub fn error(cause: impl Display) {
     note(format_args!("error: {}", printable(&cause.to_string())));
+}
+
+/// Prints an error, and returns the status that it calls for.
+pub fn failure(cause: &Error) -> Status {
+    error(cause);
+    Status::called_for_by(cause)
 }
 
 /// Writes a file that the user asked for and that has been reserved, and says so.

@@ -30,9 +30,12 @@ pub struct SurveyFlags {
     #[arg(long, value_name = "FACTOR", default_value_t = 1.0)]
     #[arg(value_parser = |text: &str| quantity::number(text, LENIENCIES))]
     leniency: f64,
-    /// The recordings are scans in the order observed, and the first, third and so on are the target
+    /// The recordings are scans of a target and of other parts of the sky, in the order observed
     #[arg(long, conflicts_with = "off")]
     cadence: bool,
+    /// The source, or the recording, that is a cadence's target [default: the one that recurs most]
+    #[arg(long, value_name = "NAME", requires = "cadence")]
+    target: Option<String>,
     /// Recordings of another part of the sky: what is also in them is flagged
     #[arg(long, value_name = "RECORDING", num_args = 1..)]
     off: Vec<PathBuf>,
@@ -103,8 +106,13 @@ impl SurveyFlags {
             injection: self.injection.injection(self.max_drift, searches),
             is_cadence: self.cadence,
         };
-        let settings =
-            Settings { searches, coherence_s: self.coherence, leniency: self.leniency, scope };
+        let settings = Settings {
+            searches,
+            coherence_s: self.coherence,
+            leniency: self.leniency,
+            target: self.target,
+            scope,
+        };
         Ok(Request {
             off: self.off,
             hints: self.recording.hints(),

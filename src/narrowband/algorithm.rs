@@ -7,13 +7,12 @@ use super::findings::{Findings, Reason, Shortfall};
 use super::inject::Planted;
 use super::settings::{COHERENCES_S, LENIENCIES, MAX_DRIFTS_HZ_PER_S, Scope};
 use crate::error::Result;
-use crate::math::line::Line;
 use crate::multibeam::scene::Scene;
 use crate::recording::{Rectangle, Slot, Subbands};
 use crate::sah::signal::Kind;
 use crate::sah::workunit;
 use crate::survey::{self, Cost, Scan, Search};
-use crate::tracks;
+use crate::tracks::{self, Prediction};
 
 /// Raise this whenever the hits of a MultiBeam piece change.
 const MULTIBEAM_METHOD: u32 = 2;
@@ -112,7 +111,7 @@ impl Search for Narrowband {
 
     fn wants(&self, piece: &Rectangle) -> bool {
         match &self.algorithm {
-            Algorithm::Probe(lines) => lines.iter().any(|line| line.lies_in(piece)),
+            Algorithm::Probe(lines) => lines.iter().any(|line| lies_in(line, piece)),
             _ => true,
         }
     }
@@ -169,21 +168,9 @@ fn tracks_s(settings: &tracks::Settings, slot: &Slot) -> f64 {
     sample_s * slot.piece_len() as f64
 }
 
-/// Where a signal should lie in a scan, on that recording's axes.
-#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
-pub struct Prediction {
-    pub line: Line,
-    pub frequency_error_hz: f64,
-    pub drift_error_hz_per_s: f64,
-    pub width_hz: f64,
-}
-
-impl Prediction {
-    /// Whether a piece answers for it.
-    pub fn lies_in(&self, rectangle: &Rectangle) -> bool {
-        (rectangle.own_hz.low..rectangle.own_hz.high)
-            .contains(&self.line.at(rectangle.times_s.middle()))
-    }
+/// Whether a piece answers for a predicted line, which is on its recording's axes.
+pub fn lies_in(prediction: &Prediction, piece: &Rectangle) -> bool {
+    (piece.own_hz.low..piece.own_hz.high).contains(&prediction.line.at(piece.times_s.middle()))
 }
 
 /// The settings of the MultiBeam search.

@@ -78,6 +78,9 @@ pub struct Probed {
     pub line: usize,
     /// Its `excess` is minus the logarithm of the chance that noise gives as good a track there.
     pub track: Detection,
+    /// The share of the cells around the line that could have shown a signal.
+    #[serde(default)]
+    pub live_share: f64,
 }
 
 impl Findings {

@@ -152,6 +152,11 @@ pub fn plant(planted: &[Planted], rectangle: Rectangle, seed: u64, data: &mut Da
 }
 
 impl Planted {
+    /// The same signal on the axis of a recording that starts so much later.
+    pub fn later_by(self, delay_s: f64) -> Self {
+        Self { line: Line { time_s: self.line.time_s - delay_s, ..self.line }, ..self }
+    }
+
     /// Whether it lies in a slot's channel and stretch of time.
     pub fn is_in(&self, slot: &Slot) -> bool {
         self.channel == slot.channel && self.origin_s == slot.origin_s

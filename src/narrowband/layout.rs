@@ -2,9 +2,10 @@
 
 use super::algorithm::{Algorithm, MultiBeamSettings, Plan};
 use super::inject::Planted;
-use super::merge::Timeline;
 use super::settings::{Searches, Settings};
 use super::split::unsought_gaussians;
+use super::target::on_target;
+use super::timeline::Timeline;
 use crate::error::{Error, ErrorKind, Result};
 use crate::math::Span;
 use crate::multibeam;
@@ -18,12 +19,16 @@ pub fn plan(
     recordings: &[Recording],
     scans: Vec<Scan>,
 ) -> Result<Plan> {
-    let Settings { searches, coherence_s, leniency, ref scope } = request.settings;
+    let Settings { searches, coherence_s, leniency, ref target, ref scope } = request.settings;
     let (choices, max_drift_hz_per_s) = (&request.choices, scope.max_drift_hz_per_s);
     let mut plan = Plan::new(scope.clone(), scans, choices);
     if scope.is_cadence {
-        plan.scans.iter_mut().skip(1).step_by(2).for_each(|scan| scan.is_off = true);
         check_order(&plan.scans)?;
+        let on = on_target(
+            &Vec::from_iter(recordings.iter().map(|r| &r.observation)),
+            target.as_deref(),
+        )?;
+        plan.scans.iter_mut().zip(on).for_each(|(scan, is_on)| scan.is_off = !is_on);
     }
     warn_of_stray_bands(&mut plan);
 
@@ -36,8 +41,18 @@ pub fn plan(
         Ok(injection
             .signals(&Layout::new(recording, choices, cover)?.slots, choices.frequencies_hz))
     };
-    let planted: Vec<_> =
+    let mut planted: Vec<_> =
         recordings.iter().zip(&plan.scans).map(to_plant).collect::<Result<_>>()?;
+    if let Some(first) =
+        plan.scans.iter().position(|scan| !scan.is_off).filter(|_| scope.is_cadence)
+    {
+        // A signal from the sky keeps to its line from one scan of the target to the next.
+        let starts_s = Timeline::of(&plan.scans).starts_s;
+        for scan in (first + 1..planted.len()).filter(|&scan| !plan.scans[scan].is_off) {
+            let later = |signal: &Planted| signal.later_by(starts_s[scan] - starts_s[first]);
+            planted[scan] = planted[first].iter().map(later).collect();
+        }
+    }
 
     // The quick search goes first, so that an unfinished survey has the most to show.
     for (scan, recording) in

@@ -7,6 +7,7 @@
 mod algorithm;
 mod detection;
 mod extract;
+mod extract_event;
 mod findings;
 mod inject;
 mod layout;
@@ -16,8 +17,11 @@ mod science;
 mod search;
 mod settings;
 pub mod split;
+mod target;
+mod timeline;
 mod version_1;
 
 pub use algorithm::Narrowband;
+pub use extract_event::extract_event;
 pub use inject::Injection;
 pub use settings::{COHERENCES_S, LENIENCIES, MAX_DRIFTS_HZ_PER_S, Scope, Searches, Settings};

@@ -38,8 +38,8 @@ impl Science for Narrowband {
         version_1::carry_over(plan, recordings, folder)
     }
 
-    fn reach(_: &Plan) -> Vec<(&'static str, String)> {
-        Vec::new()
+    fn reach(plan: &Plan) -> Vec<(&'static str, String)> {
+        Vec::from_iter(plan.scope.is_cadence.then(|| listing::target(plan)))
     }
 
     fn aim(plan: &Plan) -> String {

@@ -31,6 +31,8 @@ pub struct Settings {
     pub coherence_s: Option<f64>,
     /// How many times the usual number of chance candidates may pass.
     pub leniency: f64,
+    /// The name of a cadence's target, in place of what the headers tell.
+    pub target: Option<String>,
     pub scope: Scope,
 }
 
@@ -52,6 +54,7 @@ impl Default for Settings {
             searches: Searches::All,
             coherence_s: None,
             leniency: 1.0,
+            target: None,
             scope: Scope {
                 max_drift_hz_per_s: 4.0,
                 masks: Vec::new(),

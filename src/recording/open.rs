@@ -162,12 +162,6 @@ impl Recording {
         }
     }
 
-    /// Whether a file is one of this recording's.
-    pub fn holds(&self, path: &Path) -> bool {
-        let path = resolved(path);
-        self.files.iter().any(|file| resolved(file) == path)
-    }
-
     /// The first of `recordings` whose file belongs to one of `others` too.
     pub fn first_among<'a>(recordings: &'a [Self], others: &[Self]) -> Option<&'a Self> {
         let files = others.iter().flat_map(|other| &other.files);

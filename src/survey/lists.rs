@@ -57,11 +57,6 @@ impl<'a> Lists<'a> {
         serde_json::from_reader(std::io::BufReader::new(file)).ok()
     }
 
-    /// The name of the first search that the lists are of, which tells their science.
-    pub fn search_name(&self) -> String {
-        self.subject().and_then(|subject| subject.searches.into_iter().next()).unwrap_or_default()
-    }
-
     /// Fails if the folder holds work that `plan` would put out of reach: hits or lists of another
     /// science, or of a target that the plan lacks. `sources` are the plan's, if they are known.
     pub fn require_same_survey<S: Search>(&self, plan: &Plan<S>, sources: &[Source]) -> Result<()> {

@@ -34,7 +34,7 @@ mod stored;
 mod tests;
 
 pub use coverage::{Coverage, Missing};
-pub use extract::extract;
+pub use extract::Listed;
 pub use folder::Folder;
 pub use hits::{Hits, MOST_HITS_BYTES};
 pub use live::Live;

@@ -43,8 +43,7 @@ impl<Settings> Request<Settings> {
         let off_hints = Hints { start: None, position: None, ..self.hints.clone() };
         let mut off = Recording::open_all(&self.off, &off_hints)?;
         Recording::name_apart(&mut off, &recordings);
-        if let Some(twice) = off.iter().find(|off| recordings.iter().any(|on| on.holds(&off.path)))
-        {
+        if let Some(twice) = Recording::first_among(&off, &recordings) {
             return Err(ErrorKind::Input
                 .because("it is also given with --off")
                 .in_file(&twice.path));

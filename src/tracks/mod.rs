@@ -29,7 +29,7 @@ mod trace;
 mod track;
 mod voltages;
 
-pub use probe::{Prediction, probe};
+pub use probe::{Known, Prediction, probe};
 pub use scenario::{Scenario, check};
 pub use search::search;
 pub use settings::Settings;

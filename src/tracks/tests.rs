@@ -207,9 +207,12 @@ fn a_probe_sees_a_tone_under_the_threshold_and_nothing_beside_it() {
         frequency_error_hz: 0.3,
         drift_error_hz_per_s: 5e-4,
         width_hz: 0.01,
+        is_off: false,
+        known: Vec::new(),
     };
-    let [(track, on), (_, beside)] = &probe(&data, &[at(50.1), at(80.0)])[..] else { panic!() };
-    assert!(*on > 5.0 && *beside < 4.0, "{on} and {beside}");
+    let [seen, unseen] = &probe(&data, &[at(50.1), at(80.0)])[..] else { panic!() };
+    let (track, on, beside) = (&seen.track, seen.rarity, unseen.rarity);
+    assert!(on > 5.0 && beside < 4.0, "{on} and {beside}");
     assert!((track.offset_hz - 50.0).abs() < 0.03, "{track:?}");
 }
 

@@ -21,7 +21,7 @@ pub fn desk_with_two_tones() -> Desk {
 }
 
 /// Every file under a folder.
-fn files_in(folder: &Path) -> Vec<PathBuf> {
+pub fn files_in(folder: &Path) -> Vec<PathBuf> {
     let paths = folder.read_dir().into_iter().flatten().flatten().map(|entry| entry.path());
     paths.flat_map(|path| if path.is_dir() { files_in(&path) } else { vec![path] }).collect()
 }
@@ -61,7 +61,7 @@ pub fn assert_same_lists(desk: &Desk, folder: &str, other: &str) {
 }
 
 /// Copies a stored example into the desk.
-fn copy_in(desk: &Desk, stored: &str, place: &str) {
+pub fn copy_in(desk: &Desk, stored: &str, place: &str) {
     let stored = repo(stored);
     for file in files_in(&stored) {
         desk.put(

@@ -64,7 +64,12 @@ fn a_stream_is_listed_as_it_goes_and_the_samples_of_its_candidate_are_kept() {
 
 #[cfg(unix)]
 #[test]
-fn ctrl_c_finishes_what_has_come() {
+fn ctrl_c_or_a_hang_up_finishes_what_has_come() {
+    ["-INT", "-HUP"].into_iter().for_each(finishes_what_has_come);
+}
+
+#[cfg(unix)]
+fn finishes_what_has_come(signal: &str) {
     let desk = Desk::new();
     let mut search = start(&desk);
     let mut radio = search.stdin.take().unwrap();
@@ -73,13 +78,75 @@ fn ctrl_c_finishes_what_has_come() {
     std::thread::sleep(Duration::from_millis(300));
     assert!(
         std::process::Command::new("kill")
-            .args(["-INT", &search.id().to_string()])
+            .args([signal, &search.id().to_string()])
             .status()
             .unwrap()
             .success()
     );
     assert_eq!(finish(&desk, search).convincing().len(), 1);
     assert_has(&desk.exits(2, SEARCH).stderr, &["holds the search of a stream"]);
+}
+
+#[test]
+fn a_stream_that_starts_silent_goes_on_and_is_dated_by_its_first_sample() {
+    let (desk, tones) = (Desk::new(), [tone(-200.0, 0.05, 3.0)]);
+    let mut search = start(&desk);
+    let mut radio = search.stdin.take().unwrap();
+    std::thread::sleep(Duration::from_secs(1));
+    let sent = jiff::Timestamp::now();
+    // One sample comes by itself, so that no time has to be allowed for its block.
+    radio.write_all(&[127; 2]).unwrap();
+    std::thread::sleep(Duration::from_millis(500));
+    radio.write_all(&vec![127; 599_998]).unwrap();
+    radio.write_all(&Sky::noise(1, 1000.0, 270_000).with(&tones).cu8()).unwrap();
+    drop(radio);
+    let found = finish(&desk, search);
+    assert_has(&found.printed.stderr, &["skipped 0 to 300 s: every sample is zero, or the same"]);
+    assert_eq!(
+        (found.convincing().len(), &found.json["missing"][0]["times_s"]["low"]),
+        (1, &0.0.into())
+    );
+    let start = found.json["recordings"][0]["start_time"]["value"].as_str().unwrap();
+    assert!(
+        start.parse::<jiff::Timestamp>().unwrap() > sent - Duration::from_millis(10),
+        "{start}"
+    );
+}
+
+#[test]
+fn a_pulse_across_two_segments_is_listed_once_and_whole() {
+    const RATE_HZ: f64 = 2000.0;
+    // At 20 MHz, DM 1000 sweeps these 2 kHz in 2.07 s. A chirp of that rate is such a pulse.
+    let sweep_s = 2.0 * 4148.808 * 1000.0 * 0.002 / 8000.0;
+    let starts_s = [100.0, 291.5, 294.5, 299.0];
+    let with_pulse = |sky: Sky, start_s: f64| {
+        let drift = -RATE_HZ / sweep_s;
+        let chirp = tone(0.5 * RATE_HZ - drift * start_s, drift, 100.0);
+        sky.with_shaped(chirp, |time_s| f64::from((start_s..start_s + sweep_s).contains(&time_s)))
+    };
+    let desk = Desk::new();
+    desk.put(
+        "sky.cu8",
+        starts_s.into_iter().fold(Sky::noise(1, RATE_HZ, 800_000), with_pulse).cu8(),
+    );
+    let mut search = desk.command(
+        "pulses - -o found --format cu8 --sample-rate 2k --center-frequency 20M --dm 900:1100 --false-alarms 0.001",
+    );
+    let printed =
+        search.stdin(std::fs::File::open(desk.path("sky.cu8")).unwrap()).output().unwrap();
+    let found = Found { printed: printed.into(), json: list(&desk) };
+    let mut times_s =
+        Vec::from_iter(found.candidates().iter().map(|pulse| number(pulse, "time_s")));
+    times_s.sort_by(f64::total_cmp);
+    let is_on_time =
+        times_s.iter().zip(starts_s).all(|(found_s, start_s)| (found_s - start_s).abs() < 0.02);
+    assert!(times_s.len() == 4 && is_on_time, "{:?}", found.printed);
+    assert!(
+        found.candidates().iter().all(|pulse| number(pulse, "snr") > 50.0),
+        "{:?}",
+        found.printed
+    );
+    assert_eq!(found.json["missing"], serde_json::json!([]));
 }
 
 #[test]

@@ -5,7 +5,7 @@ use std::io::{BufRead, BufReader, Read};
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
-use super::{Control, system};
+use super::system;
 use crate::error::{Error, ErrorKind, Result};
 use crate::files;
 
@@ -49,7 +49,7 @@ pub struct Lock {
 
 impl Lock {
     /// Takes the lock and clears the marks of earlier endings. `None` if another process keeps it.
-    pub fn take(control: &Control) -> Result<Option<Self>> {
+    pub fn take(is_stopped: impl Fn() -> bool) -> Result<Option<Self>> {
         const PATIENCE: Duration = Duration::from_secs(35);
         const RETRY: Duration = Duration::from_millis(100);
         let failed = |cause| ErrorKind::Write.because(format_args!("cannot lock {LOCK}: {cause}"));
@@ -63,7 +63,7 @@ impl Lock {
             if attempt == 0 {
                 tracing::info!("Another process is using this folder; waiting for it to end.");
             }
-            if control.stop_reason().is_some() {
+            if is_stopped() {
                 return Err(Error::stopped());
             }
             std::thread::sleep(RETRY);

@@ -135,7 +135,7 @@ impl Episode {
         watch(Arc::clone(&self.control), &self.init, leave).map_err(|cause| {
             ErrorKind::Unavailable.because(format_args!("cannot start a thread: {cause}"))
         })?;
-        *lock = Lock::take(&self.control)?;
+        *lock = Lock::take(|| self.control.stop_reason().is_some())?;
         lock.as_ref().map(|_| self.placement.clone()).transpose()
     }
 

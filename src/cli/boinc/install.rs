@@ -2,7 +2,7 @@
 
 use std::path::PathBuf;
 
-use super::{AppFlag, describe};
+use super::common::{AppFlag, describe};
 use crate::boinc::GpuClass;
 use crate::boinc::install::{self, Installed};
 use crate::cli::app::Flags;

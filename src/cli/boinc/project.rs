@@ -4,7 +4,7 @@ use std::path::PathBuf;
 
 use rayon::prelude::*;
 
-use super::{AppFlag, ProjectFlag, describe};
+use super::common::{AppFlag, ProjectFlag, describe};
 use crate::batch::Content;
 use crate::boinc::Version;
 use crate::boinc::project::{self, Config, Release, Server, UnitJob};
@@ -99,7 +99,7 @@ impl Jobs {
         for unit in paths.par_iter().map(|path| UnitJob::new(path)).collect::<Vec<_>>() {
             match unit {
                 Ok(unit) => good.push(unit),
-                Err(error) => status = Status::of_error(&error),
+                Err(error) => status = output::failure(&error),
             }
         }
 

@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use super::{AppFlag, ProjectFlag};
+use super::common::{AppFlag, ProjectFlag};
 use crate::boinc::project::{Feeder, Load, Queue, Server};
 use crate::cli::outcome::{self, Bar, introduce};
 use crate::cli::pulses::PulseFlags;

@@ -2,7 +2,8 @@
 
 use serde_json::json;
 
-use super::{Inspect, observation, observation_json};
+use super::Inspect;
+use super::header::{observation, observation_json};
 use crate::batch::name_of;
 use crate::cli::output;
 use crate::cli::table::Table;

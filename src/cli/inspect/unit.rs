@@ -3,7 +3,7 @@
 use serde::Serialize;
 use serde_json::json;
 
-use super::{observation, observation_json};
+use super::header::{observation, observation_json};
 use crate::cli::output;
 use crate::cli::table::Table;
 use crate::error::Result;

@@ -6,10 +6,10 @@ use super::words::place;
 use crate::math::Span;
 use crate::narrowband::detection::Detection;
 use crate::narrowband::findings::Cutout;
-use crate::narrowband::merge::{Candidate, Catalogue, Emitter, Event};
+use crate::narrowband::merge::{Candidate, Catalogue, Emitter};
 use crate::recording::Waterfall;
 use crate::report::axis::Axis;
-use crate::report::html::{self, Html};
+use crate::report::html::Html;
 use crate::report::plot::{Marker, Plot};
 use crate::report::waterfall::{self, offset_label};
 use crate::report::words::CONVINCING;
@@ -17,20 +17,21 @@ use crate::text::general;
 
 /// The top of the plot of significance. Beyond it, more is no more telling.
 const HIGHEST_SIGNIFICANCE: f64 = 30.0;
-const ALONG_LABEL: &str = "Frequency (Hz from its path)";
+pub const ALONG_LABEL: &str = "Frequency (Hz from its path)";
 
 /// The pictures of an emitter: its own, and that of the whole piece that holds it.
 fn pictures(emitter: &Emitter, catalogue: &Catalogue) -> (Option<Cutout>, Option<Waterfall>) {
     let drawn = emitter.fit.marks.iter().filter(|mark| mark.cutout.is_some());
     let drawn = drawn.max_by(|a, b| a.excess.total_cmp(&b.excess)).unwrap_or(&emitter.fit.lead);
     let pass = &catalogue.plan.passes[drawn.piece.pass];
-    let hits = catalogue.store.load(pass, drawn.piece.subband, &mut Vec::new());
-    let hits = hits.map(|hits| hits.findings).unwrap_or_default();
+    let hits = catalogue.pictures(pass, drawn.piece.subband);
     // Beyond its own band, a sub-band of voltages holds aliases of what lies further out.
     let own_hz = pass.slot.rectangle(drawn.piece.subband).own_hz;
     let is_aliased = !pass.slot.streams.is_empty();
-    let whole =
-        hits.whole.map(|whole| if is_aliased { waterfall::cropped(&whole, own_hz) } else { whole });
+    let whole = hits
+        .whole
+        .clone()
+        .map(|whole| if is_aliased { waterfall::cropped(&whole, own_hz) } else { whole });
     (drawn.cutout.and_then(|index| hits.cutouts.get(index).cloned()), whole)
 }
 
@@ -87,23 +88,6 @@ fn whole_piece(picture: &Waterfall, marks: &[Detection]) -> Html {
         .map(|mark| Marker::new([mark.frequency_hz - middle_hz, mark.time_s], mark.kind));
     let plot = waterfall::plot(picture, &offset_label(middle_hz)).markers(markers);
     plot.figure("The band around it, as recorded. Markers show where it was found.")
-}
-
-/// An event's scans, one below the other, each along the event's line.
-pub fn of_event(event: &Event) -> Html {
-    let strips = event.scans.iter().filter_map(|visit| {
-        let role = if visit.on { "Target" } else { "Off" };
-        let verdict = if visit.seen { "seen" } else { "not seen" };
-        let strip = waterfall::plot(visit.picture.as_ref()?, ALONG_LABEL).low();
-        Some(strip.figure(&format!("{role}, {}: {verdict}.", visit.recording)))
-    });
-    let Event { rank, frequency_hz, drift_hz_per_s, .. } = event;
-    let line = format!("{frequency_hz:.2} Hz, {drift_hz_per_s:+.4} Hz/s: {}.", event.verdict());
-    html::panel(
-        &format!("event-{rank}"),
-        &format!("Event {rank}"),
-        [html::paragraph(&line)].into_iter().chain(strips),
-    )
 }
 
 /// Every listed candidate, by frequency, drift and significance.

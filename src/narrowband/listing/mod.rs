@@ -1,12 +1,14 @@
 //! A narrowband catalogue as a listing.
 
 mod dat;
+mod events;
 mod figures;
 mod row;
 mod summary;
 mod tables;
 mod words;
 
+pub use events::target;
 pub use summary::aim;
 
 use super::algorithm::{Narrowband, Pass, Plan};
@@ -33,7 +35,11 @@ impl Listing for Catalogue<'_> {
 
     fn card(&self, candidate: &Candidate) -> (String, Vec<Html>) {
         let sentence = format!("At {}.", words::describe(candidate));
-        (candidate.kind.title().into(), vec![html::paragraph(&sentence)])
+        let event = self.events.as_deref().and_then(|all| events::of_candidate(candidate, all));
+        (
+            candidate.kind.title().into(),
+            [html::paragraph(&sentence)].into_iter().chain(event).collect(),
+        )
     }
 
     fn pictures(&self, candidate: &Candidate) -> Vec<Html> {
@@ -45,9 +51,16 @@ impl Listing for Catalogue<'_> {
     }
 
     fn tables(&self) -> Vec<Table> {
-        let events = self.events.as_deref().map(tables::events);
-        let recovery = self.injection.as_deref().map(tables::recovery);
-        events.into_iter().chain(recovery).chain([tables::left_out(self)]).collect()
+        let recovery = |title, cells: &Option<Vec<_>>| {
+            cells.as_deref().map(|cells| tables::recovery(title, cells))
+        };
+        let tables = [
+            self.events.as_deref().map(|all| events::table(all, self)),
+            recovery("Planted signals that came back", &self.injection),
+            recovery("Planted lines that came back as clean events", &self.event_injection),
+            Some(tables::left_out(self)),
+        ];
+        tables.into_iter().flatten().collect()
     }
 
     /// turboSETI's tools work on cadences and on filterbanks.
@@ -62,7 +75,13 @@ impl Listing for Catalogue<'_> {
             write: dat::write,
             looks_ours: |text| text.starts_with(dat::OPENING),
         };
-        stems.map(export).collect()
+        let events = Export {
+            name: "events.csv".into(),
+            scan: 0,
+            write: events::write_table,
+            looks_ours: |_| false,
+        };
+        plan.scope.is_cadence.then_some(events).into_iter().chain(stems.map(export)).collect()
     }
 
     fn follow_up(&self) -> &[Pass] {

@@ -1,10 +1,12 @@
 //! Whether a narrowband survey found anything, and what to look at next.
 
+use super::events;
 use super::words::describe;
 use crate::narrowband::algorithm::Plan;
 use crate::narrowband::findings::Reason;
-use crate::narrowband::merge::{Catalogue, Event, Timeline};
-use crate::report::words::{self, NAMED, odds};
+use crate::narrowband::merge::Catalogue;
+use crate::narrowband::timeline::Timeline;
+use crate::report::words::{self, NAMED};
 use crate::survey::listing::{Named, Row, Summary};
 use crate::text::{counted, general};
 
@@ -17,7 +19,7 @@ pub fn summary(catalogue: &Catalogue) -> Summary {
     let worthy = Vec::from_iter(catalogue.candidates.iter().filter(|c| c.deserves_a_look()));
     let (answer, named) = match &catalogue.events {
         // A strong one-off is no news in a cadence.
-        Some(events) => of_events(events),
+        Some(events) => events::answer(events),
         None => {
             let named = worthy.iter().take(NAMED).map(|candidate| {
                 Named::candidate(
@@ -34,6 +36,9 @@ pub fn summary(catalogue: &Catalogue) -> Summary {
             general(strength, 2)
         )
     });
+    let target = catalogue.events.as_ref().map(|_| events::target(catalogue.plan));
+    let sensitivity =
+        target.map(|(label, scans)| format!("{label}: {scans}.")).into_iter().chain(sensitivity);
     let reach = [catalogue.coverage.extent(&aim(catalogue.plan))].into_iter().chain(sensitivity);
     Summary {
         answer,
@@ -43,33 +48,6 @@ pub fn summary(catalogue: &Catalogue) -> Summary {
         caps: caps(catalogue),
         notes: notes(catalogue),
     }
-}
-
-fn of_events(events: &[Event]) -> (String, Vec<Named>) {
-    let clean = Vec::from_iter(events.iter().filter(|event| event.clean));
-    let answer = match clean.len() {
-        0 => "No signal is in every scan of the target and absent from the others.".into(),
-        1 => {
-            "One event deserves a second look: it is in every scan of the target, and in no other."
-                .into()
-        }
-        clean => format!(
-            "{clean} events deserve a second look: each is in every scan of the target, and in no other."
-        ),
-    };
-    let named = |event: &&Event| {
-        let Event { rank, frequency_hz, drift_hz_per_s, significance, .. } = **event;
-        Named {
-            label: format!("Event {rank}"),
-            anchor: format!("event-{rank}"),
-            text: format!(
-                "At {frequency_hz:.2} Hz, drifting by {drift_hz_per_s:+.4} Hz/s; {}.",
-                odds(significance)
-            ),
-            rank: event.scans.iter().filter_map(|visit| visit.candidate).min(),
-        }
-    };
-    (answer, clean.iter().take(NAMED).map(named).collect())
 }
 
 /// The count of candidates beside that of chance.
@@ -107,9 +85,9 @@ fn caps(catalogue: &Catalogue) -> Vec<String> {
         let count = catalogue.cut_short.iter().filter(|piece| piece.reason == reason).count();
         (count > 0).then(|| format!("{} {words}", counted(count, "piece")))
     });
-    let unprobed = catalogue.events.iter().flatten().take(1).any(|event| !event.probed).then(|| {
-        "the scans have not been probed under the threshold, so an event may be faint in an off scan: \
-         copy the shards' hits/ into one folder, and run the search there without --shard".into()
+    let unprobed = catalogue.events.iter().flatten().any(|event| !event.probed && event.off_scans == 0).then(|| {
+        "the scans have not all been probed under the threshold, so no event there can be clean: with all \
+         the hits/ in one folder, run the search there again, without --shard".into()
     });
     short.chain(unprobed).collect()
 }

@@ -1,47 +1,14 @@
 //! The tables of a narrowband survey, beside that of its candidates.
 
-use super::figures;
 use crate::math::Span;
 use crate::narrowband::findings::Reason;
 use crate::narrowband::inject::Recovery;
-use crate::narrowband::merge::{Catalogue, CutShort, Event};
-use crate::report::html::{self, Cell};
+use crate::narrowband::merge::{Catalogue, CutShort};
+use crate::report::html::Cell;
 use crate::survey::listing::{Place, Table};
 
-/// The events whose scans are drawn.
-const EVENT_PICTURES: usize = 12;
-
-pub fn events(events: &[Event]) -> Table {
-    let headings =
-        ["Event", "Significance", "On", "Off", "Frequency (Hz)", "Drift (Hz/s)", "Verdict"];
-    let row = |event: &Event| {
-        vec![
-            Cell::Number(event.rank as f64, 0),
-            Cell::Number(event.significance, 1),
-            Cell::Number(event.on_scans as f64, 0),
-            Cell::Number(event.off_scans as f64, 0),
-            Cell::Number(event.frequency_hz, 2),
-            Cell::Number(event.drift_hz_per_s, 4),
-            Cell::Text(event.verdict().into()),
-        ]
-    };
-    let note = format!(
-        "An event is one line through all the scans, with its frequency at the start of the first. On \
-         and Off count the scans of the target, and the others, that have it, however faintly. Up to \
-         {EVENT_PICTURES} events are drawn."
-    );
-    Table {
-        title: "Events",
-        note,
-        headings: headings.map(String::from).into(),
-        rows: events.iter().map(row).collect(),
-        figures: html::columns(events.iter().take(EVENT_PICTURES).map(figures::of_event)),
-        place: Place::First,
-    }
-}
-
 /// How many planted signals came back, with a row for each width and strength.
-pub fn recovery(cells: &[Recovery]) -> Table {
+pub fn recovery(title: &'static str, cells: &[Recovery]) -> Table {
     let alike = |a: &Recovery, b: &Recovery| (a.strength, a.width_hz) == (b.strength, b.width_hz);
     let first = cells.chunk_by(alike).next().unwrap_or_default();
     let drifts = first.iter().map(|cell| format!("{} Hz/s", cell.drift_hz_per_s));
@@ -51,7 +18,7 @@ pub fn recovery(cells: &[Recovery]) -> Table {
         labels.into_iter().chain(counts).map(Cell::Text).collect()
     };
     Table {
-        title: "Planted signals that came back",
+        title,
         note: "Strength is a signal's power over that of the noise in 1 Hz.".into(),
         headings: ["Width (Hz)", "Strength"].map(String::from).into_iter().chain(drifts).collect(),
         rows: cells.chunk_by(alike).map(row).collect(),

@@ -1,8 +1,11 @@
 //! The outcome of a survey: ranked candidates, and what is known of the search behind them.
 
+use std::collections::BTreeMap;
+use std::sync::{Arc, Mutex};
+
 use serde::Serialize;
 
-use super::cadence::{Cadence, Event};
+use super::cadence::{self, Cadence, Event, known_tracks};
 use super::candidate::{Candidate, Flag};
 use super::emitter::{Emitter, emitters};
 use super::gather::{CutShort, Gathered, ScanHits};
@@ -11,9 +14,11 @@ use super::off::ByFrequency;
 use crate::error::{ErrorKind, Result};
 use crate::math::Span;
 use crate::narrowband::algorithm::{Pass, Plan};
+use crate::narrowband::findings::Findings;
 use crate::narrowband::inject::{Planted, Recovery, each_once};
 use crate::recording::{Observation, Origin, Subbands};
 use crate::survey::{Coverage, Missing, Scan, Search, Store};
+use crate::tracks::Known;
 
 const FORMAT_VERSION: u32 = 1;
 
@@ -37,6 +42,9 @@ pub struct Catalogue<'a> {
     pub injection: Option<Vec<Recovery>>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub events: Option<Vec<Event>>,
+    /// The planted lines of a cadence that came back as clean events.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub event_injection: Option<Vec<Recovery>>,
     pub candidates: Vec<Candidate>,
     #[serde(skip)]
     pub plan: &'a Plan,
@@ -50,7 +58,10 @@ pub struct Catalogue<'a> {
     pub coverage: Coverage,
     /// The hits that it was made from, which hold its pictures.
     #[serde(skip)]
-    pub store: &'a Store,
+    store: &'a Store,
+    /// Those of the pieces whose hits have been read again for them, under each piece's name.
+    #[serde(skip)]
+    pictures: Mutex<BTreeMap<String, Arc<Findings>>>,
 }
 
 /// The bands of one recording that were taken out, at some time, before a search.
@@ -69,14 +80,18 @@ impl<'a> Catalogue<'a> {
         let Gathered { mut scans, cut_short, older_pieces } =
             Gathered::new(plan, store, &mut coverage);
         let missing = coverage.missing.clone();
+        // A dead off scan only leaves events undecided.
+        let is_dead_target = |(hits, scan): (&ScanHits, &Scan)| hits.is_silent() && !scan.is_off;
         if let Some(silent) =
-            scans.iter().position(ScanHits::is_silent).filter(|_| missing.is_empty())
+            scans.iter().zip(&plan.scans).position(is_dead_target).filter(|_| missing.is_empty())
         {
             let cause = "it holds no noise to search: every sample is zero, or the same";
             return Err(ErrorKind::Input
                 .because(cause)
                 .about(&plan.scans[silent].observation.name));
         }
+        let in_cadence = scans.iter().filter(|_| plan.scope.is_cadence);
+        let known = Vec::from_iter(in_cadence.map(|scan| known_tracks(&scan.detections)));
         let emitters = scans.iter_mut().map(|scan| {
             let found = emitters(std::mem::take(&mut scan.detections));
             gather_modulated(found, std::mem::take(&mut scan.transmitters))
@@ -117,6 +132,8 @@ impl<'a> Catalogue<'a> {
             blanked: blanked.filter(|scan| !scan.frequencies_hz.is_empty()).collect(),
             injection: None,
             events: None,
+            event_injection: None,
+            pictures: Mutex::default(),
             candidates: Vec::new(),
             plan,
             emitters,
@@ -124,8 +141,20 @@ impl<'a> Catalogue<'a> {
             coverage,
             store,
         };
-        catalogue.judge();
+        catalogue.judge(&known);
         Ok(catalogue)
+    }
+
+    /// The pictures that the hits of a piece hold, and nothing else of them.
+    pub fn pictures(&self, pass: &Pass, subband: isize) -> Arc<Findings> {
+        let load = || {
+            let hits = self.store.load(pass, subband, &mut Vec::new());
+            let Findings { cutouts, whole, .. } =
+                hits.map(|hits| hits.findings).unwrap_or_default();
+            Arc::new(Findings { cutouts, whole, ..Findings::default() })
+        };
+        let mut read = self.pictures.lock().expect("no holder of the lock panics");
+        Arc::clone(read.entry(pass.piece_name(subband)).or_insert_with(load))
     }
 
     /// The natural logarithm of the number of chance candidates.
@@ -134,7 +163,7 @@ impl<'a> Catalogue<'a> {
     }
 
     /// Lists, flags and ranks the target's emitters.
-    fn judge(&mut self) {
+    fn judge(&mut self, known: &[Vec<Known>]) {
         let (plan, log_chance) = (self.plan, self.log_chance());
         let by_frequency = Vec::from_iter(self.emitters.iter().map(|scan| ByFrequency::new(scan)));
         let mut planted = Vec::new();
@@ -168,10 +197,15 @@ impl<'a> Catalogue<'a> {
         self.candidates.iter_mut().zip(1..).for_each(|(candidate, rank)| candidate.rank = rank);
 
         if plan.scope.is_cadence {
-            let cadence = Cadence::new(plan, &self.emitters, &by_frequency);
-            let (mut events, probes) =
-                cadence.events(self.store, log_chance, &mut self.coverage.warnings);
-            cross_refer(&mut events, &mut self.candidates);
+            let cadence =
+                Cadence { plan, emitters: &self.emitters, by_frequency: &by_frequency, known };
+            let (events, probes) = cadence.events(
+                &mut self.candidates,
+                self.store,
+                log_chance,
+                &mut self.coverage.warnings,
+            );
+            self.event_injection = cadence::recovery(plan, &events);
             self.events = Some(events);
             self.probes = probes;
         }
@@ -223,21 +257,4 @@ fn mark_planted(emitter: &Emitter, plan: &Plan, planted: &mut [(Planted, bool)])
     let ours =
         planted.iter_mut().filter(|(signal, _)| signal.is_in(slot) && signal.came_back_as(lead));
     ours.map(|(_, came_back)| *came_back = true).count() > 0
-}
-
-/// Gives each event the ranks of its candidates, and each candidate that of its event.
-fn cross_refer(events: &mut [Event], candidates: &mut [Candidate]) {
-    let places = candidates.iter().enumerate().map(|(index, c)| ((c.scan, c.emitter), index));
-    let places = std::collections::BTreeMap::from_iter(places);
-    for event in events {
-        for (scan, visit) in event.scans.iter_mut().enumerate() {
-            let Some(&index) = visit.emitter.and_then(|number| places.get(&(scan, number))) else {
-                continue;
-            };
-            let candidate = &mut candidates[index];
-            visit.candidate = Some(candidate.rank);
-            candidate.event = Some(event.rank);
-            candidate.flags.extend((event.off_scans > 0).then_some(Flag::SeenOff));
-        }
-    }
 }

@@ -17,7 +17,7 @@ mod index;
 mod interference;
 mod off;
 
-pub use cadence::{Event, Timeline};
+pub use cadence::{Answer, Event, Verdict};
 pub use candidate::{Candidate, Flag};
 pub use catalogue::Catalogue;
 pub use cluster::{Cluster, cluster};

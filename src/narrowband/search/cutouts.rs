@@ -4,17 +4,20 @@ use rayon::prelude::*;
 
 use crate::math::phase::{self, Sweep};
 use crate::math::{self, Complex32, Span};
+use crate::narrowband::algorithm::Algorithm;
 use crate::narrowband::algorithm::Piece;
-use crate::narrowband::algorithm::{Algorithm, Prediction};
 use crate::narrowband::detection::{Detection, SignalKind};
 use crate::narrowband::findings::{Cutout, Findings};
 use crate::narrowband::merge::cluster;
 use crate::recording::{Cut, Data, Pooling, Rectangle};
+use crate::tracks::Prediction;
 
 /// The leading signals of a piece get a picture.
 const CUTOUTS_IN_A_PIECE: usize = 32;
-/// A probe draws its first lines, which are those of the best events.
-const PROBED_LINES_DRAWN: usize = 24;
+/// A probe draws its first lines in a piece, which are those of the best events. Any of them may turn
+/// out to lead, but a picture of voltages costs a transform of the whole piece.
+const LINES_DRAWN_IN_POWERS: usize = 4096;
+const LINES_DRAWN_IN_VOLTAGES: usize = 32;
 /// Chance gives a detection this far past its threshold in few pieces.
 const NOTABLE_EXCESS: f64 = 4.0;
 const COLUMNS: usize = 65;
@@ -35,9 +38,14 @@ pub fn draw(piece: &Piece, hits: &mut Findings) {
         }
     }
     if let Algorithm::Probe(predictions) = &piece.pass.search.algorithm {
-        for probed in hits.probed.iter_mut().filter(|probed| probed.line < PROBED_LINES_DRAWN) {
+        let most = if piece.pass.slot.streams.is_empty() {
+            LINES_DRAWN_IN_POWERS
+        } else {
+            LINES_DRAWN_IN_VOLTAGES
+        };
+        for probed in hits.probed.iter_mut().take(most) {
             probed.track.cutout = Some(cuts.len());
-            cuts.push((cut_along(predictions[probed.line], &probed.track), probed.track.clone()));
+            cuts.push((cut_along(&predictions[probed.line], &probed.track), probed.track.clone()));
         }
     }
     hits.cutouts = cuts.par_iter().map(|(cut, found)| cutout(cut, found, piece)).collect();
@@ -81,7 +89,7 @@ fn cut_around(found: &Detection, piece: &Piece) -> Cut {
 }
 
 /// Every scan is drawn along the predicted line, and wide enough to hold its error.
-fn cut_along(prediction: Prediction, found: &Detection) -> Cut {
+fn cut_along(prediction: &Prediction, found: &Detection) -> Cut {
     let reach_hz = prediction.frequency_error_hz + prediction.width_hz;
     Cut {
         line: prediction.line,

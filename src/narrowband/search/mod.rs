@@ -4,6 +4,7 @@ mod analysers;
 mod cutouts;
 mod multibeam;
 mod period;
+mod probe;
 mod tracks;
 mod transmitters;
 mod trial;
@@ -36,7 +37,7 @@ pub fn search(
         (Algorithm::Tracks(settings), _) => {
             tracks::search(&piece, cleaned, settings, compute, &mut hits)?;
         }
-        (Algorithm::Probe(lines), _) => pool.install(|| tracks::probe(&piece, lines, &mut hits)),
+        (Algorithm::Probe(lines), _) => pool.install(|| probe::probe(&piece, lines, &mut hits)),
         (Algorithm::MultiBeam(settings), Data::Voltages(voltages)) => {
             let quiet = cleaned.as_ref().unwrap_or(voltages);
             let analysers = analysers.expect("the device was opened for this search");

@@ -1,15 +1,14 @@
-//! The track search of a piece, and probing one along lines that a cadence predicts.
+//! The track search of a piece.
 
 use std::borrow::Cow;
 
 use crate::compute::device::Compute;
 use crate::error::Result;
 use crate::math::Complex32;
-use crate::math::line::Line;
+use crate::narrowband::algorithm::Algorithm;
 use crate::narrowband::algorithm::Piece;
-use crate::narrowband::algorithm::{Algorithm, Prediction};
 use crate::narrowband::detection::{Detection, Merged, SignalKind, TrackShape};
-use crate::narrowband::findings::{Findings, Probed, Reason, Shortfall};
+use crate::narrowband::findings::{Findings, Reason, Shortfall};
 use crate::recording::{Data, Rectangle, Voltages};
 use crate::survey::PieceIndex;
 use crate::tracks::{self, Settings, Track};
@@ -38,36 +37,8 @@ pub fn search(
     Ok(())
 }
 
-pub fn probe(piece: &Piece, predictions: &[Prediction], hits: &mut Findings) {
-    let rectangle = piece.rectangle();
-    let Some(live) = live_polarisations(piece, hits) else { return };
-    let ours =
-        Vec::from_iter((0..predictions.len()).filter(|&n| predictions[n].lies_in(&rectangle)));
-    let in_piece = |&index: &usize| {
-        let Prediction { line, frequency_error_hz, drift_error_hz_per_s, width_hz } =
-            predictions[index];
-        let line = Line {
-            time_s: line.time_s - rectangle.times_s.low,
-            frequency_hz: line.frequency_hz - rectangle.middle_hz,
-            ..line
-        };
-        tracks::Prediction { line, frequency_error_hz, drift_error_hz_per_s, width_hz }
-    };
-    let answers = tracks::probe(&piece.data, &Vec::from_iter(ours.iter().map(in_piece)));
-    let probed = |(line, (track, excess))| Probed {
-        line,
-        track: Detection { excess, ..detection(track, piece, &live) },
-    };
-    hits.probed = ours
-        .into_iter()
-        .zip(answers)
-        .filter(|(_, (track, _))| track.span_s > 0.0)
-        .map(probed)
-        .collect();
-}
-
 /// The polarisations that hold something, if any do. The others are noted in the hits.
-fn live_polarisations(piece: &Piece, hits: &mut Findings) -> Option<Vec<usize>> {
+pub fn live_polarisations(piece: &Piece, hits: &mut Findings) -> Option<Vec<usize>> {
     let has_signal: Vec<bool> = match &piece.data {
         Data::Channels(_) => unreachable!("only the search for pulses takes a whole band"),
         Data::Powers(powers) => vec![powers.values.iter().any(|&power| power != powers.values[0])],
@@ -87,7 +58,7 @@ fn live_polarisations(piece: &Piece, hits: &mut Findings) -> Option<Vec<usize>> 
     (!live.is_empty()).then_some(live)
 }
 
-fn detection(track: Track, piece: &Piece, polarisations: &[usize]) -> Detection {
+pub fn detection(track: Track, piece: &Piece, polarisations: &[usize]) -> Detection {
     let Rectangle { times_s: scan_s, middle_hz, width_hz, .. } = piece.rectangle();
     Detection {
         piece: PieceIndex::default(),

@@ -130,6 +130,30 @@ impl Waterfall {
         &self.values[row * self.channels..][..self.channels]
     }
 
+    /// Gives `look` the cells with some tracks masked, and then puts them back. Each track is a path, its
+    /// rows and its reach to each side.
+    pub fn without<T>(
+        &mut self,
+        tracks: &[(Path, TimeBins, f64)],
+        look: impl FnOnce(&Self) -> T,
+    ) -> T {
+        let mut saved = Vec::new();
+        for (path, rows, reach_hz) in tracks {
+            for row in rows.clone() {
+                let middle_hz = path.at(self.extent.time_s(row as f64));
+                let cells = self
+                    .channels_in(Span::around(middle_hz, *reach_hz))
+                    .map(|channel| row * self.channels + channel);
+                saved.extend(
+                    cells.map(|cell| (cell, std::mem::replace(&mut self.values[cell], MASKED))),
+                );
+            }
+        }
+        let seen = look(self);
+        saved.into_iter().rev().for_each(|(cell, value)| self.values[cell] = value);
+        seen
+    }
+
     /// Sets the cells of a stage: the means of bins of several channels, which overlap by half.
     pub fn fill(&self, stage: &Stage, cells: &mut Cells) {
         let width = (stage.bin_hz / self.channel_hz()).round() as usize;

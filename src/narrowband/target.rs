@@ -1,0 +1,77 @@
+//! Which scans of a cadence point at its target.
+
+use crate::error::{ErrorKind, Result};
+use crate::recording::{Observation, Origin, Position};
+
+/// Two scans within this point at one source. An off position lies several beams away, and the
+/// narrowest beam of a single dish at these frequencies is about this wide.
+const SAME_DEGREES: f64 = 0.02;
+/// How observatories end the name of an off position: Green Bank, and Parkes.
+const OFF_ENDINGS: [&str; 2] = ["_OFF", "_R"];
+
+/// For each scan, whether it points at the target.
+///
+/// The target is the one that is `named`, or else the position that recurs most, or else the name that
+/// does. If the headers tell nothing, it is the first, third and so on.
+pub fn on_target(scans: &[&Observation], named: Option<&str>) -> Result<Vec<bool>> {
+    if let Some(name) = named {
+        return by_name(scans, name);
+    }
+    let is_marked_off = |scan: &Observation| {
+        OFF_ENDINGS.iter().any(|end| scan.target.to_uppercase().ends_with(end))
+    };
+    let unmarked = Vec::from_iter(scans.iter().map(|scan| !is_marked_off(scan)));
+    let same_position = |a: &Observation, b: &Observation| {
+        degrees_between(a.position.value, b.position.value) <= SAME_DEGREES
+    };
+    let have_positions = scans.iter().all(|scan| scan.position.origin != Origin::Assumed);
+    let have_names = scans.iter().all(|scan| !scan.target.is_empty());
+    let told = [
+        Some(unmarked).filter(|on| on.contains(&true) && on.contains(&false)),
+        recurring(scans, same_position).filter(|_| have_positions),
+        recurring(scans, |a, b| a.target.eq_ignore_ascii_case(&b.target)).filter(|_| have_names),
+    ];
+    let odd = || (0..scans.len()).map(|index| index % 2 == 0).collect();
+    Ok(told.into_iter().flatten().next().unwrap_or_else(odd))
+}
+
+/// Marks the largest group of scans that are alike, or the earliest of the largest. `None` if no two are
+/// alike, or all are.
+fn recurring(
+    scans: &[&Observation],
+    are_alike: impl Fn(&Observation, &Observation) -> bool,
+) -> Option<Vec<bool>> {
+    let groups = scans
+        .iter()
+        .rev()
+        .map(|one| Vec::from_iter(scans.iter().map(|other| are_alike(one, other))));
+    let size = |group: &Vec<bool>| group.iter().filter(|&&is_in| is_in).count();
+    groups.max_by_key(size).filter(|group| (2..scans.len()).contains(&size(group)))
+}
+
+fn by_name(scans: &[&Observation], name: &str) -> Result<Vec<bool>> {
+    let name = name.trim();
+    let on =
+        Vec::from_iter(scans.iter().map(|scan| {
+            [&scan.target, &scan.name].iter().any(|own| own.eq_ignore_ascii_case(name))
+        }));
+    let names = Vec::from_iter(
+        scans.iter().map(|scan| if scan.target.is_empty() { &*scan.name } else { &scan.target }),
+    );
+    let fault = match (on.contains(&true), on.contains(&false)) {
+        (true, true) => return Ok(on),
+        (true, false) => "every scan",
+        (false, _) => "no scan",
+    };
+    Err(ErrorKind::Input
+        .because(format_args!("--target {name} names {fault}: they are of {}", names.join(", "))))
+}
+
+/// The angle between two points of the sky, by the haversine formula.
+fn degrees_between(a: Position, b: Position) -> f64 {
+    let haversine = |degrees: f64| libm::sin(0.5 * degrees.to_radians()).powi(2);
+    let cosines = libm::cos(a.dec_degrees.to_radians()) * libm::cos(b.dec_degrees.to_radians());
+    let sum = haversine(a.dec_degrees - b.dec_degrees)
+        + cosines * haversine(15.0 * (a.ra_hours - b.ra_hours));
+    2.0 * libm::asin(sum.min(1.0).sqrt()).to_degrees()
+}
