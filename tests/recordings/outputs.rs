@@ -104,7 +104,7 @@ fn a_folder_takes_more_scans_and_other_settings_but_no_other_target_or_science()
     for command in [
         "search new.fil --off off.fil -o found",
         "search on.fil -o found",
-        "pulses on.fil off.fil --dm 0 -o found",
+        &format!("pulses {} -o found", pulsar()),
         "merge new -o merged",
     ] {
         let before = contents(&desk.path(""));
@@ -179,12 +179,11 @@ fn an_extracted_pulse_is_found_again_in_its_own_samples_and_has_no_invented_date
     desk.ok("extract found 1 -o pulse");
     assert!(!desk.read("pulse.sigmf-meta").contains("core:datetime"));
     desk.ok("pulses pulse.sigmf-meta --dm 0:100 --max-width 10ms -o again");
-    let [first, again] =
-        ["found", "again"].map(|folder| {
-            serde_json::from_str::<Value>(&desk.read(format!("{folder}/candidates.json"))).unwrap()
+    let [first, again] = ["found", "again"].map(|folder| {
+        serde_json::from_str::<Value>(&desk.read(format!("{folder}/candidates.json"))).unwrap()
                 ["candidates"][0]
                 .take()
-        });
+    });
     assert!((number(&first, "dm") - number(&again, "dm")).abs() < 2.0, "{first} and {again}");
     assert!(number(&again, "snr") > 0.8 * number(&first, "snr"), "{first} and {again}");
 }

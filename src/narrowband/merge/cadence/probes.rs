@@ -4,6 +4,7 @@ use std::f64::consts::LN_10;
 
 use super::event::{Answer, Event, PicturePlace, Verdict};
 use crate::math::Span;
+use crate::math::gamma::Tail;
 use crate::math::line::Line;
 use crate::narrowband::algorithm::{Algorithm, Pass, Plan, lies_in};
 use crate::narrowband::detection::Detection;
@@ -47,6 +48,8 @@ struct Tally {
     asked: usize,
     answered: usize,
     absent: usize,
+    /// The sum of -ln(chance) over the absent.
+    excess: f64,
 }
 
 /// Returns a probe for each slot of the plan's first search, and gives the ranked `events` the answers
@@ -100,8 +103,10 @@ pub fn read(
                     });
                 }
                 if answer.track.excess < SEEN_EXCESS {
-                    tallies[answer.line][pass.scan].absent +=
-                        usize::from(answer.live_share >= LEAST_LIVE_SHARE);
+                    if answer.live_share >= LEAST_LIVE_SHARE {
+                        tallies[answer.line][pass.scan].absent += 1;
+                        tallies[answer.line][pass.scan].excess += answer.track.excess;
+                    }
                 } else if visit.answer != Answer::Seen {
                     visit.answer = Answer::Seen;
                     event.significance += if visit.on { significance } else { 0.0 };
@@ -112,7 +117,8 @@ pub fn read(
     }
     for (event, tallies) in events.iter_mut().zip(tallies) {
         event.probed = tallies.iter().all(|tally| tally.answered == tally.asked);
-        for (visit, Tally { asked, answered, absent }) in event.scans.iter_mut().zip(tallies) {
+        join_off_scans(event, &tallies);
+        for (visit, Tally { asked, answered, absent, .. }) in event.scans.iter_mut().zip(tallies) {
             if visit.answer != Answer::Seen && answered == asked {
                 visit.answer =
                     if absent > 0 && 2 * absent >= asked { Answer::Absent } else { Answer::Blind };
@@ -120,6 +126,26 @@ pub fn read(
         }
     }
     probes
+}
+
+/// Sees a signal that is too faint for any one off scan, but not for all of them together. Those that
+/// give it their share of the evidence or more have seen it.
+///
+/// By Fisher's method, the sum of -ln(chance) over n probes of noise follows Gamma(n).
+fn join_off_scans(event: &mut Event, tallies: &[Tally]) {
+    let off = Vec::from_iter(event.scans.iter_mut().zip(tallies).filter(|(visit, _)| !visit.on));
+    let probes = off.iter().map(|(_, tally)| tally.absent as f64).sum::<f64>();
+    let excess = off.iter().map(|(_, tally)| tally.excess).sum::<f64>();
+    let is_rare = |tail: Tail| {
+        excess > tail.least_level() && -f64::from(tail.log_chance(excess)) >= SEEN_EXCESS
+    };
+    if probes > 0.0 && is_rare(Tail::new(probes)) {
+        for (visit, tally) in off {
+            if tally.absent > 0 && tally.excess * probes >= excess * tally.absent as f64 {
+                visit.answer = Answer::Seen;
+            }
+        }
+    }
 }
 
 /// Where an event should lie in the slot of a pass, on that recording's axes.
