@@ -91,7 +91,8 @@ impl Science for Toy {
         scans: Vec<Scan>,
     ) -> Result<Plan<Self>> {
         let mut plan = Plan::new(request.settings.clone(), scans, &request.choices);
-        for slot in Layout::new(&recordings[0], &request.choices, Cover::Units)?.slots {
+        let cover = Cover::Scans { max_drift_hz_per_s: 0.0 };
+        for slot in Layout::new(&recordings[0], &request.choices, cover)?.slots {
             plan.passes.push(Pass::new(
                 0,
                 &plan.scans[0],
