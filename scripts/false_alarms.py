@@ -118,7 +118,7 @@ CASES: dict[str, tuple[Writer, str]] = {
     "wide-channels": (partial(filterbank, rows=32, channels=1 << 19, channel_hz=2861, summed=25750), "--leniency 5"),
     "polyphase": (
         partial(filterbank, rows=272, channels=1 << 16, channel_hz=2861, summed=3072, spoil=polyphase),
-        "--leniency 30",
+        "--leniency 10",
     ),
     "half-level": (partial(filterbank, spoil=half_level), "--leniency 10"),
     "masked": (partial(filterbank, spoil=masked), "--leniency 10"),

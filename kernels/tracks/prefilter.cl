@@ -1,4 +1,4 @@
-// The scores of triggers: how near the first look at each would come to giving hope.
+// The scores of triggers: how near the first fit of each comes to being kept by the follow-up.
 //
 //     samples[polarisation][band][time bin]
 //         | `mix_down`: bring a trigger's path to 0 Hz, and add neighbouring time bins
@@ -6,7 +6,7 @@
 //         | `judge`: undo each trial drift, transform, square, and weigh each boxcar of bins
 //     scores[trigger]
 //
-// They agree with tracks::prefilter::Prefilter::score to within its margin.
+// The scores agree with tracks::prefilter::Prefilter::score to within its margin.
 #include "tracks/block.h"
 
 typedef struct {

@@ -20,6 +20,9 @@ pub struct SurveyFlags {
     /// The fastest drift to search, up and down
     #[arg(long, value_name = "HZ_PER_S", default_value_t = 4.0, value_parser = recording::max_drift)]
     max_drift: f64,
+    /// Flag candidates that drift more slowly than this
+    #[arg(long, value_name = "HZ_PER_S", value_parser = recording::max_drift)]
+    min_drift: Option<f64>,
     /// Run one search [default: both, or tracks for a filterbank]
     #[arg(long, value_enum, value_name = "SEARCH")]
     only: Option<Searches>,
@@ -102,6 +105,7 @@ impl SurveyFlags {
         let searches = self.only.unwrap_or(Searches::All);
         let scope = Scope {
             max_drift_hz_per_s: self.max_drift,
+            min_drift_hz_per_s: self.min_drift,
             masks: self.masks.bands_hz()?,
             injection: self.injection.injection(self.max_drift, searches),
             is_cadence: self.cadence,

@@ -15,7 +15,7 @@ use crate::survey::{self, Cost, Scan, Search};
 use crate::tracks::{self, Prediction};
 
 /// Raise this whenever the hits of a MultiBeam piece change.
-const MULTIBEAM_METHOD: u32 = 2;
+const MULTIBEAM_METHOD: u32 = 3;
 
 pub type Plan = survey::Plan<Narrowband>;
 pub type Pass = survey::Pass<Narrowband>;

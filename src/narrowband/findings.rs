@@ -20,6 +20,9 @@ pub struct Findings {
     /// The faintest steady tone that it would have found, over the noise in 1 Hz. `None` if it held
     /// no noise.
     pub faintest_strength: Option<f64>,
+    /// The same for a tone that drifts as fast as the search allows.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub faintest_fast_strength: Option<f64>,
     pub shortfalls: Vec<Shortfall>,
     /// The frequencies that were taken out before the search.
     pub blanked_hz: Vec<Span>,
@@ -52,6 +55,9 @@ pub struct Modulated {
     pub band_hz: Span,
     /// The share of that band that was blanked, from its first moment to its last.
     pub filled: f64,
+    /// The standard error of its drift. Hits of an earlier method have none.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub drift_error_hz_per_s: Option<f64>,
 }
 
 /// A way in which a piece was not searched in full.
@@ -95,10 +101,11 @@ impl Findings {
         }
         let near_hz = Span::around(rectangle.middle_hz, rectangle.width_hz);
         let is_valid = (0.0..1e12).contains(&self.expected_by_chance)
-            && self
-                .transmitters
-                .iter()
-                .all(|one| one.band_hz.width() > 0.0 && near_hz.holds(one.band_hz))
+            && self.transmitters.iter().all(|one| {
+                one.drift_error_hz_per_s.is_none_or(|error| error > 0.0)
+                    && one.band_hz.width() > 0.0
+                    && near_hz.holds(one.band_hz)
+            })
             && self
                 .cutouts
                 .iter()

@@ -209,11 +209,16 @@ impl Planted {
             let near_hz = swept_hz.widened(NEIGHBOURS * channel_hz).shifted(-lowest_hz);
             let [first, end] =
                 [near_hz.low, near_hz.high].map(|hz| ((hz / channel_hz) as usize).min(channels));
-            if first == end {
+            // A masked cell is zero, and stays so.
+            let mut live =
+                Vec::from_iter(row[first..end].iter().copied().filter(|&power| power > 0.0));
+            if live.is_empty() {
                 continue;
             }
-            let noise = f64::from(math::median(&mut row[first..end].to_vec()));
-            for (channel, power) in (first..end).zip(&mut row[first..end]) {
+            let noise = f64::from(math::median(&mut live));
+            for (channel, power) in
+                (first..end).zip(&mut row[first..end]).filter(|(_, power)| **power > 0.0)
+            {
                 let channel_span =
                     Span::around(lowest_hz + (channel as f64 + 0.5) * channel_hz, 0.5 * channel_hz);
                 let share_at = |moment: usize| {

@@ -40,6 +40,9 @@ pub struct Settings {
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Scope {
     pub max_drift_hz_per_s: f64,
+    /// Slower drifts are flagged.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub min_drift_hz_per_s: Option<f64>,
     /// Frequencies known for interference. None has an open end.
     pub masks: Vec<Span>,
     /// The signals to plant in each recording of the target.
@@ -57,6 +60,7 @@ impl Default for Settings {
             target: None,
             scope: Scope {
                 max_drift_hz_per_s: 4.0,
+                min_drift_hz_per_s: None,
                 masks: Vec::new(),
                 injection: None,
                 is_cadence: false,

@@ -184,7 +184,9 @@ struct Grid {
 /// Shades run from the lowest power to the highest, but no further than a few times the noise's
 /// spread, so that one carrier does not leave the rest black.
 fn shade(cells: &[f32]) -> (Span, Vec<u8>) {
-    let mut sorted = cells.to_vec();
+    // Masked cells are zero, and should not take the contrast from the rest.
+    let mut sorted = Vec::from_iter(cells.iter().copied().filter(|&cell| cell != 0.0));
+    sorted.resize(sorted.len().max(1), 0.0);
     sorted.sort_by(f32::total_cmp);
     let [low, median, upper] = [2, 50, 84].map(|percent| sorted[sorted.len() * percent / 100]);
     let high = math::largest(cells).min(median + 10.0 * (upper - median));

@@ -1,5 +1,6 @@
 //! The power of the noise at each frequency of a unit.
 
+use super::baseline::{Scatter, baseline, opening};
 use crate::compute::fft::{Spectrogram, Transform};
 use crate::math::{self, Complex32};
 
@@ -8,11 +9,19 @@ const SPANS: usize = 15;
 /// A bin this far above its neighbours is a narrow hump of noise, and keeps its own level.
 const HUMP: f32 = 1.5;
 
+/// A hump raises the logarithm of the smooth curve by more than this, which its noise does not.
+const LEAST_RISE: f32 = 0.1;
+
+/// A bright tone raises the smooth curve over two blocks of 16 bins to either side.
+const HUMP_REACH: usize = 32;
+
 /// Levels in FFT order, around the band.
 pub struct Bandpass {
     /// Each bin's usual power, tones included.
     usual: Vec<f32>,
-    /// The median of the thirty-second of the band around each bin, which no tone raises.
+    /// The smooth curve under those powers.
+    smooth: Vec<f32>,
+    /// That curve without its humps, so that not even the skirts of a bright tone raise it.
     broad: Vec<f32>,
 }
 
@@ -31,7 +40,23 @@ impl Bandpass {
         // Further down lies only rounding error.
         let least = (1e-10 * math::largest(&usual)).max(f32::MIN_POSITIVE);
         usual.iter_mut().for_each(|power| *power = power.max(least));
-        Self { broad: running_median(&usual, (len / 32).max(4)), usual }
+
+        // The band's edges lie in the middle of a transform's order, and the curve may break there.
+        let mut logs = Vec::from_iter(usual.iter().map(|&power| libm::logf(power)));
+        logs.rotate_left(len / 2);
+        let smooth = baseline(&logs, Scatter::of(&logs));
+        // The opening rests on the lowest of the curve's noise, so it counts only under a real hump.
+        let opened = opening(&smooth, (len / 8).min(HUMP_REACH));
+        let broad = smooth
+            .iter()
+            .zip(opened)
+            .map(|(&own, under)| if own > under + LEAST_RISE { under } else { own });
+        let levels = |logs: Vec<f32>| {
+            let mut levels = Vec::from_iter(logs.into_iter().map(libm::expf));
+            levels.rotate_right(len / 2);
+            levels
+        };
+        Self { broad: levels(broad.collect()), smooth: levels(smooth), usual }
     }
 
     /// The noise under any tones, `turns` of the band above its middle.
@@ -39,7 +64,7 @@ impl Bandpass {
         interpolate(&self.broad, turns)
     }
 
-    /// That in each bin of a spectrum.
+    /// The noise under any tones, in each bin of a spectrum.
     pub fn in_bins(&self, len: usize) -> Vec<f32> {
         (0..len).map(|bin| self.at(bin as f64 / len as f64)).collect()
     }
@@ -50,7 +75,7 @@ impl Bandpass {
         let gain = |(&usual, near): (&f32, f32)| {
             (if usual > HUMP * near { usual } else { near }).sqrt().recip() / count as f32
         };
-        let gains = Vec::from_iter(self.usual.iter().zip(running_median(&self.usual, 4)).map(gain));
+        let gains = Vec::from_iter(self.usual.iter().zip(self.smooth.iter().copied()).map(gain));
         let step = count / gains.len();
         let transform = Transform::of(count);
         transform.to_bins(samples);
@@ -61,12 +86,6 @@ impl Bandpass {
         }
         transform.to_samples(samples);
     }
-}
-
-fn running_median(levels: &[f32], reach: usize) -> Vec<f32> {
-    let around = |bin: usize| levels.iter().cycle().skip(bin + levels.len() - reach);
-    let median = |bin| math::median(&mut Vec::from_iter(around(bin).take(2 * reach + 1).copied()));
-    (0..levels.len()).map(median).collect()
 }
 
 fn interpolate(levels: &[f32], turns: f64) -> f32 {

@@ -20,6 +20,8 @@ const AGREEMENT: f64 = 4.0;
 /// each side, and so in three channels of a block once in a million blocks.
 const CLIP: f32 = 3.0;
 const MISFITS_IN_A_BLOCK: usize = 3;
+/// Half a block is too low if its mean is so many standard errors under the curve, as 1 in 4000 is in noise.
+const LOW_HALF_BLOCK: f64 = 3.5;
 /// The median of Gaussian noise errs by √(π/2) times as much as its mean.
 const MEDIAN_ERROR: f64 = 1.253;
 
@@ -105,7 +107,11 @@ pub fn baseline(values: &[f32], scatter: Scatter) -> Vec<f32> {
         // Beyond the outer knots the curve is a guess, which may as well be too low.
         let is_off = |end: &[f32]| end.iter().all(|residual| residual.abs() > limit);
         let end_len = live.len().min(2);
+        let is_low = |half: &[f32]| {
+            f64::from(math::mean(half)) < -LOW_HALF_BLOCK * scatter.of_mean(half.len())
+        };
         live.iter().filter(|&&residual| residual < -limit).count() >= MISFITS_IN_A_BLOCK
+            || live.chunks_exact(BLOCK / 2).any(is_low)
             || (block.start == 0 && is_off(&live[..end_len]))
             || (block.end == values.len() && is_off(&live[live.len() - end_len..]))
     };

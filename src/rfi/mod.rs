@@ -1,12 +1,16 @@
-//! Making a unit's samples look like white noise, so that faint signals stand out of them.
+//! The noise of real data, and the radio-frequency interference (RFI) in it.
 //!
-//! Bright tones are measured and notched out, the spectrum is flattened, lulls are
-//! turned up, and bursts are limited.
+//! [`noise`] is the model under which spectrograms and filterbanks are searched for tracks, and
+//! [`baseline`] is the smooth curve that it and [`Bandpass`] fit. [`transmitter`] takes keyed and
+//! modulated RFI out of voltages. [`clean`] then makes a unit's samples look like white noise to
+//! MultiBeam: it notches out bright tones, flattens the bandpass, turns lulls up and limits bursts.
 
 mod bandpass;
 pub mod baseline;
+pub mod chain;
 pub mod excision;
 pub mod level;
+mod mirror;
 pub mod noise;
 mod notch;
 pub mod radar;
@@ -16,12 +20,13 @@ pub mod transmitter;
 pub mod whiten;
 
 pub use bandpass::Bandpass;
+pub use mirror::replace_mirror;
 pub use notch::{Course, notch};
 pub use ridge::{Lasting, Ridge};
 
 use crate::math::Complex32;
 
-/// How far from the mean the energy of a block of noise never gets.
+/// The energy of n samples of noise has a standard deviation of √n, and never strays by seven of those.
 const SIGMAS: f32 = 7.0;
 
 /// The frames in which tones are followed: fine bins up to 3 Hz/s, then coarse ones up to 200 Hz/s.

@@ -8,8 +8,11 @@ use crate::math::random::Random;
 
 /// The window's main lobe, and one bin more.
 const LEAST_REACH: isize = 3;
-/// A notch widens until three bins together are weaker than this, over the noise.
+/// A notch widens until three bins together are weaker than this, over the noise. Three bins of noise
+/// pass it once in 160 times.
 const QUIET: f32 = 9.0;
+/// The leakage that may stay, over the noise. A spectrum of 16 frames then shows under twice the noise.
+const MOST_LEAKAGE: f64 = 0.1;
 /// A tone that spreads further where it starts or stops is a click, and the whole frame goes.
 const CLICK_REACH: isize = 8;
 
@@ -29,15 +32,19 @@ impl Course {
         let Some(middle) = self.bins.get(index).map(|bin| bin.round() as isize) else { return };
         let len = loudness.len() as isize;
         let place = |step: isize| (middle + step).rem_euclid(len) as usize;
+        // A Hann window leaks P/(π·d³)² of a peak P into the bin d away. That is as steady as the tone,
+        // so long spectra would find it again even where one frame does not show it.
+        let peak = f64::from(loudness[place(0)]);
+        let leaking = libm::cbrt((peak / MOST_LEAKAGE).sqrt() / std::f64::consts::PI) as isize;
         let reach = |side: isize| {
             let beyond = |reach: isize| (1..=3).map(move |n| loudness[place(side * (reach + n))]);
-            (LEAST_REACH..len / 8)
+            (LEAST_REACH.max(leaking)..len / 8)
                 .find(|&reach| beyond(reach).sum::<f32>() < QUIET)
                 .unwrap_or(len / 8)
         };
         let (below, above) = (reach(-1), reach(1));
         let is_end = index.min(self.bins.len() - 1 - index) < Self::END_FRAMES;
-        if is_end && below.min(above) > CLICK_REACH {
+        if is_end && below.min(above) > CLICK_REACH.max(leaking) {
             covered.fill(true);
         }
         (-below..=above).for_each(|step| covered[place(step)] = true);

@@ -1,23 +1,26 @@
-//! Following bright tones from frame to frame, however they drift or wander.
+//! The bright tones of a unit as *ridges*: chains of sharp peaks, whose phases place them finely.
 
 use std::f64::consts::PI;
 
 use super::bandpass::Bandpass;
+use super::chain::{Chain, Sighting, follow};
 use super::notch::Course;
 use crate::compute::fft::Spectrogram;
-use crate::math::{Complex32, wrap};
+use crate::math::{Complex32, Span, wrap};
 
-/// A peak's least power over the noise, and over the bins just outside the window's main lobe.
+/// A peak's least power over the noise, which noise passes in one bin of 3000, and over the bins just
+/// outside the window's main lobe, which a hump of noise does not.
 const LEAST_POWER: f32 = 8.0;
 const LEAST_SHARPNESS: f32 = 4.0;
-/// How far a peak may lie from where a ridge is heading.
-const GATE_BINS: f64 = 1.5;
-/// A ridge ends after this many frames without a peak, and must have peaks in this share of them.
-const LONGEST_GAP: usize = 8;
+/// A peak is taken to be this uncertain, so that a ridge accepts one within 1.5 bins of its heading.
+/// Noise has a peak so near in one frame of 1000.
+const DEVIATION_BINS: f64 = 0.5;
+/// A ridge has peaks in this share of its frames or more.
 const LEAST_FILL: f64 = 0.7;
 /// No fewer frames make a tone, since neighbouring frames share their noise.
 const FEWEST_FRAMES: usize = 12;
-/// A tone with this power in a frame would fill the searches with its spikes.
+/// A tone with this power in a frame is over ten times MultiBeam's threshold for spikes, and would
+/// fill the searches with them.
 const LOUD_POWER: f32 = 300.0;
 
 /// The fewest samples that a tone must last for.
@@ -37,12 +40,34 @@ impl Lasting {
 #[derive(Clone, Copy, Debug)]
 pub struct Peak {
     pub frame: usize,
-    /// Between bins. Along a ridge it does not wrap at the band's edges.
+    /// The tone's place, in bins from the middle of the band. It need not be whole.
     pub bin: f64,
-    /// Over the noise.
+    /// Its power over the noise.
     pub power: f32,
-    /// At the frame's middle, in half turns. A half-empty frame has none.
+    /// Its phase at the frame's middle, in half turns. A half-empty frame has none.
     phase: Option<f64>,
+}
+
+impl Sighting for Peak {
+    fn frame(&self) -> usize {
+        self.frame
+    }
+
+    fn middle(&self) -> f64 {
+        self.bin
+    }
+
+    fn deviation(&self) -> f64 {
+        DEVIATION_BINS
+    }
+
+    fn span(&self) -> Span {
+        Span::around(self.bin, 0.0)
+    }
+
+    fn power(&self) -> f64 {
+        self.power.into()
+    }
 }
 
 impl Peak {
@@ -67,38 +92,15 @@ pub struct Ridge {
 }
 
 impl Ridge {
-    fn first(&self) -> Peak {
-        self.peaks[0]
-    }
-
-    fn last(&self) -> Peak {
-        self.peaks[self.peaks.len() - 1]
-    }
-
-    /// The bin that the last few peaks point to.
-    fn heading(&self, frame: usize) -> f64 {
-        let (from, to) = (self.peaks[self.peaks.len().saturating_sub(LONGEST_GAP)], self.last());
-        if self.peaks.len() < 3 { to.bin } else { along(from, to, frame) }
-    }
-
-    fn is_tone(&self, lasting: Lasting) -> bool {
-        let loud_peaks = self.peaks.iter().filter(|peak| peak.power > LOUD_POWER).count();
-        let is_loud = 2 * loud_peaks > self.peaks.len();
-        let least_samples = if is_loud { lasting.loud } else { lasting.faint };
-        let least_frames = (2 * least_samples / self.frame_len).max(FEWEST_FRAMES);
-        let frames = self.last().frame + 1 - self.first().frame;
-        frames >= least_frames && self.peaks.len() as f64 >= LEAST_FILL * frames as f64
-    }
-
     /// Its course through gaps, and through the frames at each end where it starts and stops.
     pub fn course(&self) -> Course {
-        let first_frame = self.first().frame.saturating_sub(Course::END_FRAMES / 2);
+        let first_frame = self.peaks[0].frame.saturating_sub(Course::END_FRAMES / 2);
         let bin = |frame| {
             let next = self.peaks.partition_point(|peak| peak.frame < frame);
             let next = next.clamp(1, self.peaks.len() - 1);
             along(self.peaks[next - 1], self.peaks[next], frame)
         };
-        let frames = first_frame..=self.last().frame + Course::END_FRAMES / 2;
+        let frames = first_frame..=self.peaks[self.peaks.len() - 1].frame + Course::END_FRAMES / 2;
         Course { first_frame, bins: frames.map(bin).collect() }
     }
 }
@@ -115,9 +117,8 @@ pub fn find(
     lasting: Lasting,
 ) -> Vec<Ridge> {
     let (spectrogram, noise) = (Spectrogram::new(len), bandpass.in_bins(len));
-    let (mut growing, mut found) = (Vec::<Ridge>::new(), Vec::new());
     let frames = spectrogram.frames(samples.len());
-    for frame in 0..frames {
+    let peaks_of = |frame: usize| {
         let bins = spectrogram.bins(samples, frame);
         let powers = Vec::from_iter(bins.iter().zip(&noise).map(|(z, noise)| z.norm_sqr() / noise));
         let is_whole = (1..frames - 1).contains(&frame);
@@ -125,21 +126,18 @@ pub fn find(
             is_whole.then(|| f64::from(libm::atan2f(bins[bin].im, bins[bin].re)) / PI + bin as f64)
         };
         let mut peaks = peaks(&powers, frame, phase);
-        // The oldest ridges choose first.
-        for ridge in &mut growing {
-            let heading = ridge.heading(frame);
-            let miss = |peak: &Peak| wrap(peak.bin - heading, len as f64);
-            if let Some(index) = peaks.iter().position(|peak| miss(peak).abs() <= GATE_BINS) {
-                let peak = peaks.swap_remove(index);
-                ridge.peaks.push(Peak { bin: heading + miss(&peak), ..peak });
-            }
-        }
-        let ended = growing.extract_if(.., |ridge| frame - ridge.last().frame > LONGEST_GAP);
-        found.extend(ended.filter(|ridge| ridge.is_tone(lasting)));
-        growing.extend(peaks.into_iter().map(|peak| Ridge { frame_len: len, peaks: vec![peak] }));
-    }
-    found.extend(growing.into_iter().filter(|ridge| ridge.is_tone(lasting)));
-    found
+        peaks.iter_mut().for_each(|peak| peak.bin = wrap(peak.bin, len as f64));
+        peaks.sort_by(|a, b| a.bin.total_cmp(&b.bin));
+        peaks
+    };
+    let is_tone = |chain: &Chain<Peak>| {
+        let loud_peaks = chain.own.iter().filter(|peak| peak.power > LOUD_POWER).count();
+        let is_loud = 2 * loud_peaks > chain.own.len();
+        let least_samples = if is_loud { lasting.loud } else { lasting.faint };
+        chain.frames() >= (2 * least_samples / len).max(FEWEST_FRAMES) && chain.fill() >= LEAST_FILL
+    };
+    let chains = follow((0..frames).map(peaks_of), is_tone);
+    chains.into_iter().map(|chain| Ridge { frame_len: len, peaks: chain.own }).collect()
 }
 
 fn peaks(powers: &[f32], frame: usize, phase: impl Fn(usize) -> Option<f64>) -> Vec<Peak> {

@@ -31,9 +31,10 @@ const USUAL_SCAN_S: f64 = 300.0;
 /// The same for a filterbank, for each doubling of the width, since its drifts decide how many widths
 /// there are.
 const POWER_TRIALS: f64 = 24.0;
-/// In a filterbank, the paths of no drift count for only this share of one drift's, since no paths
-/// lie between them. The script's rows of wide channels fitted it.
-const STEADY_SHARE: f64 = 0.6;
+/// The paths that a filterbank has even with no range of drifts, since a track may move by a boxcar's
+/// width before it counts as beyond the range. In channels of some kHz those are most of the paths,
+/// and the script's rows of wide channels fitted their number.
+const STEADY_PATHS: f64 = 1.2;
 /// What a bend, a choice of times or a drift beyond the range is charged, beyond its count of paths.
 /// With these factors each makes about a tenth of the chance tracks or less.
 const BEND_TRIALS: f64 = 10.0;
@@ -76,9 +77,9 @@ impl Odds {
             DataKind::Powers { channel_hz, .. } => {
                 let widest_hz = self.extent.widths_hz(time_bins, self.max_drift_hz_per_s).high;
                 let fastest = SMEAR_PER_WIDTH * width_hz / self.extent.time_bin_s;
-                let in_range = STEADY_SHARE + drifts(self.max_drift_hz_per_s.min(fastest));
+                let in_range = STEADY_PATHS + drifts(self.max_drift_hz_per_s.min(fastest));
                 let own = drifts(path.drift_hz_per_s.abs());
-                let is_beyond = own > drifts(self.max_drift_hz_per_s) + 2.0;
+                let is_beyond = own > drifts(self.max_drift_hz_per_s + width_hz / span_s);
                 (
                     POWER_TRIALS * libm::log2(widest_hz / channel_hz),
                     if is_beyond { BEYOND_TRIALS * own } else { in_range },

@@ -1,5 +1,7 @@
-//! Confirming the sites of one stage after another. The best is taken first, and what it explains
-//! is removed, so a bright signal is confirmed once and hides nothing that crosses it.
+//! Confirming the triggers of one stage after another.
+//!
+//! The best signal is taken out first, along with the triggers that it explains, as in CLEAN. So a
+//! bright signal is confirmed once, and hides nothing that crosses it.
 
 use std::collections::{BTreeSet, VecDeque};
 
@@ -16,13 +18,13 @@ use super::trace::{self, Trace};
 use crate::error::Result;
 use crate::math::Span;
 
-/// The triggers that are all looked at in the same scan, before any of their signals is taken out.
+/// The triggers that are all fitted in the same scan, before any of their signals is taken out.
 const TRIGGERS_AT_ONCE: usize = 64;
-/// While nothing is taken out, the threads look at up to so many more, and meet less often.
+/// While nothing is taken out, the threads fit up to so many more triggers, and meet less often.
 const MOST_TRIGGERS_AHEAD: usize = 32 * TRIGGERS_AT_ONCE;
 /// A piece is crowded, and the rest of it is left, after so many signals. They bound its time.
 const MOST_SIGNALS: usize = 4000;
-/// The same, for the triggers of one stage that no signal explains.
+/// A piece is also crowded if one stage has so many triggers that no signal explains.
 const MOST_TRIGGERS: usize = 50_000;
 
 /// What has been found in a scan so far.
@@ -35,22 +37,41 @@ pub struct Confirmed<'a> {
     pool: &'a ThreadPool,
 }
 
-/// Given a scan, the count of signals taken out of it and the paths of some triggers, gives the numbers
-/// of triggers that a look would give up. It need not name them all.
+/// A prefilter. Given a scan, the count of signals taken out of it and the paths of some triggers, it
+/// gives the numbers of triggers that the follow-up would give up. It need not name them all.
 pub type Rejecter<'a, S> = dyn FnMut(&S, usize, &[Path]) -> Result<BTreeSet<usize>> + 'a;
 
 #[derive(Clone)]
 struct Trigger {
     path: Path,
     time_bins: TimeBins,
-    /// By how much it passed its stage's level.
+    /// The strength by which it passed its stage's level.
     spare_strength: f64,
 }
 
-/// A signal that was taken out after its stage was screened.
+/// The signals that were taken out after their stage was screened.
+#[derive(Default)]
 struct Removed {
-    fit: Fit,
-    band_hz: Span,
+    /// Each with its band, in order of their lower edges.
+    signals: Vec<(Fit, Span)>,
+    widest_hz: f64,
+}
+
+impl Removed {
+    fn add(&mut self, fit: Fit, band_hz: Span) {
+        let place = self.signals.partition_point(|(_, other)| other.low <= band_hz.low);
+        self.signals.insert(place, (fit, band_hz));
+        self.widest_hz = self.widest_hz.max(band_hz.width());
+    }
+
+    /// The signals whose bands meet one.
+    fn meeting(&self, band_hz: Span) -> impl Iterator<Item = &Fit> {
+        let first =
+            self.signals.partition_point(|(_, other)| other.low < band_hz.low - self.widest_hz);
+        let near =
+            self.signals[first..].iter().take_while(move |(_, other)| other.low <= band_hz.high);
+        near.filter(move |(_, other)| other.high >= band_hz.low).map(|(fit, _)| fit)
+    }
 }
 
 impl<'a> Confirmed<'a> {
@@ -72,8 +93,8 @@ impl<'a> Confirmed<'a> {
             time_bins: stage.time_bins(site.window, &extent),
             spare_strength: stage.spare_strength(site.sum),
         });
-        let mut removed = Vec::new();
-        let mut looks = VecDeque::new();
+        let mut removed = Removed::default();
+        let mut fits = VecDeque::new();
         let mut ahead = 0;
         for _ in 0..MOST_TRIGGERS / TRIGGERS_AT_ONCE {
             let is_open = |trigger: &Trigger| !trigger.is_explained(&removed, stage, &extent);
@@ -81,29 +102,29 @@ impl<'a> Confirmed<'a> {
             if batch.is_empty() {
                 return Ok(());
             }
-            if looks.is_empty() {
+            if fits.is_empty() {
                 let later = triggers.clone().filter(is_open).take(ahead);
                 let all = Vec::from_iter(batch.iter().cloned().chain(later));
                 let paths = Vec::from_iter(all.iter().map(|trigger| trigger.path));
                 // None are ahead at the start, or just after a signal was taken. In that case this batch
                 // is likely to hold a signal too, and a GPU would need the changed scan for each.
-                let skipped = match ahead == 0 && !removed.is_empty() {
+                let skipped = match ahead == 0 && !removed.signals.is_empty() {
                     true => BTreeSet::new(),
                     false => rejected(scan, self.signals, &paths)?,
                 };
-                looks = self.looks(scan, stage, &all, &skipped);
+                fits = self.fits(scan, stage, &all, &skipped);
                 ahead = (8 * (ahead + TRIGGERS_AT_ONCE)).min(MOST_TRIGGERS_AHEAD);
             }
-            let in_turn = batch.iter().zip(looks.drain(..batch.len()));
+            let in_turn = batch.iter().zip(fits.drain(..batch.len()));
             let passing =
-                Vec::from_iter(in_turn.filter_map(|(trigger, look)| Some((trigger, look?))));
+                Vec::from_iter(in_turn.filter_map(|(trigger, fitted)| Some((trigger, fitted?))));
             if passing.is_empty() {
                 continue;
             }
             if !self.pool.install(|| self.take_all(scan, stage, passing, &mut removed)) {
                 break;
             }
-            looks.clear();
+            fits.clear();
             ahead = 0;
         }
         self.crowded = true;
@@ -111,7 +132,7 @@ impl<'a> Confirmed<'a> {
     }
 
     /// For each trigger that is not skipped, a fit that passes, if there is one.
-    fn looks(
+    fn fits(
         &self,
         scan: &dyn Scan,
         stage: &Stage,
@@ -119,11 +140,11 @@ impl<'a> Confirmed<'a> {
         skipped: &BTreeSet<usize>,
     ) -> VecDeque<Option<Fit>> {
         let follower = Follower { scan, odds: &self.odds };
-        let look = |(number, trigger): (usize, &Trigger)| match skipped.contains(&number) {
+        let fit_of = |(number, trigger): (usize, &Trigger)| match skipped.contains(&number) {
             true => None,
             false => follower.passing(trigger.path, &trigger.time_bins, stage.bin_hz),
         };
-        self.pool.install(|| triggers.par_iter().enumerate().with_max_len(4).map(look).collect())
+        self.pool.install(|| triggers.par_iter().enumerate().with_max_len(4).map(fit_of).collect())
     }
 
     /// Takes out the signal of the first trigger, and those of the others that still pass without it.
@@ -133,23 +154,23 @@ impl<'a> Confirmed<'a> {
         scan: &mut dyn Scan,
         stage: &Stage,
         passing: Vec<(&Trigger, Fit)>,
-        removed: &mut Vec<Removed>,
+        removed: &mut Removed,
     ) -> bool {
         let extent = *scan.extent();
-        for (turn, (trigger, first_look)) in passing.into_iter().enumerate() {
+        for (turn, (trigger, first_fit)) in passing.into_iter().enumerate() {
             let follower = Follower { scan, odds: &self.odds };
-            let look = match turn {
-                0 => Some(first_look),
+            let fitted = match turn {
+                0 => Some(first_fit),
                 _ if trigger.is_explained(removed, stage, &extent) => None,
                 _ => follower.passing(trigger.path, &trigger.time_bins, stage.bin_hz),
             };
-            let Some(fit) = look.map(|fit| follower.climb(fit)) else { continue };
+            let Some(fit) = fitted.map(|fit| follower.climb(fit)) else { continue };
             if self.signals == MOST_SIGNALS {
                 return false;
             }
             let fit = self.take(scan, fit);
             let band_hz = band_hz(fit.path, &fit.time_bins, fit.width_hz, &extent);
-            removed.push(Removed { fit, band_hz });
+            removed.add(fit, band_hz);
         }
         true
     }
@@ -179,13 +200,11 @@ fn band_hz(path: Path, time_bins: &TimeBins, width_hz: f64, extent: &Extent) -> 
 }
 
 impl Trigger {
-    /// Whether it would have missed the level without the signals that it meets.
-    fn is_explained(&self, removed: &[Removed], stage: &Stage, extent: &Extent) -> bool {
+    /// Whether the trigger would have missed the level without the signals that its line crosses.
+    fn is_explained(&self, removed: &Removed, stage: &Stage, extent: &Extent) -> bool {
         let own_hz = band_hz(self.path, &self.time_bins, stage.bin_hz, extent);
         let mut borrowed = 0.0;
-        for Removed { fit, .. } in
-            removed.iter().filter(|other| other.band_hz.gap_to(own_hz) == 0.0)
-        {
+        for fit in removed.meeting(own_hz) {
             let common = self.time_bins.start.max(fit.time_bins.start)
                 ..self.time_bins.end.min(fit.time_bins.end);
             let step = (stage.len / 2).max(1);

@@ -1,4 +1,4 @@
-//! The exact routine: the best boxcar of bins along a grid of paths.
+//! The matched filter: the best boxcar of bins along a grid of paths. Only its numbers are reported.
 //!
 //! A boxcar of m bins of the whole span's spectrum holds as much noise as a sum of m short spectra, but
 //! loses no power between bins or between spectra. It also measures the width.
@@ -11,15 +11,15 @@ use crate::math::Span;
 /// A boxcar along a path.
 #[derive(Clone, Debug)]
 pub struct Fit {
-    /// That of the boxcar's middle, described at the middle of its time bins.
+    /// The path of the boxcar's middle, described at the middle of its time bins.
     pub path: Path,
     pub time_bins: TimeBins,
     pub width_hz: f64,
-    /// Its mean power, over that of the noise.
+    /// The mean power in it, over that of the noise.
     pub mean: f64,
     /// The independent powers of noise in it.
     pub terms: f64,
-    /// What it was chosen by.
+    /// The figure that it was chosen by. In the follow-up, that is its excess.
     pub score: f64,
 }
 
@@ -76,7 +76,7 @@ pub struct Tries {
 }
 
 impl Grid {
-    /// Around a path of some drift.
+    /// Lays the grid around a path of some drift.
     pub fn over(&self, extent: &Extent, time_bins: &TimeBins, drift_hz_per_s: f64) -> Tries {
         let bin_hz = extent.bin_hz(time_bins);
         let allowed = extent.widths_hz(time_bins, drift_hz_per_s);
@@ -113,7 +113,7 @@ impl Grid {
 #[derive(Clone, Copy)]
 struct Best {
     bins: usize,
-    /// Its power above the noise.
+    /// The summed power above the noise.
     sum: f32,
     trial: usize,
     /// How many bins above the path its middle lies.
@@ -160,7 +160,8 @@ pub fn best(
     bests.iter().map(fit).reduce(better).expect("there is a width")
 }
 
-/// The numbers 1, 2, 3, 4, 6, 8, 12… from about `least` to about `most`.
+/// The numbers 1, 2, 3, 4, 6, 8, 12… from about `least` to about `most`. A line that falls between two
+/// of these widths loses under a tenth of its signal-to-noise ratio.
 fn widths(least: usize, most: usize) -> impl Iterator<Item = usize> {
     let next = |&bins: &usize| Some(bins + (1 << bins.ilog2().saturating_sub(1)));
     let all = std::iter::successors(Some(1), next);

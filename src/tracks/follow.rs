@@ -1,8 +1,8 @@
-//! Following up a trigger: refitting its frequency, drift, bend, width and span.
+//! Following up a trigger: refitting its frequency, Doppler drift, bend, width and span.
 //!
-//! A fit's score is its *excess*, the -ln of how often noise gives one as good, over how often the
-//! search allows. It passes at 0. Each move is kept only if it raises the excess, which has charged
-//! for the move's own choices.
+//! A fit's score is its *excess*: the −ln of how often noise gives one as good, over how often the
+//! search allows that. A fit passes at an excess of 0. Each move is kept only if it raises the excess,
+//! in which the move's own trials have been counted.
 
 use super::chance::{Odds, mean_of_rarity, rarity};
 use super::fit::{self, Fit, Grid};
@@ -10,23 +10,31 @@ use super::path::Path;
 use super::scan::{Extent, Scan, TimeBins};
 use crate::math::Span;
 
-/// A first fit that falls further short than this is given up, over a whole scan and over a window.
+/// A first fit whose excess is further under 0 than this is given up. On its grid, a tone's path is off
+/// by up to a tenth of the stage's bin at the ends, which for the narrowest boxcars loses up to a fifth
+/// of the power. At a threshold of about 30, finer grids can thus win back about 6.
 const SHORTFALL: f64 = 6.0;
+/// The same limit for a window, whose signal may go on beyond it. This includes the ln(80·8) ≈ 6.5 that
+/// [`Odds`] charges for the choice of times, and that a fit of the whole scan no longer pays.
 const WINDOW_SHORTFALL: f64 = 14.0;
-/// A round of moves that gains less than this, and than this share of the excess, is the last.
+/// A round of moves is the last if it gains less than this, and less than this share of the excess.
+/// A gain of 0.5 is that of one standard error in one parameter, so smaller ones mean nothing.
 const LEAST_GAIN: f64 = 0.5;
 const LEAST_SHARE: f64 = 0.02;
+/// These bound the time of one follow-up. A round can halve a boxcar twice, so few are ever needed.
 const MOST_ROUNDS: usize = 12;
 const MOST_TRIMS: usize = 4;
 
-/// Around a line from a stage with bins of `bin_hz`, down to boxcars eight times narrower.
+/// The grid around a trigger from a stage with bins of `bin_hz`. Its drifts part by ±1.6 bins over the
+/// scan and its boxcars lie within 0.7 bins, which covers the error of a trigger near the noise. The
+/// boxcars go down to an eighth of a bin, which bridges the gap to the next longer stage.
 pub fn first_grid(bin_hz: f64) -> Grid {
     let widths_hz = Span { low: bin_hz / 8.0, high: 1.5 * bin_hz };
     Grid { drifts: 16, bends: 1, step_hz: bin_hz / 5.0, widths_hz, slack_hz: 0.7 * bin_hz }
 }
 
-/// A first look at a whole scan gives up on a straight boxcar of so many bins unless its mean is higher.
-/// It is 1 if even that mean might do.
+/// The mean that a straight boxcar of so many bins must pass, for the first fit of a whole scan to be
+/// kept. The result is 1 if any mean might do.
 pub fn passing_mean(extent: &Extent, odds: &Odds, bins: usize) -> f64 {
     let all = extent.all();
     let threshold = odds.threshold(&all, bins as f64 * extent.bin_hz(&all), Path::default());
@@ -50,15 +58,15 @@ impl Follower<'_> {
         time_bins.len() == self.scan.extent().time_bins
     }
 
-    /// A fit near a trigger that passes, if there is one. It is no better than it needs to be for that,
-    /// since a bright signal has many triggers.
+    /// A fit near a trigger that passes the threshold, if there is one. The fit is refined only until it
+    /// passes, since a bright signal has many triggers and only one of them needs the best fit.
     pub fn passing(&self, path: Path, time_bins: &TimeBins, bin_hz: f64) -> Option<Fit> {
-        let fit = self.first_look(path, time_bins, bin_hz)?;
+        let fit = self.first_fit(path, time_bins, bin_hz)?;
         Some(if fit.score < 0.0 { self.climb(fit) } else { fit }).filter(|fit| fit.score >= 0.0)
     }
 
-    /// The best boxcar near a trigger, unless it is too poor to give hope.
-    pub fn first_look(&self, path: Path, time_bins: &TimeBins, bin_hz: f64) -> Option<Fit> {
+    /// The best boxcar near a trigger, unless it falls too far short to be worth refitting.
+    pub fn first_fit(&self, path: Path, time_bins: &TimeBins, bin_hz: f64) -> Option<Fit> {
         let grid = first_grid(bin_hz);
         if self.is_whole(time_bins) {
             return Some(self.best(path, time_bins, grid)).filter(|fit| fit.score > -SHORTFALL);
@@ -74,7 +82,7 @@ impl Follower<'_> {
         Some(self.grown(fit)).filter(|fit| fit.score > -SHORTFALL)
     }
 
-    /// Makes every move in turn, while that pays.
+    /// Refits the drift, the bend and the times in turn, for as long as that raises the excess.
     pub fn climb(&self, mut fit: Fit) -> Fit {
         for _ in 0..MOST_ROUNDS {
             let before = fit.score;
@@ -90,12 +98,14 @@ impl Follower<'_> {
         fit
     }
 
+    /// A grid in steps of a quarter of a fit's width, with boxcars from a quarter as wide to twice as wide.
     fn around(fit: &Fit, drifts: usize, bends: usize) -> Grid {
         let width_hz = fit.width_hz;
         let widths_hz = Span { low: width_hz / 4.0, high: 2.0 * width_hz };
         Grid { drifts, bends, step_hz: width_hz / 4.0, widths_hz, slack_hz: width_hz }
     }
 
+    /// The best straight path near a fit.
     fn straightened(&self, fit: &Fit) -> Fit {
         let path = fit.path.straight(self.scan.extent().span_s(&fit.time_bins));
         self.best(
@@ -105,6 +115,7 @@ impl Follower<'_> {
         )
     }
 
+    /// The best path near a fit whose drift may change.
     fn bent(&self, fit: &Fit) -> Fit {
         let grid = Self::around(fit, 3, 16);
         self.best(fit.path, &fit.time_bins, Grid { step_hz: fit.width_hz / 3.0, ..grid })
@@ -143,6 +154,7 @@ impl Follower<'_> {
     /// The fit over only the time in which its signal is clearly there, with the same excess.
     ///
     /// A narrow boxcar gains hardly any noise from more time, so the excess does not find the ends.
+    /// A shorter time must win by 3% and by 1.5 standard deviations, which chance seldom gives.
     pub fn trimmed(&self, fit: &Fit) -> Fit {
         let mut trimmed = fit.clone();
         for _ in 0..MOST_TRIMS {

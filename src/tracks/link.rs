@@ -5,15 +5,18 @@ use super::trace::Trace;
 use super::track::Track;
 use crate::math::Span;
 
+// These limits describe the signals that should come out as one: a satellite's pass, and an oscillator
+// that wanders by some 15 Hz in a minute. They are choices, which the tests of those two hold.
+
 /// Traces that lie within reach of each other for this share of their common time are one signal.
 const ALONGSIDE: f64 = 0.7;
 /// Across a gap of up to this share of the scan, a signal may keep to any drift between those at
 /// its ends, or go this far beyond them.
 const LONGEST_GAP: f64 = 0.2;
 const STRAY_HZ_PER_S: f64 = 0.3;
-/// Where one trace leads into another, their drifts may differ by this much, and by half.
+/// Where one trace leads into another, their drifts may differ by this much, plus half of the faster.
 const KINK_HZ_PER_S: f64 = 2.0;
-/// The time over which a drift is measured from a course.
+/// The time over which a drift is measured from a course. With points good to 1 Hz, that gives 0.1 Hz/s.
 const HEADING_S: f64 = 12.0;
 
 /// One track for each signal, best first.

@@ -1,12 +1,13 @@
-//! The track search: faint tones, summed along their drift through a whole scan.
+//! The track search: faint narrowband signals, summed along their Doppler drift through a whole scan.
 //!
 //! ```text
 //! piece -> flatten the noise -> for each stage: screen -> triggers -> follow up -> blank -> link
 //! ```
 //!
-//! A screen sums power along every line of a stage, and gives those well under the threshold as
-//! triggers. The exact routine refits each with longer spectra, and only its numbers are reported.
-//! `docs/tracks.md` has the method and its figures.
+//! A *stage* is one length of spectrum. Its *screen* sums power along every straight line with a Taylor
+//! tree, and the lines that pass a low level are *triggers*. The follow-up fits each trigger with a
+//! matched filter, and only that filter's numbers are reported. `docs/tracks.md` has the method, its
+//! formulas and its figures.
 
 mod chance;
 mod confirm;

@@ -1,8 +1,10 @@
-//! The plan of stages on which a scan is screened, as plain data.
+//! The stages in which a scan is screened, as plain data.
 //!
-//! A *stage* cuts the scan into rows, and each row into cells half a bin apart. Voltages are
-//! de-chirped at coarse *rates* first. The tree then sums the cells along every line between one rate
-//! and the next, over the whole scan or over each of several *windows* of it.
+//! A *stage* has one coherence time τ. It cuts the scan into rows of that length, and each row's
+//! spectrum into cells half a bin apart. Voltages are first de-chirped at coarse drift *rates*. A
+//! Taylor tree then sums the cells along every line between one rate and the next, over the whole
+//! scan or over each of several *windows* of it. A line's *total* is the number of cells that it moves
+//! by, from its first row to its last.
 
 use std::ops::RangeInclusive;
 
@@ -16,15 +18,18 @@ use crate::compute::tree::{Anchor, Tree};
 /// Neighbouring rates differ by this many cells a row, which is 4/τ² for rows of τ seconds. A tone
 /// then sweeps up to 2 bins within a row, and loses 7% of its power in the mean.
 pub const RATE_STEP: i32 = 8;
-/// The longest rows, unless the user says otherwise.
+/// The longest rows, unless the user says otherwise. In a sub-band of 9766 Hz that allows 2¹⁵ samples,
+/// or 3.4 s. Time grows with the square of this.
 const USUAL_COHERENCE_S: f64 = 4.2;
 /// By default, a stage goes beyond [`USUAL_DRIFT`] only as far as this many rates to each side reach.
+/// Each rate covers half a step to either side, so 8 of them reach just under 8.5 steps.
 const USUAL_RATES: f64 = 8.49;
-/// About the shortest rows, which suit a line 3 Hz wide.
+/// About the shortest rows. A line of width w does best in spectra of 0.7/w, so these suit one 3 Hz wide.
 const SHORTEST_S: f64 = 0.21;
-/// With more, the sums would not fit 16 bits, nor the lines' numbers.
+/// With more rows, the sums would not fit 16 bits, nor would the lines' numbers.
 const MOST_ROWS: usize = 8192;
-/// The share of the sums of noise that are followed up, over a whole scan and over a window.
+/// The share of the sums of noise that are followed up, over a whole scan and over a window. That is
+/// some 4.6σ, where the threshold lies near 7σ. More triggers would find fainter tones, and take longer.
 const TRIGGER_CHANCE: f64 = 2.5e-6;
 const WINDOW_TRIGGER_CHANCE: f64 = 1e-6;
 /// A filterbank's triggers are quick to follow, so it gets more: this share of the sums or, where few
@@ -182,13 +187,13 @@ pub struct Plan {
     pub decimation: usize,
     pub extent: Extent,
     pub max_drift_hz_per_s: f64,
-    /// The quick ones come first, and take the bright tones out of the way of the deep ones.
+    /// The quick stages come first, and take the bright tones out of the way of the deep ones.
     pub stages: Vec<Stage>,
 }
 
 /// A stage in outline.
 struct Step {
-    /// In the piece's own samples.
+    /// The length of a row, in the piece's own samples.
     len: usize,
     /// About the rows in a window, if it is not the whole scan.
     window_rows: Option<usize>,

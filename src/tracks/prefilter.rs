@@ -1,8 +1,8 @@
-//! A *prefilter* at a trigger over the whole scan: the first look of the follow-up, cut down to one number.
+//! The *prefilter*: the follow-up's first fit of a trigger over the whole scan, cut down to one number.
 //!
-//! That is the trigger's *score*: the highest mean of any boxcar that the look tries, over the mean at
-//! which the look would not give up. Noise leaves nearly every trigger under 1, so a GPU that works out
-//! scores spares the processor most of its looks.
+//! That number is the trigger's *score*: the highest mean of any boxcar that the fit tries, over the
+//! mean below which the follow-up gives up. Noise leaves nearly every trigger under 1, so a GPU that
+//! works out scores spares the processor most of its fits.
 
 use std::ops::Range;
 
@@ -14,16 +14,16 @@ use super::plan::Stage;
 use super::voltages::{Bands, Sizes};
 
 /// A GPU's score may fall short by this much. The two differ mainly in their phases, which the
-/// exact routine rounds by up to about 1e-4 radian. An error of ε in every phase moves the amplitude
+/// matched filter rounds by up to about 1e-4 radian. An error of ε in every phase moves the amplitude
 /// of a bin by about ε times that of the noise, and so a boxcar's power by about 2ε of itself.
 pub const MARGIN: f32 = 2e-3;
 
-/// What the prefilters at the triggers of one stage share.
+/// The trials and the levels that the prefilter uses for all triggers of one stage.
 pub struct Prefilter {
     grid: Grid,
     pub trials: Vec<Path>,
     pub sizes: Sizes,
-    /// The bins in each width of boxcar, and the mean that gives hope in it.
+    /// The bins in each width of boxcar, and the mean at which the follow-up keeps it.
     passing_means: Vec<(usize, f64)>,
     slack_bins: f64,
 }
@@ -58,13 +58,13 @@ impl Prefilter {
         })
     }
 
-    /// By the exact routine.
+    /// A trigger's score, as the processor's matched filter gives it.
     pub fn score(&self, bands: &Bands, path: Path) -> f32 {
         let time_bins = bands.extent.all();
         let over_passing = |fit: &fit::Fit| {
             let bins = (fit.width_hz / bands.extent.bin_hz(&time_bins)).round() as usize;
             let passing = self.passing_means.iter().find(|(width, _)| *width == bins);
-            fit.mean / passing.expect("the look tries these widths").1
+            fit.mean / passing.expect("the first fit tries these widths").1
         };
         fit::best(bands, path, &time_bins, self.grid, over_passing).score as f32
     }

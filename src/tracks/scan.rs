@@ -1,4 +1,4 @@
-//! What the exact routine asks of a piece, be it of voltages or of powers.
+//! What the matched filter asks of a piece, be it of voltages or of powers.
 
 use std::ops::Range;
 
@@ -51,7 +51,7 @@ pub struct Weight {
     pub red_noise_factor: f64,
 }
 
-/// The size and the grain of a scan.
+/// The size of a scan, and the kind of its data.
 #[derive(Clone, Copy, Debug)]
 pub struct Extent {
     pub time_bins: usize,
@@ -69,14 +69,16 @@ pub enum DataKind {
         channel_hz: f64,
         /// The independent powers of noise that one cell is the mean of.
         terms: f64,
-        /// Between neighbouring channels.
+        /// The correlation of the noise between neighbouring channels.
         correlation: f64,
     },
 }
 
-/// A filterbank's tone is looked for in no fewer channels than it crosses in a row, over this.
+/// A tone that sweeps k channels within a row is looked for in boxcars of k/1.5 channels or more. Those
+/// keep √(1/1.5) = 82% of its signal-to-noise ratio, and the next wider one does better.
 pub const SMEAR_PER_WIDTH: f64 = 1.5;
-/// Anything wider and steady is taken for the bandpass.
+/// The widest steady line that a boxcar is matched to: half a block of the bandpass, or 12 Hz in
+/// voltages, which is about ten bins of their spectrogram. Wider ones are humps of the bandpass.
 pub const WIDEST_CHANNELS: usize = 8;
 const WIDEST_HZ: f64 = 12.0;
 

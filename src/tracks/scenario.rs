@@ -27,16 +27,16 @@ pub struct Scenario {
     seed: u64,
     voltages: Voltages,
     settings: Settings,
-    /// In the middle of the scan.
+    /// The tone's frequency in the middle of the scan.
     offset_hz: f64,
     drift_hz_per_s: f64,
 }
 
 /// What a device makes of a scenario.
 pub struct Outcome {
-    /// Those of every stage, down to a level that noise often reaches.
+    /// The sites of every stage, down to a level that noise often reaches.
     sites: Vec<Site>,
-    /// Those of the first of them.
+    /// The prefilter's scores of the first sites of each stage.
     scores: Vec<f32>,
     found: Found,
 }

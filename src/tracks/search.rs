@@ -26,7 +26,7 @@ use crate::recording::{Data, Powers, Voltages};
 /// What a piece holds.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Found {
-    /// Best first.
+    /// Its signals, best first.
     pub tracks: Vec<Track>,
     /// How many of them noise alone would give.
     pub expected_by_chance: f64,
@@ -210,7 +210,7 @@ fn faintest_strength(stage: &Stage, extent: &Extent, odds: &Odds, drift_hz_per_s
     let threshold = odds.threshold(&all, bins * bin_hz, Path::default());
     let mean = chance::mean_of_rarity(extent.terms(&all, bins as usize), threshold);
     // The shares of a tone's power that a stage's line and a boxcar catch, which were measured with
-    // `scripts/recovery.py`. In a filterbank, 0.8 is also the mean of sinc² over a channel.
+    // `scripts/recovery.py`. In a filterbank, a channel holds 0.77 of a tone in the mean.
     let (on_line, in_boxcar) = match extent.kind {
         DataKind::Voltages { .. } => (0.75, 1.0),
         DataKind::Powers { .. } if bins > 2.0 => (0.8 * (stage.bin_hz / smear_hz).min(1.0), 0.95),

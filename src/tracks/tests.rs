@@ -115,7 +115,7 @@ fn a_gpu_that_leaves_out_any_step_of_flattening_or_summing_is_caught_by_the_audi
 }
 
 #[test]
-fn a_gpu_spares_most_looks_but_none_that_is_kept() {
+fn a_gpu_rejects_most_triggers_but_none_that_the_follow_up_keeps() {
     let settings = Settings { max_drift_hz_per_s: 4.0, coherence_s: None, leniency: 100.0 };
     let Data::Voltages(voltages) = Sky::noise().data() else { unreachable!() };
     let (plan, Prepared { bands, .. }) =
@@ -130,7 +130,7 @@ fn a_gpu_spares_most_looks_but_none_that_is_kept() {
 
     let follower = follow::Follower { scan: &bands, odds: &odds };
     for (&path, &score) in paths.iter().zip(&exact) {
-        let is_kept = follower.first_look(path, &plan.extent.all(), stage.bin_hz).is_some();
+        let is_kept = follower.first_fit(path, &plan.extent.all(), stage.bin_hz).is_some();
         assert!(is_kept == (score > 1.0) || (score - 1.0).abs() < 1e-5, "{score}");
     }
     let passing = exact.iter().filter(|&&score| score > 1.0).count();
@@ -146,7 +146,7 @@ fn a_gpu_spares_most_looks_but_none_that_is_kept() {
         let errors = scores.iter().zip(&exact).map(|(score, exact)| (score / exact - 1.0).abs());
         let worst = errors.fold(0.0, f32::max);
         println!(
-            "{passing} of {} triggers have hope, and the worst error is {worst:e}",
+            "{passing} of {} triggers are kept, and the worst error is {worst:e}",
             paths.len()
         );
         assert!(worst < prefilter::MARGIN / 10.0, "{worst}");

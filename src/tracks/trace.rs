@@ -7,20 +7,24 @@ use super::scan::{Extent, Scan, TimeBins};
 use super::track::{PROFILE_PARTS, Track};
 use crate::math::Span;
 
-/// A signal that is briefer than this, and than an eighth of the scan, is a burst.
+/// A signal that is briefer than this, and than an eighth of the scan, is a burst. MultiBeam's spectra
+/// of 3 and 7 s suit such a signal better than any sum along a track.
 const BRIEFEST_S: f64 = 5.0;
-/// A part of a track that is this many standard deviations above the rest may hold a burst.
+/// A part of a track may hold a burst if it is this many standard deviations above the rest. Of 16 parts
+/// with Gaussian noise, one is so in 2000 tracks.
 const OUTSTANDING: f64 = 4.0;
-/// The least share of a signal's power that lies within its width.
+/// The least share of a signal's power that the boxcar which gives its width must hold. The best boxcar
+/// holds 61% of a Lorentzian line, and more of any line with weaker wings.
 const CORE_SHARE: f64 = 0.65;
-/// The boxcar that suits a Lorentzian line best is this much wider than the line at half its height.
-const BOX_PER_WIDTH: f64 = 1.4;
+/// A boxcar of width x·w on a Lorentzian line of width w has a signal-to-noise ratio in proportion to
+/// arctan(x)/√x, which is highest at x = 1.39.
+const BOXCAR_PER_WIDTH: f64 = 1.4;
 
 /// A track, and where its signal really ran.
 #[derive(Clone)]
 pub struct Trace {
     pub track: Track,
-    /// Three points or more, in order of time.
+    /// Its course has three points or more, in order of time.
     pub course: Vec<Point>,
     /// How far to each side of them it was taken out of the scan.
     pub reach_hz: f64,
@@ -140,7 +144,7 @@ fn loud_steps(
     (step, [steps_below, steps_above])
 }
 
-/// With the power of one boxcar, and the place and the width of another.
+/// A track with the power of one boxcar, and the place and the width of another.
 pub fn track_of(scan: &dyn Scan, fit: &Fit, sharpest: &Fit) -> Track {
     let extent = scan.extent();
     let span_s = extent.span_s(&fit.time_bins);
@@ -158,8 +162,9 @@ pub fn track_of(scan: &dyn Scan, fit: &Fit, sharpest: &Fit) -> Track {
         offset_hz: path.offset_hz,
         drift_hz_per_s: path.drift_hz_per_s,
         bend_hz_per_s2: path.bend_hz_per_s2,
-        width_hz: (spread_hz / BOX_PER_WIDTH).max(extent.bin_hz(&fit.time_bins)),
+        width_hz: (spread_hz / BOXCAR_PER_WIDTH).max(extent.bin_hz(&fit.time_bins)),
         bin_hz: fit.width_hz,
+        // The ends of a track are placed to about 4/SNR of its width, but no finer than a quarter.
         drift_error_hz_per_s: sharpest.width_hz / span_s * (4.0 / fit.snr().max(4.0)).max(0.25),
         power: fit.mean,
         snr: fit.snr(),

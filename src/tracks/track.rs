@@ -14,17 +14,17 @@ pub struct Track {
     pub time_s: f64,
     /// The length of that time.
     pub span_s: f64,
-    /// From the middle of the band, at `time_s`.
+    /// Its frequency from the middle of the band, at `time_s`.
     pub offset_hz: f64,
-    /// At `time_s`.
+    /// Its Doppler drift at `time_s`.
     pub drift_hz_per_s: f64,
     /// The change of the drift, or 0 if a straight line does as well.
     pub bend_hz_per_s2: f64,
-    /// At half its height, with any wandering. For a clean tone it is the finest that can be told.
+    /// Its full width at half power, with any wandering. For a clean tone this is the finest that can be told.
     pub width_hz: f64,
     /// The band in which its power was summed.
     pub bin_hz: f64,
-    /// About one standard deviation.
+    /// About one standard deviation of the drift.
     pub drift_error_hz_per_s: f64,
     /// The mean power in that band, over that of the noise.
     pub power: f64,

@@ -13,6 +13,7 @@ mod crowded_cadences;
 mod extract;
 mod facts;
 mod filterbanks;
+mod flags;
 mod folders;
 mod formats;
 mod found;

@@ -260,7 +260,7 @@ fn a_line_wider_than_any_boxcar_is_found_with_its_width_and_its_drift() {
 
 #[test]
 fn wide_channels_give_about_the_stated_number_of_chance_candidates() {
-    let found = Product::noise(1, 16, 1 << 17, 2861.0, 9.0).search("--leniency 20");
+    let found = Product::noise(1, 16, 1 << 19, 2861.0, 18.0).search("--leniency 8");
     let ratio = found.candidates().len() as f64 / number(&found.json, "expected_by_chance");
     assert!((0.5..2.0).contains(&ratio), "{ratio}");
     assert_eq!(json!(found.convincing()), json!([]));

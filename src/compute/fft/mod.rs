@@ -20,6 +20,6 @@ pub use complex::Complexes;
 pub use odd::OddTransform;
 pub use plain::Transform;
 pub use planar::{Floats, Frames, Planar};
-pub use spectrogram::Spectrogram;
+pub use spectrogram::{Spectrogram, hann};
 pub use strip::{Strip, gather, turn};
 pub use twist::Twist;

@@ -2,8 +2,14 @@
 
 use std::ops::Range;
 
-use super::Transform;
+use super::plain::Transform;
+use super::strip::turn;
 use crate::math::Complex32;
+
+/// The Hann window sin²(πn/len), whose copies half a length apart add up to 1.
+pub fn hann(len: usize) -> Vec<f32> {
+    (0..len).map(|n| 0.5 - 0.5 * turn(n, len).re).collect()
+}
 
 /// Frame i is centred on sample i·len/2. Bin k lies k/len of the band above its middle, in a work
 /// unit's sense, and noise of power 1 has a mean power of 1 in each bin.
@@ -18,9 +24,8 @@ impl Spectrogram {
     /// For frames of an even length.
     pub fn new(len: usize) -> Self {
         let scale = (0.375 * len as f32).sqrt().recip();
-        let hann = |n| libm::sinf(std::f32::consts::PI * n as f32 / len as f32).powi(2);
         Self {
-            window: (0..len).map(|n| scale * hann(n)).collect(),
+            window: hann(len).into_iter().map(|weight| scale * weight).collect(),
             restoring: (scale * len as f32).recip(),
             transform: Transform::of(len),
         }

@@ -72,6 +72,9 @@ impl Row for Candidate {
             ("strength", |c| words(c.strength.map(|strength| format!("{strength:.3}")))),
             ("follows_beam", |c| words(c.follows_beam)),
             ("event", |c| words(c.event)),
+            ("drift_error_hz_per_s", |c| format!("{:.5}", c.drift_error_hz_per_s)),
+            ("comb", |c| words(c.comb)),
+            ("comb_spacing_hz", |c| words(c.comb_spacing_hz.map(|hz| format!("{hz:.3}")))),
         ]
     }
 
@@ -80,6 +83,7 @@ impl Row for Candidate {
             Column::brief("Frequency (Hz)", |c| Cell::Number(c.detection_frequency_hz, 2)),
             Column::brief("At (s)", |c| Cell::Number(c.time_s, 1)),
             Column::brief("Drift (Hz/s)", |c| Cell::Number(c.drift_hz_per_s, 4)),
+            Column::full("± (Hz/s)", |c| Cell::Number(c.drift_error_hz_per_s, 4)),
             Column::full("Power", |c| Cell::Number(c.power, 1)),
             Column::full("From (s)", |c| Cell::Number(c.start_s, 1)),
             Column::full("To (s)", |c| Cell::Number(c.end_s, 1)),
@@ -110,6 +114,16 @@ impl Row for Candidate {
 
     fn time_s(&self) -> f64 {
         self.time_s
+    }
+
+    fn parent(&self) -> Option<usize> {
+        self.comb.filter(|&rank| rank != self.rank)
+    }
+
+    /// Modulation sets a signal aside only if it is not seen to drift.
+    fn deserves_a_look(&self) -> bool {
+        let drifts = self.drift_hz_per_s.abs() > 3.0 * self.drift_error_hz_per_s;
+        self.is_convincing() && self.flags.iter().all(|&flag| flag == Flag::Modulated && drifts)
     }
 
     fn file_stem(&self) -> String {

@@ -31,8 +31,12 @@ pub fn summary(catalogue: &Catalogue) -> Summary {
         }
     };
     let sensitivity = catalogue.faintest_strength.map(|strength| {
+        let fast = catalogue.faintest_fast_strength.filter(|&fast| fast > 1.05 * strength).map(|fast| {
+            format!(" At {} Hz/s it has {} times.", catalogue.plan.scope.max_drift_hz_per_s, general(fast, 2))
+        });
+        let fast = fast.unwrap_or_default();
         format!(
-            "The faintest steady tone that would have been found has {} times the power of the noise in 1 Hz.",
+            "The faintest steady tone that would have been found has {} times the power of the noise in 1 Hz.{fast}",
             general(strength, 2)
         )
     });

@@ -33,6 +33,7 @@ pub fn details(candidate: &Candidate) -> String {
         measured("delay", candidate.delay_s, 5, "s"),
         measured("width", candidate.width_hz, 2, "Hz"),
         measured("bend", candidate.bend_hz_per_s2, 2, "Hz/s²"),
+        measured("in a comb with steps of", candidate.comb_spacing_hz, 5, "Hz"),
         candidate.follows_beam.map(|follows| beam(follows).into()),
         candidate.notched.then(|| "bright".into()),
     ];

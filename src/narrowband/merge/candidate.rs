@@ -21,6 +21,9 @@ pub enum Flag {
     Injected,
     Modulated,
     Image,
+    Slow,
+    BeyondRange,
+    Comb,
 }
 
 impl From<Flag> for &str {
@@ -39,13 +42,16 @@ impl listing::Flag for Flag {
             Self::Injected => "injected",
             Self::Modulated => "modulated",
             Self::Image => "image",
+            Self::Slow => "slow",
+            Self::BeyondRange => "beyond_range",
+            Self::Comb => "comb",
         }
     }
 
     fn meaning(self) -> &'static str {
         match self {
             Self::ZeroDrift => {
-                "It shows no drift, as most transmitters on the ground do not. Nor does a short burst."
+                "Its drift was measured, and is zero, like that of most transmitters on the ground."
             }
             Self::Dc => {
                 "It lies at the tuning frequency, where a receiver makes a tone of its own."
@@ -56,6 +62,11 @@ impl listing::Flag for Flag {
             Self::Modulated => {
                 "It is a bright transmitter that is keyed, or that carries a voice or data."
             }
+            Self::Slow => "It drifts more slowly than --min-drift.",
+            Self::BeyondRange => {
+                "It drifts faster than --max-drift, as satellites and aircraft do."
+            }
+            Self::Comb => "It is one of many tones at even steps, for which the strongest stands.",
             Self::Image => {
                 "A far stronger signal lies as far to the other side of the tuning frequency, and the \
              receiver has mirrored it."
@@ -94,6 +105,9 @@ pub struct Candidate {
     pub strength: Option<f64>,
     pub follows_beam: Option<bool>,
     pub event: Option<usize>,
+    pub drift_error_hz_per_s: f64,
+    pub comb: Option<usize>,
+    pub comb_spacing_hz: Option<f64>,
     /// An index into the plan's scans.
     #[serde(skip)]
     pub scan: usize,
@@ -109,7 +123,7 @@ impl Candidate {
     /// With no rank, place or flags yet. Its significance is minus the decimal logarithm of the
     /// number of chance candidates that are as good, given that all of them number exp(`log_chance`).
     pub fn new(emitter: &Emitter, observation: &Observation, log_chance: f64) -> Self {
-        let (lead, line, track) = (emitter.lead(), emitter.line(), emitter.track());
+        let (lead, line, track) = (emitter.lead(), emitter.tangent(), emitter.track());
         let position = Some(observation.position_at(lead.time_s))
             .filter(|_| observation.position.origin != Origin::Assumed);
         let is_echo = lead.kind == SignalKind::Autocorr;
@@ -143,6 +157,9 @@ impl Candidate {
                 .crossing_s()
                 .and_then(|seconds| follows_beam(emitter, seconds)),
             event: None,
+            drift_error_hz_per_s: emitter.drift_error_hz_per_s(),
+            comb: None,
+            comb_spacing_hz: None,
             scan: 0,
             emitter: 0,
             off_twin: None,

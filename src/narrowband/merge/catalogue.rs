@@ -7,6 +7,7 @@ use serde::Serialize;
 
 use super::cadence::{self, Cadence, Event, known_tracks};
 use super::candidate::{Candidate, Flag};
+use super::comb::combs;
 use super::emitter::{Emitter, emitters};
 use super::gather::{CutShort, Gathered, ScanHits};
 use super::interference::{gather_modulated, is_image};
@@ -37,6 +38,7 @@ pub struct Catalogue<'a> {
     pub missing: Vec<Missing>,
     pub expected_by_chance: f64,
     pub faintest_strength: Option<f64>,
+    pub faintest_fast_strength: Option<f64>,
     pub cut_short: Vec<CutShort>,
     pub blanked: Vec<Blanked<'a>>,
     pub injection: Option<Vec<Recovery>>,
@@ -128,6 +130,9 @@ impl<'a> Catalogue<'a> {
             missing,
             expected_by_chance: on().map(|hits| hits.expected_by_chance).sum(),
             faintest_strength: on().filter_map(ScanHits::faintest_strength).reduce(f64::max),
+            faintest_fast_strength: on()
+                .filter_map(ScanHits::faintest_fast_strength)
+                .reduce(f64::max),
             cut_short,
             blanked: blanked.filter(|scan| !scan.frequencies_hz.is_empty()).collect(),
             injection: None,
@@ -182,7 +187,9 @@ impl<'a> Catalogue<'a> {
                 let signs = [
                     (Flag::Modulated, emitter.is_modulated),
                     (Flag::Image, tuning_hz(emitter, plan).is_some_and(is_mirrored)),
-                    (Flag::ZeroDrift, emitter.is_steady()),
+                    (Flag::ZeroDrift, emitter.is_steady() && emitter.is_drift_measured()),
+                    (Flag::Slow, is_slow(emitter, plan)),
+                    (Flag::BeyondRange, is_beyond_range(emitter, plan)),
                     (Flag::Dc, is_dc(emitter, plan)),
                     (Flag::Masked, is_masked(emitter, plan)),
                     (Flag::SeenOff, candidate.off_twin.is_some()),
@@ -195,6 +202,7 @@ impl<'a> Catalogue<'a> {
         self.injection = plan.scope.injection.as_ref().map(|injection| injection.tally(&planted));
         self.candidates.sort_by(|a, b| b.significance.total_cmp(&a.significance));
         self.candidates.iter_mut().zip(1..).for_each(|(candidate, rank)| candidate.rank = rank);
+        mark_combs(&mut self.candidates, &self.emitters);
 
         if plan.scope.is_cadence {
             let cadence =
@@ -226,6 +234,38 @@ fn is_dc(emitter: &Emitter, plan: &Plan) -> bool {
     let Some(center_hz) = tuning_hz(emitter, plan) else { return false };
     let reach_hz = 2.0 * lead.bin_hz.max(emitter.lead().bin_hz);
     emitter.is_tone() && emitter.is_steady() && (lead.frequency_hz - center_hz).abs() <= reach_hz
+}
+
+/// Whether its drift is known to lie under the least that was asked for.
+fn is_slow(emitter: &Emitter, plan: &Plan) -> bool {
+    plan.scope.min_drift_hz_per_s.is_some_and(|least| {
+        emitter.tangent().drift_hz_per_s.abs() < least
+            && (emitter.is_drift_measured() || emitter.drift_error_hz_per_s() < least)
+    })
+}
+
+/// Whether its drift lies beyond the range by more than its errors allow.
+fn is_beyond_range(emitter: &Emitter, plan: &Plan) -> bool {
+    let least = emitter.tangent().drift_hz_per_s.abs() - 3.0 * emitter.drift_error_hz_per_s();
+    least > plan.scope.max_drift_hz_per_s && !emitter.is_steady()
+}
+
+/// Lists the teeth of each comb under its strongest. The candidates are in order of rank.
+fn mark_combs(candidates: &mut [Candidate], emitters: &[Vec<Emitter>]) {
+    let places = candidates.iter().enumerate().map(|(index, c)| ((c.scan, c.emitter), index));
+    let places = std::collections::BTreeMap::from_iter(places);
+    for (scan, comb) in
+        emitters.iter().enumerate().flat_map(|(n, all)| combs(all).into_iter().map(move |c| (n, c)))
+    {
+        let teeth = comb.teeth.iter().filter_map(|&emitter| places.get(&(scan, emitter)).copied());
+        let strongest = teeth.clone().min();
+        for index in teeth {
+            let candidate = &mut candidates[index];
+            candidate.comb = strongest.map(|index| index + 1);
+            candidate.comb_spacing_hz = Some(comb.spacing_hz);
+            candidate.flags.extend((Some(index) != strongest).then_some(Flag::Comb));
+        }
+    }
 }
 
 fn is_masked(emitter: &Emitter, plan: &Plan) -> bool {

@@ -24,6 +24,14 @@ const LEAST_CREST: f64 = 3.0;
 /// The share of a track's evidence that one spike of a clean tone can hold.
 const CLEAN_SHARE: f64 = 0.7;
 
+/// The Earth's turning accelerates a telescope by up to 0.034 m/s², so a source in the sky drifts by
+/// up to this share of its frequency each second.
+const SIDEREAL_DRIFT_PER_S: f64 = 1.13e-10;
+/// A signal's own motion may add to that, so no lower frequency counts than the hydrogen line's.
+const HYDROGEN_HZ: f64 = 1420e6;
+/// A track is steady only if its drift lies within this many errors of zero.
+const STEADY_ERRORS: f64 = 4.0;
+
 /// All the detections of one signal.
 pub struct Emitter {
     /// Those that place it best: its tracks, if it has any.
@@ -37,6 +45,8 @@ pub struct Emitter {
     pub notched: bool,
     /// Whether it is a keyed or modulated transmitter.
     pub is_modulated: bool,
+    /// The standard error of a drift that was measured from the modulated signal's whole spectrum.
+    pub modulated_error_hz_per_s: Option<f64>,
 }
 
 /// The emitters of one scan's detections, in no particular order.
@@ -127,6 +137,13 @@ fn is_broad(track: &Detection) -> bool {
     track.width_hz() * track.span_s > RESOLVED_WIDTHS
 }
 
+/// The bin in which a cluster of MultiBeam's places a tone. Phases place a part of a notched tone as
+/// well as one spectrum of its length would, and it takes three parts for the scatter to show where
+/// they fail.
+fn resolution_hz(Cluster { lead, marks, .. }: &Cluster) -> f64 {
+    if lead.notched && marks.len() >= 3 { lead.span_s.recip() } else { lead.bin_hz }
+}
+
 fn shape(track: &Detection) -> &TrackShape {
     track.track.as_ref().expect("hits are checked: a track has a shape")
 }
@@ -139,6 +156,7 @@ impl Emitter {
             excess: fit.excess(),
             notched,
             is_modulated: false,
+            modulated_error_hz_per_s: None,
             absorbed: None,
             finer: None,
             fit,
@@ -212,26 +230,52 @@ impl Emitter {
         if is_chance { Line { drift_hz_per_s: 0.0, ..fit.line() } } else { fit.line() }
     }
 
+    /// The line that touches it when its lead was seen. For a straight track, that is the fitted one.
+    pub fn tangent(&self) -> Line {
+        let time_s = self.lead().time_s;
+        let (line, mark) = (self.line(), self.fit.nearest_mark(time_s));
+        let skew = (mark.drift_hz_per_s - line.drift_hz_per_s).abs();
+        let bends = mark.bend_hz_per_s2() != 0.0
+            || (self.fit.marks.len() > 1 && skew > STEADY_ERRORS * mark.drift_error_hz_per_s());
+        if mark.track.is_some() && bends { mark.line_at(time_s) } else { line }
+    }
+
+    /// About one standard deviation of its drift.
+    pub fn drift_error_hz_per_s(&self) -> f64 {
+        // A MultiBeam detection gives the drift that moves it by a bin, and is good to a third of that.
+        let error = |cluster: &Cluster| match cluster.lead.track {
+            Some(_) => cluster.drift_error_hz_per_s(),
+            None => resolution_hz(cluster) / cluster.times_s().width() / 3.0,
+        };
+        self.modulated_error_hz_per_s.unwrap_or(error(&self.fit).min(error(self.finest())))
+    }
+
+    /// Whether its drift is known well enough to tell a source in the sky from one on the ground.
+    pub fn is_drift_measured(&self) -> bool {
+        let frequency_hz = self.fit.lead.frequency_hz.abs().max(HYDROGEN_HZ);
+        self.drift_error_hz_per_s() <= SIDEREAL_DRIFT_PER_S * frequency_hz
+    }
+
     /// Whether it moves, while it is seen, by no more than its scatter and two bins. A steady tone
     /// between bins is strongest in one spectrum at a drift of that much.
     pub fn is_steady(&self) -> bool {
         let Cluster { lead, marks, .. } = self.finest();
         let line = self.finest().line();
         let seen_s = self.finest().times_s().width();
+        if self.modulated_error_hz_per_s.is_some() {
+            return lead.drift_hz_per_s == 0.0;
+        }
         if let Some(track) = &lead.track {
             let bow_hz = track.bend_hz_per_s2.abs() * lead.span_s.powi(2) / 8.0;
+            let error_hz = track.drift_error_hz_per_s * lead.span_s;
             let blur_hz =
-                (lead.bin_hz + 0.5 * track.width_hz).max(track.drift_error_hz_per_s * lead.span_s);
+                (lead.bin_hz + 0.5 * track.width_hz).clamp(error_hz, STEADY_ERRORS * error_hz);
             return line.drift_hz_per_s.abs() * seen_s + bow_hz <= blur_hz;
         }
         let misses = marks.iter().map(|mark| mark.frequency_hz - line.at(mark.time_s));
         let scatter_hz =
             misses.map(|hz| Span::around(hz, 0.0)).reduce(Span::join).map_or(0.0, Span::width);
-        // Phases place a part of a notched tone as well as one spectrum of its length would, and it
-        // takes three parts for the scatter to show where they fail.
-        let is_by_phase = lead.notched && marks.len() >= 3;
-        let bin_hz = if is_by_phase { lead.span_s.recip() } else { lead.bin_hz };
-        line.drift_hz_per_s.abs() * seen_s <= 2.0 * bin_hz + scatter_hz
+        line.drift_hz_per_s.abs() * seen_s <= 2.0 * resolution_hz(self.finest()) + scatter_hz
     }
 
     /// Whether it is a tone of some kind, and not a train or an echo.

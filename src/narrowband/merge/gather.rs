@@ -33,6 +33,8 @@ pub struct ScanHits {
     pub expected_by_chance: f64,
     /// For each search, the faintest tone that each piece with noise would have shown.
     faintest: BTreeMap<&'static str, Vec<f32>>,
+    /// The same at the fastest drift.
+    faintest_fast: BTreeMap<&'static str, Vec<f32>>,
     pub pieces: usize,
     /// The polarisations of MultiBeam's pieces.
     pub units: usize,
@@ -55,9 +57,18 @@ impl ScanHits {
 
     /// The faintest tone that a typical piece would have shown, in the search that reaches deepest.
     pub fn faintest_strength(&self) -> Option<f64> {
-        let medians = self.faintest.values().map(|values| math::median(&mut values.clone()));
-        medians.reduce(f32::min).map(f64::from)
+        deepest(&self.faintest)
     }
+
+    /// The same at the fastest drift.
+    pub fn faintest_fast_strength(&self) -> Option<f64> {
+        deepest(&self.faintest_fast)
+    }
+}
+
+fn deepest(limits: &BTreeMap<&str, Vec<f32>>) -> Option<f64> {
+    let medians = limits.values().map(|values| math::median(&mut values.clone()));
+    medians.reduce(f32::min).map(f64::from)
 }
 
 impl Gathered {
@@ -82,6 +93,9 @@ impl Gathered {
         scan.expected_by_chance += hits.expected_by_chance * own_hz.share_in(plan.frequencies_hz);
         if let Some(strength) = hits.faintest_strength {
             scan.faintest.entry(pass.search.name()).or_default().push(strength as f32);
+        }
+        if let Some(strength) = hits.faintest_fast_strength {
+            scan.faintest_fast.entry(pass.search.name()).or_default().push(strength as f32);
         }
         let chosen = hits.detections.into_iter().filter(|found| found.lies_in(plan.frequencies_hz));
         scan.detections.extend(chosen.map(|found| Detection { piece, ..found }));

@@ -11,6 +11,8 @@ use crate::narrowband::findings::Modulated;
 /// A band this narrow, or filled this much, leaves room for no other tone.
 const NARROW_HZ: f64 = 250.0;
 const MOST_FILLED: f64 = 0.9;
+/// Of a signal that is keyed between up to eight frequencies, each has at least this share of the power.
+const LEAST_TONE_SHARE: f64 = 0.1;
 /// Sidebands are looked for this far from a carrier.
 const SIDEBAND_REACH_HZ: f64 = 6000.0;
 /// A notch places a bright tone to within this.
@@ -35,6 +37,13 @@ pub fn gather_modulated(mut emitters: Vec<Emitter>, mut parts: Vec<Modulated>) -
         let mut transmitter =
             Emitter::new(Cluster::of_parts(parts.iter().map(|part| &part.detection)));
         transmitter.is_modulated = true;
+        let strongest =
+            parts.iter().max_by(|a, b| a.detection.excess.total_cmp(&b.detection.excess));
+        transmitter.modulated_error_hz_per_s = strongest.and_then(|part| part.drift_error_hz_per_s);
+        if let Some(tones) = shifted_tones(&mut emitters, &transmitter, band_hz) {
+            transmitters.push(tones);
+            continue;
+        }
         let reach_hz = band_hz.widened(SIDEBAND_REACH_HZ);
         let is_remnant = |other: &mut Emitter| {
             reach_hz.gap_to(other.fit.lead.frequencies_hz()) == 0.0
@@ -48,6 +57,34 @@ pub fn gather_modulated(mut emitters: Vec<Emitter>, mut parts: Vec<Modulated>) -
     absorb_sidebands(&mut emitters);
     emitters.append(&mut transmitters);
     emitters
+}
+
+/// A signal that is slowly keyed between a few frequencies is mostly followed as one track for each,
+/// and is recognised as a transmitter only for moments. If that is so of this one, its tracks are taken
+/// from `emitters`, and the strongest stands for the whole.
+fn shifted_tones(
+    emitters: &mut Vec<Emitter>,
+    transmitter: &Emitter,
+    band_hz: Span,
+) -> Option<Emitter> {
+    let ours = &transmitter.fit.lead;
+    let drifts = Span::around(ours.drift_hz_per_s, 3.0 * transmitter.drift_error_hz_per_s());
+    let is_tone = |other: &Emitter| {
+        let line = other.line();
+        other
+            .track()
+            .is_some_and(|track| track.strength >= LEAST_TONE_SHARE * ours.power * ours.bin_hz)
+            && other.excess > transmitter.excess
+            && other.fit.times_s().gap_to(ours.times_s()) == 0.0
+            && band_hz.holds(Span::around(line.at(ours.time_s), 0.0))
+            && drifts.holds(Span::around(line.drift_hz_per_s, 0.0))
+    };
+    let mut tones = Vec::from_iter(emitters.extract_if(.., |other| is_tone(other)));
+    tones.sort_by(|a, b| a.excess.total_cmp(&b.excess));
+    let mut strongest = tones.pop()?;
+    tones.iter().chain([transmitter]).for_each(|part| strongest.merged.add(&part.merged));
+    strongest.is_modulated = true;
+    Some(strongest)
 }
 
 /// Whether an emitter may be what is left of a transmitter: its skirts, which still come and go,

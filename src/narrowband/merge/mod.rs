@@ -11,6 +11,7 @@ mod candidate;
 mod catalogue;
 mod cluster;
 mod coincidence;
+mod comb;
 mod emitter;
 mod gather;
 mod index;

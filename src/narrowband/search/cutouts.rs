@@ -27,7 +27,14 @@ pub fn draw(piece: &Piece, hits: &mut Findings) {
     let mut cuts = Vec::new();
     let clusters = cluster(hits.detections.clone());
     let placed = clusters.iter().filter(|cluster| cluster.lead.kind != SignalKind::Autocorr);
-    for cluster in placed.take(CUTOUTS_IN_A_PIECE) {
+    // Half of the pictures go first to signals that drift, which a crowd of carriers would outrank.
+    let (mut chosen, mut others) = (Vec::new(), Vec::new());
+    for cluster in placed {
+        let drifts = cluster.line().drift_hz_per_s.abs() > 4.0 * cluster.drift_error_hz_per_s();
+        if drifts && chosen.len() < CUTOUTS_IN_A_PIECE / 2 { &mut chosen } else { &mut others }
+            .push(cluster);
+    }
+    for cluster in chosen.into_iter().chain(others).take(CUTOUTS_IN_A_PIECE) {
         let is_lead = |found: &&mut Detection| {
             (found.kind, found.line()) == (cluster.lead.kind, cluster.lead.line())
         };

@@ -2,6 +2,7 @@
 
 mod analysers;
 mod cutouts;
+mod mirror;
 mod multibeam;
 mod period;
 mod probe;
@@ -31,6 +32,7 @@ pub fn search(
     let pool = &compute.pool;
     let mut hits = Findings::default();
     let (rectangle, seed) = (piece.rectangle(), piece.seed(0));
+    pool.install(|| mirror::replace(&mut piece));
     pool.install(|| inject::plant(&piece.pass.search.planted, rectangle, seed, &mut piece.data));
     let cleaned = pool.install(|| transmitters::take_out(&piece, &mut hits));
     match (&piece.pass.search.algorithm, &piece.data) {

@@ -45,6 +45,8 @@ pub fn search(
         let own_share = unit.rectangle.own_hz.width() / unit.rectangle.width_hz;
         hits.expected_by_chance += own_share * chance::expected(&job.plan, &job.setup.settings);
         hits.faintest_strength = Some(faintest_spike(slot));
+        // The drift is taken out of the voltages, and so costs nothing.
+        hits.faintest_fast_strength = hits.faintest_strength;
 
         let relay = Relay(&|share| advanced((index as f64 + share) / count));
         let (detections, kinds) = search_in_rounds(&unit, job, analysers, &relay, seed)?;

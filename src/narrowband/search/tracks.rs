@@ -27,6 +27,7 @@ pub fn search(
     let found = tracks::search(data, own_hz, settings, compute)?;
     hits.expected_by_chance = found.expected_by_chance;
     hits.faintest_strength = Some(found.faintest_strength).filter(|&strength| strength > 0.0);
+    hits.faintest_fast_strength = hits.faintest_strength.and(Some(found.faintest_fast_strength));
     hits.blanked_hz = found.blanked_hz.iter().map(|band| band.shifted(middle_hz)).collect();
     hits.detections =
         found.tracks.into_iter().map(|track| detection(track, piece, &live)).collect();

@@ -40,8 +40,16 @@ pub fn take_out(piece: &Piece, hits: &mut Findings) -> Option<Voltages> {
 }
 
 fn on_the_sky(transmitter: &Transmitter, piece: &Piece, polarisation: usize) -> Modulated {
-    let Transmitter { band_hz, times_s, filled, line, strength, period_s, bin_hz, .. } =
-        *transmitter;
+    let Transmitter {
+        band_hz,
+        times_s,
+        filled,
+        line,
+        strength,
+        period_s,
+        bin_hz,
+        drift_error_hz_per_s,
+    } = *transmitter;
     let rectangle = piece.rectangle();
     let kind = if period_s.is_some() { SignalKind::Pulse } else { SignalKind::Spike };
     let detection = Detection {
@@ -64,5 +72,10 @@ fn on_the_sky(transmitter: &Transmitter, piece: &Piece, polarisation: usize) -> 
         cutout: None,
         merged: Merged::one(kind, &[polarisation]),
     };
-    Modulated { detection, band_hz: band_hz.shifted(rectangle.middle_hz), filled }
+    Modulated {
+        detection,
+        band_hz: band_hz.shifted(rectangle.middle_hz),
+        filled,
+        drift_error_hz_per_s: Some(drift_error_hz_per_s),
+    }
 }

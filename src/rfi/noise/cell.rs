@@ -2,7 +2,7 @@
 
 use crate::rfi::baseline::trimmed_deviation;
 
-/// A masked cell holds exactly the mean of the noise, so it adds no excess to any sum, and the mask
+/// A masked cell holds exactly the mean of the noise, so it moves no sum, and the mask
 /// needs no memory. A live cell has this very value about once in a million.
 pub const MASKED: f32 = 1.0;
 

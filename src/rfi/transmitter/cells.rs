@@ -27,7 +27,7 @@ const FEWEST_NULLS: usize = 3;
 pub struct Cells {
     pub rows: usize,
     pub bins: usize,
-    /// With the receiver's gain taken out.
+    /// The powers, with the receiver's gain taken out.
     powers: Vec<f32>,
     /// That gain in each row: 0 if the row is silent.
     pub gains: Vec<f32>,
@@ -35,7 +35,7 @@ pub struct Cells {
     pub quiet_gain: f32,
     /// What each bin holds even in its quiet times. That includes steady tones and humps.
     pub standing: Vec<f32>,
-    /// The noise under those.
+    /// The noise under those tones and humps.
     pub noise: Vec<f32>,
     /// The most that lasting tones can have put in each cell. Empty until they have been followed.
     tones: Vec<f32>,
@@ -44,7 +44,7 @@ pub struct Cells {
 }
 
 impl Cells {
-    /// Of one row in every `stride`.
+    /// The cells of one row in every `stride`.
     pub fn of(samples: &[Complex32], bins: usize, stride: usize) -> Self {
         let rows = samples.len() / bins / stride;
         let spectrogram = Spectrogram::new(bins);

@@ -51,9 +51,13 @@ pub fn moved_bins(cells: &Cells, rows: Range<usize>, band: Range<usize>) -> (f64
     };
     let of_all = moved(0, 1);
     let squares = (0..SHARES).map(|share| (moved(share, SHARES) - of_all).powi(2));
-    let error =
-        (squares.sum::<f64>() / (SHARES * (SHARES - 1)) as f64).sqrt().max(1.0 / FINENESS as f64);
-    (if of_all.abs() > CHANCE_ERRORS * error { of_all } else { 0.0 }, error)
+    let error = (squares.sum::<f64>() / (SHARES * (SHARES - 1)) as f64).sqrt();
+    let step = 1.0 / FINENESS as f64;
+    if of_all.abs() > (CHANCE_ERRORS * error).max(step) {
+        (of_all, error.max(step / 2.0))
+    } else {
+        (0.0, error.max(of_all.abs()).max(step / 2.0))
+    }
 }
 
 /// The move within `reach` of `middle` that gives the sharpest sum. The nearest wins a tie.

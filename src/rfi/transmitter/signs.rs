@@ -29,7 +29,7 @@ const FEWEST_HUMP_BINS: usize = 8;
 #[derive(Clone, Copy, PartialEq, PartialOrd)]
 pub enum Sign {
     None,
-    /// It is far brighter than any lasting tone makes it.
+    /// The cell is far brighter than any lasting tone makes it.
     Loud,
     /// Power is spread through the cells around it.
     Spread,
@@ -37,7 +37,7 @@ pub enum Sign {
 
 /// Whether some of a piece's rows show anything that may be a transmitter.
 pub fn is_suspect(cells: &Cells) -> bool {
-    /// Noise passes this in few pieces.
+    /// Noise passes this in one cell of 24 million, and so in few pieces.
     const BRIGHT: f32 = 17.0;
     let is_hump = |hump: Range<usize>| hump.len() >= FEWEST_HUMP_BINS;
     let is_flooded = |&gain: &f32| gain > 2.0 * cells.quiet_gain;

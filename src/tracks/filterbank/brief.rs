@@ -42,7 +42,7 @@ struct Patch {
     middle: f64,
     /// The width of a flat-topped line with the same sum of powers and of their squares.
     width: f64,
-    /// That of its rarest boxcar.
+    /// The rarity of its rarest boxcar.
     rarity: f64,
 }
 

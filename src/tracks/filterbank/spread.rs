@@ -67,7 +67,7 @@ impl Spread {
     }
 }
 
-/// The excess power and the live cells along each line through some channels in mid-scan.
+/// The power above the noise, and the live cells along each line through some channels in mid-scan.
 #[inline(always)]
 fn sum_along(
     cells: &[f32],

@@ -13,7 +13,7 @@ use crate::tracks::plan::Stage;
 use crate::tracks::scan::{self, Batch, DataKind, Extent, Scan, TimeBins, Weight};
 use crate::tracks::screen::Cells;
 
-/// Rows are added in groups until there are no more than this.
+/// Rows are added in groups until there are no more than this, which bounds the lines of the Taylor tree.
 const MOST_ROWS: usize = 1024;
 /// In fewer channels the noise cannot be measured.
 const FEWEST_CHANNELS: usize = 8;
@@ -27,7 +27,7 @@ pub struct Waterfall {
     pub channels: usize,
     values: Pages<f32>,
     spread: Spread,
-    /// The channels that hold no noise, or that are masked for a burst in some row.
+    /// The channels that hold no noise, or from which a burst was taken out in some row.
     pub blanked_hz: Vec<Span>,
     /// The share of the band that holds noise.
     pub band_share: f64,
@@ -154,6 +154,20 @@ impl Waterfall {
         seen
     }
 
+    /// Sets `sums` to the power above the noise along a path, and along those beside it.
+    #[inline(always)]
+    fn sum_along(&self, path: Path, rows: &TimeBins, sums: &mut [f32]) {
+        sums.fill(0.0);
+        for row in rows.clone() {
+            let first =
+                self.channel(path.at(self.extent.time_s(row as f64))) - sums.len() as i64 / 2;
+            // Outside the band there is noise at its mean.
+            let skipped = ((-first).max(0) as usize).min(sums.len());
+            let cells = &self.row(row)[(first.max(0) as usize).min(self.channels)..];
+            sums[skipped..].iter_mut().zip(cells).for_each(|(sum, cell)| *sum += cell - 1.0);
+        }
+    }
+
     /// Sets the cells of a stage: the means of bins of several channels, which overlap by half.
     pub fn fill(&self, stage: &Stage, cells: &mut Cells) {
         let width = (stage.bin_hz / self.channel_hz()).round() as usize;
@@ -212,16 +226,10 @@ impl Scan for Waterfall {
         for trials in trials.chunks(MOST_LANES) {
             for lane in 0..MOST_LANES {
                 if let Some(&trial) = trials.get(lane) {
-                    let path = path.plus(trial);
-                    sums.fill(0.0);
-                    for row in time_bins.clone() {
-                        let first =
-                            self.channel(path.at(self.extent.time_s(row as f64))) - reach as i64;
-                        // Outside the band there is noise at its mean.
-                        let sums = sums.iter_mut().skip((-first).max(0) as usize);
-                        let powers = self.row(row).iter().skip(first.max(0) as usize);
-                        sums.zip(powers).for_each(|(sum, power)| *sum += power - 1.0);
-                    }
+                    self.tier.vectorise(
+                        #[inline(always)]
+                        || self.sum_along(path.plus(trial), time_bins, &mut sums),
+                    );
                 }
                 for (batch, sum) in spectra.iter_mut().zip(&sums) {
                     batch[lane] = 1.0 + sum / time_bins.len() as f32;
@@ -279,7 +287,7 @@ fn row_means(powers: &Powers, together: usize) -> Pages<f32> {
     means
 }
 
-/// Scales the excess of the cells down wherever they vary more than noise does elsewhere, as under
+/// Scales the cells towards their mean wherever they vary more than noise does elsewhere, as under
 /// RFI that flickers, or where a pipeline subtracted the bandpass instead of dividing by it.
 fn calm_restless_channels(cells: &mut [f32], channels: usize, noise: &Noise) {
     let rows = cells.len() / channels;

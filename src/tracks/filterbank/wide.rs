@@ -38,7 +38,7 @@ pub fn add_wide_lines(traces: &mut Vec<Trace>, waterfall: &Waterfall, odds: &Odd
                 !band_hz.widened(moved_hz + 0.5 * hump.width_hz).holds(swept_hz(&trace.track))
             });
         }
-        // It claims no reach, so that a tone which lies on it is not linked to it.
+        // The line claims no reach, so that a tone which lies on it is not linked to it.
         traces.push(Trace { is_subtracted: true, ..Trace::new(hump, 0.0) });
     }
 }

@@ -78,9 +78,9 @@ impl Routine for Transforms<'_> {
 struct Work<V> {
     samples: Vec<Complexes<V>>,
     bins: Vec<Complexes<V>>,
-    /// By half bin, from the lowest that is kept.
+    /// The powers by half bin, from the lowest that is kept.
     powers: Vec<V>,
-    /// The same, by lane.
+    /// The same powers, by lane.
     runs: Vec<V>,
 }
 
@@ -144,7 +144,7 @@ impl<V: Vector> Work<V> {
     }
 }
 
-/// The sums along a stage's lines.
+/// The Taylor tree that sums along a stage's lines.
 pub struct Lines<'a> {
     stage: &'a Stage,
     schedule: Schedule,

@@ -1,8 +1,8 @@
-//! Screening a stage: for each cell, the line through it that has the highest sum.
+//! Screening a stage: for each cell, the Taylor tree finds the line through it with the highest sum.
 //!
 //! Powers are rounded to whole numbers after transforms whose order is fixed, so every screen gives
-//! the very same sums, which need no margin. What is reported still comes from the exact routine.
-//! A GPU also [prefilters](super::prefilter) at the triggers, within a margin.
+//! the very same sums, which need no margin. What is reported still comes from the matched filter.
+//! A GPU also [prefilters](super::prefilter) the triggers, within a margin.
 
 mod cells;
 mod cpu;
@@ -128,8 +128,9 @@ impl Screen {
         }
     }
 
-    /// The triggers that need no look, as a GPU finds them. The processor repeats the prefilter at one.
-    /// By itself it names none, since a prefilter costs it as much as a look.
+    /// Returns the triggers that the GPU's prefilter rejects, so that the follow-up can skip them. The CPU
+    /// recomputes one score as an audit. With no GPU nothing is rejected, because the prefilter would
+    /// cost as much as the follow-up.
     pub fn rejected(
         &mut self,
         bands: &Bands,
@@ -152,7 +153,7 @@ impl Screen {
     }
 }
 
-/// A number under `count`, which the samples choose.
+/// Which of `count` answers to audit. The samples choose it, so it varies from piece to piece.
 fn audit_index(bands: &Bands, count: usize) -> usize {
     bands.samples[bands.samples.len() / 3].re.to_bits() as usize % count
 }

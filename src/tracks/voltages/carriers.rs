@@ -1,6 +1,6 @@
 //! Following the tones that stand out in single frames, however they drift or wander.
 //!
-//! They must go before the long spectra are taken, which have no window and would spread them far.
+//! Such carriers are mostly RFI. They must go before the long spectra are taken, which have no window and would spread them far.
 //! A tone may be broad, or smeared by its drift, so it is a *run* of bright bins and not one peak.
 
 use std::ops::Range;
@@ -8,25 +8,25 @@ use std::ops::Range;
 use rayon::prelude::*;
 
 use crate::math::{self, Span};
+use crate::rfi::chain::{self, ESTABLISHED, Sighting};
 use crate::tracks::path::{Path, Point};
 use crate::tracks::scan::Extent;
 use crate::tracks::trace::{self, Trace};
 use crate::tracks::track::{PROFILE_PARTS, Track};
 
-/// Noise in one polarisation passes this in one bin of 100,000.
+/// A run starts at a bin this far above the mean. Noise in one polarisation passes it with a chance of
+/// e^−11.5, or once in 100,000 bins.
 const BRIGHT: f32 = 11.5;
-/// A run ends where three bins together are weaker than this in the mean.
+/// A run ends where the mean of three bins is under this, as that of noise is 98 times in 100.
 const QUIET: f32 = 2.5;
-/// What is brighter than this is taken out even if it is no tone.
+/// A bin that is brighter than this is taken out even if it is no tone. The long spectra have no
+/// window, and would spread it far.
 const GLARING: f32 = 60.0;
-/// A chain ends after this many frames without a run, or this many in a run of another's.
-const LONGEST_GAP: usize = 8;
-const LONGEST_CROSSING: usize = 96;
-/// A carrier has this many runs or more, and they fill this share of its frames.
-const FEWEST_RUNS: usize = 10;
+/// A carrier has runs in this share of its frames or more. Noise never does.
 const LEAST_FILL: f64 = 0.6;
-/// A tone stays in, for the exact routine to measure, unless it is stronger than this many times
-/// the noise in a bin, or strays from a bent line by this many bins, or drifts too fast.
+/// A tone stays in, for the matched filter to measure, unless it is stronger than this many times
+/// the noise in a bin, or strays from a bent line by this many bins, or drifts too fast. Without a
+/// window, a tone of that power leaks a tenth of the noise into bins eleven away: 120/(11π)².
 const MOST_ENERGY: f64 = 120.0;
 const MOST_SCATTER: f64 = 1.0;
 /// A Hann window gives a steady tone's power this variance, in bins².
@@ -50,115 +50,67 @@ struct BrightRun {
     /// The mean and the variance of the bins, weighted by their power.
     middle: f64,
     variance: f64,
-    /// Above the noise, in one polarisation.
+    /// The summed power above the noise, in one polarisation.
     energy: f64,
     peak: f32,
 }
 
 /// The runs of one tone.
-struct Chain {
-    /// Those that it had to itself.
-    runs: Vec<BrightRun>,
-    /// Those in which it met another tone.
-    shared: Vec<BrightRun>,
-    last_frame: usize,
-}
+type Chain = chain::Chain<BrightRun>;
 
 /// The carriers, and the bins of each frame to take out.
 pub fn find(frames: &Frames) -> (Vec<Trace>, Vec<Vec<Range<usize>>>) {
     let count = frames.powers.len() / frames.len;
-    let mut bright = vec![Vec::new(); count];
-    let mut growing = Vec::<Chain>::new();
-    let mut ended = Vec::new();
     let runs: Vec<_> = (0..count).into_par_iter().map(|frame| frames.runs(frame)).collect();
-    for (frame, (bright, runs)) in bright.iter_mut().zip(runs).enumerate() {
-        bright.extend(runs.iter().filter(|run| run.peak > GLARING).map(|run| run.bins.clone()));
-        extend(&mut growing, runs);
-        let has_ended = |chain: &mut Chain| {
-            frame > chain.last_frame + LONGEST_GAP || frame > chain.last().frame + LONGEST_CROSSING
-        };
-        ended.extend(growing.extract_if(.., has_ended).filter(|chain| frames.is_carrier(chain)));
-    }
-    ended.extend(growing.into_iter().filter(|chain| frames.is_carrier(chain)));
+    let glaring = |runs: &Vec<BrightRun>| {
+        Vec::from_iter(runs.iter().filter(|run| run.peak > GLARING).map(|run| run.bins.clone()))
+    };
+    let mut bright = Vec::from_iter(runs.iter().map(glaring));
+    let ended = chain::follow(runs.into_iter(), |chain| frames.is_carrier(chain));
     let traced = ended.iter().map(|chain| (chain, frames.trace(chain)));
     let (left, taken): (Vec<_>, Vec<_>) = traced.partition(|(_, trace)| frames.can_stay(trace));
-    for run in left.iter().flat_map(|(chain, _)| &chain.runs) {
+    for run in left.iter().flat_map(|(chain, _)| &chain.own) {
         bright[run.frame]
             .retain(|bins| *bins != run.bins || f64::from(run.peak) > 4.0 * MOST_ENERGY);
     }
     for (chain, _) in &taken {
-        chain.cover(frames.len, &mut bright);
+        cover(chain, frames.len, &mut bright);
     }
     (taken.into_iter().map(|(_, trace)| trace).collect(), bright)
 }
 
-/// Gives each run of a frame to the chains that head for it, or to a new one.
-fn extend(chains: &mut Vec<Chain>, runs: Vec<BrightRun>) {
-    let Some(frame) = runs.first().map(|run| run.frame) else { return };
-    let mut claims = vec![Vec::new(); runs.len()];
-    for (index, chain) in chains.iter().enumerate() {
-        let heading = chain.heading(frame);
-        let miss = |run: usize| heading.gap_to(runs[run].span());
-        let next = runs.partition_point(|run| run.middle < heading.low.midpoint(heading.high));
-        let near = next.saturating_sub(1)..(next + 1).min(runs.len());
-        if let Some(run) =
-            near.min_by(|&a, &b| miss(a).total_cmp(&miss(b))).filter(|&run| miss(run) == 0.0)
-        {
-            claims[run].push(index);
-        }
+impl Sighting for BrightRun {
+    fn frame(&self) -> usize {
+        self.frame
     }
-    for (run, mut claims) in runs.into_iter().zip(claims) {
-        // The oldest chain comes first. Beside it, a young one was only noise or a part of its skirt.
-        let oldest = claims.first().copied();
-        claims.retain(|&index| chains[index].runs.len() >= FEWEST_RUNS);
-        if claims.is_empty() {
-            claims.extend(oldest);
-        }
-        for &index in &claims {
-            let chain = &mut chains[index];
-            let is_own = claims.len() == 1 || run.energy < 1.3 * chain.last().energy;
-            if is_own { &mut chain.runs } else { &mut chain.shared }.push(run.clone());
-            chain.last_frame = frame;
-        }
-        if claims.is_empty() {
-            chains.push(Chain { runs: vec![run], shared: Vec::new(), last_frame: frame });
-        }
-    }
-}
 
-impl BrightRun {
+    fn middle(&self) -> f64 {
+        self.middle
+    }
+
+    fn deviation(&self) -> f64 {
+        self.variance.sqrt()
+    }
+
     fn span(&self) -> Span {
         Span { low: self.bins.start as f64, high: (self.bins.end - 1) as f64 }
     }
+
+    fn power(&self) -> f64 {
+        self.energy
+    }
 }
 
-impl Chain {
-    fn last(&self) -> &BrightRun {
-        &self.runs[self.runs.len() - 1]
+/// Marks a chain's bins, in the frames where it fell short too.
+fn cover(chain: &Chain, len: usize, bright: &mut [Vec<Range<usize>>]) {
+    for run in chain.own.iter().chain(&chain.shared) {
+        bright[run.frame].push(run.bins.clone());
     }
-
-    /// The bins in which its tone should lie in a later frame.
-    fn heading(&self, frame: usize) -> Span {
-        let last = self.last();
-        let from = &self.runs[self.runs.len().saturating_sub(LONGEST_GAP)];
-        if self.runs.len() < 3 {
-            return Span::around(last.middle, 3.0 * last.variance.sqrt());
-        }
-        let slope = (last.middle - from.middle) / (last.frame - from.frame) as f64;
-        Span::around(last.middle + slope * (frame - last.frame) as f64, 1.0 + last.variance.sqrt())
-    }
-
-    /// Marks its bins, in the frames where it fell short too.
-    fn cover(&self, len: usize, bright: &mut [Vec<Range<usize>>]) {
-        for run in self.runs.iter().chain(&self.shared) {
-            bright[run.frame].push(run.bins.clone());
-        }
-        for [from, to] in self.runs.array_windows() {
-            for (frame, bright) in (from.frame + 1..).zip(&mut bright[from.frame + 1..to.frame]) {
-                let share = (frame - from.frame) as f64 / (to.frame - from.frame) as f64;
-                let middle = (from.middle + share * (to.middle - from.middle)).round() as usize;
-                bright.push(middle.saturating_sub(3)..(middle + 4).min(len));
-            }
+    for [from, to] in chain.own.array_windows() {
+        for (frame, bright) in (from.frame + 1..).zip(&mut bright[from.frame + 1..to.frame]) {
+            let share = (frame - from.frame) as f64 / (to.frame - from.frame) as f64;
+            let middle = (from.middle + share * (to.middle - from.middle)).round() as usize;
+            bright.push(middle.saturating_sub(3)..(middle + 4).min(len));
         }
     }
 }
@@ -218,10 +170,9 @@ impl Frames<'_> {
     }
 
     fn is_carrier(&self, chain: &Chain) -> bool {
-        let frames = chain.last_frame + 1 - chain.runs[0].frame;
-        chain.runs.len() >= FEWEST_RUNS
-            && (chain.runs.len() + chain.shared.len()) as f64 >= LEAST_FILL * frames as f64
-            && self.time_s(frames - 2) >= trace::briefest_s(self.extent)
+        chain.own.len() >= ESTABLISHED
+            && chain.fill() >= LEAST_FILL
+            && self.time_s(chain.frames() - 2) >= trace::briefest_s(self.extent)
     }
 
     fn can_stay(&self, trace: &Trace) -> bool {
@@ -236,14 +187,14 @@ impl Frames<'_> {
         let bin_hz = self.bin_hz();
         let scan_s = self.extent.span_s(&self.extent.all());
         // The frames at its ends hold its start and its stop, or the other end of the scan.
-        let runs = &chain.runs[2..chain.runs.len() - 2];
+        let runs = &chain.own[2..chain.own.len() - 2];
         let point = |run: &BrightRun| Point {
             time_s: self.time_s(run.frame),
             offset_hz: run.middle * bin_hz - self.extent.band_hz / 2.0,
         };
         let course = Vec::from_iter(runs.iter().map(point));
         let times_s = Span {
-            low: self.time_s(chain.runs[0].frame),
+            low: self.time_s(chain.own[0].frame),
             high: self.time_s(chain.last_frame).min(scan_s),
         };
         let span_s = times_s.width();

@@ -12,10 +12,10 @@ pub const RUN: usize = 32;
 /// About the time bins that are mixed down together, which stay in the first-level cache.
 const BLOCK: usize = 32 * RUN;
 
-/// Those of the spectra along a path.
+/// The sizes of the spectra along a path.
 #[derive(Clone, Copy)]
 pub struct Sizes {
-    /// In a transform.
+    /// The points in a transform.
     pub points: usize,
     /// The bins that are kept to each side of 0 Hz.
     pub reach: usize,
@@ -36,7 +36,7 @@ impl Sizes {
         Self { points, reach }
     }
 
-    /// In a spectrum.
+    /// The bins in a spectrum.
     pub fn bins(self) -> usize {
         2 * self.reach + 1
     }
@@ -91,7 +91,7 @@ impl Routine for Spectra<'_> {
 
 /// The factors that undo some trials, one to a lane. Spare lanes repeat the last.
 ///
-/// They are worked out as they are needed, since a table of them would not stay in the cache.
+/// The factors are worked out as they are needed, since a table of them would not stay in the cache.
 struct Chirps<V> {
     /// The phase in turns is a cubic in u, the time from the middle of the span over its length.
     linear: V,

@@ -1,13 +1,14 @@
 //! Taking spectra along a path through the sub-bands, and replacing a signal in them with noise.
 
 use super::bands::Bands;
-use super::{mix, spectrogram};
+use super::mix;
+use crate::compute::fft::hann;
 use crate::compute::simd::Tier;
 use crate::math::{Complex32, wrap};
 use crate::tracks::path::Path;
 use crate::tracks::scan::{Batch, Extent, Scan, TimeBins};
 
-/// A tone fills this many bins to each side of it in a frame under a Hann window.
+/// The main lobe of a Hann window reaches this many bins to each side of a tone.
 const LOBE_BINS: f64 = 2.0;
 
 /// A frame of one sub-band, and the bins of it that a signal fills.
@@ -70,7 +71,7 @@ impl Bands {
     /// Puts noise in the place of some bins.
     fn replace(&mut self, polarisation: usize, patches: &[Patch]) {
         let len = self.frame_len;
-        let window = spectrogram::hann(len);
+        let window = hann(len);
         let places = |patch: &Patch| {
             let time_bins = (0..len).map(|n| (n + patch.frame * len / 2).wrapping_sub(len / 2));
             let start = self.start(polarisation, patch.band);

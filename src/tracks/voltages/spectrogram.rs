@@ -4,7 +4,7 @@ use std::borrow::Cow;
 
 use rayon::prelude::*;
 
-use crate::compute::fft::{Complexes, Strip, gather, turn};
+use crate::compute::fft::{Complexes, Strip, gather, hann};
 use crate::compute::reused::Reused;
 use crate::compute::simd::{MOST_LANES, Routine, Tier, Vector, transpose, vectorised, with_room};
 use crate::math::Complex32;
@@ -15,16 +15,12 @@ pub const TASK_FRAMES: usize = 4 * MOST_LANES;
 /// One sample in so many sets the scale. The number is prime, so that no rhythm hides from it.
 const SAMPLED: usize = 257;
 
-pub fn hann(len: usize) -> Vec<f32> {
-    (0..len).map(|n| 0.5 - 0.5 * turn(n, len).re).collect()
-}
-
 /// The spectrogram of one polarisation. Frame i is centred on sample i·len/2. The frames at the ends reach
 /// round to the other end, so that all hold as much noise.
 pub struct Spectrogram<'a> {
     pub samples: &'a [Complex32],
     pub strip: &'a Strip,
-    /// Its signs alternate, so that bin 0 is the lowest frequency.
+    /// The window's signs alternate, so that bin 0 is the lowest frequency.
     pub window: Vec<f32>,
     pub tier: Tier,
 }

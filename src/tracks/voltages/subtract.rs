@@ -3,18 +3,20 @@
 //! Blanking a carrier takes several hertz. One that keeps to its path is instead mixed down to 0 Hz,
 //! where its amplitude and phase change slowly, and only that slow part is taken away.
 
-use super::spectrogram::hann;
+use crate::compute::fft::hann;
 use crate::math::{Complex32, Span, phase};
 use crate::tracks::path::Path;
 use crate::tracks::trace::Trace;
 
-/// Each costs two passes over the samples, so any more are blanked.
+/// Each subtraction costs two passes over the samples, so any further carriers are blanked.
 const MOST_CARRIERS: usize = 8;
-/// Over the noise in a bin of a frame. What a brighter carrier leaves would stand out of the noise.
+/// The most power of a carrier, over the noise in a bin of a frame. What subtraction leaves of a
+/// brighter one would stand out of the noise.
 const MOST_POWER: f64 = 1e6;
 /// The mixed samples are averaged in this many blocks a frame, and smoothed over two frames.
 const BLOCKS: usize = 64;
-/// That takes away all within about this many bins of a frame.
+/// That smoothing is a Hann window two frames long, whose response falls to half its power 0.36 bins
+/// of a frame from the carrier. Whatever lies within about that reach goes with the carrier.
 const REACH_BINS: f64 = 0.4;
 
 /// The strongest of those carriers that are narrow, and last through the scan.

@@ -19,9 +19,9 @@ pub struct Synthesis<'a> {
     pub noise: &'a Noise,
     /// The bins of each frame to take out.
     pub bright: &'a [Vec<Range<usize>>],
-    /// For a sub-band's share of a frame.
+    /// The transform for a sub-band's share of a frame.
     pub strip: &'a Strip,
-    /// Of the noise that takes the place of what is taken out.
+    /// The seed of the noise that takes the place of what is taken out.
     pub seed: u64,
 }
 

@@ -130,7 +130,7 @@ fn trigger(bands: &Bands, path: Path) -> Trigger {
 }
 
 /// The sub-band of each run of each path. Triggers often lie just between two sub-bands, whose noise
-/// differs, so this choice must be the exact routine's own.
+/// differs, so this choice must be the matched filter's own.
 fn courses_of(bands: &Bands, paths: &[Path], runs: usize) -> Vec<u32> {
     let middle_s = bands.extent.middle_s(&bands.extent.all());
     let mut courses = vec![0; paths.len() * runs];

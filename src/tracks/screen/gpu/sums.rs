@@ -14,7 +14,7 @@ use crate::tracks::voltages::Bands;
 static PROGRAM: Program = portable!("tracks/screen", "strip.h", "tracks/block.h", "tree.h");
 
 pub(super) const THREADS: usize = 256;
-/// As the kernels have them.
+/// These two sizes are fixed in the kernels.
 pub(super) const BLOCK_POINTS: usize = 2048;
 const LINES_AT_ONCE: usize = 16;
 const CELLS_AT_ONCE: usize = 4;
@@ -44,7 +44,7 @@ shared! {
 pub struct Screen {
     pub gpu: Arc<dyn Gpu>,
     pub(super) queue: Box<dyn Queue>,
-    /// That of the samples on the device.
+    /// The revision of the samples on the device.
     revision: Option<usize>,
     pub(super) samples: Buffer,
     pub(super) chirps: Buffer,
@@ -57,7 +57,7 @@ pub struct Screen {
     /// The tree's memory, once for each pair of tiles in a batch.
     copies: Buffer,
     peaks: Buffer,
-    /// Those of a prefilter.
+    /// The prefilter's boxcars.
     pub(super) boxcars: Buffer,
 }
 
