@@ -1,6 +1,7 @@
 //! Joining the traces of one signal, which wanders, fades or is wider than any boxcar.
 
 use super::path::{Path, Point};
+use super::scan::{DataKind, Extent};
 use super::trace::Trace;
 use super::track::Track;
 use crate::math::Span;
@@ -20,7 +21,10 @@ const KINK_HZ_PER_S: f64 = 2.0;
 const HEADING_S: f64 = 12.0;
 
 /// One track for each signal, best first.
-pub fn link(mut traces: Vec<Trace>, scan_s: f64) -> Vec<Track> {
+pub fn link(mut traces: Vec<Trace>, extent: &Extent) -> Vec<Track> {
+    let scan_s = extent.span_s(&extent.all());
+    // In voltages, clean carriers have been subtracted, and are told from their neighbours by that.
+    let is_filterbank = matches!(extent.kind, DataKind::Powers { .. });
     traces.sort_by(|a, b| b.track.excess.total_cmp(&a.track.excess));
     let bands_hz = Vec::from_iter(traces.iter().map(|trace| trace.band_hz(scan_s)));
     // Each trace has the number of the best in its group.
@@ -30,6 +34,7 @@ pub fn link(mut traces: Vec<Trace>, scan_s: f64) -> Vec<Track> {
             let (a, b) = (groups[earlier], groups[later]);
             if a != b
                 && bands_hz[earlier].gap_to(bands_hz[later]) == 0.0
+                && !(is_filterbank && traces[earlier].parts_from(&traces[later], scan_s))
                 && traces[earlier].is_one_with(&traces[later], scan_s)
             {
                 groups
@@ -99,6 +104,17 @@ impl Trace {
             .fold(Span::between(ends[0], ends[1]), |band, hz| band.join(Span::around(hz, 0.0)));
         let margin_hz = self.reach_hz + self.track.width_hz + STRAY_HZ_PER_S * LONGEST_GAP * scan_s;
         Span { low: band.low - margin_hz, high: band.high + margin_hz }
+    }
+
+    /// Whether both last through the scan on lines of their own, and the weaker is more than the skirts
+    /// of the better could be. Beyond a track's reach, those hold under 2% of its power.
+    fn parts_from(&self, weaker: &Self, scan_s: f64) -> bool {
+        let (ours, theirs) = (&self.track, &weaker.track);
+        let span_s = ours.span_s.min(theirs.span_s);
+        let parting_hz = (ours.drift_hz_per_s - theirs.drift_hz_per_s).abs() * span_s;
+        span_s > 0.7 * scan_s
+            && theirs.strength > 0.05 * ours.strength
+            && parting_hz > 2.0 * (ours.width_hz + theirs.width_hz)
     }
 
     /// `self` is the better of the two.

@@ -192,7 +192,7 @@ fn conclude(
     Found {
         faintest_strength: faintest(0.0),
         faintest_fast_strength: faintest(odds.max_drift_hz_per_s),
-        tracks: link::link(confirmed.traces, extent.span_s(&extent.all())),
+        tracks: link::link(confirmed.traces, extent),
         expected_by_chance: odds.expected_per_hz * extent.band_hz,
         crowded: confirmed.crowded,
         blanked_hz,

@@ -1,9 +1,11 @@
 //! Describing a signal that has been found, and telling a track from a burst.
 
+use std::f64::consts::PI;
+
 use super::chance::rarity;
 use super::fit::{self, Fit, Grid};
 use super::path::Point;
-use super::scan::{Extent, Scan, TimeBins};
+use super::scan::{DataKind, Extent, Scan, TimeBins};
 use super::track::{PROFILE_PARTS, Track};
 use crate::math::Span;
 
@@ -181,5 +183,27 @@ pub fn reach_hz(scan: &dyn Scan, fit: &Fit) -> f64 {
     let extent = scan.extent();
     let loud = |step: usize| 1.0 + 2.5 / extent.terms(&fit.time_bins, step).sqrt();
     let (step, [below, above]) = loud_steps(scan, fit, 2.0, loud);
-    ((1 + below.max(above)) * step) as f64 * extent.bin_hz(&fit.time_bins)
+    let loud_hz = ((1 + below.max(above)) * step) as f64 * extent.bin_hz(&fit.time_bins);
+    loud_hz.min(skirts_hz(extent, fit))
+}
+
+/// How far the skirts of a narrow tone in a filterbank can matter. What is loud beyond is another signal.
+///
+/// A tone of E times a channel's noise puts at most E/(πd)² into the channel d away. The next d channels
+/// beyond that hold about E/(π²d), and with a standard error of σ in each their signal-to-noise ratio is
+/// E/(π²σ·d^1.5). That is under 4, and gives no trigger, from d = (E/(4π²σ))^(2/3) on.
+fn skirts_hz(extent: &Extent, fit: &Fit) -> f64 {
+    /// The best boxcar on a clean tone is no wider than its smear and so many channels.
+    const WIDEST_CLEAN: f64 = 4.0;
+    let smear_hz = extent.smear_hz(fit.path.drift_hz_per_s);
+    match extent.kind {
+        DataKind::Powers { channel_hz, .. }
+            if fit.width_hz - smear_hz <= WIDEST_CLEAN * channel_hz =>
+        {
+            let snr = fit.strength().max(0.0) / channel_hz * extent.terms(&fit.time_bins, 1).sqrt();
+            let channels = libm::cbrt((snr / (4.0 * PI * PI)).powi(2));
+            (0.5 * smear_hz + channels * channel_hz).max(0.5 * fit.width_hz + channel_hz)
+        }
+        _ => f64::INFINITY,
+    }
 }

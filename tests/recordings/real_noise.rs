@@ -166,6 +166,12 @@ fn neither_a_steady_tone_nor_a_bright_sweep_becomes_bandpass() {
 }
 
 #[test]
+fn a_tone_that_ends_four_channels_from_a_brighter_carrier_is_a_candidate_of_its_own() {
+    let lines = [Line(3000.0, -0.06, 6.0), Line(3010.3, 0.0, 20.0)];
+    Product::fine(8192).with(&lines).gives_just(&lines, "");
+}
+
+#[test]
 fn lost_packets_and_a_burst_give_no_candidates_and_the_burst_is_listed() {
     let lines = spread(65_536, 8, 2.5);
     let gain = |row, channel| match (row, channel) {
