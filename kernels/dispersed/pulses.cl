@@ -17,7 +17,7 @@
 #define MARGIN 128   // plan::BLOCK_MARGIN
 #define HOP (POINTS - 2 * MARGIN)
 #define RUN 64       // screen::RUN
-#define BOX_REACH 5  // plan::BOX_REACH
+#define BOXCAR_REACH 5  // plan::BOXCAR_REACH
 #define COUNT 4.f    // plane::COUNT
 #define WIDTHS 5     // 1, 2, 3, 4 and 6 bins
 
@@ -246,16 +246,16 @@ KERNEL(256) flag_boxcars(GLOBAL const float* values, GLOBAL const uint* places,
         const uint place = places[look.first_place + BLOCK_X * look.terms + term];
         GLOBAL const float* bins = values + (BLOCK_Z * look.stride + place + start);
         UNROLL for (int i = 0; i <= EACH; i++) {
-            if (256 * i + t < boxcars + BOX_REACH) sums[i] += bins[256 * i + t];
+            if (256 * i + t < boxcars + BOXCAR_REACH) sums[i] += bins[256 * i + t];
         }
     }
     UNROLL for (int i = 0; i < EACH; i++) SERIES(256 * i + t) = sums[i];
-    if (t < BOX_REACH) SERIES(TILE + t) = sums[EACH];
+    if (t < BOXCAR_REACH) SERIES(TILE + t) = sums[EACH];
     if (t == 0) is_hot = 0;
     BARRIER();
 
-    float bins[EACH + BOX_REACH];
-    UNROLL for (int i = 0; i < EACH + BOX_REACH; i++) bins[i] = series[(EACH + 1) * t + i + i / EACH];
+    float bins[EACH + BOXCAR_REACH];
+    UNROLL for (int i = 0; i < EACH + BOXCAR_REACH; i++) bins[i] = series[(EACH + 1) * t + i + i / EACH];
     bool passes = false;
     UNROLL for (int i = 0; i < EACH; i++) {
         float sum = 0;
@@ -268,7 +268,7 @@ KERNEL(256) flag_boxcars(GLOBAL const float* values, GLOBAL const uint* places,
     const uint audited = look.audit_bin - look.first_bin - start;
     if (trial == look.audit_trial && t == 0 && audited < boxcars) {
         RawFlag flag = {look.octave, trial, 0, look.audit_bin, look.audit_bin, 0};
-        for (uint i = 0; i <= BOX_REACH; i++) flag.excess += SERIES(audited + i);
+        for (uint i = 0; i <= BOXCAR_REACH; i++) flag.excess += SERIES(audited + i);
         append(flag, count, flags, capacity);
     }
     BARRIER();

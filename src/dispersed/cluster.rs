@@ -12,11 +12,13 @@ use std::sync::Mutex;
 use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
 
+use super::band::lag;
 use super::exact::Prepared;
-use super::plan::BOX_REACH;
-use super::screen::{Boxes, screen};
+use super::plan::BOXCAR_REACH;
+use super::screen::{Flag, screen};
 use crate::compute::device::Device;
 use crate::error::Result;
+use crate::math::Span;
 use crate::rfi::excision::series::Spread;
 
 /// The most candidates from one piece.
@@ -27,6 +29,9 @@ const MOST_FLAGS: usize = 1 << 21;
 /// its margin of 32 bins. Such an echo lies within so many bins.
 const ECHO_SHARE: f64 = 2e-4;
 const ECHO_BINS: f64 = 2048.0;
+/// A quarter of the band measures a DM less well, so its boxcars rank as if they had this share of their
+/// S/N. A burst that fills that quarter has twice the S/N there, and one that fills half the band the same.
+const QUARTER_RANK: f64 = 0.8;
 
 /// The track of a boxcar through the band, and what it holds.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
@@ -41,13 +46,21 @@ pub struct Track {
     pub excess: f64,
     /// The excess over the deviation of white noise.
     pub raw_snr: f64,
+    /// The quarter of the band in which it was found, unless that was the whole band.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub band_hz: Option<Span>,
 }
 
 impl Track {
-    /// Whether it crosses the band in under two of its widths. Its S/N at DM 0 is then over two thirds of
+    /// The time that it takes to cross its own band for each unit of DM, given that of the whole band.
+    fn own_sweep_s(&self, sweep_s: f64) -> f64 {
+        self.band_hz.map_or(sweep_s, |band| lag(band.low, band.high))
+    }
+
+    /// Whether it crosses its band in under two of its widths. Its S/N at DM 0 is then over two thirds of
     /// the best, which noise or the shape of interference can make up.
     pub fn is_undispersed(&self, sweep_s: f64) -> bool {
-        self.dm.abs() * sweep_s < 2.0 * self.width_s
+        self.dm.abs() * self.own_sweep_s(sweep_s) < 2.0 * self.width_s
     }
 
     /// The most that this pulse, of a measured `snr`, adds to the excess of another boxcar.
@@ -55,7 +68,7 @@ impl Track {
     /// Where two tracks cross, they share about (w₁ + w₂)/slant of the band, the slant being the difference
     /// of their sweeps. A pulse's spectrum is uneven, so 8 times that is allowed, and at most twice its excess.
     pub fn explains(&self, snr: f64, other: &Self, sweep_s: f64) -> f64 {
-        let slant = (other.dm - self.dm) * sweep_s;
+        let slant = (other.dm - self.dm) * self.own_sweep_s(sweep_s);
         let widths = self.width_s + other.width_s;
         // The filters ring, and the rings of a brighter pulse stand out of the noise for longer.
         let reach = widths / 2.0 + (2.0 + snr.sqrt()) * self.bin_s.max(other.bin_s);
@@ -82,7 +95,7 @@ impl Track {
 /// One boxcar that has been accepted.
 #[derive(Clone, Copy)]
 pub struct Accepted {
-    pub boxes: Boxes,
+    pub flag: Flag,
     pub track: Track,
     /// How many times wider than in white noise the series spreads around it.
     pub red_noise: f64,
@@ -105,18 +118,20 @@ impl Accepted {
 /// A flag, or one boxcar that has been confirmed.
 #[derive(Clone, Copy)]
 struct Entry {
-    boxes: Boxes,
+    flag: Flag,
     raw_snr: f64,
+    /// What it is ordered by.
+    rank: f64,
     /// Known once it is confirmed.
     red_noise: Option<f64>,
 }
 
 impl Ord for Entry {
     fn cmp(&self, other: &Self) -> Ordering {
-        let tie = |Self { boxes, red_noise, .. }: &Self| {
-            Reverse((red_noise.is_some(), boxes.octave, boxes.trial, boxes.first, boxes.width))
+        let tie = |Self { flag, red_noise, .. }: &Self| {
+            Reverse((red_noise.is_some(), flag.octave, flag.trial, flag.first, flag.width))
         };
-        self.raw_snr.total_cmp(&other.raw_snr).then_with(|| tie(self).cmp(&tie(other)))
+        self.rank.total_cmp(&other.rank).then_with(|| tie(self).cmp(&tie(other)))
     }
 }
 
@@ -134,7 +149,7 @@ impl PartialEq for Entry {
 
 impl Eq for Entry {}
 
-/// The pulses of a piece, by falling raw S/N, up to [`MOST_PULSES`].
+/// The pulses of a piece, about by falling raw S/N, up to [`MOST_PULSES`].
 pub fn pulses(prepared: &Prepared, device: &Device) -> Result<Vec<Accepted>> {
     pulses_with_room(prepared, device, MOST_FLAGS)
 }
@@ -145,8 +160,13 @@ pub(super) fn pulses_with_room(
     room: usize,
 ) -> Result<Vec<Accepted>> {
     let sweep_s = prepared.plan.band.sweep_s();
-    let mut clusters =
-        Clusters { prepared, sweep_s, accepted: Vec::new(), confirmed: HashSet::new() };
+    let mut clusters = Clusters {
+        prepared,
+        sweep_s,
+        accepted: Vec::new(),
+        blips: Vec::new(),
+        confirmed: HashSet::new(),
+    };
     let mut queue = BinaryHeap::new();
     let mut ceiling = None;
     loop {
@@ -170,8 +190,11 @@ struct Clusters<'a> {
     prepared: &'a Prepared<'a>,
     sweep_s: f64,
     accepted: Vec<Accepted>,
+    /// What was accepted in a quarter of the band, but does not sweep through it. That is interference,
+    /// or a pulse that the whole band shows better. It is not listed, and explains only other quarters.
+    blips: Vec<Accepted>,
     /// The tiles whose boxcars have been summed: see [`Self::site`].
-    confirmed: HashSet<(u8, usize, u32)>,
+    confirmed: HashSet<(u16, usize, u32)>,
 }
 
 impl Clusters<'_> {
@@ -184,7 +207,7 @@ impl Clusters<'_> {
     ) -> Result<(Vec<Entry>, Option<Entry>)> {
         let gathered = Mutex::new((Vec::new(), None));
         screen(self.prepared, device, &|flags| {
-            let entries = flags.iter().map(|&boxes| self.entry(boxes, None));
+            let entries = flags.iter().map(|&flag| self.entry(flag, None));
             let is_new = |entry: &Entry| ceiling.is_none_or(|ceiling| *entry <= ceiling);
             let entries =
                 Vec::from_iter(entries.filter(|entry| is_new(entry) && self.may_pass(entry)));
@@ -220,13 +243,15 @@ impl Clusters<'_> {
             match head.red_noise {
                 _ if !self.may_pass(&head) => {}
                 None => {
-                    self.confirmed.insert(self.site(&head.boxes));
-                    flags.push(head.boxes);
+                    self.confirmed.insert(self.site(&head.flag));
+                    flags.push(head.flag);
                 }
                 Some(red_noise) => {
-                    let track = self.track(&head, head.boxes.first);
+                    let track = self.track(&head, head.flag.first);
                     let spare = self.spare(&head);
-                    self.accepted.push(Accepted { boxes: head.boxes, track, red_noise, spare });
+                    let is_blip = track.band_hz.is_some() && track.is_undispersed(self.sweep_s);
+                    let list = if is_blip { &mut self.blips } else { &mut self.accepted };
+                    list.push(Accepted { flag: head.flag, track, red_noise, spare });
                     at_once = at_once.div_ceil(4);
                 }
             }
@@ -234,33 +259,34 @@ impl Clusters<'_> {
     }
 
     /// The octave, the first bin of the tile, and the trial.
-    fn site(&self, boxes: &Boxes) -> (u8, usize, u32) {
-        let octave = &self.prepared.plan.octaves[usize::from(boxes.octave)];
-        (boxes.octave, self.prepared.tile(octave, boxes.first as usize).start, boxes.trial)
+    fn site(&self, flag: &Flag) -> (u16, usize, u32) {
+        let octave = &self.prepared.plan.octaves[usize::from(flag.octave)];
+        (flag.octave, self.prepared.tile(octave, flag.first as usize).start, flag.trial)
     }
 
     /// Every boxcar that passes in the tiles of some flags.
-    fn confirm(&self, flags: &[Boxes]) -> Vec<Entry> {
+    fn confirm(&self, flags: &[Flag]) -> Vec<Entry> {
         let mut tiles: BTreeMap<_, Vec<usize>> = BTreeMap::new();
         for (octave, first, trial) in flags.iter().map(|flag| self.site(flag)) {
             tiles.entry((octave, first)).or_default().push(trial as usize);
         }
-        let confirm_tile = |((number, first), mut trials): ((u8, usize), Vec<usize>)| {
+        let confirm_tile = |((number, first), mut trials): ((u16, usize), Vec<usize>)| {
             let octave = &self.prepared.plan.octaves[usize::from(number)];
             let tile = self.prepared.tile(octave, first);
-            let bins = first as i64..(tile.end + BOX_REACH) as i64;
+            let bins = first as i64..(tile.end + BOXCAR_REACH) as i64;
             trials.sort_unstable();
             self.prepared.with_rows(number.into(), &trials, &bins, |rows, trial| {
                 let series = self.prepared.series(octave, rows, trial, &bins);
-                let red_noise = red_noise_of(&series[..tile.len()], octave.noise);
+                let red_noise =
+                    red_noise_of(&series[..tile.len()], self.prepared.noises[usize::from(number)]);
                 let mut entries = Vec::new();
                 for (&width, need) in
                     octave.widths.iter().zip(&self.prepared.needs[usize::from(number)])
                 {
-                    for (bin, window) in (first as u32..).zip(series.windows(BOX_REACH + 1)) {
+                    for (bin, window) in (first as u32..).zip(series.windows(BOXCAR_REACH + 1)) {
                         let excess: f32 = window[..width].iter().sum();
                         if f64::from(excess) >= need * red_noise {
-                            let boxes = Boxes {
+                            let flag = Flag {
                                 octave: number,
                                 width: width as u8,
                                 trial: trial as u32,
@@ -268,7 +294,7 @@ impl Clusters<'_> {
                                 last: bin,
                                 excess,
                             };
-                            entries.push(self.entry(boxes, Some(red_noise)));
+                            entries.push(self.entry(flag, Some(red_noise)));
                         }
                     }
                 }
@@ -279,14 +305,19 @@ impl Clusters<'_> {
         tiles.into_par_iter().flat_map_iter(confirm_tile).flatten_iter().collect()
     }
 
-    fn entry(&self, boxes: Boxes, red_noise: Option<f64>) -> Entry {
-        let noise = self.prepared.plan.octaves[usize::from(boxes.octave)].noise;
-        let raw_snr = f64::from(boxes.excess) / (f64::from(boxes.width) * noise).sqrt();
-        Entry { boxes, raw_snr, red_noise }
+    fn entry(&self, flag: Flag, red_noise: Option<f64>) -> Entry {
+        let noise = self.prepared.noises[usize::from(flag.octave)];
+        let raw_snr = f64::from(flag.excess) / (f64::from(flag.width) * noise).sqrt();
+        let rank = if self.is_quarter(&flag) { QUARTER_RANK * raw_snr } else { raw_snr };
+        Entry { flag, raw_snr, rank, red_noise }
+    }
+
+    fn is_quarter(&self, flag: &Flag) -> bool {
+        self.prepared.plan.octaves[usize::from(flag.octave)].quarter_of.is_some()
     }
 
     fn track(&self, entry: &Entry, bin: u32) -> Track {
-        let Boxes { octave, width, trial, excess, .. } = entry.boxes;
+        let Flag { octave, width, trial, excess, .. } = entry.flag;
         let plan = self.prepared.plan;
         let octave = &plan.octaves[usize::from(octave)];
         Track {
@@ -296,18 +327,20 @@ impl Clusters<'_> {
             bin_s: octave.bin_s,
             excess: excess.into(),
             raw_snr: entry.raw_snr,
+            band_hz: octave.quarter_of.map(|_| plan.band_hz(octave)),
         }
     }
 
     /// What is left of the excess without the threshold, and without what is explained in every boxcar.
     fn spare(&self, entry: &Entry) -> f64 {
-        let Boxes { octave, width, first, last, excess, .. } = entry.boxes;
+        let Flag { octave, width, first, last, excess, .. } = entry.flag;
         let widths = self.prepared.plan.octaves[usize::from(octave)].widths;
         let place = widths.partition_point(|&other| other < usize::from(width));
         let need = self.prepared.needs[usize::from(octave)][place] * entry.red_noise.unwrap_or(1.0);
         let [first, last] = [first, last].map(|bin| self.track(entry, bin));
         let mut spare = f64::from(excess) - need;
-        for Accepted { track, red_noise, .. } in &self.accepted {
+        let blips = if self.is_quarter(&entry.flag) { &self.blips[..] } else { &[] };
+        for Accepted { track, red_noise, .. } in self.accepted.iter().chain(blips) {
             let snr = track.raw_snr / red_noise;
             // What a pulse explains of the first boxcar and of the last, it does of all between.
             let of_first = track.explains(snr, &first, self.sweep_s);
@@ -322,9 +355,10 @@ impl Clusters<'_> {
     }
 
     fn may_pass(&self, entry: &Entry) -> bool {
-        let is_done =
-            entry.red_noise.is_none() && self.confirmed.contains(&self.site(&entry.boxes));
-        !is_done && self.spare(entry) >= 0.0
+        let is_done = entry.red_noise.is_none() && self.confirmed.contains(&self.site(&entry.flag));
+        // So many blips bound the time, and the whole band is still searched.
+        let is_left = self.blips.len() >= MOST_PULSES && self.is_quarter(&entry.flag);
+        !is_done && !is_left && self.spare(entry) >= 0.0
     }
 }
 

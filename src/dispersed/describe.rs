@@ -10,7 +10,7 @@ use super::chance;
 use super::cluster::{Accepted, Track};
 use super::exact::Prepared;
 use super::parts::Lit;
-use super::plan::{BOX_REACH, Grouping, Octave, Plan, Stage};
+use super::plan::{BOXCAR_REACH, Grouping, Octave, Plan, Stage};
 
 /// The pulses of a piece that get diagnostic plots.
 const PLOTTED: usize = 8;
@@ -60,8 +60,8 @@ pub struct Diagnostics {
 impl Pulse {
     /// The limits are loose. They keep a pulse from a foreign file near its piece, and fit to draw.
     pub(super) fn is_valid(&self, plan: &Plan, own: u64) -> bool {
-        let Track { time_s, width_s, bin_s, excess, raw_snr, .. } = self.track;
-        let reach_s = (own + 16 * plan.grain()) as f64 * plan.band.sample_s;
+        let Track { time_s, width_s, bin_s, excess, raw_snr, band_hz, .. } = self.track;
+        let reach_s = (own + 16 * plan.alignment()) as f64 * plan.band.sample_s;
         let can_be_drawn = |Diagnostics { waterfall, profile, dm_curve }: &Diagnostics| {
             waterfall.len() <= ROWS
                 && waterfall.iter().chain([profile]).all(|row| row.len() == BINS)
@@ -69,6 +69,7 @@ impl Pulse {
         };
         [time_s.abs(), width_s, bin_s].iter().all(|seconds| (0.0..=reach_s).contains(seconds))
             && [excess, raw_snr, self.snr].iter().all(|&value| value > 0.0)
+            && band_hz.is_none_or(|band| 0.0 < band.low && band.low < band.high && band.high < 1e16)
             && self.diagnostics.as_ref().is_none_or(can_be_drawn)
     }
 }
@@ -94,17 +95,17 @@ pub fn all(prepared: &Prepared, accepted: &[Accepted]) -> Vec<Pulse> {
 }
 
 fn describe(prepared: &Prepared, accepted: &Accepted, is_leading: bool) -> Pulse {
-    let &Accepted { boxes, track, red_noise, spare } = accepted;
+    let &Accepted { flag, track, red_noise, spare } = accepted;
     let plan = prepared.plan;
-    let number = usize::from(boxes.octave);
+    let number = usize::from(flag.octave);
     let octave = &plan.octaves[number];
-    let [trial, width] = [boxes.trial as usize, boxes.width.into()];
-    let first = i64::from(boxes.first);
+    let [trial, width] = [flag.trial as usize, flag.width.into()];
+    let first = i64::from(flag.first);
     let snr = track.raw_snr / red_noise;
 
     // The boxcar lies `before` bins into the stretch that is looked at.
     let before = if is_leading { (BINS - width) / 2 } else { MEMBER_BINS };
-    let len = if is_leading { BINS } else { 2 * MEMBER_BINS + 1 + BOX_REACH };
+    let len = if is_leading { BINS } else { 2 * MEMBER_BINS + 1 + BOXCAR_REACH };
     let bins = first - before as i64..first + (len - before) as i64;
     let reach = if is_leading { CURVE_TRIALS } else { MEMBER_TRIALS };
     let trials =
@@ -126,7 +127,10 @@ fn describe(prepared: &Prepared, accepted: &Accepted, is_leading: bool) -> Pulse
     let waterfall = waterfall(prepared, accepted, octave, &bins);
     let in_boxcar =
         Vec::from_iter(waterfall.iter().map(|row| row[before..][..width].iter().sum::<f32>()));
-    let is_narrowband = is_narrowband(&plan.band, &track, &in_boxcar, width as f64 * octave.noise);
+    // The waterfall has the whole band, even if the pulse was found in a quarter of it.
+    let (noise, whole_noise) =
+        (prepared.noises[number], prepared.noises[octave.quarter_of.unwrap_or(number)]);
+    let is_narrowband = is_narrowband(&plan.band, &track, &in_boxcar, width as f64 * whole_noise);
 
     let diagnostics = is_leading.then(|| {
         let scaled = |bins: &[f32], noise: f64| {
@@ -136,15 +140,15 @@ fn describe(prepared: &Prepared, accepted: &Accepted, is_leading: bool) -> Pulse
             let excess = sums(series, width).fold(0.0, f64::max);
             [octave.dm(trial) as f32, coarsely(snr * excess / track.excess)]
         };
-        let row_noise = octave.noise / waterfall.len() as f64;
+        let row_noise = whole_noise / waterfall.len() as f64;
         Diagnostics {
             waterfall: waterfall.iter().map(|row| scaled(row, row_noise)).collect(),
-            profile: scaled(&series[trial - trials[0]], octave.noise),
+            profile: scaled(&series[trial - trials[0]], noise),
             dm_curve: series.iter().zip(&trials).map(point).collect(),
         }
     });
     let tries = plan.tries(octave, prepared.own as u64);
-    let significance = chance::significance(width as f64 * octave.noise, snr, tries);
+    let significance = chance::significance(width as f64 * noise, snr, tries);
     Pulse { track, snr, significance, spare, is_narrowband, members, diagnostics }
 }
 
@@ -175,7 +179,7 @@ fn waterfall(
 ) -> Vec<Vec<f32>> {
     let plan = prepared.plan;
     let stage = plan.stage_of(octave);
-    let trial = accepted.boxes.trial as usize;
+    let trial = accepted.flag.trial as usize;
     let parts = |rows: &super::exact::rows::Rows, shifts: &[i32]| {
         let count = shifts.len().min(ROWS);
         let edge = |part: usize| part * shifts.len() / count;
@@ -192,7 +196,7 @@ fn waterfall(
         let rows = prepared.coherent(&finer).rows(dm, bins.start + shift..bins.end + shift);
         return parts(&rows, &vec![shift as i32; finer.rows_hz.len()]);
     }
-    let number = accepted.boxes.octave.into();
+    let number = accepted.flag.octave.into();
     let of_trial = |rows: &_, trial| parts(rows, &plan.shifts(octave, trial));
     prepared.with_rows(number, &[trial], bins, of_trial).swap_remove(0)
 }

@@ -1,10 +1,22 @@
-//! What a search for dispersed pulses tries: its bins, its DMs, and every rounded shift.
+//! The plan of a search for single pulses: which DMs are tried, and at which resolutions in time.
 //!
-//! Frequency f arrives DM·K·(1/f² − 1/top²) after the top of the band. Each *octave* has bins twice
-//! as long as the last, and *trials* of DM that leave at most one bin of that sweep. A *stage* cuts
-//! each channel into sub-bands, the *rows*. It removes dispersion coherently within the rows once for
-//! each *group* of trials, and the tree adds the rows' powers along each trial's delays. Once one
-//! group serves the whole range of DM, the later octaves add that stage's powers in pairs.
+//! A pulse reaches frequency f later than the top of the band, by DM·K·(1/f² − 1/top²). To find it,
+//! the band is cut into narrow *rows* of power, and the rows are added along that curve. Each DM
+//! that is tried is a *trial*, and gives one time series. Neighbouring trials differ by two bins of
+//! delay across the band, so a pulse at any DM is smeared by one bin at most.
+//!
+//! A wide pulse needs neither short bins nor closely spaced trials. So the search is repeated with
+//! bins twice as long, again and again. Each repetition is an *octave*, and costs a quarter as much
+//! as the one before.
+//!
+//! A filterbank's rows are its channels. Voltages can do better, since dispersion within a row can
+//! be removed coherently before the samples are squared. That is costly, so it is done once for each
+//! *group* of neighbouring trials, at the group's middle DM. A *stage* is one way of cutting the band
+//! into rows, with its groups. Short bins need wide rows and many groups. From the first octave in
+//! which one group serves all DMs, the later octaves keep that stage and add its bins in pairs.
+//!
+//! Repeating fast radio bursts often fill only a part of the band, and the rest then adds nothing
+//! but noise. So each octave of a filterbank is also searched in seven overlapping quarters of the band.
 
 use std::ops::Range;
 
@@ -18,10 +30,19 @@ use crate::math::{Span, round_half_up};
 use crate::rfi::whiten::Spectrum;
 use crate::text::{general, seconds};
 
-/// The widths of the boxes, in bins. All but the finest octave try the last two only.
+/// The widths of the boxcars, in bins. All but the finest octave try the last two only.
 pub const WIDTHS: [usize; 5] = [1, 2, 3, 4, 6];
-/// The bins after its first that a box may hold.
-pub const BOX_REACH: usize = 5;
+/// The bins after its first that a boxcar may hold.
+pub const BOXCAR_REACH: usize = 5;
+
+/// A filterbank of fewer channels is not searched in quarters. With this many, the waterfall of a pulse
+/// has enough rows to show whether it sweeps through its quarter.
+const LEAST_CHANNELS_FOR_QUARTERS: usize = 64;
+/// A quarter starts at every eighth of the band, so a burst of an eighth always lies within one.
+const QUARTERS: usize = 7;
+/// The quarters together may give this share of the false alarms that the whole band may. That fits
+/// within the stated number, since neighbouring boxcars are far from independent.
+const QUARTERS_SHARE: f64 = 0.25;
 
 /// The samples of a row that one trial's transform takes.
 pub const BLOCK: usize = 2048;
@@ -91,6 +112,10 @@ pub struct Octave {
     pub level: u32,
     /// The stage whose powers it adds.
     pub stage: usize,
+    /// The rows of that stage that it adds: all, or a quarter of them.
+    pub rows: Range<usize>,
+    /// For a quarter of the band, the number of the same octave of the whole band.
+    pub quarter_of: Option<usize>,
     /// The length of a bin.
     pub bin_s: f64,
     /// The mean of the noise in one bin of a series, which is also its variance.
@@ -100,7 +125,7 @@ pub struct Octave {
     /// The DM from one trial to the next.
     pub dm_step: f64,
     lowest_dm: f64,
-    /// The boxes that are tried for single pulses, if any are.
+    /// The boxcars that are tried, as their widths in bins.
     pub widths: &'static [usize],
 }
 
@@ -128,7 +153,8 @@ pub struct Plan {
     pub band: Band,
     pub settings: Settings,
     pub stages: Vec<Stage>,
-    /// Those of the range of DM, from the finest. If it lacks DM 0, then those of DM 0.
+    /// Those of the range of DM, from the finest. If it lacks DM 0, then those of DM 0. Last come
+    /// the quarters of each.
     pub octaves: Vec<Octave>,
     /// The periods and DMs that are folded.
     pub folds: FoldPlan,
@@ -142,7 +168,7 @@ impl Plan {
     /// The plan for a stretch of `samples` in each channel. An error names the flag to change.
     pub fn new(band: Band, settings: Settings, samples: u64) -> Result<Self> {
         check(&band, &settings)?;
-        let levels = Levels::new(&band, &settings, samples)?;
+        let levels = levels(&band, &settings, samples)?;
         let folds = FoldPlan::new(&band, &settings, samples)?;
         let mut plan = Self { band, settings, stages: Vec::new(), octaves: Vec::new(), folds };
         let dm = plan.settings.dm;
@@ -151,19 +177,16 @@ impl Plan {
             // Interference is found best at DM 0, and then explains its echoes at the other DMs.
             plan.add_range(Span::around(0.0, 0.0), &levels)?;
         }
+        plan.add_quarters();
         Ok(plan)
     }
 
-    fn add_range(&mut self, dm: Span, levels: &Levels) -> Result<()> {
+    fn add_range(&mut self, dm: Span, levels: &Range<u32>) -> Result<()> {
         let mut is_settled = false;
-        for level in levels.all() {
+        for level in levels.clone() {
             let bin_s = self.band.bin_s(level);
             let dm_step = 2.0 * bin_s / self.band.sweep_s();
-            let steps = Span { low: (dm.low / dm_step).floor(), high: (dm.high / dm_step).ceil() };
-            let (lowest_dm, trials) = match dm.width() {
-                0.0 => (dm.low, 1),
-                _ => (steps.low * dm_step, (steps.width() as usize).saturating_add(1)),
-            };
+            let (lowest_dm, trials) = trials_of(dm, dm_step);
             if !is_settled {
                 let is_long = |stage: &Stage| {
                     let (block, _) = stage.block_and_margin(&self.band, dm.high.max(-dm.low));
@@ -183,15 +206,52 @@ impl Plan {
             self.octaves.push(Octave {
                 level,
                 stage: self.stages.len() - 1,
+                rows: 0..self.stages[self.stages.len() - 1].rows_hz.len(),
+                quarter_of: None,
                 bin_s,
                 noise: self.band.noise() * (1u64 << level) as f64,
                 trials,
                 dm_step,
                 lowest_dm,
-                widths: levels.widths(level),
+                widths: if level == levels.start { &WIDTHS } else { &WIDTHS[3..] },
             });
         }
         Ok(())
+    }
+
+    fn add_quarters(&mut self) {
+        let Self { band, settings, .. } = self;
+        let is_dispersed = settings.dm != Span::around(0.0, 0.0);
+        if band.is_coherent()
+            || band.centres_hz.len() < LEAST_CHANNELS_FOR_QUARTERS
+            || !is_dispersed
+        {
+            return;
+        }
+        // The tree halves the band again and again, so these edges let a quarter share its sums.
+        let mut edges = vec![0, band.centres_hz.len()];
+        while edges.len() < QUARTERS + 2 {
+            let halves = edges.windows(2).flat_map(|ends| [ends[0], ends[0].midpoint(ends[1])]);
+            edges = halves.chain([band.centres_hz.len()]).collect();
+        }
+        for (number, whole) in self.octaves.clone().into_iter().enumerate() {
+            let dm = if whole.stage == 0 { self.settings.dm } else { Span::around(0.0, 0.0) };
+            for rows in edges.windows(3).map(|ends| ends[0]..ends[2]) {
+                let noise = whole.noise * rows.len() as f64 / whole.rows.len() as f64;
+                let quarter = Octave { rows, quarter_of: Some(number), noise, ..whole.clone() };
+                let Span { low, high } = self.band_hz(&quarter);
+                let dm_step = 2.0 * whole.bin_s / lag(low, high);
+                let (lowest_dm, trials) = trials_of(dm, dm_step);
+                self.octaves.push(Octave { trials, dm_step, lowest_dm, ..quarter });
+            }
+        }
+    }
+
+    /// The frequencies that an octave adds.
+    pub fn band_hz(&self, octave: &Octave) -> Span {
+        let Stage { rows_hz, row_hz, .. } = self.stage_of(octave);
+        Span { low: rows_hz[octave.rows.end - 1], high: rows_hz[octave.rows.start] }
+            .widened(0.5 * row_hz)
     }
 
     fn stage(&self, dm: Span, level: u32) -> Stage {
@@ -254,32 +314,46 @@ impl Plan {
         }
     }
 
-    /// The bins by which a trial's last row is read after its first.
-    pub fn total(&self, octave: &Octave, trial: usize) -> i32 {
+    /// The bins by which a trial reads one row after another.
+    fn delay(&self, octave: &Octave, trial: usize, [row, later]: [usize; 2]) -> i32 {
         let rows_hz = &self.stage_of(octave).rows_hz;
-        let lag_s = lag(rows_hz[rows_hz.len() - 1], rows_hz[0]);
-        round_half_up(self.residual_dm(octave, trial) * lag_s / octave.bin_s) as i32
+        round_half_up(
+            self.residual_dm(octave, trial) * lag(rows_hz[later], rows_hz[row]) / octave.bin_s,
+        ) as i32
     }
 
-    /// A trial's line through the rows of its stage.
+    /// A trial's line through its rows. Its bins count from the stage's first row, as all others do.
     pub fn line(&self, octave: &Octave, trial: usize) -> tree::Line {
-        let rows = 0..self.stage_of(octave).rows_hz.len();
-        tree::Line { rows, shift: 0, total: self.total(octave, trial) }
+        let Range { start, end } = octave.rows;
+        let [shift, total] =
+            [[0, start], [start, end - 1]].map(|rows| self.delay(octave, trial, rows));
+        tree::Line { rows: start..end, shift, total }
     }
 
-    /// The bin of each row that goes into bin 0 of a trial's series.
+    /// The bin of each row of the stage that goes into bin 0 of a trial's series. For the rows outside
+    /// a quarter, it is the bin that would.
     pub fn shifts(&self, octave: &Octave, trial: usize) -> Vec<i32> {
-        tree::shifts(&self.stage_of(octave).coordinates(), self.total(octave, trial), Anchor::First)
+        let coordinates = self.stage_of(octave).coordinates();
+        let tree::Line { rows, shift, total } = self.line(octave, trial);
+        let outside = |row: usize| self.delay(octave, trial, [0, row]);
+        let inside = tree::shifts(&coordinates[rows.clone()], total, Anchor::First);
+        let inside = inside.into_iter().map(|within| shift + within);
+        (0..rows.start)
+            .map(outside)
+            .chain(inside)
+            .chain((rows.end..coordinates.len()).map(outside))
+            .collect()
     }
 
     /// The bins of the rows that some trials of one group need for some bins of their series.
     pub fn reach(&self, octave: &Octave, trials: &Range<usize>, bins: &Range<i64>) -> Range<i64> {
-        let before = self.total(octave, trials.start).min(0);
-        let after = self.total(octave, trials.end - 1).max(0);
+        let [first, last] = [trials.start, trials.end - 1].map(|trial| self.line(octave, trial));
+        let [before, after] =
+            [(first.shift + first.total).min(0), (last.shift + last.total).max(0)];
         bins.start + i64::from(before)..bins.end + i64::from(after)
     }
 
-    /// When the middle of a box passes the top of the band, from the start of bin 0.
+    /// When the middle of a boxcar passes the top of the band, from the start of bin 0.
     pub fn time_s(&self, octave: &Octave, trial: usize, bin: usize, width: usize) -> f64 {
         let stage = self.stage_of(octave);
         // A voltage is taken at an instant, while a filterbank's power lasts until the next.
@@ -288,36 +362,40 @@ impl Plan {
         (bin as f64 + 0.5 * width as f64) * octave.bin_s - early_s - late_s
     }
 
-    /// The octaves that are searched for single pulses, with their numbers.
-    pub fn single_octaves(&self) -> impl Iterator<Item = (usize, &Octave)> {
-        self.octaves.iter().enumerate().filter(|(_, octave)| !octave.widths.is_empty())
+    /// The octaves of the whole band, with their numbers.
+    pub fn whole_band_octaves(&self) -> impl Iterator<Item = (usize, &Octave)> {
+        self.octaves.iter().enumerate().filter(|(_, octave)| octave.quarter_of.is_none())
     }
 
-    /// The finest octave that is searched for single pulses.
+    /// The octave of the whole band that has the shortest bins.
     pub fn finest(&self) -> &Octave {
-        self.single_octaves().next().expect("a plan has an octave").1
+        self.whole_band_octaves().next().expect("a plan has an octave").1
     }
 
-    /// The tries that a box of an octave competes with in so many samples. Each length of bin gets
+    /// The tries that a boxcar of an octave competes with in so many samples. Each length of bin gets
     /// an equal share of the false alarms.
     pub fn tries(&self, octave: &Octave, samples: u64) -> f64 {
-        let octaves = || self.single_octaves().map(|(_, other)| other);
+        let octaves = || {
+            self.octaves.iter().filter(|other| other.rows == octave.rows || self.band.is_coherent())
+        };
         let levels =
             octaves().map(|other| other.level).max().unwrap_or(0) + 1 - self.finest().level;
         let alike = octaves().filter(|other| other.level == octave.level);
         let trials: usize = alike.map(|other| other.trials).sum();
         let bins = samples as f64 * self.band.sample_s / octave.bin_s;
-        f64::from(levels) * (trials * octave.widths.len()) as f64 * bins
+        let share =
+            if octave.quarter_of.is_some() { QUARTERS_SHARE / QUARTERS as f64 } else { 1.0 };
+        f64::from(levels) / share * (trials * octave.widths.len()) as f64 * bins
     }
 
-    /// The S/N that a box needs in so many samples of smooth noise.
+    /// The S/N that a boxcar needs in so many samples of smooth noise.
     pub fn least_snr(&self, octave: &Octave, width: usize, samples: u64) -> f64 {
         let chance = self.settings.false_alarms / self.tries(octave, samples);
         snr_with_chance(width as f64 * octave.noise, chance)
     }
 
     /// The samples in the longest bin. A piece's own samples start at a multiple of it.
-    pub fn grain(&self) -> u64 {
+    pub fn alignment(&self) -> u64 {
         let folded = self.folds.octaves.iter().map(|octave| octave.level);
         1 << self.octaves.iter().map(|octave| octave.level).chain(folded).max().unwrap_or(0)
     }
@@ -328,10 +406,19 @@ impl Plan {
         let ringing = if self.band.is_coherent() { Spectrum::REACH + RINGING * cuts } else { 0 };
         let sweep =
             |dm: f64| (dm.max(0.0) * self.band.sweep_s() / self.band.sample_s).ceil() as u64;
-        // The outer trials reach 2 bins past the range, and a box starts up to 1 bin off its time.
-        let slack = ringing as u64 + 3 * self.grain();
+        // The outer trials reach 2 bins past the range, and a boxcar starts up to 1 bin off its time.
+        let slack = ringing as u64 + 3 * self.alignment();
         let Span { low, high } = self.settings.dm;
-        [sweep(-low) + slack, sweep(high) + slack + BOX_REACH as u64 * self.grain()]
+        [sweep(-low) + slack, sweep(high) + slack + BOXCAR_REACH as u64 * self.alignment()]
+    }
+}
+
+/// The lowest DM and the number of the trials that cover a range. They lie at multiples of the step.
+fn trials_of(dm: Span, dm_step: f64) -> (f64, usize) {
+    let steps = Span { low: (dm.low / dm_step).floor(), high: (dm.high / dm_step).ceil() };
+    match dm.width() {
+        0.0 => (dm.low, 1),
+        _ => (steps.low * dm_step, (steps.width() as usize).saturating_add(1)),
     }
 }
 
@@ -347,51 +434,32 @@ fn shares(trials: Range<usize>, share_of: impl Fn(usize) -> Share) -> Vec<Share>
 }
 
 /// The lengths of bin that are searched, as powers of two of a sample.
-#[derive(Clone)]
-struct Levels {
-    single: Range<u32>,
-}
-
-impl Levels {
-    fn new(band: &Band, settings: &Settings, samples: u64) -> Result<Self> {
-        let length_s = samples as f64 * band.sample_s;
-        let least = if band.is_coherent() { Spectrum::LEAST_SAMPLES } else { 64 };
-        if samples < least as u64 {
-            return refuse(format_args!(
-                "{samples} samples are too few to search for pulses, which takes {least}: record \
+fn levels(band: &Band, settings: &Settings, samples: u64) -> Result<Range<u32>> {
+    let length_s = samples as f64 * band.sample_s;
+    let least = if band.is_coherent() { Spectrum::LEAST_SAMPLES } else { 64 };
+    if samples < least as u64 {
+        return refuse(format_args!(
+            "{samples} samples are too few to search for pulses, which takes {least}: record \
                  for longer, or widen --time-span"
-            ));
-        }
-        let dm = settings.dm.high.max(-settings.dm.low);
-        if dm * band.sweep_s() >= length_s {
-            return refuse(format_args!(
-                "at DM {dm} a pulse takes {} to cross the band, and the recording lasts {}: keep \
+        ));
+    }
+    let dm = settings.dm.high.max(-settings.dm.low);
+    if dm * band.sweep_s() >= length_s {
+        return refuse(format_args!(
+            "at DM {dm} a pulse takes {} to cross the band, and the recording lasts {}: keep \
                  --dm under {}, or check --center-frequency",
-                seconds(dm * band.sweep_s()),
-                seconds(length_s),
-                general(length_s / band.sweep_s(), 3)
-            ));
-        }
-        let within = |most_s: f64| {
-            (1..40).take_while(|&level| band.bin_s(level) <= most_s * (1.0 + 1e-9)).count() as u32
-        };
-        // The finest octave also has boxes of one bin.
-        let first = within(settings.resolution_s.min(settings.max_width_s).min(length_s / 64.0));
-        let last = within(settings.max_width_s.min(length_s / 16.0) / 4.0).max(first);
-        Ok(Self { single: first..last + 1 })
+            seconds(dm * band.sweep_s()),
+            seconds(length_s),
+            general(length_s / band.sweep_s(), 3)
+        ));
     }
-
-    fn all(&self) -> impl Iterator<Item = u32> {
-        self.single.clone()
-    }
-
-    fn widths(&self, level: u32) -> &'static [usize] {
-        match level {
-            _ if level == self.single.start => &WIDTHS,
-            _ if self.single.contains(&level) => &WIDTHS[3..],
-            _ => &[],
-        }
-    }
+    let within = |most_s: f64| {
+        (1..40).take_while(|&level| band.bin_s(level) <= most_s * (1.0 + 1e-9)).count() as u32
+    };
+    // The finest octave also has boxcars of one bin.
+    let first = within(settings.resolution_s.min(settings.max_width_s).min(length_s / 64.0));
+    let last = within(settings.max_width_s.min(length_s / 16.0) / 4.0).max(first);
+    Ok(first..last + 1)
 }
 
 fn check(band: &Band, settings: &Settings) -> Result<()> {

@@ -22,7 +22,7 @@ impl Scenario {
     pub fn new(seed: u64) -> Self {
         let mut random = Random::new(seed);
         let (channels, polarisations, samples) =
-            [(1, 1, 1 << 15), (9, 2, 1 << 13), (45, 0, 1 << 12)][seed as usize % 3];
+            [(1, 1, 1 << 15), (9, 2, 1 << 13), (67, 0, 1 << 12)][seed as usize % 3];
         let channel_hz = random.between(1e6, 2e6);
         let top_hz = random.between(300e6, 1500e6);
         let band = Band {

@@ -67,7 +67,6 @@ fn source(prepared: &Prepared, Wanted { octave, dm, .. }: Wanted) -> (Source, Sp
         if let (Some(rows), Grouping::One { dm: removed }) = (prepared.kept(number), stage.grouping)
             && Span::between(single.dm(0), single.dm(single.trials - 1)).holds(range)
             && range.holds(Span::around(dm, 0.0))
-            && rows.count() == stage.rows_hz.len()
             && single.level < octave.level
             && stage.cuts >= plan.folds.cuts
         {

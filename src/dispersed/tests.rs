@@ -1,8 +1,12 @@
+use super::exact::Prepared;
 use super::scenario::Scenario;
 use super::*;
+use crate::compute::device::{Compute, Device};
 use crate::compute::device::{Options, gpus_to_test};
 use crate::compute::gpu::faulty::Faulty;
+use crate::compute::simd::Tier;
 use crate::error::ErrorKind;
+use crate::math::Complex32;
 use crate::math::Span;
 use crate::math::random::Random;
 
@@ -91,6 +95,35 @@ fn a_gpu_too_small_for_a_filterbank_finds_the_same_in_windows_of_it() {
         let compute = on(Device::Gpu(Faulty::cramped(&gpu, 400 << 10)));
         assert!(scenario.search(&compute).unwrap() == expected, "{compute}");
     }
+}
+
+#[test]
+fn a_burst_in_an_eighth_of_the_band_keeps_most_of_its_snr_unless_it_is_undispersed() {
+    const CHANNELS: usize = 128;
+    let samples = 1 << 13;
+    let centres_hz = Vec::from_iter((0..CHANNELS).map(|channel| 1500e6 - 2e6 * channel as f64));
+    let band = Band { centres_hz, channel_hz: 2e6, sample_s: 1e-3, polarisations: 0 };
+    let settings =
+        Settings { dm: Span { low: 0.0, high: 800.0 }, ..plan(1 << 17, 1.0, 0, |_| ()).settings };
+    let plan = Plan::new(band.clone(), Settings { resolution_s: 1e-3, ..settings }, samples as u64)
+        .unwrap();
+    let mut spectra =
+        Vec::from_iter(noise(CHANNELS * samples, 8).iter().map(|z| z.re * 2f32.sqrt()));
+    // Each has an S/N of 16 in its own 16 channels and 4 samples, and so under 6 in the whole band.
+    for (time_s, dm, channels) in [(2.0, 600.0, 40..56), (5.0, 0.0, 90..106)] {
+        for channel in channels {
+            let first = ((time_s + dm * lag(band.centres_hz[channel], band.top_hz())) * 1e3).round()
+                as usize;
+            (first - 2..first + 2)
+                .for_each(|sample| spectra[(sample + 1) * CHANNELS - 1 - channel] += 2.0);
+        }
+    }
+    let channels = Samples::Powers(crate::recording::Channels::of_spectra(CHANNELS, &spectra));
+    let piece = Piece { samples: channels, own: 0..samples, seed: 1, planted: Vec::new() };
+    let found = search(&plan, piece, &cpu()).unwrap().pulses;
+    let [Pulse { track, snr, is_narrowband: false, .. }] = found[..] else { panic!("{found:?}") };
+    assert!((track.time_s - 2.0).abs() < 0.03 && (track.dm - 600.0).abs() < 100.0, "{track:?}");
+    assert!(snr > 9.0 && track.band_hz.is_some_and(|band| band.holds(Span::around(1405e6, 10e6))));
 }
 
 #[test]

@@ -96,7 +96,7 @@ impl Settings {
 
         let samples = (chosen.end - chosen.start).min(settings.ample_samples(&band));
         let plan = dispersed::Plan::new(band, settings.clone(), samples)?;
-        let own = chosen.start / plan.grain() * plan.grain()..chosen.end;
+        let own = chosen.start / plan.alignment() * plan.alignment()..chosen.end;
         let planted = match &self.injection {
             Some(injection) => {
                 injection.pulses(&plan, Slot { rows: chosen.clone(), ..slot.clone() }.times_s())?
@@ -144,13 +144,13 @@ fn own_len(plan: &dispersed::Plan, slot: &Slot, choices: &Choices) -> Result<u64
     };
     let usual = (PIECE_VALUES / per_row).saturating_sub(overlap).max(least);
     // The pieces at the ends may be half as long again.
-    let grains_for_series =
-        MOST_SERIES_IN_PIECE * 2 / 3 / plan.folds.series_len(plan.grain()).max(1);
-    let grains =
-        (choices.unit_samples.map_or(usual, |samples| samples as u64) / plan.grain()).max(8);
-    match grains.min(grains_for_series) {
+    let steps_for_series =
+        MOST_SERIES_IN_PIECE * 2 / 3 / plan.folds.series_len(plan.alignment()).max(1);
+    let steps =
+        (choices.unit_samples.map_or(usual, |samples| samples as u64) / plan.alignment()).max(8);
+    match steps.min(steps_for_series) {
         ..4 => Err(too_many_series()),
-        grains => Ok(grains * plan.grain()),
+        steps => Ok(steps * plan.alignment()),
     }
 }
 

@@ -26,7 +26,7 @@ pub fn reach(survey: &Plan) -> Result<Vec<(&'static str, String)>> {
         ),
     };
     let coarsest =
-        plan.single_octaves().map(|(_, octave)| octave).max_by_key(|octave| octave.level);
+        plan.whole_band_octaves().map(|(_, octave)| octave).max_by_key(|octave| octave.level);
     let need = |octave: &dispersed::Octave, width: usize| {
         let snr = plan.least_snr(octave, width, samples);
         let rise = plan

@@ -149,7 +149,7 @@ impl PulseSearch {
             let held_s = slot.times_s().width();
             let least = if plan.band.is_coherent() { dispersed::LEAST_SAMPLES } else { 2 };
             slot.row_count() >= least
-                && self.own_len() >= plan.grain()
+                && self.own_len() >= plan.alignment()
                 && self.planted.iter().all(|pulse| pulse.is_valid(&plan, held_s))
                 && plan.folds.series_len(self.own_len()) <= MOST_SERIES_IN_PIECE
         };

@@ -23,9 +23,9 @@ pub use cuda::Card;
 pub use flags::{FlagBuffer, MOST_OUTPUT_BYTES, in_parts};
 pub use opencl::{OpenclCard, Vendor};
 pub(crate) use plain::shared;
-pub use plain::{Argument, Plain, Value, bytes_of};
 #[cfg(test)]
 pub use plain::{Fields, check_layouts};
+pub use plain::{Plain, bytes_of};
 pub use program::Program;
 pub(crate) use program::portable;
 
@@ -147,6 +147,32 @@ impl Buffer {
     fn reach<M: Any>(&self, offset: usize, len: usize) -> &M {
         assert!(offset + len <= self.len, "{len} bytes at {offset} of a buffer of {}", self.len);
         self.memory.downcast_ref().expect("a buffer is used on the device that made it")
+    }
+}
+
+/// What a kernel can be given: a buffer, a number or a shared struct.
+pub trait Argument {
+    /// The argument as a driver takes it.
+    fn value(&self) -> Value<'_>;
+}
+
+/// An argument as a driver takes it.
+pub enum Value<'a> {
+    /// The kernel gets a pointer to its start.
+    Buffer(&'a Buffer),
+    /// The kernel gets a copy.
+    Bytes(&'a [u8]),
+}
+
+impl Argument for Buffer {
+    fn value(&self) -> Value<'_> {
+        Value::Buffer(self)
+    }
+}
+
+impl<T: Plain> Argument for T {
+    fn value(&self) -> Value<'_> {
+        Value::Bytes(bytes_of(std::slice::from_ref(self)))
     }
 }
 

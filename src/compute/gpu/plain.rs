@@ -2,8 +2,6 @@
 
 use rustfft::num_complex::Complex32;
 
-use super::Buffer;
-
 /// A value that travels as its bytes.
 ///
 /// # Safety
@@ -37,32 +35,6 @@ pub fn bytes_of<T: Plain>(values: &[T]) -> &[u8] {
 pub(super) fn bytes_of_mut<T: Plain>(values: &mut [T]) -> &mut [u8] {
     // SAFETY: the values have no padding, and any bits are valid for them.
     unsafe { std::slice::from_raw_parts_mut(values.as_mut_ptr().cast(), size_of_val(values)) }
-}
-
-/// What a kernel can be given: a buffer, a number or a shared struct.
-pub trait Argument {
-    /// The argument as a driver takes it.
-    fn value(&self) -> Value<'_>;
-}
-
-/// An argument as a driver takes it.
-pub enum Value<'a> {
-    /// The kernel gets a pointer to its start.
-    Buffer(&'a Buffer),
-    /// The kernel gets a copy.
-    Bytes(&'a [u8]),
-}
-
-impl Argument for Buffer {
-    fn value(&self) -> Value<'_> {
-        Value::Buffer(self)
-    }
-}
-
-impl<T: Plain> Argument for T {
-    fn value(&self) -> Value<'_> {
-        Value::Bytes(bytes_of(std::slice::from_ref(self)))
-    }
 }
 
 /// Declares structs that kernels have too, under the same names. One with padding does not compile:

@@ -101,6 +101,7 @@ mod avx2;
 #[cfg(target_arch = "x86_64")]
 mod avx512;
 mod lanes;
+mod mask;
 #[cfg(target_arch = "aarch64")]
 mod neon;
 mod room;
@@ -112,7 +113,8 @@ mod tier;
 
 use std::ops::{Add, Div, Mul, Sub};
 
-pub use lanes::{Mask, flat, flat_mut, load, prefetch, store, transpose};
+pub use lanes::{load, prefetch, store, transpose};
+pub use mask::Mask;
 pub use room::with_room;
 pub use tier::{Routine, Tier};
 
@@ -209,6 +211,20 @@ pub unsafe trait Vector:
     fn largest(self) -> f32 {
         self.lanes().iter().fold(0.0, |a, &b| if b > a { b } else { a })
     }
+}
+
+/// The lanes of some vectors, end to end.
+#[inline(always)]
+pub fn flat<V: Vector>(vectors: &[V]) -> &[f32] {
+    // SAFETY: a vector is `LANES` values of f32.
+    unsafe { std::slice::from_raw_parts(vectors.as_ptr().cast(), vectors.len() * V::LANES) }
+}
+
+/// Like [`flat`], to write.
+#[inline(always)]
+pub fn flat_mut<V: Vector>(vectors: &mut [V]) -> &mut [f32] {
+    // SAFETY: a vector is `LANES` values of f32, with any bits.
+    unsafe { std::slice::from_raw_parts_mut(vectors.as_mut_ptr().cast(), vectors.len() * V::LANES) }
 }
 
 /// A register of u16 lanes.

@@ -10,7 +10,7 @@ use super::sums::Summand;
 use crate::compute::simd::Tier;
 
 /// The cells that are added at once. A row repeats this many of its first cells after its last.
-const GRAIN: usize = 32;
+const ALIGNMENT: usize = 32;
 /// The whole sums that are made before any is read, since reading across fresh stores is slow.
 const AT_ONCE: usize = 8;
 
@@ -31,7 +31,7 @@ struct Shape {
     rows: usize,
     /// The cells from one row to the next in memory.
     stride: usize,
-    /// How far a grain goes around a row.
+    /// How far a vector goes around a row.
     step: usize,
     /// For each size of stretch, the parts of each total.
     tables: BTreeMap<usize, Vec<Parts>>,
@@ -100,7 +100,7 @@ impl Shape {
             if rows == 1 {
                 let row = &series[first * self.period..][..self.period];
                 memory[to..][..self.period].copy_from_slice(row);
-                for again in memory[to + self.period..][..GRAIN].chunks_mut(self.period) {
+                for again in memory[to + self.period..][..ALIGNMENT].chunks_mut(self.period) {
                     again.copy_from_slice(&row[..again.len()]);
                 }
             } else if rows > 1 {
@@ -137,17 +137,17 @@ impl Shape {
             parts.map(|(row, _)| first_row.saturating_add(row as usize).min(zeros) * self.stride);
         let mut cells = parts.map(|(_, shift)| shift as usize);
         let memory = memory.as_mut_ptr();
-        for grain in 0..len / GRAIN {
-            // SAFETY: a cell is under the period, and a row has `GRAIN` more than that.
+        for vector in 0..len / ALIGNMENT {
+            // SAFETY: a cell is under the period, and a row has `ALIGNMENT` more than that.
             let read = |part: usize| unsafe {
-                *memory.add(rows[part]).add(cells[part]).cast::<[T; GRAIN]>()
+                *memory.add(rows[part]).add(cells[part]).cast::<[T; ALIGNMENT]>()
             };
             let (mut a, b, c, d) = (read(0), read(1), read(2), read(3));
-            for i in 0..GRAIN {
+            for i in 0..ALIGNMENT {
                 a[i] = a[i].plus(b[i]).plus(c[i].plus(d[i]));
             }
             // SAFETY: the sum lies within the memory, and an array is aligned as its cells.
-            unsafe { *memory.add(to).add(grain.wrapping_mul(GRAIN)).cast() = a };
+            unsafe { *memory.add(to).add(vector.wrapping_mul(ALIGNMENT)).cast() = a };
             for cell in &mut cells {
                 // Short of the row's end, the second of these wraps around and is the larger.
                 let next = cell.wrapping_add(step);
@@ -176,12 +176,12 @@ impl<T: Summand> Cyclic<T> {
     ) {
         let rows = series.len() / period;
         assert!(rows >= 2);
-        let stride = (period + GRAIN).next_multiple_of(GRAIN);
-        let (tier, step) = (self.tier, GRAIN % period);
+        let stride = (period + ALIGNMENT).next_multiple_of(ALIGNMENT);
+        let (tier, step) = (self.tier, ALIGNMENT % period);
         let mut shape = Shape { tier, period, rows, stride, step, tables: BTreeMap::new() };
         shape.plan(rows);
 
-        let len = (period + overhang).next_multiple_of(GRAIN);
+        let len = (period + overhang).next_multiple_of(ALIGNMENT);
         let sums = (2 * rows + 1) * stride;
         self.memory.resize(self.memory.len().max(sums + AT_ONCE * len + 64), T::default());
         let unaligned = self.memory.as_ptr().align_offset(64).min(64);

@@ -11,11 +11,11 @@ use std::sync::Arc;
 
 use rayon::prelude::*;
 
-use super::plan::{BOX_REACH, Grouping, Octave, Plan, Stage};
+use super::piece::{Piece, Samples};
+use super::plan::{BOXCAR_REACH, Grouping, Octave, Plan, Stage};
 use super::prepare::{self, Excised, Losses, Stream};
-use super::{Piece, Samples};
 use crate::compute::simd::Tier;
-use crate::math::Span;
+use crate::math::{self, Span};
 use coherent::Coherent;
 use plane::Plane;
 use rows::Rows;
@@ -34,9 +34,11 @@ pub struct Prepared<'a> {
     streams: Vec<Stream>,
     /// A filterbank's cleaned samples, and how many come before the piece's own.
     plane: Option<(Arc<Plane>, usize)>,
-    /// For each octave with one group, its rows over all that its series need.
+    /// For each octave of the whole band that has one group, its rows over all that its series need.
     kept: Vec<Option<Rows>>,
-    /// For each octave and each of its widths, the excess that a box needs in smooth noise.
+    /// For each octave, the variance of the noise in one bin of a series.
+    pub noises: Vec<f64>,
+    /// For each octave and each of its widths, the excess that a boxcar needs in smooth noise.
     pub needs: Vec<Vec<f64>>,
 }
 
@@ -55,14 +57,24 @@ impl<'a> Prepared<'a> {
                 (Vec::new(), Some((Arc::new(plane), own.start)), losses, excised)
             }
         };
-        let needs_of = |octave: &Octave| {
-            let need = |&width: &usize| {
-                plan.least_snr(octave, width, own.len() as u64)
-                    * (width as f64 * octave.noise).sqrt()
+        // A quarter of the band holds more or less than its share of the noise, if channels are dead.
+        let noise_of = |octave: &Octave| match (&plane, octave.quarter_of) {
+            (Some((plane, _)), Some(_)) => {
+                octave.noise * f64::from(math::mean(&plane.variances[octave.rows.clone()]))
+            }
+            _ => octave.noise,
+        };
+        let noises = Vec::from_iter(plan.octaves.iter().map(noise_of));
+        let needs_of = |(octave, &noise): (&Octave, &f64)| {
+            let need = |&width: &usize| match noise > 0.0 {
+                true => {
+                    plan.least_snr(octave, width, own.len() as u64) * (width as f64 * noise).sqrt()
+                }
+                false => f64::INFINITY,
             };
             octave.widths.iter().map(need).collect()
         };
-        let needs = plan.octaves.iter().map(needs_of).collect();
+        let needs = plan.octaves.iter().zip(&noises).map(needs_of).collect();
         let mut prepared = Self {
             plan,
             tier,
@@ -72,6 +84,7 @@ impl<'a> Prepared<'a> {
             streams,
             plane,
             kept: Vec::new(),
+            noises,
             needs,
         };
         prepared.kept = prepared.rows_to_keep();
@@ -81,7 +94,8 @@ impl<'a> Prepared<'a> {
     fn rows_to_keep(&self) -> Vec<Option<Rows>> {
         let plan = self.plan;
         let mut kept: Vec<Option<Rows>> = Vec::new();
-        for octaves in plan.octaves.chunk_by(|a, b| a.stage == b.stage) {
+        let whole_band = &plan.octaves[..plan.whole_band_octaves().count()];
+        for octaves in whole_band.chunk_by(|a, b| a.stage == b.stage) {
             let stage = plan.stage_of(&octaves[0]);
             let Grouping::One { dm } = stage.grouping else {
                 kept.push(None);
@@ -94,7 +108,7 @@ impl<'a> Prepared<'a> {
                 }
                 None => {
                     let reach = |octave: &Octave| {
-                        let bins = 0..(self.bins(octave) + BOX_REACH) as i64;
+                        let bins = 0..(self.bins(octave) + BOXCAR_REACH) as i64;
                         let bins = plan.reach(octave, &(0..octave.trials), &bins);
                         [bins.start, bins.end].map(|bin| bin << (octave.level - stage.level))
                     };
@@ -120,7 +134,7 @@ impl<'a> Prepared<'a> {
 
     /// The rows of an octave that has one group.
     pub fn kept(&self, octave: usize) -> Option<&Rows> {
-        self.kept[octave].as_ref()
+        self.kept[self.plan.octaves[octave].quarter_of.unwrap_or(octave)].as_ref()
     }
 
     /// A filterbank's cleaned samples, and how many come before the piece's own.
@@ -181,7 +195,7 @@ impl<'a> Prepared<'a> {
         let shifts = self.plan.shifts(octave, trial);
         self.tier.vectorise(
             #[inline(always)]
-            || rows.sum(0..rows.count(), &shifts, bins),
+            || rows.sum(octave.rows.clone(), &shifts, bins),
         )
     }
 

@@ -93,14 +93,6 @@ impl RowMut<'_> {
             excesses = rest;
         }
     }
-
-    /// Fills `excesses` with the samples from `first` on.
-    #[inline(always)]
-    #[allow(dead_code)]
-    pub fn copy(&self, first: usize, excesses: &mut [f32]) {
-        let counts = &self.counts[first..][..excesses.len()];
-        excesses.iter_mut().zip(counts).for_each(|(to, &count)| *to = f32::from(count) * COUNT);
-    }
 }
 
 #[cfg(test)]

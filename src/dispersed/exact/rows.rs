@@ -17,8 +17,7 @@ const MOST_LEVEL_OF_COUNTS: u32 = 2;
 pub struct Rows {
     /// The number of each row's first cell, from the piece's first own bin or sample.
     pub first: i64,
-    /// Which rows of the cells these are, from the highest frequency down.
-    pub rows: Range<usize>,
+    /// From the highest frequency down.
     pub cells: Cells,
 }
 
@@ -38,13 +37,12 @@ impl Default for Rows {
 
 impl Rows {
     pub fn of_floats(first: i64, rows: Vec<Vec<f32>>) -> Self {
-        Self { first, rows: 0..rows.len(), cells: Cells::Floats(Arc::new(rows)) }
+        Self { first, cells: Cells::Floats(Arc::new(rows)) }
     }
 
     /// A bin for each sample of a plane, whose first `lead` come before the piece's own.
     pub fn of_plane(plane: Arc<Plane>, lead: usize) -> Self {
-        let rows = 0..plane.variances.len();
-        Self { first: -(lead as i64), rows, cells: Cells::Counts { plane, level: 0 } }
+        Self { first: -(lead as i64), cells: Cells::Counts { plane, level: 0 } }
     }
 
     /// The memory of rows of floats, to be used again.
@@ -57,7 +55,10 @@ impl Rows {
 
     /// The number of rows.
     pub fn count(&self) -> usize {
-        self.rows.len()
+        match &self.cells {
+            Cells::Floats(rows) => rows.len(),
+            Cells::Counts { plane, .. } => plane.variances.len(),
+        }
     }
 
     /// Calls `update(bin, excess)` on each of `bins` that a row has a value for, from the bin
@@ -70,7 +71,6 @@ impl Rows {
         bins: &mut [f32],
         update: impl Fn(&mut f32, f32),
     ) -> Range<usize> {
-        let row = self.rows.start + row;
         match &self.cells {
             Cells::Floats(rows) => {
                 in_bins::<_, 1>(&rows[row], first - self.first, bins, |cells| cells[0], update)
@@ -133,7 +133,7 @@ impl Rows {
             };
             bins
         };
-        Self::of_floats(first, self.rows.clone().into_par_iter().map(halve).collect())
+        Self::of_floats(first, (0..self.count()).into_par_iter().map(halve).collect())
     }
 }
 

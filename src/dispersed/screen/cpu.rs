@@ -1,15 +1,15 @@
-//! The screen on the processor: the exact rows, the shared tree, and a quick look at every box.
+//! The screen on the processor: the exact rows, the shared tree, and a quick look at every boxcar.
 
 use std::ops::Range;
 
 use rayon::prelude::*;
 
-use super::flags::{Boxes, MARGIN, RUN, Sink, floors};
+use super::flags::{Flag, MARGIN, RUN, Sink, floors};
 use super::tasks::{Bundle, extent, in_turns, sections};
 use crate::compute::tree::{Schedule, Sums};
 use crate::dispersed::exact::Prepared;
 use crate::dispersed::exact::rows::{Cells, Rows};
-use crate::dispersed::plan::{BLOCK, BOX_REACH, HOP, Octave, Share, WIDTHS};
+use crate::dispersed::plan::{BLOCK, BOXCAR_REACH, HOP, Octave, Share, WIDTHS};
 use crate::error::Result;
 
 /// Up to so many rows stay in a core's cache while all lines through them are summed.
@@ -27,7 +27,7 @@ pub fn screen(prepared: &Prepared, number: usize, sink: Sink) -> Result<()> {
         Some(rows) => {
             let trees = screen.trees(0..octave.trials);
             // Tiles are taken a few at a time if they are short.
-            let tile = trees[0].schedule.tile - BOX_REACH;
+            let tile = trees[0].schedule.tile - BOXCAR_REACH;
             let sections =
                 sections(bins, tile * (MOST_CACHED_ROWS * 4).div_ceil(rows.count()).min(16));
             let tasks = Vec::from_iter(
@@ -95,8 +95,8 @@ impl Screen<'_> {
         let scheduled = |bundle: Bundle| {
             let tree = bundle.tree(plan);
             let schedule = match rows {
-                ..=MOST_CACHED_ROWS => tree.in_turn(tile + BOX_REACH),
-                _ => tree.row_by_row(tile + BOX_REACH),
+                ..=MOST_CACHED_ROWS => tree.in_turn(tile + BOXCAR_REACH),
+                _ => tree.row_by_row(tile + BOXCAR_REACH),
             };
             Scheduled { lines: bundle.lines().collect(), schedule }
         };
@@ -141,7 +141,7 @@ impl Screen<'_> {
         }
     }
 
-    /// Flags the boxes that start in `bins`, in the series of one tree, for trials that are
+    /// Flags the boxcars that start in `bins`, in the series of one tree, for trials that are
     /// `later` than its own.
     fn sum(
         &self,
@@ -151,9 +151,9 @@ impl Screen<'_> {
         later: usize,
         bins: &Range<usize>,
     ) {
-        let tile = schedule.tile - BOX_REACH;
+        let tile = schedule.tile - BOXCAR_REACH;
         for start in bins.clone().step_by(tile) {
-            let len = tile.min(bins.end - start) + BOX_REACH;
+            let len = tile.min(bins.end - start) + BOXCAR_REACH;
             let mut flags = Vec::new();
             sums.tile(
                 schedule,
@@ -169,14 +169,14 @@ impl Screen<'_> {
         }
     }
 
-    /// Flags the boxes of a stretch of one series, which ends with [`BOX_REACH`] more bins.
+    /// Flags the boxcars of a stretch of one series, which ends with [`BOXCAR_REACH`] more bins.
     #[inline(always)]
-    fn look(&self, series: &[f32], line: (usize, usize), first_bin: usize, flags: &mut Vec<Boxes>) {
+    fn look(&self, series: &[f32], line: (usize, usize), first_bin: usize, flags: &mut Vec<Flag>) {
         const CHUNK: usize = 8 * RUN;
-        for start in (0..series.len() - BOX_REACH).step_by(CHUNK) {
-            let bins = &series[start..series.len().min(start + CHUNK + BOX_REACH)];
+        for start in (0..series.len() - BOXCAR_REACH).step_by(CHUNK) {
+            let bins = &series[start..series.len().min(start + CHUNK + BOXCAR_REACH)];
             // An octave tries the last few widths.
-            let highest = highest_boxes(bins).into_iter().rev();
+            let highest = highest_boxcars(bins).into_iter().rev();
             if highest
                 .zip(self.floors[line.0].iter().rev())
                 .any(|(highest, &floor)| highest >= floor)
@@ -192,20 +192,20 @@ impl Screen<'_> {
         bins: &[f32],
         (number, trial): (usize, usize),
         first_bin: usize,
-        flags: &mut Vec<Boxes>,
+        flags: &mut Vec<Flag>,
     ) {
         for (&width, &floor) in
             self.prepared.plan.octaves[number].widths.iter().zip(&self.floors[number])
         {
-            let mut flag: Option<Boxes> = None;
-            for (bin, window) in (first_bin as u32..).zip(bins.windows(BOX_REACH + 1)) {
+            let mut flag: Option<Flag> = None;
+            for (bin, window) in (first_bin as u32..).zip(bins.windows(BOXCAR_REACH + 1)) {
                 if (bin as usize).is_multiple_of(RUN) {
                     flags.extend(flag.take());
                 }
                 let excess: f32 = window[..width].iter().sum();
                 if excess >= floor {
-                    let new = Boxes {
-                        octave: number as u8,
+                    let new = Flag {
+                        octave: number as u16,
                         width: width as u8,
                         trial: trial as u32,
                         first: bin,
@@ -222,10 +222,10 @@ impl Screen<'_> {
     }
 }
 
-/// The highest box of each of the [`WIDTHS`], or 0 if all are negative.
+/// The highest boxcar of each of the [`WIDTHS`], or 0 if all are negative.
 #[inline(always)]
-fn highest_boxes(bins: &[f32]) -> [f32; WIDTHS.len()] {
-    let count = bins.len() - BOX_REACH;
+fn highest_boxcars(bins: &[f32]) -> [f32; WIDTHS.len()] {
+    let count = bins.len() - BOXCAR_REACH;
     let [a, b, c, d, e, f] = [0, 1, 2, 3, 4, 5].map(|offset| &bins[offset..][..count]);
     // Positive numbers are in the order of their bits, and only a maximum of integers vectorises.
     let mut highest = [0; WIDTHS.len()];

@@ -5,23 +5,23 @@ use crate::dispersed::exact::Prepared;
 /// The most neighbouring boxcars in one flag. It divides a tile.
 pub const RUN: usize = 64;
 
-/// Neighbouring boxes of one width in one series, all within one tile.
+/// Neighbouring boxcars of one width in one series, all within one tile.
 #[derive(Clone, Copy, Debug, PartialEq)]
-pub struct Boxes {
-    pub octave: u8,
+pub struct Flag {
+    pub octave: u16,
     /// In bins.
     pub width: u8,
     pub trial: u32,
-    /// The first bin of the first box.
+    /// The first bin of the first boxcar.
     pub first: u32,
-    /// The first bin of the last box.
+    /// The first bin of the last boxcar.
     pub last: u32,
-    /// No box has a higher excess.
+    /// No boxcar has a higher excess.
     pub excess: f32,
 }
 
 /// Where a screen puts its flags. Any thread may call it.
-pub type Sink<'a> = &'a (dyn Fn(&[Boxes]) + Sync);
+pub type Sink<'a> = &'a (dyn Fn(&[Flag]) + Sync);
 
 /// The share by which a screen's excess may be out, if it is over the threshold.
 pub const MARGIN: f32 = 2e-3;

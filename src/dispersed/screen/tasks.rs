@@ -6,12 +6,12 @@ use std::sync::atomic::{AtomicUsize, Ordering};
 use rayon::prelude::*;
 
 use crate::compute::tree::Tree;
-use crate::dispersed::plan::{BOX_REACH, Octave, Plan, Share};
+use crate::dispersed::plan::{BOXCAR_REACH, Octave, Plan, Share};
 use crate::error::Result;
 use crate::math::Span;
 
-/// The trials that one tree sums: some neighbours of one octave, and then those of the octaves of
-/// its sub-bands at the same DMs.
+/// The trials that one tree sums: some neighbours of one octave, and then those of its quarters
+/// of the band at the same DMs.
 pub struct Bundle {
     /// Each octave's number, and its trials.
     pub members: Vec<(usize, Range<usize>)>,
@@ -19,10 +19,21 @@ pub struct Bundle {
 
 impl Bundle {
     /// Some trials of one group, in bundles of about equal size that have at most `most` of them.
-    pub fn all(_plan: &Plan, number: usize, trials: Range<usize>, most: usize) -> Vec<Self> {
+    pub fn all(plan: &Plan, number: usize, trials: Range<usize>, most: usize) -> Vec<Self> {
         let len = trials.len().div_ceil(trials.len().div_ceil(most));
-        let bundle = |some: Range<usize>| Self {
-            members: vec![(number, trials.start + some.start..trials.start + some.end)],
+        let all = plan.octaves[number].trials;
+        let is_member = |&(other, octave): &(usize, &Octave)| {
+            other == number || octave.quarter_of == Some(number)
+        };
+        let bundle = |some: Range<usize>| {
+            let at_same_dms = |(number, octave): (usize, &Octave)| {
+                let scaled = |trial: usize| {
+                    (trials.start + trial) as u64 * octave.trials as u64 / all as u64
+                };
+                (number, scaled(some.start) as usize..scaled(some.end) as usize)
+            };
+            let members = plan.octaves.iter().enumerate().filter(is_member).map(at_same_dms);
+            Self { members: members.filter(|(_, trials)| !trials.is_empty()).collect() }
         };
         sections(trials.len(), len).into_iter().map(bundle).collect()
     }
@@ -46,14 +57,14 @@ pub fn sections(bins: usize, len: usize) -> Vec<Range<usize>> {
     (0..bins).step_by(len).map(|first| first..(first + len).min(bins)).collect()
 }
 
-/// The bins of the rows that any group of a batch needs for some boxes, and the groups' DMs.
+/// The bins of the rows that any group of a batch needs for some boxcars, and the groups' DMs.
 pub fn extent(
     plan: &Plan,
     octave: &Octave,
     groups: &[Share],
     bins: &Range<usize>,
 ) -> (Range<i64>, Span) {
-    let bins = bins.start as i64..(bins.end + BOX_REACH) as i64;
+    let bins = bins.start as i64..(bins.end + BOXCAR_REACH) as i64;
     let dms = Span::between(groups[0].dm, groups[groups.len() - 1].dm);
     (plan.reach(octave, &groups[0].trials, &bins), dms)
 }

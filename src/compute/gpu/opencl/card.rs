@@ -2,8 +2,7 @@
 
 use std::cmp::Reverse;
 use std::fmt;
-use std::path::Path;
-use std::sync::{Arc, Mutex};
+use std::sync::Mutex;
 
 use opencl3::device::{self as cl, get_device_data, get_device_ids};
 use opencl3::error_codes::{CL_PLATFORM_NOT_FOUND_KHR, DLOPEN_RUNTIME_LOAD_FAILED};
@@ -11,9 +10,8 @@ use opencl3::platform::platform::{CL_PLATFORM_NAME, get_platform_data, get_platf
 use opencl3::types::{cl_device_id, cl_platform_id};
 use serde::Serialize;
 
-use super::Opencl;
 use super::driver::{reported, text};
-use crate::compute::gpu::{Card, Gpu, PciAddress};
+use crate::compute::gpu::{Card, PciAddress};
 use crate::error::{ErrorKind, Result};
 
 /// What the portable kernels need of a device.
@@ -138,15 +136,6 @@ impl OpenclCard {
                 "no OpenCL platform has a GPU of vendor {vendor:?} at index {index}"
             ))
         })
-    }
-
-    /// Opens it, if the kernels run on it. Built kernels are kept in `cache`, or else in the user's
-    /// cache folder.
-    pub fn open(&self, time_launches: bool, cache: Option<&Path>) -> Result<Arc<dyn Gpu>> {
-        match &self.unsupported {
-            Some(cause) => Err(ErrorKind::Unavailable.because(cause).about(self)),
-            None => Ok(Arc::new(Opencl::open(self, time_launches, cache)?)),
-        }
     }
 
     fn describe(ids: Ids, before: &[Self]) -> Self {

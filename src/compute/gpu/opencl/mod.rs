@@ -1,7 +1,7 @@
 //! Any maker's GPU, through OpenCL 1.2. The driver is loaded at run time.
 
-mod build;
 mod card;
+mod context;
 mod driver;
 mod pinned;
 mod queue;
@@ -20,9 +20,8 @@ pub use card::{OpenclCard, Vendor};
 use super::staging::Staging;
 use super::{Buffer, Gpu, Queue, Resources, usable_memory};
 use crate::error::{ErrorKind, Result};
-use build::Programs;
+use context::{Context, Programs};
 use driver::Handle;
-use pinned::Pinned;
 use queue::CommandQueue;
 
 struct Opencl {
@@ -30,12 +29,15 @@ struct Opencl {
     context: Arc<Context>,
 }
 
-/// What a device's queues share.
-struct Context {
-    card: OpenclCard,
-    programs: Programs,
-    staging: Staging<Pinned>,
-    handle: Handle,
+impl OpenclCard {
+    /// Opens it, if the kernels run on it. Built kernels are kept in `cache`, or else in the user's
+    /// cache folder.
+    pub fn open(&self, time_launches: bool, cache: Option<&Path>) -> Result<Arc<dyn Gpu>> {
+        match &self.unsupported {
+            Some(cause) => Err(ErrorKind::Unavailable.because(cause).about(self)),
+            None => Ok(Arc::new(Opencl::open(self, time_launches, cache)?)),
+        }
+    }
 }
 
 impl Opencl {

@@ -14,7 +14,7 @@ use opencl3::event::{
 use opencl3::kernel::set_kernel_arg;
 use opencl3::types::{CL_BLOCKING, cl_event, cl_kernel, cl_mem};
 
-use super::Context;
+use super::context::Context;
 use super::driver::{Handle, Status, reported};
 use super::pinned::Pinned;
 use crate::compute::gpu::{Argument, Buffer, LAUNCHES_BETWEEN_WAITS, Launch, Queue, Value};

@@ -11,8 +11,8 @@ use crate::compute::audit::audited;
 use crate::compute::gpu::Gpu;
 use crate::dispersed::exact::Prepared;
 use crate::dispersed::exact::rows::Rows;
-use crate::dispersed::plan::BOX_REACH;
-use crate::dispersed::screen::flags::{Boxes, MARGIN, Sink};
+use crate::dispersed::plan::BOXCAR_REACH;
+use crate::dispersed::screen::flags::{Flag, MARGIN, Sink};
 use crate::error::Result;
 use crate::math::random::Random;
 
@@ -61,8 +61,8 @@ impl Auditor<'_> {
         let Some(flags) = audited(&self.gpu, "dedispersed series", attempt)? else {
             return Ok(false);
         };
-        let boxcars = |flag: RawFlag| Boxes {
-            octave: flag.octave as u8,
+        let boxcars = |flag: RawFlag| Flag {
+            octave: flag.octave as u16,
             width: flag.width as u8,
             trial: flag.trial,
             first: flag.first,
@@ -86,7 +86,7 @@ impl Auditor<'_> {
         let prepared = self.prepared;
         let number = audit.octave as usize;
         let octave = &prepared.plan.octaves[number];
-        let bins = i64::from(audit.bin)..i64::from(audit.bin) + 1 + BOX_REACH as i64;
+        let bins = i64::from(audit.bin)..i64::from(audit.bin) + 1 + BOXCAR_REACH as i64;
         let sum =
             |rows: &Rows, trial| prepared.series(octave, rows, trial, &bins).iter().sum::<f32>();
         let exact = prepared.with_rows(number, &[audit.trial as usize], &bins, sum)[0];

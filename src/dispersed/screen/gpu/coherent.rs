@@ -10,7 +10,7 @@ use super::audit::{Audit, Auditor};
 use super::kernels::{KERNELS, RawFlag, Reading, Sizes, Source, put, reserve};
 use crate::compute::gpu::{Buffer, FlagBuffer, Gpu, Launch, Queue, in_parts};
 use crate::dispersed::exact::coherent::split;
-use crate::dispersed::plan::{BLOCK, BOX_REACH, HOP, Share};
+use crate::dispersed::plan::{BLOCK, BOXCAR_REACH, HOP, Share};
 use crate::dispersed::screen::tasks::{Bundle, extent, in_turns, sections};
 use crate::error::Result;
 
@@ -120,7 +120,7 @@ fn screen_batch(
         let adder = |bundle: &Bundle| match row_count {
             ..=MOST_DIRECT_ROWS => Ok(Adder::direct(prepared, bundle, source)),
             _ => {
-                let schedule = bundle.tree(plan).by_level(bins.len() + BOX_REACH);
+                let schedule = bundle.tree(plan).by_level(bins.len() + BOXCAR_REACH);
                 Adder::by_tree(prepared, bundle, &schedule, gpu, &mut **queue)
             }
         };

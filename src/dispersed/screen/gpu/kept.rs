@@ -13,7 +13,7 @@ use super::kernels::{BLOCK_BOXCARS, RawFlag, Source, put, reserve};
 use crate::compute::gpu::{Buffer, FlagBuffer, Queue, Resources, in_parts};
 use crate::dispersed::exact::plane::Plane;
 use crate::dispersed::exact::rows::Cells;
-use crate::dispersed::plan::BOX_REACH;
+use crate::dispersed::plan::{BOXCAR_REACH, Octave};
 use crate::dispersed::screen::flags::RUN;
 use crate::dispersed::screen::tasks::{Bundle, sections};
 use crate::error::Result;
@@ -72,18 +72,18 @@ impl Screen<'_> {
         let Auditor { prepared, gpu, .. } = *self.auditor;
         let plan = prepared.plan;
         let channels = plane.variances.len();
-        let reach = |&(_, octave): &(usize, &crate::dispersed::plan::Octave)| {
-            let bins = plan.reach(octave, &(0..octave.trials), &(0..BOX_REACH as i64));
+        let reach = |octave: &Octave| {
+            let bins = plan.reach(octave, &(0..octave.trials), &(0..BOXCAR_REACH as i64));
             [-bins.start, bins.end].map(|bins| (bins.max(0) as usize) << octave.level)
         };
-        let reaches = Vec::from_iter(plan.single_octaves().map(|octave| reach(&octave)));
+        let reaches = Vec::from_iter(plan.octaves.iter().map(reach));
         let [before, after] =
             [0, 1].map(|end| reaches.iter().map(|ends| ends[end]).max().unwrap_or(0));
         let most_len = most_bytes(gpu.resources())[0] / (channels * size_of::<i16>());
         let own_len = match plane.len() <= most_len {
             true => prepared.own,
             false => {
-                let step = plan.grain() as usize;
+                let step = plan.alignment() as usize;
                 (most_len.saturating_sub(before + after).max(after / 8) / step).max(1) * step
             }
         };
@@ -141,14 +141,14 @@ impl Screen<'_> {
             let most = (most_cells - most_cells / 4) / tree.part_count();
             let step = if most >= BLOCK_BOXCARS { BLOCK_BOXCARS } else { RUN };
             let tile = ((most / step).max(1) * step).min(bins.len().next_multiple_of(RUN));
-            tree.by_level(tile + BOX_REACH)
+            tree.by_level(tile + BOXCAR_REACH)
         };
         let schedules: Vec<_> = bundles.par_iter().map(schedule).collect();
         memory.reserve(gpu, schedules.iter().map(|schedule| schedule.cells).max().unwrap_or(0))?;
         for (bundle, schedule) in bundles.iter().zip(&schedules) {
             let adders = [Adder::by_tree(prepared, bundle, schedule, gpu, queue)?];
             memory.load(gpu, queue, &adders, 1)?;
-            let tiles = tiles(&bins, schedule.tile - BOX_REACH);
+            let tiles = tiles(&bins, schedule.tile - BOXCAR_REACH);
             in_parts(0..tiles.len(), &mut |part| {
                 let tiles = &tiles[part];
                 let audit =

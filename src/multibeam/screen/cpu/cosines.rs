@@ -8,7 +8,7 @@
 //! 3. X·exp(iπj / 2L) has half of lag j as its real part, and half of lag L - j as its imaginary
 //!    part. One of the two is below L/2, and so is wanted.
 
-use crate::compute::fft::{Columns, Complexes, Twist, shuffled};
+use crate::compute::fft::{Columns, Complexes, Twiddles, shuffled};
 use crate::compute::simd::{Vector, transpose, vectorised};
 use crate::math::{Complex32, phase};
 
@@ -23,7 +23,7 @@ pub struct Cosines<V> {
     /// Each strip of the left half, with its mirror image in the right half.
     strips: Vec<[Complexes<V>; PITCH]>,
     first: Columns,
-    twist: Twist<V>,
+    twist: Twiddles<V>,
     second: Columns,
     /// One strip of the second pass.
     rows: [Complexes<V>; WIDTH],
@@ -35,7 +35,7 @@ impl<V: Vector> Cosines<V> {
     const STRIPS: usize = WIDTH / V::LANES;
 
     pub fn new() -> Self {
-        let mut twist = Twist::new(WIDTH, HEIGHT / 2 / V::LANES + 1);
+        let mut twist = Twiddles::new(WIDTH, HEIGHT / 2 / V::LANES + 1);
         let quarter_bin = 1u64 << (62 - FFT_LEN.ilog2());
         twist.set_slopes(|c, k| {
             quarter_bin.wrapping_mul(((4 * shuffled::<16, 16>(c) + 1) * k) as u64)

@@ -14,7 +14,7 @@
 
 use super::powers::{BinOrder, Summary};
 use super::samples::Samples;
-use crate::compute::fft::{Columns, Complexes, Twist, shuffled};
+use crate::compute::fft::{Columns, Complexes, Twiddles, shuffled};
 use crate::compute::simd::{Vector, prefetch, transpose, vectorised};
 use crate::math::phase::Sweep;
 
@@ -38,7 +38,7 @@ type SumOverRows<V> = fn(&mut FourStep<V>, Sweep, &[Complexes<V>], usize);
 type SumOverColumns<V> = fn(&mut FourStep<V>, Sweep, &mut [V]) -> Summary;
 
 struct Pass<V, F> {
-    twist: Twist<V>,
+    twist: Twiddles<V>,
     columns: Columns,
     run: F,
 }
@@ -67,7 +67,7 @@ impl<V: Vector> FourStep<V> {
     /// For R = A·B and C = X·Y.
     fn with_radices<const A: usize, const B: usize, const X: usize, const Y: usize>() -> Self {
         let (height, width) = (A * B, X * Y);
-        let mut twiddles = Twist::new(width, height / V::LANES);
+        let mut twiddles = Twiddles::new(width, height / V::LANES);
         let bin = 1u64 << (64 - (height * width).ilog2());
         twiddles.set_slopes(|c, k| {
             bin.wrapping_mul((shuffled::<Y, X>(c) * shuffled::<A, B>(k)) as u64)
@@ -82,7 +82,7 @@ impl<V: Vector> FourStep<V> {
             height,
             width,
             first: Pass {
-                twist: Twist::new(height, width / V::LANES),
+                twist: Twiddles::new(height, width / V::LANES),
                 columns: Columns::new::<A, B>(),
                 run: Self::sum_over_rows::<A, B>,
             },

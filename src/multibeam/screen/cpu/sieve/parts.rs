@@ -8,7 +8,7 @@
 //! 3. The rows are transformed, and m from -64 to 63 are kept. A negative lag stands for its opposite.
 
 use super::super::zoom::{BINS, HalfBins};
-use crate::compute::fft::{Columns, Complexes, Twist, shuffled};
+use crate::compute::fft::{Columns, Complexes, Twiddles, shuffled};
 use crate::compute::pages::Pages;
 use crate::compute::simd::{MOST_LANES, Vector, transpose, vectorised};
 use crate::math::{Complex32, phase};
@@ -59,7 +59,7 @@ pub struct Parts<V> {
     even: Pages<[Complexes<V>; PITCH]>,
     first: Columns,
     half_steps: [Complex32; HEIGHT],
-    twist: Twist<V>,
+    twist: Twiddles<V>,
     second: Columns,
     /// One strip of the second pass, for the whole bins and for the half bins.
     rows: Box<[[Complexes<V>; WIDTH]; 2]>,
@@ -71,7 +71,7 @@ impl<V: Vector> Parts<V> {
     pub const STRIPS: usize = 2 * Self::ODD_STRIPS + 1;
 
     pub fn new() -> Self {
-        let mut twist = Twist::new(WIDTH, Self::ODD_STRIPS + 1);
+        let mut twist = Twiddles::new(WIDTH, Self::ODD_STRIPS + 1);
         twist.set_slopes(|column, half_residue| {
             HALF_BIN.wrapping_mul((2 * column * half_residue) as u64)
         });

@@ -10,7 +10,7 @@
 use super::super::samples::Samples;
 use super::filter::{Filter, PHASES, REACH, ROWS};
 use super::{BINS, SPAN};
-use crate::compute::fft::{Columns, Complexes, Twist, shuffled};
+use crate::compute::fft::{Columns, Complexes, Twiddles, shuffled};
 use crate::compute::pages::Pages;
 use crate::compute::simd::{MOST_LANES, Vector, prefetch, transpose, unroll, vectorised};
 use crate::math::phase::{self, Sweep};
@@ -21,7 +21,7 @@ const PADDED_SPAN: usize = SPAN.next_multiple_of(MOST_LANES);
 const STEPS: usize = SPAN / PHASES;
 
 pub struct Channels<V> {
-    dechirp: Twist<V>,
+    dechirp: Twiddles<V>,
     /// One strip, de-chirped, between zeros.
     rows: Vec<Complexes<V>>,
     filtered: Vec<Complexes<V>>,
@@ -46,7 +46,7 @@ impl<V: Vector> Channels<V> {
     fn with_radices<const A: usize, const B: usize>() -> Self {
         let (zero, strips) = (Complexes::zero(), A * B / V::LANES);
         Self {
-            dechirp: Twist::new(BINS, strips),
+            dechirp: Twiddles::new(BINS, strips),
             rows: vec![zero; (STEPS - 1) * ROWS + REACH],
             filtered: vec![zero; PADDED_SPAN],
             transposed: vec![zero; PADDED_SPAN * strips],

@@ -1,4 +1,4 @@
-//! Building programs, and keeping what was built for the next run.
+//! A device's context, which builds programs and keeps what it built for the next run.
 
 use std::collections::HashMap;
 use std::ffi::{CStr, CString};
@@ -16,8 +16,10 @@ use opencl3::program as cl;
 use opencl3::types::cl_kernel;
 use sha2::{Digest, Sha256};
 
-use super::Context;
+use super::card::OpenclCard;
 use super::driver::{Handle, reported, text};
+use super::pinned::Pinned;
+use crate::compute::gpu::staging::Staging;
 use crate::compute::gpu::{Launch, Program};
 use crate::error::{Error, ErrorKind, Result};
 use crate::files;
@@ -48,6 +50,14 @@ fn users_cache() -> Option<PathBuf> {
         named("XDG_CACHE_HOME").or_else(|| Some(named("HOME")?.join(".cache")))
     };
     named("WATERHOLE_CACHE").or_else(|| Some(system?.join("waterhole")))
+}
+
+/// What a device's queues share.
+pub struct Context {
+    pub card: OpenclCard,
+    pub programs: Programs,
+    pub staging: Staging<Pinned>,
+    pub handle: Handle,
 }
 
 impl Context {

@@ -23,7 +23,7 @@ const PREPARE_VOLTAGE_S: f64 = 25e-9;
 const PREPARE_POWER_S: f64 = 12e-9;
 const CUT_S: f64 = 12e-9;
 const GROUP_S: f64 = 1.7e-9;
-const BOXES_S: f64 = 0.3e-9;
+const BOXCARS_S: f64 = 0.3e-9;
 const ADDITION_S: f64 = 0.15e-9;
 const BASE_S: f64 = 1.3e-9;
 /// The bytes for each voltage of a piece, on the host and on a GPU: the piece, its cleaned copy and
@@ -45,7 +45,8 @@ impl Plan {
         let prepare_s = if band.is_coherent() { PREPARE_VOLTAGE_S } else { PREPARE_POWER_S };
         let mut host_s = held as f64 * streams * prepare_s;
         let mut screen_s = 0.0;
-        for octaves in self.octaves.chunk_by(|a, b| a.stage == b.stage) {
+        let whole_band = &self.octaves[..self.whole_band_octaves().count()];
+        for octaves in whole_band.chunk_by(|a, b| a.stage == b.stage) {
             let stage = self.stage_of(&octaves[0]);
             let rows = stage.rows_hz.len() as f64;
             let mut groups_s = 0.0;
@@ -61,7 +62,7 @@ impl Plan {
                 let bins = (own >> octave.level) as f64 * octave.trials as f64;
                 if !octave.widths.is_empty() {
                     let additions = libm::log2(rows) + rows / octave.trials.min(256) as f64;
-                    screen_s += groups_s + bins * (BOXES_S + additions * ADDITION_S);
+                    screen_s += groups_s + bins * (BOXCARS_S + additions * ADDITION_S);
                 }
             }
         }

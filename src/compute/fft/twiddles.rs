@@ -7,7 +7,7 @@ use crate::compute::simd::{Vector, flat, vectorised};
 use crate::math::Complex32;
 
 /// A factor is that of its strip's first column, times that of its lane in the first strip.
-pub struct Twist<V> {
+pub struct Twiddles<V> {
     /// The first strip, without the sweep.
     by_lane: Vec<Complexes<V>>,
     /// The first column of each strip in turn, without the sweep, a row to a lane.
@@ -26,7 +26,7 @@ pub struct Factors<'a, V> {
     im: &'a [f32],
 }
 
-impl<V: Vector> Twist<V> {
+impl<V: Vector> Twiddles<V> {
     /// Factors that are all 1.
     pub fn new(height: usize, strips: usize) -> Self {
         let (one, vectors) = (Complexes::splat(Complex32::ONE), height / V::LANES);
