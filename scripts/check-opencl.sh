@@ -38,6 +38,6 @@ is_clean
 # Whole, it would take an hour. With groups left out its sums are wrong, and it says so.
 step "Nor have the first and the last group of each launch in the start-up test of the pulses"
 OCLGRIND_QUICK=1 "$program" pulses "$repo"/wu-samples/pulsar_*.cu8 --dm 0 --backend opencl -o found &>said || true
-grep --quiet 'dedispersed wrongly' said
+grep --quiet 'dedispersed series of .* were wrong twice' said
 is_clean
 step "The portable kernels are sound"
