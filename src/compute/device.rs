@@ -54,11 +54,15 @@ pub struct Options {
 }
 
 impl Options {
-    /// A pool of the host threads that these options allow.
+    /// The host threads that these options allow.
+    pub(crate) fn thread_count(&self) -> usize {
+        self.threads.or_else(|| thread::available_parallelism().ok()).map_or(1, NonZeroUsize::get)
+    }
+
+    /// A pool of those threads.
     pub(crate) fn pool(&self) -> Result<Arc<ThreadPool>> {
-        let threads = self.threads.or_else(|| thread::available_parallelism().ok());
         let pool = rayon::ThreadPoolBuilder::new()
-            .num_threads(threads.map_or(1, NonZeroUsize::get))
+            .num_threads(self.thread_count())
             .start_handler(|_| crate::os::lower_thread_priority())
             .build();
         let refused =

@@ -20,11 +20,13 @@ pub struct Cost {
 
 // The seconds that one core of 2020 takes for each sample or power, or for each bin of a series.
 const PREPARE_VOLTAGE_S: f64 = 25e-9;
-const PREPARE_POWER_S: f64 = 12e-9;
+const PREPARE_POWER_S: f64 = 9e-9;
 const CUT_S: f64 = 12e-9;
 const GROUP_S: f64 = 1.7e-9;
 const BOXCARS_S: f64 = 0.3e-9;
 const ADDITION_S: f64 = 0.15e-9;
+/// An addition in a tree of so many rows waits for memory, and takes this long instead.
+const UNCACHED: (f64, f64) = (257.0, 0.5e-9);
 const BASE_S: f64 = 1.3e-9;
 /// The bytes for each voltage of a piece, on the host and on a GPU: the piece, its cleaned copy and
 /// its rows in every octave, and on a GPU one octave's rows.
@@ -60,11 +62,17 @@ impl Plan {
             }
             for octave in octaves {
                 let bins = (own >> octave.level) as f64 * octave.trials as f64;
-                if !octave.widths.is_empty() {
-                    let additions = libm::log2(rows) + rows / octave.trials.min(256) as f64;
-                    screen_s += groups_s + bins * (BOXCARS_S + additions * ADDITION_S);
-                }
+                // A sum takes log₂ rows additions, and its share of copying the rows into a tree.
+                let additions = libm::log2(rows) + rows / octave.trials.min(512) as f64;
+                let addition_s = if rows >= UNCACHED.0 { UNCACHED.1 } else { ADDITION_S };
+                screen_s += groups_s + bins * (BOXCARS_S + additions * addition_s);
             }
+        }
+        // A quarter of the band adds four sums that the whole band has made already.
+        for quarter in &self.octaves[whole_band.len()..] {
+            screen_s += (own >> quarter.level) as f64
+                * quarter.trials as f64
+                * (BOXCARS_S + 4.0 * ADDITION_S);
         }
         for octave in &self.folds.octaves {
             let bins = (own >> octave.level) as f64;

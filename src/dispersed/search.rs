@@ -1,13 +1,18 @@
 //! The search of one piece.
 
+use std::sync::Mutex;
+
 use super::exact::Prepared;
 use super::found::Found;
-use super::piece::Piece;
+use super::piece::{Piece, Samples};
 use super::plan::Plan;
 use super::{cluster, describe, subbands};
 use crate::compute::device::{Compute, Device};
 use crate::compute::simd::Tier;
 use crate::error::Result;
+
+/// A piece of so many powers takes a quarter of the usual budget of memory.
+const LARGE: usize = 1 << 28;
 
 /// The vector instructions of the exact routine, which do not change its bits.
 fn host_tier(device: &Device) -> Result<Tier> {
@@ -18,10 +23,18 @@ fn host_tier(device: &Device) -> Result<Tier> {
 }
 
 /// Searches one piece for single pulses, and makes its part of the series that are folded.
+/// Call it from outside the pool.
 pub fn search(plan: &Plan, piece: Piece, compute: &Compute) -> Result<Found> {
     let tier = host_tier(&compute.device)?;
+    // Only two or so large pieces are in hand, and each can keep all threads busy. Cleaning them in turn
+    // lets a GPU search one while the next is cleaned, where side by side both would wait for it together.
+    static CLEANING: Mutex<()> = Mutex::new(());
+    let is_large =
+        matches!(&piece.samples, Samples::Powers(all) if all.count() * all.len() >= LARGE);
+    let turn = (is_large && matches!(compute.device, Device::Gpu(_))).then(|| CLEANING.lock());
+    let prepared = compute.pool.install(|| Prepared::new(plan, piece, tier));
+    drop(turn);
     compute.pool.install(|| {
-        let prepared = Prepared::new(plan, piece, tier);
         let accepted = cluster::pulses(&prepared, &compute.device)?;
         Ok(Found {
             pulses: describe::all(&prepared, &accepted),

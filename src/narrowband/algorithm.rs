@@ -120,9 +120,13 @@ impl Search for Narrowband {
         /// Reading and filtering one sample or power.
         const CUTTING_S: f64 = 20e-9;
         /// The share of the time that stays on the processor when a GPU screens tracks in voltages.
-        const HOST_SHARE: f64 = 0.45;
-        // The track search holds the piece, its sub-bands and the cells of one drift rate.
+        const HOST_SHARE: f64 = 0.3;
+        // The track search holds the piece, its sub-bands and the cells of one drift rate. Of a
+        // filterbank it holds the piece, its flattened copy and the cells.
         let (searching_s, bytes_per_value) = match &self.algorithm {
+            Algorithm::Tracks(settings) if slot.streams.is_empty() => {
+                (tracks_s(settings, slot), 12)
+            }
             Algorithm::Tracks(settings) => (tracks_s(settings, slot), 24),
             Algorithm::MultiBeam(settings) => (settings.cost_s(slot), 32),
             Algorithm::Probe(_) => (0.0, 32),

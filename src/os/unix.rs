@@ -92,13 +92,16 @@ pub fn copy_owners(from: &Path, to: &Path) -> io::Result<()> {
     chown(to, Some(model.uid()), Some(model.gid()))
 }
 
-/// Keeps the heaps from holding on to what a survey has freed. glibc would give each thread a heap of
-/// its own, and would soon put buffers of up to 32 MiB in them, which costs hundreds of MiB.
-pub fn keep_heaps_small() {
+/// Keeps the heaps from holding on to what a survey on so many threads has freed. glibc would give each
+/// thread a heap of its own, and would soon put buffers of up to 32 MiB in them, which costs hundreds
+/// of MiB. More than two threads would wait for each other's heaps, so they keep their own.
+pub fn keep_heaps_small(_threads: usize) {
     #[cfg(target_env = "gnu")]
     // SAFETY: the settings only steer later allocations.
     unsafe {
-        libc::mallopt(libc::M_ARENA_MAX, 2);
+        if _threads <= 2 {
+            libc::mallopt(libc::M_ARENA_MAX, 2);
+        }
         libc::mallopt(libc::M_MMAP_THRESHOLD, 16 << 20);
         // With a fixed threshold this would stay at 128 KiB, and a heap would shrink and grow all the time.
         libc::mallopt(libc::M_TRIM_THRESHOLD, 32 << 20);

@@ -65,7 +65,7 @@ pub fn copy_owners(_from: &Path, _to: &Path) -> io::Result<()> {
 }
 
 /// Does nothing: here all threads have one heap, which keeps no large buffers.
-pub fn keep_heaps_small() {}
+pub fn keep_heaps_small(_threads: usize) {}
 
 /// Never ends: Windows gives a program no time to finish once its console closes.
 pub fn hung_up() -> io::Result<impl Future<Output = i32>> {

@@ -9,6 +9,7 @@ use rayon::prelude::*;
 
 use crate::compute::gpu::{Plain, bytes_of};
 use crate::compute::pages;
+use crate::compute::simd::prefetch;
 use crate::error::Result;
 
 /// A block is one thread's job. It has at least this many cells, and this many samples, which
@@ -81,8 +82,13 @@ impl Channels {
             match &self.cells {
                 Cells::Floats(floats) => these.copy_from_slice(&floats[place..][..these.len()]),
                 Cells::Bytes(bytes) => {
+                    // The channel's next run lies a whole block on.
+                    let next = bytes.as_ptr().wrapping_add(place + block_len * self.count);
+                    prefetch(next.cast::<[u8; LEAST_BLOCK_LEN]>());
                     let bytes = &bytes[place..][..these.len()];
-                    these.iter_mut().zip(bytes).for_each(|(value, &byte)| *value = byte.into());
+                    for (value, &byte) in these.iter_mut().zip(bytes) {
+                        *value = byte.into();
+                    }
                 }
             }
             first += these.len();

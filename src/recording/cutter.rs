@@ -23,6 +23,10 @@ const SAMPLES_IN_HAND: usize = 1 << 23;
 /// The outputs of all sub-bands in a tile: about what a core's cache holds.
 const TILE_SAMPLES: usize = 1 << 17;
 
+/// No |I| + |Q| of a filtered sample is larger. A stored one is under 2¹⁶, and the noise in a gap
+/// reaches 7 times the deviation of the rest at most.
+const MOST_PEAK: f32 = (1 << 20) as f32;
+
 /// Cuts pieces on the current thread pool. It is quickest when slots come in their layout's order,
 /// for then what one shares with the last is not filtered again.
 pub struct Cutter<'a> {
@@ -225,8 +229,11 @@ impl Order<'_> {
             Subbands::Powers { spectrometer, .. } => self.powers(spectrometer).map(Data::Powers),
             Subbands::Voltages { .. } => {
                 let silent = || vec![Complex32::ZERO; slot.row_count()];
-                let rounded =
-                    |samples: Option<_>| samples.map_or_else(silent, quantise::to_whole_numbers);
+                let rounded = |samples: Option<_>| {
+                    samples.map_or_else(silent, |samples| {
+                        quantise::to_whole_numbers(samples, MOST_PEAK)
+                    })
+                };
                 let polarisations = self.samples()?.into_par_iter().map(rounded).collect();
                 Ok(Data::Voltages(Voltages { rate_hz: slot.row_rate_hz(), polarisations }))
             }

@@ -2,6 +2,7 @@
 
 use std::fmt;
 
+use crate::compute::simd::Tier;
 use crate::math::Complex32;
 
 /// The type of one stored number: an I, a Q or a real voltage.
@@ -190,9 +191,14 @@ fn at_stride<const N: usize, const STRIDE: usize>(
 ) {
     let Some((last, others)) = samples.split_last_mut() else { return };
     let (strides, rest) = numbers.split_at(STRIDE * others.len());
-    for (sample, numbers) in others.iter_mut().zip(strides.as_chunks::<STRIDE>().0) {
-        *sample = Complex32::new(value(numbers[0]), value(numbers[1]));
-    }
+    Tier::available()[0].vectorise(
+        #[inline(always)]
+        || {
+            for (sample, numbers) in others.iter_mut().zip(strides.as_chunks::<STRIDE>().0) {
+                *sample = Complex32::new(value(numbers[0]), value(numbers[1]));
+            }
+        },
+    );
     *last = Complex32::new(value(rest[0]), value(rest[1]));
 }
 

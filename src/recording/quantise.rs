@@ -4,6 +4,7 @@
 use rayon::prelude::*;
 
 use crate::compute::fft::Spectrogram;
+use crate::compute::simd::Tier;
 use crate::math::{self, Complex32};
 
 /// The steps in one standard deviation of the noise's I or Q. Rounding then adds 1 / (12·8²), or
@@ -19,15 +20,28 @@ const PLACES: usize = 16;
 const FRAMES_AT_A_PLACE: usize = 16;
 
 /// Scales and rounds. The step suits the noise where it is faintest, so a bright carrier, a lull or
-/// the edge of a filter costs more bits and no sensitivity.
-pub fn to_whole_numbers(mut samples: Vec<Complex32>) -> Vec<Complex32> {
-    let peak = samples.par_chunks(TASK_LEN).map(math::peak).reduce(|| 0.0, f32::max);
-    let sigma = (0.5 * faintest_noise(&samples)).sqrt();
-    let step = (sigma / STEPS_PER_SIGMA).max(peak / LARGEST_PART).max(f32::MIN_POSITIVE);
-    // Adding 1.5·2²³ leaves no bits for a fraction, and needs no instruction beyond SSE2.
-    let whole = |part: f32| (part / step + 12_582_912.0) - 12_582_912.0;
+/// the edge of a filter costs more bits and no sensitivity. No sample's |I| + |Q| is over `most_peak`.
+pub fn to_whole_numbers(mut samples: Vec<Complex32>, most_peak: f32) -> Vec<Complex32> {
+    let tier = Tier::available()[0];
+    let mut step =
+        ((0.5 * faintest_noise(&samples)).sqrt() / STEPS_PER_SIGMA).max(f32::MIN_POSITIVE);
+    // The peak matters only beside a carrier, so it is measured only if it could.
+    if most_peak / LARGEST_PART > step {
+        step = step.max(
+            samples.par_chunks(TASK_LEN).map(math::peak).reduce(|| 0.0, f32::max) / LARGEST_PART,
+        );
+    }
     samples.par_chunks_mut(TASK_LEN).for_each(|samples| {
-        samples.iter_mut().for_each(|z| *z = Complex32::new(whole(z.re), whole(z.im)));
+        tier.vectorise(
+            #[inline(always)]
+            || {
+                // Adding 1.5·2²³ leaves no bits for a fraction, and needs no instruction beyond SSE2.
+                let whole = |part: f32| (part / step + 12_582_912.0) - 12_582_912.0;
+                for z in samples.iter_mut() {
+                    *z = Complex32::new(whole(z.re), whole(z.im));
+                }
+            },
+        );
     });
     samples
 }
@@ -44,8 +58,7 @@ fn faintest_noise(samples: &[Complex32]) -> f32 {
                 *mean += power / FRAMES_AT_A_PLACE as f32;
             }
         }
-        means.sort_by(f32::total_cmp);
-        math::median(&mut means[..FRAME_LEN / 5])
+        *means.select_nth_unstable_by(FRAME_LEN / 10, f32::total_cmp).1
     };
     (0..PLACES).map(at_place).fold(f32::INFINITY, f32::min)
 }
@@ -61,8 +74,10 @@ mod tests {
         let noise = Vec::from_iter((0..1 << 14).map(|_| random.noise()));
         let carrier =
             |n: usize| Complex32::new(if n.is_multiple_of(2) { 300.0 } else { -300.0 }, 0.0);
-        let rounded =
-            to_whole_numbers(noise.iter().zip(0..).map(|(z, n)| z + carrier(n)).collect());
+        let rounded = to_whole_numbers(
+            noise.iter().zip(0..).map(|(z, n)| z + carrier(n)).collect(),
+            f32::INFINITY,
+        );
         let steps_in_noise =
             math::mean(&Vec::from_iter(rounded.iter().map(|z| z.im * z.im))).sqrt();
         assert!((8.0..12.0).contains(&steps_in_noise), "{steps_in_noise}");

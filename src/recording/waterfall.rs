@@ -130,7 +130,12 @@ impl Cut {
             let power =
                 |channel: usize| row[((first + channel as f64) as usize).min(row.len() - 1)];
             for (column, sum) in powers.iter_mut().enumerate() {
-                *sum = (column * added..(column + 1) * added).map(power).sum();
+                let start = first + (column * added) as f64;
+                let inside = row.get(start as usize..).and_then(|rest| rest.get(..added));
+                *sum = match inside.filter(|_| start >= 0.0) {
+                    Some(cells) if added >= 64 => sum_in_lanes(cells),
+                    _ => (column * added..(column + 1) * added).map(power).sum(),
+                };
             }
         })
     }
@@ -169,6 +174,16 @@ impl Cut {
             shades,
         }
     }
+}
+
+/// Sixteen running sums, which vectors can keep.
+fn sum_in_lanes(cells: &[f32]) -> f32 {
+    let (rows, rest) = cells.as_chunks::<16>();
+    let mut lanes = [0.0; 16];
+    for row in rows {
+        lanes.iter_mut().zip(row).for_each(|(sum, cell)| *sum += cell);
+    }
+    lanes.iter().chain(rest).sum()
 }
 
 /// The spectra that a picture is made from, and its columns.

@@ -11,7 +11,7 @@ use super::publish::{Outcome, publish};
 use super::resume::Survey;
 use super::science::Science;
 use super::searcher::Searcher;
-use crate::compute::device::{Compute, Options, Recovery};
+use crate::compute::device::{BackendKind, Compute, Options, Recovery};
 use crate::error::Result;
 
 /// Unless the user sets a budget, the pieces in hand may take this much memory for each thread.
@@ -49,7 +49,7 @@ pub struct Machine<S: Science> {
 impl<S: Science> Machine<S> {
     /// `workers` has the options of each GPU, or those of the processor.
     pub fn new(workers: Vec<Options>) -> Result<Self> {
-        crate::os::keep_heaps_small();
+        crate::os::keep_heaps_small(workers[0].thread_count());
         let pool = workers[0].pool()?;
         let memory_bytes =
             (BYTES_PER_THREAD * pool.current_num_threads()).clamp(LEAST_BYTES, MOST_BYTES);
@@ -60,7 +60,15 @@ impl<S: Science> Machine<S> {
     pub fn open(&mut self, survey: &Survey<S>) -> Result<()> {
         if self.searchers.is_empty() {
             let start_up = |compute: &Compute| Self::searcher(compute, survey);
-            self.searchers = Compute::choose_several(&self.workers, &self.pool, start_up)?;
+            // Opening a GPU takes a second, so `auto` opens none that would stay idle.
+            let has_gpu_work = survey.remaining.chunk_by(|a, b| a.pass == b.pass).any(|pieces| {
+                let cost = survey.plan.passes[pieces[0].pass].cost();
+                cost.host_s < cost.core_s
+            });
+            let on_cpu = [Options { backend: BackendKind::Cpu, ..self.workers[0].clone() }];
+            let is_needless = !has_gpu_work && self.workers[0].backend == BackendKind::Auto;
+            let workers = if is_needless { &on_cpu[..] } else { &self.workers };
+            self.searchers = Compute::choose_several(workers, &self.pool, start_up)?;
         }
         Ok(())
     }

@@ -122,7 +122,7 @@ impl<S: Science> Survey<S> {
         }
     }
 
-    /// One piece for each thread, and a few more to keep the threads busy while some wait for a GPU, as
+    /// One piece for each thread, and up to as many again to keep the threads busy while some wait for a GPU, as
     /// far as the host's and the GPUs' memory allow. Each search also divides a
     /// piece among the threads, so fewer pieces leave none idle.
     fn at_once(
@@ -146,7 +146,7 @@ impl<S: Science> Survey<S> {
         let on_gpus =
             on_each_gpu.min().map_or(usize::MAX, |count| count.saturating_mul(searchers.len()));
         let threads = searchers[0].compute().pool.current_num_threads();
-        (threads + gpus.len() * (1 + threads / 8)).min(fitting).min(on_gpus).max(searchers.len())
+        (threads + gpus.len() * (threads - 1).max(1)).min(fitting).min(on_gpus).max(searchers.len())
     }
 }
 

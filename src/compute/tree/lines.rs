@@ -1,6 +1,7 @@
 //! Dividing lines into the parts that they share.
 
 use std::collections::HashMap;
+use std::hash::{BuildHasherDefault, Hasher};
 use std::iter::once;
 use std::ops::Range;
 
@@ -59,6 +60,33 @@ struct Stretch {
     total: i32,
 }
 
+/// The node of each stretch that has one.
+type Known = HashMap<Stretch, usize, BuildHasherDefault<Multiplying>>;
+
+/// A piece looks up millions of stretches, and no stranger chooses them, so a product hashes well enough.
+#[derive(Default)]
+struct Multiplying(u64);
+
+impl Hasher for Multiplying {
+    fn write(&mut self, bytes: &[u8]) {
+        let word = bytes.iter().fold(0, |word, &byte| word << 8 | u64::from(byte));
+        self.write_usize(word as usize);
+    }
+
+    fn write_usize(&mut self, word: usize) {
+        // 2⁶⁴ over the golden ratio.
+        self.0 = (self.0.rotate_left(26) ^ word as u64).wrapping_mul(0x9e37_79b9_7f4a_7c15);
+    }
+
+    fn write_i32(&mut self, word: i32) {
+        self.write_usize(word as usize);
+    }
+
+    fn finish(&self) -> u64 {
+        self.0.rotate_left(26)
+    }
+}
+
 impl Stretch {
     /// The two halves, each with its shift, given that of the whole. One row stays whole.
     fn halves(self, shift: i32, u: &[f64]) -> impl Iterator<Item = (Self, i32)> + use<> {
@@ -98,7 +126,7 @@ impl Tree {
     pub fn of_lines(u: &[f64], lines: impl IntoIterator<Item = Line>) -> Self {
         let row = |row| Node { rows: row..row + 1, parts: Parts::default(), line: None };
         let mut tree = Self { nodes: (0..u.len()).map(row).collect() };
-        let mut known = HashMap::new();
+        let mut known = Known::default();
         for (line, Line { rows, shift, total }) in lines.into_iter().enumerate() {
             let parts = tree.quarters(Stretch { rows: rows.clone(), total }, shift, u, &mut known);
             tree.nodes.push(Node { rows, parts, line: Some(line) });
@@ -112,13 +140,7 @@ impl Tree {
     }
 
     /// The nodes that add up to a stretch. Those that are not `known` yet are made.
-    fn quarters(
-        &mut self,
-        stretch: Stretch,
-        shift: i32,
-        u: &[f64],
-        known: &mut HashMap<Stretch, usize>,
-    ) -> Parts {
+    fn quarters(&mut self, stretch: Stretch, shift: i32, u: &[f64], known: &mut Known) -> Parts {
         let quarters = stretch.halves(shift, u).flat_map(|(half, shift)| half.halves(shift, u));
         let mut node_of = |quarter: Stretch| {
             if quarter.rows.len() == 1 {

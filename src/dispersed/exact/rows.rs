@@ -6,6 +6,7 @@ use std::sync::Arc;
 use rayon::prelude::*;
 
 use super::plane::{COUNT, Plane};
+use crate::compute::simd::Tier;
 
 /// Bins of up to 2² samples are summed from a plane whenever they are read. Stored as floats, they
 /// would take one and a half times the plane's own memory, and all longer bins take half of it.
@@ -121,16 +122,19 @@ impl Rows {
         let halve = |row: usize| {
             let mut bins = vec![0.0; count as usize];
             let set = |bin: &mut f32, excess| *bin = excess;
-            match &self.cells {
-                Cells::Floats(rows) => {
-                    let sum = |cells: &[f32]| cells.iter().sum();
-                    in_bins::<_, 2>(&rows[row], skipped, &mut bins, sum, set)
-                }
-                Cells::Counts { plane, .. } => {
-                    const SAMPLES: usize = 2 << MOST_LEVEL_OF_COUNTS;
-                    in_bins::<_, SAMPLES>(plane.row(row), skipped, &mut bins, excess_of, set)
-                }
-            };
+            Tier::available()[0].vectorise(
+                #[inline(always)]
+                || match &self.cells {
+                    Cells::Floats(rows) => {
+                        let sum = |cells: &[f32]| cells.iter().sum();
+                        in_bins::<_, 2>(&rows[row], skipped, &mut bins, sum, set)
+                    }
+                    Cells::Counts { plane, .. } => {
+                        const SAMPLES: usize = 2 << MOST_LEVEL_OF_COUNTS;
+                        in_bins::<_, SAMPLES>(plane.row(row), skipped, &mut bins, excess_of, set)
+                    }
+                },
+            );
             bins
         };
         Self::of_floats(first, (0..self.count()).into_par_iter().map(halve).collect())

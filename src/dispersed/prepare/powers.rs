@@ -31,7 +31,12 @@ pub fn standardise(
     let filterbank = Filterbank {
         len: channels.len(),
         sample_s: band.sample_s,
-        read: &|channel, row| channels.copy(channel, 0, row),
+        read: &|channel, row| {
+            tier.vectorise(
+                #[inline(always)]
+                || channels.copy(channel, 0, row),
+            );
+        },
         plant: &|channel, series| {
             planted.iter().for_each(|pulse| pulse.add_to_powers(band, channel, series, own.start));
         },

@@ -19,7 +19,9 @@ pub fn weight(cell: f32) -> f32 {
 /// Whether a raw power was recorded. Readers put zero for one that was not.
 #[inline(always)]
 pub fn is_recorded(power: f32) -> bool {
-    (power >= f32::MIN_POSITIVE) & (power < f32::INFINITY)
+    // Positive floats are ordered as their bits are, so one comparison tests both ends.
+    const LEAST: u32 = f32::MIN_POSITIVE.to_bits();
+    power.to_bits().wrapping_sub(LEAST) < f32::INFINITY.to_bits() - LEAST
 }
 
 /// The mean of n powers of Gaussian noise follows Gamma(n)/n, whose mean is 1 and variance 1/n.
@@ -73,13 +75,26 @@ pub fn sums<const N: usize>(
     terms: impl Fn(f32, f32) -> [f32; N],
 ) -> [f32; N] {
     const LANES: usize = 16;
+    const BLOCK: usize = TILE / LANES;
     let mut lanes = [[0.0; LANES]; N];
     let (a_rows, a_rest) = a.as_chunks::<LANES>();
     let (b_rows, b_rest) = b[..a.len()].as_chunks::<LANES>();
-    for (a, b) in a_rows.iter().zip(b_rows) {
-        for (index, sums) in lanes.iter_mut().enumerate() {
-            for lane in 0..LANES {
-                sums[lane] += terms(a[lane], b[lane])[index];
+    // The terms are stored and then added, since the compiler vectorises each loop but not both in one.
+    let mut stored = [[[0.0; LANES]; BLOCK]; N];
+    for (a, b) in a_rows.chunks(BLOCK).zip(b_rows.chunks(BLOCK)) {
+        for (place, (&a, &b)) in
+            (0..BLOCK * LANES).zip(a.as_flattened().iter().zip(b.as_flattened()))
+        {
+            let terms = terms(a, b);
+            for index in 0..N {
+                stored[index].as_flattened_mut()[place] = terms[index];
+            }
+        }
+        for (sums, stored) in lanes.iter_mut().zip(&stored) {
+            for terms in &stored[..a.len()] {
+                for lane in 0..LANES {
+                    sums[lane] += terms[lane];
+                }
             }
         }
     }

@@ -2,7 +2,8 @@
 
 use std::ops::Range;
 
-use super::cell::{Gamma, is_recorded, sums};
+use super::cell::{Gamma, TILE, is_recorded, sums};
+use crate::compute::simd::prefetch;
 use crate::rfi::baseline::{Scatter, baseline, live_median, opening, smooth};
 use crate::rfi::runs::runs;
 
@@ -55,6 +56,7 @@ impl RowGain {
         let error = (row.gamma.variance / tiles[0].len() as f32).sqrt();
         let mut logs = Vec::with_capacity(tiles.len());
         for tile in tiles {
+            prefetch(row.powers.as_ptr().wrapping_add(tile.start + 2 * TILE).cast::<[f32; TILE]>());
             logs.push(libm::logf(row.level(tile.clone(), error)));
         }
         let usual = live_median(&logs, &mut Vec::new());

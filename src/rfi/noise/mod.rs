@@ -193,7 +193,7 @@ impl Noise {
                 let scaled = *cell * power;
                 *cell = if is_recorded(scaled) { scaled } else { MASKED };
             }
-            if math::largest(&cells) > bright {
+            if cells.iter().fold(false, |any, &cell| any | (cell > bright)) {
                 let raw = powers.iter().zip(&self.by_bin_of_floor[tile.clone()]);
                 for (cell, (power, by_bin)) in
                     cells.iter_mut().zip(raw).filter(|(c, _)| **c > bright)

@@ -7,7 +7,7 @@ use std::ops::Range;
 use rayon::prelude::*;
 
 use super::cell::{Gamma, TILE, is_recorded, sums};
-use crate::compute::simd::Tier;
+use crate::compute::simd::{Tier, prefetch};
 use crate::math;
 use crate::recording::Coarse;
 use crate::rfi::baseline::{Scatter, baseline, even_parts, live_median};
@@ -51,7 +51,10 @@ pub fn log_means(
 #[inline(always)]
 fn level_rows(rows: &mut [(&[f32], f32)], gamma: Gamma) {
     let mut means = Vec::with_capacity(rows.len());
-    for &(row, factor) in rows.iter() {
+    for (index, &(row, factor)) in rows.iter().enumerate() {
+        // The rows of a tile lie too far apart for the processor to foresee the next.
+        let ahead = rows[(index + 4).min(rows.len() - 1)].0;
+        prefetch(ahead.as_ptr().cast::<[f32; TILE]>());
         let [total, count] = sums(
             row,
             row,

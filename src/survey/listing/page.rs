@@ -2,6 +2,8 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
+use rayon::prelude::*;
+
 use super::contents::{Listing, Place, Table};
 use super::order::{leading, missing};
 use super::row::{Flag, Row, all_columns};
@@ -107,16 +109,28 @@ fn cards<L: Listing>(
     listed: &[&L::Row],
     is_named: impl Fn(&L::Row) -> bool,
 ) -> Vec<(usize, Html)> {
+    let class_of = |row: &L::Row| match row.parent() {
+        Some(parent) => ((parent, false), CHILD_CARDS),
+        None if row.flags().is_empty() => ((0, false), UNFLAGGED_CARDS),
+        None => ((0, true), FLAGGED_CARDS),
+    };
+    // Drawing reads a piece's hits, so the first rows of each class are drawn side by side.
     let mut counts = BTreeMap::new();
+    let is_early = |row: &&&L::Row| {
+        let (class, most) = class_of(row);
+        *counts.entry(class).and_modify(|count| *count += 1).or_insert(1) <= most
+    };
+    let early = Vec::from_iter(listed.iter().filter(is_early));
+    let mut drawn: BTreeMap<_, _> =
+        early.par_iter().map(|row| (row.rank(), listing.pictures(row))).collect();
+    counts.clear();
     let card = |row: &&L::Row| {
-        let (class, most) = match row.parent() {
-            Some(parent) => ((parent, false), CHILD_CARDS),
-            None if row.flags().is_empty() => ((0, false), UNFLAGGED_CARDS),
-            None => ((0, true), FLAGGED_CARDS),
-        };
+        let (class, most) = class_of(row);
         let count = counts.entry(class).or_insert(0);
-        let pictures =
-            if *count < most || is_named(row) { listing.pictures(row) } else { Vec::new() };
+        let pictures = match *count < most || is_named(row) {
+            true => drawn.remove(&row.rank()).unwrap_or_else(|| listing.pictures(row)),
+            false => Vec::new(),
+        };
         if pictures.is_empty() && !is_named(row) {
             return None;
         }
