@@ -27,6 +27,10 @@ pub enum ErrorKind {
     Stopped,
     /// The GPU was reset or has failed for good, and this process cannot use it again.
     DeviceLost,
+    /// A file comes from a later release, with a format or a method that this one lacks.
+    TooNew,
+    /// A piece asks for the method of an earlier release, which this one has replaced.
+    TooOld,
 }
 
 /// An error whose message names the cause, ready to show to a user.

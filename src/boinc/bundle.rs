@@ -1,10 +1,12 @@
 //! The two files of a survey's job: pieces on the way out, and their hits on the way back.
 //!
 //! Both are tar files. The first entry is the manifest, which is the same in both. One entry follows
-//! for each piece, in the manifest's order. Both may come from a stranger.
+//! for each piece, in the manifest's order. Both come from another computer, and are checked as
+//! they are read.
 
 use std::fmt::Display;
-use std::io::{self, Read, Write};
+use std::fs::File;
+use std::io::{self, BufReader, Read, Write};
 use std::path::Path;
 
 use serde::{Deserialize, Serialize};
@@ -13,8 +15,10 @@ use sha2::{Digest, Sha256};
 use crate::error::{Error, ErrorKind, Result};
 use crate::files;
 use crate::math::Span;
+use crate::recording::{Observation, Origin};
 use crate::survey::{
-    Hits, MOST_HITS_BYTES, MOST_PIECE_BYTES, Pass, Piece, Search, first_search_in, parse_versioned,
+    Hits, MOST_HITS_BYTES, MOST_PIECE_BYTES, Pass, Piece, PieceIndex, Plan, Search,
+    first_search_in, parse_versioned,
 };
 
 const FORMAT_VERSION: u32 = 1;
@@ -58,6 +62,36 @@ pub struct Manifest<S> {
 struct PassPieces<S> {
     pass: Pass<S>,
     subbands: Vec<isize>,
+    /// Early manifests have none.
+    #[serde(default)]
+    observed: Observed,
+}
+
+/// What a volunteer is told of a recording. Each field may be empty, and none has a part in the hits.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Observed {
+    /// The target's name, or else the recording's.
+    pub target: String,
+    /// The telescope's name.
+    pub telescope: String,
+    /// The time of the recording's first sample.
+    pub date: String,
+}
+
+impl From<&Observation> for Observed {
+    fn from(Observation { name, target, telescope, start_time, .. }: &Observation) -> Self {
+        let date = start_time.value.strftime("%Y-%m-%d %H:%M:%S UTC");
+        Self {
+            target: if target.is_empty() { name } else { target }.clone(),
+            telescope: telescope.clone(),
+            date: if start_time.origin == Origin::Assumed {
+                String::new()
+            } else {
+                date.to_string()
+            },
+        }
+    }
 }
 
 impl<S: Search> Manifest<S> {
@@ -69,15 +103,29 @@ impl<S: Search> Manifest<S> {
         for (pass, subband) in pieces {
             match runs.last_mut().filter(|run| run.pass == *pass) {
                 Some(run) => run.subbands.push(subband),
-                None => runs.push(PassPieces { pass: pass.clone(), subbands: vec![subband] }),
+                None => runs.push(PassPieces {
+                    pass: pass.clone(),
+                    subbands: vec![subband],
+                    observed: Observed::default(),
+                }),
             }
         }
         Self { format_version: FORMAT_VERSION, runs }
     }
 
+    /// Some pieces of a plan, with what it knows of their recordings.
+    pub fn of(plan: &Plan<S>, pieces: &[PieceIndex]) -> Self {
+        let mut manifest =
+            Self::new(pieces.iter().map(|piece| (&plan.passes[piece.pass], piece.subband)));
+        for run in &mut manifest.runs {
+            run.observed = (&plan.scans[run.pass.scan].observation).into();
+        }
+        manifest
+    }
+
     pub fn parse(json: &[u8]) -> Result<Self> {
         let manifest: Self = parse_versioned(json, FORMAT_VERSION)?;
-        let is_valid = |PassPieces { pass, subbands }: &PassPieces<S>| {
+        let is_valid = |PassPieces { pass, subbands, .. }: &PassPieces<S>| {
             pass.is_valid()
                 && !subbands.is_empty()
                 && subbands.iter().all(|subband| pass.slot.subbands_in(Span::ALL).contains(subband))
@@ -104,13 +152,36 @@ impl<S: Search> Manifest<S> {
         self.pieces().map(|(pass, _)| pass.cost().core_s).sum()
     }
 
-    /// How the name of a job of these pieces starts. The number of the attempt follows.
-    pub fn job_stem(&self) -> String {
+    /// The recording of each pass.
+    pub fn observed(&self) -> impl Iterator<Item = &Observed> {
+        self.runs.iter().map(|run| &run.observed)
+    }
+
+    /// The frequencies that the pieces answer for, from the lowest to the highest.
+    pub fn band_hz(&self) -> Span {
+        let bands = self.pieces().map(|(pass, subband)| pass.slot.rectangle(subband).own_hz);
+        bands.reduce(Span::join).expect("a job has a piece")
+    }
+
+    /// A digest of the pieces' names, which is part of the name of every job of these pieces.
+    pub fn digest(&self) -> String {
         let names: String =
             self.pieces().map(|(pass, subband)| pass.piece_name(subband) + " ").collect();
-        let digest: String =
-            Sha256::digest(names)[..10].iter().map(|byte| format!("{byte:02x}")).collect();
-        format!("{JOB_PREFIX}{digest}-")
+        Sha256::digest(names)[..10].iter().map(|byte| format!("{byte:02x}")).collect()
+    }
+
+    /// How the name of a job of these pieces starts. The number of the attempt follows.
+    ///
+    /// It has no `_`, which is where a server's name for an upload goes on from its job's.
+    pub fn job_stem(&self) -> String {
+        const MOST_OF_TARGET: usize = 32;
+        let target =
+            self.runs[0].observed.target.split(|c: char| !c.is_ascii_alphanumeric() && c != '+');
+        let target: String =
+            target.filter(|word| !word.is_empty()).flat_map(|word| [word, "-"]).collect();
+        let target = target[..target.len().min(MOST_OF_TARGET)].trim_end_matches('-');
+        let megahertz = self.band_hz().middle() / 1e6;
+        format!("{JOB_PREFIX}{target}-{megahertz:.3}MHz-{}-", self.digest())
     }
 
     /// Writes a bundle, with what `contents` gives for each piece in turn.
@@ -132,6 +203,12 @@ impl<S: Search> Manifest<S> {
         }
         tar.finish()
     }
+}
+
+/// Opens the file of a bundle that is not gzipped.
+pub fn open(path: &Path) -> Result<impl Read + use<>> {
+    let file = File::open(path).map_err(|cause| ErrorKind::Read.because(cause).in_file(path))?;
+    Ok(BufReader::new(file))
 }
 
 /// Reads a bundle's manifest, and no more.
@@ -157,6 +234,16 @@ pub fn read_pieces<S: Search>(
         take(piece)
     };
     read_entries(file, MOST_PIECE_BYTES, read).map(drop)
+}
+
+/// Reads the piece at this place among a bundle's, and keeps none of those before it in memory.
+pub fn read_piece<S: Search>(file: impl Read, index: usize) -> Result<Piece<S>> {
+    let mut archive = tar::Archive::new(file);
+    let mut entries = Entries::of(&mut archive)?;
+    let manifest = entries.manifest::<S>()?;
+    let (pass, subband) = manifest.pieces().nth(index).ok_or_else(|| damaged("it is too short"))?;
+    entries.0.by_ref().take(index).for_each(drop);
+    Piece::parse(&entries.next(&pass.piece_name(subband), MOST_PIECE_BYTES)?)
 }
 
 /// Gives `take` the checked hits of each piece of a bundle, one at a time.

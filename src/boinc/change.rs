@@ -4,6 +4,7 @@ use std::path::{Path, PathBuf};
 
 use crate::error::Result;
 use crate::files::{self, Access};
+use crate::text::printable;
 
 /// What became of one file.
 pub enum Change {
@@ -21,6 +22,17 @@ impl Change {
     /// Whether a different file was there.
     pub fn is_of_another_file(&self) -> bool {
         matches!(self, Self::Replaced(_) | Self::Kept)
+    }
+
+    /// A line that says what became of the file at this path.
+    pub fn describe(&self, path: &Path) -> String {
+        let path = path.display();
+        printable(&match self {
+            Self::Created => format!("created   {path}"),
+            Self::None => format!("unchanged {path}"),
+            Self::Replaced(copy) => format!("replaced  {path}; the old file is {}", copy.display()),
+            Self::Kept => format!("kept      {path}, which differs from ours"),
+        })
     }
 }
 

@@ -10,6 +10,5 @@ mod platform;
 pub mod project;
 
 pub use build::{Name, Version};
-pub use change::Change;
 pub use gpu_class::GpuClass;
 use platform::Platform;

@@ -6,12 +6,13 @@ use super::detection::SignalKind;
 use super::findings::{Findings, Reason, Shortfall};
 use super::inject::Planted;
 use super::settings::{COHERENCES_S, LENIENCIES, MAX_DRIFTS_HZ_PER_S, Scope};
+use super::sightings;
 use crate::error::Result;
 use crate::multibeam::scene::Scene;
 use crate::recording::{Rectangle, Slot, Subbands};
 use crate::sah::signal::Kind;
 use crate::sah::workunit;
-use crate::survey::{self, Cost, Scan, Search};
+use crate::survey::{self, Aim, Cost, Scan, Search, Sighting};
 use crate::tracks::{self, Prediction};
 
 /// Raise this whenever the hits of a MultiBeam piece change.
@@ -150,8 +151,20 @@ impl Search for Narrowband {
         findings.check(&slot.rectangle(subband))
     }
 
-    fn detections(findings: &Findings) -> usize {
-        findings.detections.len()
+    fn looks_for(&self) -> Aim {
+        let drifting = |what, most: f64| format!("{what} that drift by up to {most} Hz/s");
+        let signals = match &self.algorithm {
+            Algorithm::Tracks(settings) => drifting("faint tones", settings.max_drift_hz_per_s),
+            Algorithm::MultiBeam(settings) => {
+                drifting("SETI@home's five kinds of signals", settings.max_drift_hz_per_s)
+            }
+            Algorithm::Probe(_) => "tones on predicted lines".into(),
+        };
+        Aim { signals, left_to_merging: None }
+    }
+
+    fn sightings(&self, _: &Slot, findings: &Findings) -> Vec<Sighting> {
+        sightings::all(findings)
     }
 }
 

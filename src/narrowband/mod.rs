@@ -16,6 +16,7 @@ mod merge;
 mod science;
 mod search;
 mod settings;
+mod sightings;
 pub mod split;
 mod target;
 mod timeline;

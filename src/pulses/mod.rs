@@ -18,6 +18,7 @@ mod science;
 mod search;
 mod segment;
 mod settings;
+mod sightings;
 
 pub use inject::PulseInjection;
 pub use search::Pulses;

@@ -5,12 +5,13 @@ use std::ops::Range;
 use serde::{Deserialize, Serialize};
 
 use super::settings::Scope;
+use super::sightings;
 use crate::compute::device::Compute;
 use crate::dispersed::{self, Band, Found, Planted, Samples, Settings};
 use crate::error::{ErrorKind, Result};
 use crate::math::Span;
 use crate::recording::{Data, Slot, Subbands};
-use crate::survey::{self, Cost, Search};
+use crate::survey::{self, Aim, Cost, Search, Sighting};
 
 /// The bins of series to fold that one piece's hits may carry. Each takes at most 1⅔ bytes, which keeps
 /// a file under [`survey::MOST_HITS_BYTES`].
@@ -87,8 +88,14 @@ impl Search for Pulses {
         Err(ErrorKind::Input.because("its dispersed pulses cannot be real"))
     }
 
-    fn detections(findings: &Findings) -> usize {
-        findings.pulses.pulses.len()
+    fn looks_for(&self) -> Aim {
+        sightings::aim(&self.pulses().settings)
+    }
+
+    fn sightings(&self, slot: &Slot, findings: &Findings) -> Vec<Sighting> {
+        let start_s = self.pulses().start_s(slot);
+        let sighting = |pulse| sightings::one(pulse, start_s, slot.band_hz.high);
+        findings.pulses.pulses.iter().map(sighting).collect()
     }
 }
 

@@ -6,6 +6,7 @@
 pub mod axis;
 mod diagnostics;
 pub mod html;
+pub mod live;
 mod of_result;
 pub mod plot;
 mod source;
@@ -14,3 +15,4 @@ pub mod waterfall;
 pub mod words;
 
 pub use of_result::of_result;
+pub use source::{rectangle, whole_band};

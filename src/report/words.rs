@@ -30,8 +30,7 @@ pub fn observation(header: &Header) -> Vec<(&'static str, String)> {
 
 /// How many signals of each kind a result reports, and how it ends.
 pub fn counts(result: &ResultFile) -> String {
-    let nouns = ["spike", "autocorrelation", "Gaussian", "pulse", "triplet"];
-    let counts = Kind::ALL.map(|kind| counted(result.count(kind), nouns[kind as usize]));
+    let counts = Kind::ALL.map(|kind| counted(result.count(kind), noun(kind)));
     let ending = if result.overflowed() {
         " The search overflowed: it ended early, at the unit's limit on signals."
     } else if result.is_cut_off() {
@@ -73,6 +72,11 @@ pub fn odds(significance: f64) -> String {
             format!("noise gives as much about once in {} searches", 10u32.pow(significance as u32))
         }
     }
+}
+
+/// The name of a kind of signal within a sentence.
+pub fn noun(kind: Kind) -> &'static str {
+    ["spike", "autocorrelation", "Gaussian", "pulse", "triplet"][kind as usize]
 }
 
 /// What a kind of signal is.

@@ -124,9 +124,17 @@ impl<S: Search> Piece<S> {
         let end = memchr::memchr(b'\n', &plain).ok_or_else(|| damaged("it has no label"))?;
         let Label::<S> { method, pass, subband, source_digest, .. } =
             parse_versioned(&plain[..end], FORMAT_VERSION)?;
-        if method != pass.search.methods() {
-            let cause = "the piece asks for a method that this version of waterhole does not have";
-            return Err(ErrorKind::Input.because(cause));
+        let ours = pass.search.methods();
+        if method != ours {
+            let is_newer = method.iter().zip(ours).any(|(&asked, ours)| asked > ours);
+            let (kind, release) = if is_newer {
+                (ErrorKind::TooNew, "a newer")
+            } else {
+                (ErrorKind::TooOld, "an older")
+            };
+            return Err(
+                kind.because(format_args!("the piece asks for the method of {release} waterhole"))
+            );
         }
         if !(pass.is_valid() && pass.slot.subbands_in(Span::ALL).contains(&subband)) {
             return Err(damaged("its label cannot be real"));

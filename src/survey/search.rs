@@ -2,6 +2,7 @@
 
 use serde::Serialize;
 
+use super::sighting::{Aim, Sighting};
 use super::stored::Stored;
 use crate::error::Result;
 use crate::math::Span;
@@ -61,8 +62,11 @@ pub trait Search: Stored {
     /// Requires findings that may come from a stranger to say nothing that this piece could not give.
     fn check(&self, slot: &Slot, subband: isize, findings: &Self::Findings) -> Result<()>;
 
-    /// The number of signals among some findings.
-    fn detections(findings: &Self::Findings) -> usize;
+    /// What it looks for, in a volunteer's log and page.
+    fn looks_for(&self) -> Aim;
+
+    /// The signals among the findings of one piece of a slot, for the same log and page.
+    fn sightings(&self, slot: &Slot, findings: &Self::Findings) -> Vec<Sighting>;
 }
 
 /// What one piece takes. Shards, jobs, forecasts and the memory budget all go by this.

@@ -22,7 +22,7 @@ pub fn parse_versioned<T: DeserializeOwned>(json: &[u8], newest: u32) -> Result<
     let Stamp { format_version } = serde_json::from_slice(json).map_err(damaged)?;
     if format_version > newest {
         let cause = format!("format version {format_version} needs a newer waterhole");
-        return Err(ErrorKind::Input.because(cause));
+        return Err(ErrorKind::TooNew.because(cause));
     }
     serde_json::from_slice(json).map_err(damaged)
 }

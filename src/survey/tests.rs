@@ -74,8 +74,12 @@ impl Search for Toy {
         }
     }
 
-    fn detections(_: &Click) -> usize {
-        1
+    fn looks_for(&self) -> Aim {
+        Aim { signals: "clicks".into(), left_to_merging: None }
+    }
+
+    fn sightings(&self, _: &Slot, _: &Click) -> Vec<Sighting> {
+        Vec::new()
     }
 }
 

@@ -1,6 +1,8 @@
 //! The real BOINC client, in a data folder of its own with one task.
 
 use std::fs::{self, File};
+use std::io::{BufRead, BufReader, Write};
+use std::os::unix::net::UnixStream;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 use std::sync::Arc;
@@ -112,6 +114,19 @@ impl Client {
         let tasks = self.ask(&["--get_tasks"]);
         let pid = tasks.lines().find_map(|line| line.trim().strip_prefix("PID: "));
         pid.unwrap_or_else(|| panic!("{tasks}")).parse().unwrap()
+    }
+
+    /// What the Manager's "Show graphics" opens. `boinccmd` does not print it, so this asks as the
+    /// Manager does.
+    pub fn graphics_url(&self) -> String {
+        wait_for("the address of the page", || {
+            let mut socket = UnixStream::connect(self.path("boinc_socket")).unwrap();
+            let request = "<boinc_gui_rpc_request>\n<get_results/>\n</boinc_gui_rpc_request>\n\x03";
+            socket.write_all(request.as_bytes()).unwrap();
+            let mut reply = Vec::new();
+            BufReader::new(socket).read_until(3, &mut reply).unwrap();
+            inside(&String::from_utf8_lossy(&reply), "web_graphics_url").map(String::from)
+        })
     }
 
     pub fn log(&self) -> String {

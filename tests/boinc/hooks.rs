@@ -1,11 +1,12 @@
-//! The server's three hooks, on uploads from strangers.
+//! The server's three hooks, on uploads from volunteers.
 
 use std::fs;
 use std::path::PathBuf;
 
 use tempfile::TempDir;
 
-use crate::common::{Outcome, program, repo};
+use crate::common::{Outcome, program, repo, third_party};
+use crate::slot::Slot;
 use crate::support::{DRIFT_SCAN, OVERFLOW, assert_has, gzip, inside, read};
 
 struct Uploads(TempDir);
@@ -46,6 +47,58 @@ fn our_result_validates_against_the_stock_one_in_either_order_gzipped_or_not() {
         for call in [format!("compare ours {other}"), format!("compare {other} ours")] {
             assert_eq!(uploads.call(&call).code, Some(code), "{call}");
         }
+    }
+}
+
+#[test]
+fn no_volunteer_alone_can_alter_anything_that_is_kept() {
+    let stock = stock();
+    let value = |name| inside(&stock, name).unwrap();
+    let with = |name: &'static str, new: &str| {
+        stock.replacen(&format!("<{name}>{}<", value(name)), &format!("<{name}>{new}<"), 1)
+    };
+    let spike = format!("<spike>{}</spike>\n", value("spike"));
+    let peak = inside(&spike, "peak_power").unwrap();
+    let louder = spike.replace(peak, &(1000.0 * peak.parse::<f64>().unwrap()).to_string());
+    let profile = stock.split_once("<pot ").unwrap().1.lines().nth(1).unwrap();
+    for (index, forged) in [
+        stock.replacen(&spike, &louder, 1),
+        stock.replacen(&spike, &spike.repeat(2), 1),
+        with("name", "another_unit"),
+        stock.replacen("<name>", "<name></name><name>", 1),
+        with("spike_thresh", "99"),
+        with("detection_freq", "1"),
+        with("null_chisqr", "99"),
+        stock.replacen(profile, &profile.replace(',', ",1,"), 1),
+        stock.replace("</result>", "<note>hello</note></result>"),
+    ]
+    .iter()
+    .enumerate()
+    {
+        let uploads =
+            Uploads::new(&[("ours", DRIFT_SCAN.result.as_bytes()), ("forged", forged.as_bytes())]);
+        for call in ["compare ours forged", "compare forged ours"] {
+            let outcome = uploads.call(call);
+            assert_eq!(outcome.code, Some(1), "{index}: {outcome:?}");
+            assert_has(&outcome.stdout, "Not alike: ");
+        }
+        let mut validate = program();
+        validate.args(["validate", "ours", "forged"]).current_dir(&uploads.0);
+        assert!(validate.output().unwrap().status.success(), "SETI@home's rule lets {index} pass");
+    }
+}
+
+#[test]
+fn the_stock_results_of_real_units_agree_with_ours() {
+    let Some(folder) = third_party("workunits/quick") else { return };
+    for name in ["arecibo-4bit-mid", "guppi-vlar", "overflow-mixed"] {
+        let slot = Slot::standalone(fs::read(folder.join(format!("{name}.wu"))).unwrap());
+        assert_eq!(slot.run("").code, Some(0));
+        let stock = fs::read(folder.join(format!("{name}.result.sah"))).unwrap();
+        let uploads =
+            Uploads::new(&[("ours", slot.read("result.sah").as_bytes()), ("stock", &stock)]);
+        let outcome = uploads.call("compare ours stock");
+        assert_eq!(outcome.code, Some(0), "{name}: {outcome:?}");
     }
 }
 
@@ -99,7 +152,7 @@ fn assimilating_twice_leaves_one_copy_and_one_table() {
 }
 
 #[test]
-fn an_overflow_is_marked_and_a_strangers_name_leads_nowhere() {
+fn an_overflow_is_marked_and_a_forged_name_leads_nowhere() {
     let unit = inside(&OVERFLOW.result, "name").unwrap();
     let renamed = OVERFLOW.result.replacen(unit, "../../escaped", 1);
     let uploads =

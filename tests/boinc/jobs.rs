@@ -37,10 +37,25 @@ fn the_script_submits_the_good_units_once_wherever_they_lie() {
     assert_has(&job, "--min_quorum 2 --target_nresults 2 ");
 
     // The stock app counts 5.14e10 operations for this unit, with some that no plan can foresee.
-    let option = |name| job.split_once(name).unwrap().1.split(' ').nth(1).unwrap().parse::<f64>();
-    let estimate = option("--rsc_fpops_est").unwrap();
-    assert!((0.8..=1.0).contains(&(estimate / 5.14e10)), "{estimate}");
-    assert!((option("--credit").unwrap() - estimate * 200.0 / 86_400e9).abs() < 0.01);
+    // The estimate is a fortieth of that, and the credit goes by the whole.
+    let operations = 40.0 * root.option("good.wu", "--rsc_fpops_est");
+    assert!((0.8..=1.0).contains(&(operations / 5.14e10)), "{operations}");
+    assert!((root.option("good.wu", "--credit") - operations * 200.0 / 86_400e9).abs() < 0.01);
+}
+
+#[test]
+fn a_unit_whose_job_failed_is_sent_again_under_a_new_name() {
+    let root = with_units();
+    root.boinc("jobs units --submit");
+    for (failing, next) in [("a.wu", "a.wu.retry1"), ("a.wu.retry1", "a.wu.retry2")] {
+        assert!(root.fail_on_every_account(failing, 3));
+        let again = root.boinc("jobs units --submit").stdout;
+        assert_has(&again, "Submitted 1 job; 2 had been before");
+        assert_has(&again, "That sends 1 unit again");
+        assert_eq!(read(root.staged(next).unwrap()), sample("drift-scan"));
+        assert_eq!(root.jobs().pop().unwrap(), next);
+    }
+    assert_has(&root.boinc("jobs units --submit").stdout, "Submitted 0 jobs; 3 had been before");
 }
 
 #[test]
@@ -60,6 +75,8 @@ fn like_units_are_submitted_in_one_call_and_never_twice() {
     root.write("units/d.wu", sample("drift-scan"));
     let again = root.boinc("jobs units --submit");
     assert_eq!((again.code, &*again.stderr), (Some(0), ""));
+    assert_has(&again.stdout, "Submitted 1 job; 0 had been before");
+    assert_has(&again.stdout, "A stopped run had staged 3 units");
     assert_eq!(root.jobs().len(), 4);
 }
 
@@ -85,5 +102,6 @@ fn a_failure_of_the_servers_tool_is_quoted_and_its_jobs_are_tried_again() {
     assert_eq!(failed.code, Some(2));
     assert_has(&failed.stderr, "can't find app");
     root.tool("create_work", include_str!("data/create_work.sh"));
-    assert_has(&root.boinc("jobs units --submit").stdout, "Submitted 3 jobs");
+    assert_has(&root.boinc("jobs units --submit").stdout, "Each has one job now");
+    assert_eq!(root.jobs().len(), 3);
 }

@@ -9,9 +9,11 @@ mod sky;
 
 mod checkpoints;
 mod client;
+mod graphics;
 mod hooks;
 mod install;
 mod jobs;
+mod operator;
 mod project;
 mod protocol;
 mod real_client;

@@ -14,6 +14,7 @@ use crate::support::{Process, inside, read, wait_for, wait_until};
 pub const SLOWLY: &str = "--backend reference --checkpoint-period 0";
 
 const ORDERS: u64 = 0;
+const GRAPHICS: u64 = 3072;
 const STATUS: u64 = 5120;
 
 pub struct Slot(TempDir);
@@ -34,7 +35,7 @@ impl Slot {
     }
 
     /// A slot as a client lays it out, with this process as the client unless `fields` names one.
-    pub fn of_client(unit: &str, fields: &str) -> Self {
+    pub fn of_client(unit: impl AsRef<[u8]>, fields: &str) -> Self {
         let slot = Self::standalone("<soft_link>project/in</soft_link>\n");
         fs::create_dir(slot.path("project")).unwrap();
         slot.write("project/in", unit);
@@ -91,21 +92,40 @@ impl Slot {
         app
     }
 
+    /// Starts a task that pauses before it has searched anything, and gives the URL of its page.
+    pub fn start_paused(&self) -> (Process, String) {
+        self.write("boinc_mmap_file", [0; 8192]);
+        self.post("<suspend/>");
+        let app = self.start("");
+        let url = inside(&self.receive(GRAPHICS), "web_graphics_url").unwrap().to_owned();
+        wait_until("the app to pause", || !self.has_unread(ORDERS));
+        (app, url)
+    }
+
     /// Sends an order, and waits until the app has taken it.
     pub fn order(&self, order: &str) {
+        self.post(order);
+        wait_until("the app to take an order", || !self.has_unread(ORDERS));
+    }
+
+    fn post(&self, order: &str) {
         let memory = self.memory();
         memory.write_all_at(format!("{order}\0").as_bytes(), ORDERS + 1).unwrap();
         memory.write_all_at(&[1], ORDERS).unwrap();
-        wait_until("the app to take an order", || !self.has_unread(ORDERS));
+    }
+
+    /// Takes the next message of a channel.
+    fn receive(&self, channel: u64) -> String {
+        wait_for("a message", || self.has_unread(channel).then_some(()));
+        let (memory, mut text) = (self.memory(), [0; 1023]);
+        memory.read_exact_at(&mut text, channel + 1).unwrap();
+        memory.write_all_at(&[0], channel).unwrap();
+        String::from_utf8_lossy(&text).into()
     }
 
     /// Takes the next status.
     pub fn status(&self) -> Status {
-        wait_for("a status", || self.has_unread(STATUS).then_some(()));
-        let (memory, mut text) = (self.memory(), [0; 1023]);
-        memory.read_exact_at(&mut text, STATUS + 1).unwrap();
-        memory.write_all_at(&[0], STATUS).unwrap();
-        let text = String::from_utf8_lossy(&text);
+        let text = self.receive(STATUS);
         let number = |name| inside(&text, name).unwrap().parse().unwrap();
         Status {
             cpu_s: number("current_cpu_time"),

@@ -39,6 +39,11 @@ pub fn sample(name: &str) -> String {
     read(repo(&format!("wu-samples/{name}.wu")))
 }
 
+/// A file that an earlier release wrote.
+pub fn stored(name: &str) -> Vec<u8> {
+    fs::read(repo("tests/boinc/data").join(name)).unwrap()
+}
+
 /// A file's text, which is empty if there is no file.
 pub fn read(path: impl AsRef<Path>) -> String {
     fs::read_to_string(path).unwrap_or_default()

@@ -1,27 +1,37 @@
 //! `waterhole boinc survey`, with the app in slots and the hooks in a project's root.
 
 use std::fs;
+use std::io::Read;
 use std::process::Stdio;
 
 use crate::client::Client;
 use crate::root::Root;
 use crate::sky::{Sky, tone};
 use crate::slot::Slot;
-use crate::support::{Process, assert_has, gzip, wait_for, wait_until};
+use crate::support::{Process, assert_has, gzip, stored, wait_for, wait_until};
 
 /// A recording of three sub-bands, and so of six pieces for the two searches.
-const SKY: &str = "sky.cs8 --sample-rate 20k --center-frequency 1420M --max-drift 0.5";
+pub const SKY: &str = "sky.cs8 --sample-rate 20k --center-frequency 1420M --max-drift 0.5";
+/// A recording of several pieces, with one pulse planted.
+pub const PULSES: &str = "pulses sky.cs8 --sample-rate 1M --center-frequency 400M --dm 0:20 --inject \
+    --inject-count 1 --inject-strengths 30 --unit-samples 65536 --max-width 1ms";
 const SMALLEST_QUEUE: &str = "--job-minutes 0 --queue-gb 0";
 
-fn root_with_recording() -> Root {
+pub fn root_with_recording() -> Root {
     let root = Root::packaged();
     let tones = [tone(-6500.0, 0.12, 30.0), tone(2100.0, -0.3, 20.0)];
     root.write("sky.cs8", Sky::noise(7, 20e3, 1 << 19).with(&tones).cs8());
     root
 }
 
+pub fn root_with_pulse() -> Root {
+    let root = Root::packaged();
+    root.write("sky.cs8", Sky::noise(7, 1e6, 1 << 18).cs8());
+    root
+}
+
 impl Root {
-    fn feed_once(&self, flags: &str) -> crate::common::Outcome {
+    pub fn feed_once(&self, flags: &str) -> crate::common::Outcome {
         self.boinc(&format!("survey {SKY} -o found --once {flags}"))
     }
 
@@ -31,30 +41,10 @@ impl Root {
     }
 
     /// What a volunteer's app makes of a job.
-    fn compute(&self, job: &str) -> Vec<u8> {
+    pub fn compute(&self, job: &str) -> Vec<u8> {
         let slot = Slot::standalone(fs::read(self.staged(job).unwrap()).unwrap());
         assert_eq!(slot.run("").code, Some(0), "{}", slot.log());
         fs::read(slot.path("result.sah")).unwrap()
-    }
-
-    /// Calls a hook as the server does, and gives its exit code.
-    fn hook(&self, call: &str) -> Option<i32> {
-        self.shell(&format!("mkdir -p tmp_host && cd tmp_host && ../bin/waterhole_{call}")).code
-    }
-
-    /// Does the server's work for two uploads that must agree.
-    fn validate(&self, job: &str, uploads: [&[u8]; 2]) {
-        let [one, other] = [0, 1].map(|copy| {
-            self.write(&format!("upload/{job}_{copy}_r1_0"), gzip(uploads[copy]));
-            format!("../upload/{job}_{copy}_r1_0")
-        });
-        for call in [
-            format!("check {one}"),
-            format!("compare {one} {other}"),
-            format!("assimilate 1 {one}"),
-        ] {
-            assert_eq!(self.hook(&call), Some(0), "{call}");
-        }
     }
 
     fn assert_candidates_are_those_of_one_process(&self) {
@@ -110,7 +100,7 @@ fn a_small_queue_is_fed_job_by_job_through_a_kill_and_a_failed_job() {
 
     let mut feeder = root.start_feeder(SMALLEST_QUEUE);
     let failing = wait_for("a third job", || root.jobs().get(2).cloned());
-    assert_eq!(root.hook(&format!("assimilate --error 2 {failing} 3 0")), Some(0));
+    assert!(root.fail_on_every_account(&failing, 3));
     (3..6).for_each(serve);
     assert_eq!(feeder.wait().code(), Some(1));
     assert_eq!(root.jobs().len(), 6);
@@ -125,11 +115,8 @@ fn a_small_queue_is_fed_job_by_job_through_a_kill_and_a_failed_job() {
 
 #[test]
 fn volunteers_search_for_dispersed_pulses_too() {
-    let root = Root::packaged();
-    root.write("sky.cs8", Sky::noise(7, 1e6, 1 << 18).cs8());
-    let search = "pulses sky.cs8 --sample-rate 1M --center-frequency 400M --dm 0:20 --inject \
-        --inject-count 1 --inject-strengths 30 --unit-samples 65536 --max-width 1ms";
-    let feed = || root.boinc(&format!("{search} -o found --once --job-minutes 0"));
+    let root = root_with_pulse();
+    let feed = || root.boinc(&format!("{PULSES} -o found --once --job-minutes 0"));
     assert_has(&feed().stdout, "MB a core-minute");
     assert!(root.jobs().len() > 1);
     for job in root.jobs() {
@@ -137,7 +124,7 @@ fn volunteers_search_for_dispersed_pulses_too() {
         root.validate(&job, [&hits, &hits]);
     }
     assert_eq!(feed().code, Some(0));
-    assert!(root.command(&format!("{search} -o alone")).output().unwrap().status.success());
+    assert!(root.command(&format!("{PULSES} -o alone")).output().unwrap().status.success());
     assert_has(&root.read("alone/candidates.json"), "dispersed_pulse");
     assert!(root.read("found/candidates.json") == root.read("alone/candidates.json"));
 }
@@ -152,24 +139,33 @@ fn a_job_that_the_server_dropped_without_a_word_is_not_waited_for() {
     assert_has(&outcome.stderr, "1 job ended without hits");
 }
 
-/// A bundle in which `change` has been through the JSON of each piece's hits.
-fn rewritten(bundle: &[u8], change: impl Fn(&mut serde_json::Value)) -> Vec<u8> {
+/// A bundle in which `change` has been through each entry but the manifest, unpacked.
+pub fn rewritten_entries(bundle: &[u8], change: impl Fn(Vec<u8>) -> Vec<u8>) -> Vec<u8> {
     let mut rewritten = tar::Builder::new(Vec::new());
     for (index, entry) in tar::Archive::new(bundle).entries().unwrap().enumerate() {
-        let mut entry = entry.unwrap();
+        let entry = entry.unwrap();
         let mut header = entry.header().clone();
         if index == 0 {
             rewritten.append(&header, entry).unwrap();
             continue;
         }
-        let mut hits = serde_json::from_reader(flate2::read::GzDecoder::new(&mut entry)).unwrap();
-        change(&mut hits);
-        let packed = gzip(serde_json::to_vec_pretty(&hits).unwrap());
+        let mut contents = Vec::new();
+        flate2::read::GzDecoder::new(entry).read_to_end(&mut contents).unwrap();
+        let packed = gzip(change(contents));
         header.set_size(packed.len() as u64);
         header.set_cksum();
         rewritten.append(&header, &*packed).unwrap();
     }
     rewritten.into_inner().unwrap()
+}
+
+/// A bundle in which `change` has been through the JSON of each piece's hits.
+fn rewritten(bundle: &[u8], change: impl Fn(&mut serde_json::Value)) -> Vec<u8> {
+    rewritten_entries(bundle, |json| {
+        let mut hits = serde_json::from_slice(&json).unwrap();
+        change(&mut hits);
+        serde_json::to_vec_pretty(&hits).unwrap()
+    })
 }
 
 #[test]
@@ -222,16 +218,20 @@ fn a_damaged_bundle_fails_its_task_and_leaves_no_result() {
     }
 }
 
-/// The job holds one piece with one tone, and the other file is what a volunteer returned for it.
+/// The job holds one piece with one tone, for the first method of the track search. The other file is
+/// what a volunteer returned for it.
 #[test]
-fn a_stored_job_of_version_1_is_searched_and_its_stored_hits_are_accepted() {
-    let stored = |name| fs::read(crate::common::repo("tests/boinc/data").join(name)).unwrap();
+fn a_stored_job_of_an_earlier_method_is_named_as_such_and_its_stored_hits_are_kept() {
     let slot = Slot::standalone(stored("version-1.job.tar"));
-    assert_eq!(slot.run("").code, Some(0), "{}", slot.log());
+    assert_eq!(slot.run("").code, Some(256 - 112), "{}", slot.log());
+    assert_has(&slot.log(), "the method of an older waterhole");
+    assert!(!slot.log().contains("Garbled"));
+
     let root = Root::packaged();
     root.write("old", stored("version-1.hits.tar"));
-    root.write("new", fs::read(slot.path("result.sah")).unwrap());
-    for call in ["check old", "compare old new"] {
-        assert_eq!(root.boinc(call).code, Some(0), "{call}");
+    for call in ["check old", "compare old old", "assimilate 1 old"] {
+        let outcome = root.boinc(call);
+        assert_eq!(outcome.code, Some(0), "{call}: {outcome:?}");
     }
+    assert!(root.path("waterhole_results/hits/44fd50a4b8c6a3e48fc1/-1.hits").exists());
 }

@@ -13,6 +13,8 @@ pub type Memory = [[AtomicU8; CHANNEL_BYTES]; 8];
 pub struct Channels {
     /// Suspend, resume, quit and abort, from the client.
     pub orders: Channel,
+    /// The address of the live page, to the client.
+    pub graphics: Channel,
     /// The client's sign of life.
     pub heartbeat: Channel,
     /// Time and progress, to the client.
@@ -21,11 +23,11 @@ pub struct Channels {
 
 impl Channels {
     pub fn new(memory: &'static Memory) -> Self {
-        let [orders, heartbeat, status] = [0, 4, 5].map(|index| {
+        let [orders, graphics, heartbeat, status] = [0, 3, 4, 5].map(|index| {
             let [unread, text @ ..] = &memory[index];
             Channel { unread, text }
         });
-        Self { orders, heartbeat, status }
+        Self { orders, graphics, heartbeat, status }
     }
 }
 

@@ -110,6 +110,11 @@ impl Control {
         self.changed.notify_all();
     }
 
+    /// The share that is done, as the client is told it.
+    pub(super) fn fraction(&self) -> f64 {
+        self.state().gauge.read(os::cpu_time().as_secs_f64())
+    }
+
     pub(super) fn set_fraction(&self, fraction: f64) {
         self.state().gauge.set(os::cpu_time().as_secs_f64(), fraction);
     }

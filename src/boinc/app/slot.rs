@@ -5,8 +5,7 @@ use std::io::{BufRead, BufReader, Read};
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
-use super::system;
-use crate::error::{Error, ErrorKind, Result};
+use crate::error::Result;
 use crate::files;
 
 /// The logical name of the input.
@@ -20,9 +19,8 @@ pub const LOG: &str = "stderr.txt";
 /// The client's settings.
 pub const INIT_DATA: &str = "init_data.xml";
 
-const LOCK: &str = "boinc_lockfile";
-const FINISHED: &str = "boinc_finish_called";
-const TEMPORARY_EXIT: &str = "boinc_temporary_exit";
+pub(super) const FINISHED: &str = "boinc_finish_called";
+pub(super) const TEMPORARY_EXIT: &str = "boinc_temporary_exit";
 
 /// The path of the task's input: a work unit, or a bundle of pieces.
 pub fn input() -> PathBuf {
@@ -40,46 +38,6 @@ pub(super) fn resolve(name: &str) -> PathBuf {
         Some(path.trim().into())
     };
     fs::read_link(name).ok().or_else(soft_link).unwrap_or_else(|| name.into())
-}
-
-/// The right to work in the slot, until it is dropped.
-pub struct Lock {
-    file: Option<File>,
-}
-
-impl Lock {
-    /// Takes the lock and clears the marks of earlier endings. `None` if another process keeps it.
-    pub fn take(is_stopped: impl Fn() -> bool) -> Result<Option<Self>> {
-        const PATIENCE: Duration = Duration::from_secs(35);
-        const RETRY: Duration = Duration::from_millis(100);
-        let failed = |cause| ErrorKind::Write.because(format_args!("cannot lock {LOCK}: {cause}"));
-        for attempt in 0..=PATIENCE.as_millis() / RETRY.as_millis() {
-            if let Some(file) = system::try_lock(Path::new(LOCK)).map_err(failed)? {
-                let lock = Self { file: Some(file) };
-                files::remove(FINISHED.as_ref())?;
-                files::remove(TEMPORARY_EXIT.as_ref())?;
-                return Ok(Some(lock));
-            }
-            if attempt == 0 {
-                tracing::info!("Another process is using this folder; waiting for it to end.");
-            }
-            if is_stopped() {
-                return Err(Error::stopped());
-            }
-            std::thread::sleep(RETRY);
-        }
-        Ok(None)
-    }
-}
-
-impl Drop for Lock {
-    fn drop(&mut self) {
-        // Windows cannot remove an open file. Unix must, or the next owner's could be the one to go.
-        if cfg!(windows) {
-            self.file = None;
-        }
-        _ = files::remove(LOCK.as_ref());
-    }
 }
 
 /// Tells the client that the task is over, with this exit code.

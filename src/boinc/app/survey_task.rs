@@ -4,15 +4,17 @@
 //! are the checkpoint.
 
 use std::collections::HashSet;
-use std::fs::{self, File};
-use std::io::BufReader;
-use std::path::{Path, PathBuf};
+use std::fs;
+use std::path::PathBuf;
+use std::sync::Arc;
 
 use super::gauge::NEARLY_DONE;
+use super::graphics::{self, SurveyView, View};
+use super::summary::Summary;
 use super::{Control, Placement, slot};
 use crate::boinc::bundle::{self, Manifest};
 use crate::compute::device::Compute;
-use crate::error::{Error, ErrorKind, Result};
+use crate::error::{Error, Result};
 use crate::files;
 use crate::survey::{Folder, Pass, Science, Searcher};
 
@@ -22,11 +24,12 @@ const FINISHED: &str = "finished_pieces";
 /// The slot's bundle, ready to search.
 pub struct SurveyTask<S: Science> {
     /// The pieces.
-    pub manifest: Manifest<S>,
+    manifest: Manifest<S>,
     /// The open device.
     pub searcher: Searcher<S>,
     /// The names of the pieces that earlier episodes finished.
     finished: HashSet<String>,
+    view: Arc<SurveyView<S>>,
     bundle: PathBuf,
     result: PathBuf,
 }
@@ -35,7 +38,7 @@ impl<S: Science> SurveyTask<S> {
     /// Reads the manifest and the checkpoint, and opens the device. Damaged hits are searched again.
     pub fn open(placement: &Placement) -> Result<Self> {
         let bundle = slot::input();
-        let manifest = bundle::read_manifest::<S>(open(&bundle)?)?;
+        let manifest = bundle::read_manifest::<S>(bundle::open(&bundle)?)?;
         let result = slot::resolve(slot::RESULT);
         files::make_way(&result)?;
 
@@ -44,10 +47,15 @@ impl<S: Science> SurveyTask<S> {
         };
         let searcher = placement.open(|options| Compute::choose(options, start_up))?;
         let folder = Folder::new(FINISHED);
-        let finished =
-            manifest.pieces().filter(|&(pass, subband)| folder.load(pass, subband).is_ok());
-        let finished = finished.map(|(pass, subband)| pass.piece_name(subband)).collect();
-        Ok(Self { manifest, searcher, finished, bundle, result })
+        let view = Arc::new(SurveyView::new(bundle.clone(), &manifest));
+        let mut finished = HashSet::new();
+        for (pass, subband) in manifest.pieces() {
+            if let Ok(hits) = folder.load(pass, subband) {
+                view.add(pass, &hits.findings);
+                finished.insert(pass.piece_name(subband));
+            }
+        }
+        Ok(Self { manifest, searcher, finished, view, bundle, result })
     }
 
     /// The share of the work that the checkpoint holds, if there is one.
@@ -57,8 +65,9 @@ impl<S: Science> SurveyTask<S> {
         cost_s.map(|cost_s| cost_s / self.manifest.cost_s())
     }
 
-    /// Searches the remaining pieces and writes the result. Gives the number of detections.
-    pub fn run(self, control: &Control) -> Result<usize> {
+    /// Searches the remaining pieces and writes the result.
+    pub fn run(self, control: &Arc<Control>) -> Result<Summary> {
+        graphics::show(control, self.view.clone(), self.searcher.to_string());
         let folder = Folder::new(FINISHED);
         let report = |fraction: f64| {
             control.set_fraction(fraction.min(NEARLY_DONE));
@@ -66,12 +75,16 @@ impl<S: Science> SurveyTask<S> {
         };
         let mut done = self.resumed_at().unwrap_or(0.0);
         let wanted = |pass: &Pass<S>, subband| !self.has(pass, subband);
-        bundle::read_pieces(open(&self.bundle)?, wanted, |piece| {
-            report(done)?;
+        bundle::read_pieces(bundle::open(&self.bundle)?, wanted, |piece| {
             let pass = piece.pass.clone();
             let subband = piece.subband;
+            let is_this =
+                |(other, place): (&Pass<S>, isize)| other.id == pass.id && place == subband;
+            self.view.begin(self.manifest.pieces().position(is_this).unwrap_or(0));
+            report(done)?;
             let share = pass.cost().core_s / self.manifest.cost_s();
             let hits = self.searcher.search(piece, &|part| report(done + part * share))?;
+            self.view.add(&pass, &hits.findings);
             let _whole = control.hold();
             folder.save(&pass, subband, &hits)?;
             control.note_checkpoint();
@@ -81,29 +94,19 @@ impl<S: Science> SurveyTask<S> {
         drop(self.searcher);
 
         let _whole = control.hold();
-        let mut detections = 0;
         files::write_with(&self.result, |file| {
-            self.manifest.write_bundle(file, |pass, subband| {
-                let hits = folder.load(pass, subband)?;
-                detections += S::detections(&hits.findings);
-                Ok(hits.to_bytes())
-            })
+            self.manifest
+                .write_bundle(file, |pass, subband| Ok(folder.load(pass, subband)?.to_bytes()))
         })?;
         // A client whose quit crosses the finish starts the task again, and empties the slot itself.
         if !control.has_client() {
             _ = fs::remove_dir_all(FINISHED);
         }
         control.set_fraction(1.0);
-        Ok(detections)
+        Ok(self.view.summary())
     }
 
     fn has(&self, pass: &Pass<S>, subband: isize) -> bool {
         self.finished.contains(&pass.piece_name(subband))
     }
-}
-
-fn open(path: &Path) -> Result<BufReader<File>> {
-    File::open(path)
-        .map(BufReader::new)
-        .map_err(|cause| ErrorKind::Read.because(cause).in_file(path))
 }

@@ -1,10 +1,12 @@
 //! One episode of a task: from the last checkpoint to the result, or to the next stop.
 
 use std::path::PathBuf;
-use std::sync::Mutex;
+use std::sync::{Arc, Mutex};
 use std::time::{Duration, Instant};
 
 use super::gauge::NEARLY_DONE;
+use super::graphics::{self, UnitView};
+use super::summary::Summary;
 use super::{Control, Placement, slot};
 use crate::error::Result;
 use crate::files;
@@ -34,6 +36,8 @@ pub struct Finished {
     pub tally: Tally,
     /// The stock app's count of operations for the pairs that were needed.
     pub flops: f64,
+    /// The unit and the counts, for the log.
+    pub summary: Summary,
 }
 
 impl Task {
@@ -61,12 +65,16 @@ impl Task {
     }
 
     /// Searches to the end and writes the result. Any other ending leaves a checkpoint.
-    pub fn run(mut self, control: &Control, checkpoint_period: Duration) -> Result<Finished> {
+    pub fn run(mut self, control: &Arc<Control>, checkpoint_period: Duration) -> Result<Finished> {
         control.set_fraction(self.resumed_at().unwrap_or(0.0));
         let mut progress = self.resumed.unwrap_or_else(|| Progress::new(Tally::default()));
         let loaded = progress.clone();
+        let view = Arc::new(UnitView::new(slot::input(), self.unit.header()));
+        view.update(&progress.collector);
+        graphics::show(control, view.clone(), self.analyser.to_string());
         let keeper = Keeper {
             control,
+            view: &view,
             checkpoint: &self.checkpoint,
             period: checkpoint_period,
             last: Mutex::new(Instant::now()),
@@ -92,13 +100,15 @@ impl Task {
         let (plan, tally) = (&self.job.plan, progress.collector);
         let overflow = tally.reported.last().filter(|_| analysis.overflowed);
         let needed = overflow.map_or(usize::MAX, |last| last.site.pair as usize + 1);
-        Ok(Finished { flops: plan.stock_flops(needed.min(plan.pairs.len())), analysis, tally })
+        let flops = plan.stock_flops(needed.min(plan.pairs.len()));
+        Ok(Finished { flops, summary: view.counts(&tally), analysis, tally })
     }
 }
 
 /// Passes on the client's orders and the search's progress, and writes checkpoints when due.
 struct Keeper<'a> {
     control: &'a Control,
+    view: &'a UnitView,
     checkpoint: &'a Checkpoint,
     period: Duration,
     last: Mutex<Instant>,
@@ -120,6 +130,7 @@ impl Observer<Tally> for Keeper<'_> {
 
     fn advanced(&self, progress: &Progress<Tally>, fraction: f64) -> Result<()> {
         self.control.set_fraction(fraction.min(NEARLY_DONE));
+        self.view.update(&progress.collector);
         let mut last = self.last.lock().expect("no holder of the lock panics");
         if last.elapsed() >= self.period {
             self.save(progress)?;

@@ -2,10 +2,10 @@
 
 use std::collections::VecDeque;
 
-use super::Queue;
+use super::queue::Queue;
 use crate::boinc::bundle::{MOST_PIECES, Manifest};
 use crate::error::{ErrorKind, Result};
-use crate::survey::{Pass, PieceIndex, Pieces, Science, Survey};
+use crate::survey::{Folder, Pass, PieceIndex, Pieces, Science, Survey};
 
 /// A job ends at about this size, even if it is then shorter than was asked.
 const JOB_BYTES: f64 = 500e6;
@@ -38,6 +38,17 @@ impl Load {
             cost_s: passes().map(|pass| pass.cost().core_s).sum(),
             bytes: passes().map(Pass::file_bytes).sum(),
         }
+    }
+
+    /// The megabytes that travel to a volunteer for each minute of a core.
+    pub fn megabytes_a_minute(self) -> f64 {
+        self.bytes / 1e6 / (self.cost_s / 60.0)
+    }
+
+    /// Whether a volunteer with a line of 13 Mbit/s for each core would take longer to fetch it than
+    /// to search it. The server sends it at least twice.
+    pub fn costs_more_to_send(self) -> bool {
+        self.megabytes_a_minute() > 100.0
     }
 
     fn add(&mut self, other: Self) {
@@ -85,20 +96,37 @@ impl<'a, S: Science> Feeder<'a, S> {
     pub fn feed(&mut self, queue: &mut Queue<S>, most_bytes: f64) -> Result<Load> {
         let room = most_bytes - queue.staged_bytes() as f64;
         let mut sent = Load::default();
+        let mut names = Vec::new();
         for _ in 0..JOBS_IN_A_ROUND {
             let fits = |job: &mut &[PieceIndex]| {
                 queue.jobs_out() == 0 || sent.bytes + Load::of(self.survey, job).bytes <= room
             };
             let Some(job) = self.jobs.pop_front_if(fits) else { break };
-            let passes = &self.survey.plan.passes;
-            let manifest =
-                Manifest::new(job.iter().map(|piece| (&passes[piece.pass], piece.subband)));
+            let manifest = Manifest::of(&self.survey.plan, job);
             let cost_s = manifest.cost_s();
-            sent.add(Load { cost_s, bytes: queue.stage(manifest, &mut self.pieces)? as f64 });
+            let (name, bytes) = queue.stage(manifest, &mut self.pieces)?;
+            names.push(name);
+            sent.add(Load { cost_s, bytes: bytes as f64 });
             if sent.bytes >= JOB_BYTES {
                 break;
             }
         }
-        queue.create().map(|()| sent)
+        queue.create(&names).map(|()| sent)
     }
+}
+
+/// The finished pieces of a folder's latest search that this release would search in another way.
+/// Ask before the survey is opened, which replaces that plan.
+pub fn pieces_of_an_older_method<S: Science>(folder: &Folder) -> usize {
+    let (Ok(Some(plan)), Ok(finished)) = (folder.plan::<S>(), folder.list()) else { return 0 };
+    // The id of a pass is a digest of its fields and of the method.
+    let is_older = |Pass { scan, id, slot, search }: &&Pass<S>| {
+        Pass::new(*scan, &plan.scans[*scan], slot.clone(), search.clone()).id != *id
+    };
+    plan.passes
+        .iter()
+        .filter(is_older)
+        .filter_map(|pass| finished.get(&pass.id))
+        .map(Vec::len)
+        .sum()
 }

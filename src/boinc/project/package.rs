@@ -3,9 +3,9 @@
 use std::borrow::Cow;
 use std::path::{Path, PathBuf};
 
-use super::Release;
 use super::bounds::{self, USUAL_SAMPLES};
 use super::queue::{INPUT_TEMPLATE, OUTPUT_TEMPLATE};
+use super::release::Release;
 use crate::boinc::bundle::HITS_BYTES;
 use crate::boinc::change::{Change, put};
 use crate::boinc::{GpuClass, Name, Version, build};
@@ -15,11 +15,8 @@ use crate::sah::tags::{Element, without_comments};
 
 const PLAN_CLASSES: &str = "plan_class_spec.xml";
 
-const HOOKS: [(&str, &str); 3] = [
-    ("waterhole_check", "check"),
-    ("waterhole_compare", "compare"),
-    ("waterhole_assimilate", r#"assimilate --output "$bin/../waterhole_results""#),
-];
+/// Each is `bin/waterhole_HOOK`, and calls `waterhole boinc HOOK`.
+const HOOKS: [&str; 3] = ["check", "compare", "assimilate"];
 
 /// The programs of one version of a project's app.
 pub struct Package<'a> {
@@ -117,8 +114,11 @@ impl Package<'_> {
             File::program(root, "bin/waterhole", self.server_program()?),
             script("waterhole_sign", include_str!("templates/sign.sh")),
         ];
-        files.extend(HOOKS.map(|(name, hook)| {
-            script(name, &include_str!("templates/hook.sh").replace("{hook}", hook))
+        files.extend(HOOKS.map(|hook| {
+            script(
+                &format!("waterhole_{hook}"),
+                &include_str!("templates/hook.sh").replace("{hook}", hook),
+            )
         }));
         Ok(files)
     }

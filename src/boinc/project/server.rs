@@ -1,8 +1,8 @@
-//! A project's server, from its root: staging input files and creating jobs.
+//! A project's server, from its root: staging input files, and creating and cancelling jobs.
 
 use std::collections::HashSet;
 use std::fs::File;
-use std::io::{self, Seek, Write};
+use std::io::{self, Read, Seek, SeekFrom, Write};
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
@@ -11,7 +11,7 @@ use flate2::write::GzEncoder;
 use md5::{Digest, Md5};
 
 use super::config::{self, Config};
-use super::job::{Job, by_options};
+use super::job::{Job, Replication, by_options};
 use crate::boinc::Name;
 use crate::error::{ErrorKind, Result};
 use crate::files::{self, Access};
@@ -19,7 +19,7 @@ use crate::files::{self, Access};
 /// The file in the root that lists the jobs created so far, one name a line.
 pub(super) const LEDGER: &str = "waterhole_submitted.txt";
 
-/// What the database says of a job whose name is taken.
+/// What the database says of a job whose name is taken. Not every server passes that on.
 const DUPLICATE: &str = "Duplicate entry";
 
 /// A project that is safe to give jobs to.
@@ -27,15 +27,18 @@ pub struct Server {
     /// The project's root.
     pub root: PathBuf,
     app: Name,
+    replication: Replication,
     download_folder: PathBuf,
     /// The number of folders that downloads are spread over.
     fanout: u32,
     submitted: HashSet<String>,
+    /// How much of the ledger has been read into `submitted`.
+    ledger_bytes: u64,
 }
 
 impl Server {
     /// Refuses a project in which a computer could validate itself, or a signature is empty.
-    pub fn open(root: &Path, app: &Name) -> Result<Self> {
+    pub fn open(root: &Path, app: &Name, replication: Replication) -> Result<Self> {
         let refuse = |cause: &str, path: &Path| ErrorKind::Input.because(cause).in_file(path);
         let root = std::path::absolute(root).map_err(|cause| refuse(&cause.to_string(), root))?;
         let not_a_root =
@@ -51,14 +54,33 @@ impl Server {
         }
         let fanout = config.setting("uldl_dir_fanout").and_then(|text| text.parse().ok());
         let fanout = fanout.filter(|&folders| folders > 0);
-        let ledger = files::read_if_present(&root.join(LEDGER))?.unwrap_or_default();
-        Ok(Self {
+        let mut server = Self {
             app: app.clone(),
+            replication,
             download_folder: root.join(config.setting("download_dir").unwrap_or("download".into())),
             fanout: fanout.ok_or_else(|| refuse("it has no <uldl_dir_fanout>", &config.path))?,
-            submitted: String::from_utf8_lossy(&ledger).lines().map(String::from).collect(),
+            submitted: HashSet::new(),
+            ledger_bytes: 0,
             root,
-        })
+        };
+        server.read_ledger().map(|()| server)
+    }
+
+    /// Learns of the jobs that any process has listed since the last call.
+    pub(super) fn read_ledger(&mut self) -> Result<()> {
+        let path = self.root.join(LEDGER);
+        let mut added = Vec::new();
+        let read = File::open(&path).and_then(|mut ledger| {
+            ledger.seek(SeekFrom::Start(self.ledger_bytes))?;
+            ledger.read_to_end(&mut added)
+        });
+        if let Some(cause) = read.err().filter(|cause| cause.kind() != io::ErrorKind::NotFound) {
+            return Err(ErrorKind::Read.because(cause).in_file(&path));
+        }
+        self.submitted.extend(String::from_utf8_lossy(&added).lines().map(String::from));
+        // A last line that is still being written is read again.
+        self.ledger_bytes += memchr::memrchr(b'\n', &added).map_or(0, |end| end as u64 + 1);
+        Ok(())
     }
 
     /// Whether a job of this name has been created.
@@ -66,7 +88,7 @@ impl Server {
         self.submitted.contains(name.as_str())
     }
 
-    /// Puts an input file where clients download it. The server deletes it when its job is done.
+    /// Puts an input file where clients download it. Only the server's `file_deleter` removes it.
     pub fn stage_with(
         &self,
         name: &Name,
@@ -97,61 +119,81 @@ impl Server {
         self.download_path(name).metadata().ok().map(|file| file.len())
     }
 
-    /// Makes sure that a job's name is not used again, and removes its input with the checksum that
-    /// `create_work` may have kept beside it.
-    pub fn retire(&mut self, name: &Name) -> Result<()> {
-        if !self.has(name) {
-            self.list([name])?;
-        }
-        files::remove(&self.download_path(name))?;
-        files::remove(&self.download_path(name).with_added_extension("md5"))
+    /// Whether a job's input has been staged for longer than a volunteer has for one copy.
+    pub(super) fn is_overdue(&self, name: &Name) -> bool {
+        let staged = self.download_path(name).metadata().and_then(|file| file.modified());
+        staged.is_ok_and(|at| at.elapsed().is_ok_and(|age| age > self.replication.deadline))
     }
 
-    /// Creates jobs whose files are staged, with any further options for `create_work`.
-    pub fn create<'a>(
+    /// Removes the parts of files that a killed process was staging.
+    pub(super) fn clear_leftovers(&self) {
+        let folders =
+            (0..self.fanout).map(|number| self.download_folder.join(format!("{number:x}")));
+        folders.for_each(|folder| files::clear_leftovers(&folder));
+    }
+
+    /// Creates jobs whose files are staged, with any further options for `create_work`. Gives the
+    /// number that the server did not refuse as duplicates.
+    ///
+    /// A server drops a name that it has, with all the others of that call, and may say nothing. So give
+    /// a job that an earlier run may have created a call of its own.
+    pub(super) fn create<'a>(
         &mut self,
         jobs: impl Iterator<Item = &'a Job>,
         further: &[&str],
-    ) -> Result<()> {
-        for (options, jobs) in by_options(&self.app, jobs, |job| job) {
+    ) -> Result<usize> {
+        let mut created = 0;
+        for (options, jobs) in by_options(&self.app, &self.replication, jobs, |job| job) {
             let options: Vec<_> = options.split(' ').chain(further.iter().copied()).collect();
-            if !self.create_work(&options, &jobs)? {
-                // An earlier run ended before it could list its jobs. One of those fails a whole call.
+            if self.create_work(&options, &jobs)? {
+                created += jobs.len();
+            } else if jobs.len() > 1 {
                 for job in &jobs {
-                    self.create_work(&options, &[job])?;
+                    created += usize::from(self.create_work(&options, &[job])?);
                 }
             }
             self.list(jobs.iter().map(|job| &job.name))?;
         }
-        Ok(())
+        Ok(created)
     }
 
     /// Calls the server's tool once. False means that the database has one of the names already.
     fn create_work(&self, options: &[&str], jobs: &[&Job]) -> Result<bool> {
-        let tool = self.root.join("bin/create_work");
-        let failed = |cause: String| ErrorKind::Input.because(cause).in_file(&tool);
         let lines: String =
             jobs.iter().map(|job| format!("--wu_name {0} {0}\n", job.name)).collect();
+        let said = self.call("create_work", &[options, &["--stdin"]].concat(), &lines)?;
+        Ok(!said.contains(DUPLICATE))
+    }
+
+    /// Has the server send no more copies of a job. A survey can end without that, so a failure is
+    /// only a warning.
+    pub(super) fn cancel(&self, name: &Name) {
+        if let Err(error) = self.call("cancel_jobs", &["--name", name.as_str()], "") {
+            tracing::warn!("warning: {error}; cancel job {name} yourself");
+        }
+    }
+
+    /// Runs one of the server's tools with some text as its input, and gives all that it printed.
+    /// A name that is taken does not count as a failure.
+    fn call(&self, tool: &str, arguments: &[&str], text: &str) -> Result<String> {
+        let tool = self.root.join("bin").join(tool);
+        let failed = |cause: String| ErrorKind::Input.because(cause).in_file(&tool);
         let call = || -> io::Result<_> {
             let mut input = tempfile::tempfile()?;
-            input.write_all(lines.as_bytes())?;
+            input.write_all(text.as_bytes())?;
             input.rewind()?;
-            Command::new(&tool)
-                .args(options)
-                .arg("--stdin")
-                .current_dir(&self.root)
-                .stdin(input)
-                .output()
+            Command::new(&tool).args(arguments).current_dir(&self.root).stdin(input).output()
         };
         let output = call().map_err(|cause| failed(cause.to_string()))?;
         let said = String::from_utf8_lossy(&[output.stderr, output.stdout].concat()).into_owned();
-        if said.contains(DUPLICATE) || output.status.success() {
-            return Ok(!said.contains(DUPLICATE));
+        if output.status.success() || said.contains(DUPLICATE) {
+            return Ok(said);
         }
         Err(failed(format!("{}: {:.500}", output.status, said.trim().replace('\n', "; "))))
     }
 
-    fn list<'a>(&mut self, names: impl IntoIterator<Item = &'a Name>) -> Result<()> {
+    /// Adds names to the ledger, so that they are not used again.
+    pub(super) fn list<'a>(&mut self, names: impl IntoIterator<Item = &'a Name>) -> Result<()> {
         let path = self.root.join(LEDGER);
         let lines: String = names.into_iter().map(|name| format!("{name}\n")).collect();
         let ledger = File::options().append(true).create(true).open(&path);

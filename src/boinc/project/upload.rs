@@ -1,14 +1,16 @@
-//! A result from a stranger's computer.
+//! A result from a volunteer's computer.
 
 use std::path::Path;
 
 use sha2::{Digest, Sha256};
 
+use super::agreement::disagreement;
 use super::bounds::RESULT_BYTES;
 use crate::boinc::bundle::{self, HITS_BYTES, JOB_PREFIX};
 use crate::error::{ErrorKind, Result};
 use crate::files;
 use crate::sah::result::ResultFile;
+use crate::sah::validate::{Comparison, Verdict};
 use crate::sciences::with_science;
 use crate::survey::Search;
 
@@ -18,7 +20,12 @@ const MOST_SIGNALS: usize = RESULT_BYTES as usize / 350;
 /// A whole, well-formed upload.
 pub enum Upload {
     /// The result of a work unit.
-    Result(ResultFile),
+    Result {
+        /// Its signals.
+        result: ResultFile,
+        /// All of it.
+        text: String,
+    },
     /// The hits of a survey's job.
     Hits {
         /// A hash of all that they say, however they were packed.
@@ -37,9 +44,33 @@ impl Upload {
             true => {
                 with_science!(bundle::search_name(path), S => parse_hits::<S>(&bytes, survey_job))
             }
-            false => parse_result(&bytes).map(Self::Result),
+            false => parse_result(&bytes).map(|result| Self::Result {
+                result,
+                text: String::from_utf8_lossy(&bytes).into(),
+            }),
         };
         upload.map_err(|error| error.in_file(path))
+    }
+
+    /// Whether either of two uploads may be kept for both, and a line that says why.
+    pub fn agrees_with(&self, other: &Self) -> (bool, String) {
+        match (self, other) {
+            (Self::Result { result, text }, Self::Result { result: theirs, text: their_text }) => {
+                let verdict = Comparison::new(result, theirs).verdict();
+                match (verdict, disagreement(text, their_text)) {
+                    (Verdict::StronglySimilar, None) => (true, verdict.to_string()),
+                    (Verdict::StronglySimilar, Some(cause)) => {
+                        (false, format!("Not alike: {cause}"))
+                    }
+                    _ => (false, verdict.to_string()),
+                }
+            }
+            (Self::Hits { digest }, Self::Hits { digest: theirs }) if digest == theirs => {
+                (true, "The hits are equal".into())
+            }
+            (Self::Hits { .. }, Self::Hits { .. }) => (false, "The hits differ".into()),
+            _ => (false, "One is a work unit's result, and the other holds a survey's hits".into()),
+        }
     }
 
     /// The unpacked contents of a file that is small enough.
@@ -59,10 +90,9 @@ fn parse_hits<S: Search>(bytes: &[u8], job: Option<&str>) -> Result<Upload> {
         digest.update(serde_json::to_vec(&hits).expect("hits have no maps"));
         Ok(())
     })?;
-    if job.is_some_and(|job| !job.starts_with(&manifest.job_stem())) {
+    if job.is_some_and(|job| !job.contains(&manifest.digest())) {
         return Err(ErrorKind::Input.because("it holds the hits of another job"));
     }
-    digest.update(manifest.to_json());
     Ok(Upload::Hits { digest: digest.finalize().into() })
 }
 

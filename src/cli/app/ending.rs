@@ -11,6 +11,8 @@ use crate::os::end_by_signal;
 
 const ABORTED: i32 = 194;
 const RETRY: Duration = Duration::from_secs(300);
+/// The client gives a task up after 100 postponements. This leaves a volunteer four days to upgrade.
+const UPGRADE_RETRY: Duration = Duration::from_secs(3600);
 
 pub enum Ending {
     /// The task is over, with this exit code.
@@ -44,6 +46,13 @@ impl Ending {
                 None => postpone(""),
             },
             (ErrorKind::Write, _) if control.has_client() => postpone("Is the disk full? "),
+            (ErrorKind::TooNew, _) => Self::Postponed(
+                UPGRADE_RETRY,
+                format!(
+                    "Please upgrade waterhole, and run `waterhole boinc install` again: {}",
+                    log::plain(error)
+                ),
+            ),
             _ => {
                 failure.log(error);
                 Self::Finished(failure.0)

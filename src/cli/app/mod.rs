@@ -13,14 +13,12 @@ use std::sync::Arc;
 pub use flags::{Flags, USAGE};
 
 use super::output;
-use crate::boinc::app::slot::{self, Lock};
-use crate::boinc::app::{Control, InitData, Placement, SurveyTask, Task, watch};
+use crate::boinc::app::{Control, InitData, Lock, Placement, SurveyTask, Task, slot, watch};
 use crate::boinc::bundle;
 use crate::error::{Error, ErrorKind, Result};
 use crate::os::exit_at_once;
 use crate::sciences::with_science;
 use crate::survey::Science;
-use crate::text::counted;
 use ending::Ending;
 use stock::Failure;
 
@@ -119,9 +117,7 @@ impl Episode {
     fn search_bundle<S: Science>(&self, task: SurveyTask<S>) -> Result<()> {
         log::line(format_args!("Searching on {}", log::plain(&task.searcher)));
         task.resumed_at().inspect(|&fraction| stock::log_restart(fraction));
-        let pieces = counted(task.manifest.pieces().count(), "piece");
-        let detections = counted(task.run(&self.control)?, "detection");
-        log::line(format_args!("Searched {pieces} of a survey: {detections}."));
+        log::line(log::plain(task.run(&self.control)?.sentence()));
         Ok(())
     }
 
@@ -135,7 +131,7 @@ impl Episode {
         watch(Arc::clone(&self.control), &self.init, leave).map_err(|cause| {
             ErrorKind::Unavailable.because(format_args!("cannot start a thread: {cause}"))
         })?;
-        *lock = Lock::take(|| self.control.stop_reason().is_some())?;
+        *lock = Lock::take(&self.control)?;
         lock.as_ref().map(|_| self.placement.clone()).transpose()
     }
 

@@ -24,6 +24,7 @@ impl Failure {
             ErrorKind::Read => Self::CANNOT_OPEN,
             ErrorKind::Header => Self(-6, "Bad workunit header"),
             ErrorKind::Payload | ErrorKind::Input => Self(-7, "Garbled encoded workunit"),
+            ErrorKind::TooOld => Self(-112, "This job is for an earlier version"),
             _ => Self(-112, "Unknown error"),
         }
     }
@@ -57,7 +58,7 @@ pub fn log_restart(fraction: f64) {
 }
 
 /// Signals are listed only here, so that no restart doubles one.
-pub fn log_end(Finished { analysis, tally, flops }: &Finished, verbosity: Verbosity) {
+pub fn log_end(Finished { analysis, tally, flops, summary }: &Finished, verbosity: Verbosity) {
     let listing = verbosity >= Verbosity::Signals;
     for finding in tally.reported.iter().filter(|_| listing) {
         log::line(format_args!("{}: {}", finding.site.kind.title(), describe(finding)));
@@ -76,6 +77,12 @@ pub fn log_end(Finished { analysis, tally, flops }: &Finished, verbosity: Verbos
         let label = format!("{} count:", kind.title());
         log::line(format_args!("{label:<15} {}", analysis.count(kind)));
     }
+    let early = if analysis.overflowed {
+        " That is the unit's limit, so the search ended early."
+    } else {
+        ""
+    };
+    log::line(log::plain(summary.sentence() + early));
 }
 
 pub fn log_finish(code: i32) {

@@ -2,7 +2,7 @@
 
 use std::path::PathBuf;
 
-use super::common::{AppFlag, describe};
+use super::flags::AppFlag;
 use crate::boinc::GpuClass;
 use crate::boinc::install::{self, Installed};
 use crate::cli::app::Flags;
@@ -45,7 +45,7 @@ impl Install {
             install::Install { project: &self.project, app, gpus }.run()?;
 
         for (path, change) in &files {
-            output::say(describe(path, change));
+            output::say(change.describe(path));
         }
         for version in versions {
             output::say(format_args!("runs      {app} {version}"));

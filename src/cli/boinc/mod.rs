@@ -1,6 +1,6 @@
 //! `waterhole boinc`
 
-mod common;
+mod flags;
 mod hooks;
 mod install;
 mod project;
@@ -21,6 +21,8 @@ enum Command {
     Install(install::Install),
     Package(project::Package),
     Jobs(project::Jobs),
+    #[command(hide = true)]
+    Stage(project::Stage),
     Survey(Box<survey::Survey>),
     Pulses(Box<survey::Pulses>),
     Check(hooks::Check),
@@ -34,6 +36,7 @@ impl Boinc {
             Command::Install(command) => command.run(),
             Command::Package(command) => command.run(),
             Command::Jobs(command) => command.run(),
+            Command::Stage(command) => command.run(),
             Command::Survey(command) => command.run(),
             Command::Pulses(command) => command.run(),
             Command::Check(command) => Ok(command.run()),

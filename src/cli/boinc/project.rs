@@ -1,13 +1,13 @@
-//! `waterhole boinc package` and `waterhole boinc jobs`
+//! `waterhole boinc package`, `jobs` and `stage`
 
 use std::path::PathBuf;
 
 use rayon::prelude::*;
 
-use super::common::{AppFlag, ProjectFlag, describe};
+use super::flags::{AppFlag, ProjectFlags};
 use crate::batch::Content;
 use crate::boinc::Version;
-use crate::boinc::project::{self, Config, Release, Server, UnitJob};
+use crate::boinc::project::{self, Config, Release, Submitted, UnitJob};
 use crate::cli::{Status, output};
 use crate::error::Result;
 use crate::text::{counted, printable};
@@ -47,7 +47,7 @@ impl Package {
         for (path, change) in package.write(&self.output)? {
             output::say(printable(&path.to_string_lossy()));
             if change.is_of_another_file() {
-                output::note(describe(&path, &change));
+                output::note(change.describe(&path));
             }
         }
         match config {
@@ -72,7 +72,7 @@ impl Package {
 #[command(after_help = "\
 Examples, in the project's root:
   bin/waterhole boinc jobs ~/units --submit
-  bin/waterhole boinc jobs ~/units > jobs.sh      to edit the quorum, say, before `sh jobs.sh`")]
+  bin/waterhole boinc jobs ~/units > jobs.sh      to edit the options of create_work before `sh jobs.sh`")]
 pub struct Jobs {
     /// The folder of work units, or one unit
     #[arg(value_name = "DIR")]
@@ -81,17 +81,16 @@ pub struct Jobs {
     #[arg(long)]
     submit: bool,
     #[command(flatten)]
-    project: ProjectFlag,
-    #[command(flatten)]
-    app: AppFlag,
+    project: ProjectFlags,
 }
 
 impl Jobs {
     pub(super) fn run(self) -> Result<Status> {
-        let Self { units, submit, project, app } = self;
+        let Self { units, submit, project } = self;
+        let (app, replication) = (&project.app, project.replication()?);
         // A script may be made anywhere, and checks the server when it is run.
         let is_at_server = submit || Config::in_root(&project.root).is_ok_and(|c| c.is_some());
-        let server = is_at_server.then(|| Server::open(&project.root, &app.name)).transpose()?;
+        let server = is_at_server.then(|| project.server()).transpose()?;
 
         let paths = if units.is_dir() { Content::Unit.files_in(&units)? } else { vec![units] };
         let mut status = Status::Success;
@@ -105,14 +104,24 @@ impl Jobs {
 
         let left_out = counted(paths.len() - good.len(), "bad unit");
         if let Some(mut server) = server.filter(|_| submit) {
-            let new = UnitJob::submit(&good, &mut server)?;
+            let Submitted { new, retried, recovered } = UnitJob::submit(&good, &mut server)?;
             output::say(format_args!(
                 "Submitted {}; {} had been before; left out {left_out}.",
                 counted(new, "job"),
-                good.len() - new
+                good.len() - new - recovered
             ));
+            if retried > 0 {
+                let units = counted(retried, "unit");
+                output::say(format_args!("That sends {units} again whose earlier job failed."));
+            }
+            if recovered > 0 {
+                let units = counted(recovered, "unit");
+                output::say(format_args!(
+                    "A stopped run had staged {units}. Each has one job now."
+                ));
+            }
         } else {
-            output::say(UnitJob::script(&good, &app.name).trim_end());
+            output::say(UnitJob::script(&good, &app.name, &replication).trim_end());
             if status != Status::Success {
                 output::note(format_args!(
                     "Left out {left_out}. Nothing is submitted yet, and `&& sh` will not run the \
@@ -129,5 +138,21 @@ impl Jobs {
             ));
         }
         Ok(status)
+    }
+}
+
+/// For the script that `jobs` prints: put work units where clients download them
+#[derive(clap::Args)]
+pub struct Stage {
+    /// The work units
+    #[arg(value_name = "FILE", required = true)]
+    units: Vec<PathBuf>,
+    #[command(flatten)]
+    project: ProjectFlags,
+}
+
+impl Stage {
+    pub(super) fn run(self) -> Result<Status> {
+        UnitJob::stage(&self.units, &self.project.server()?).map(|()| Status::Success)
     }
 }

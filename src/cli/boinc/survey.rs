@@ -1,9 +1,11 @@
 //! `waterhole boinc survey` and `waterhole boinc pulses`
 
+use std::collections::BTreeSet;
 use std::time::Duration;
 
-use super::common::{AppFlag, ProjectFlag};
-use crate::boinc::project::{Feeder, Load, Queue, Server};
+use super::flags::ProjectFlags;
+use crate::boinc::Name;
+use crate::boinc::project::{Ended, Feeder, Load, Queue, pieces_of_an_older_method};
 use crate::cli::outcome::{self, Bar, introduce};
 use crate::cli::pulses::PulseFlags;
 use crate::cli::survey::SurveyFlags;
@@ -11,7 +13,7 @@ use crate::cli::{Status, output, quantity};
 use crate::compute::device::Options;
 use crate::error::Result;
 use crate::narrowband::Narrowband;
-use crate::survey::{self, Machine, Request, Science};
+use crate::survey::{self, Folder, Machine, Request, Science};
 use crate::text::counted;
 
 const POLL: Duration = Duration::from_secs(1);
@@ -54,9 +56,7 @@ impl Pulses {
 #[derive(clap::Args)]
 struct FeedingFlags {
     #[command(flatten)]
-    project: ProjectFlag,
-    #[command(flatten)]
-    app: AppFlag,
+    project: ProjectFlags,
     /// The time that a job should take on one core
     #[arg(long, value_name = "MINUTES", default_value_t = 10.0)]
     #[arg(value_parser = |text: &str| quantity::number(text, 0.0..=10_000.0))]
@@ -73,11 +73,13 @@ struct FeedingFlags {
 impl FeedingFlags {
     /// Feeds the server until the last hits are in, and merges them.
     fn run<S: Science>(self, request: &Request<S::Settings>) -> Result<Status> {
-        let server = Server::open(&self.project.root, &self.app.name)?;
+        let server = self.project.server()?;
         let mut machine = Machine::<S>::new(vec![Options::default()])?;
+        let outdated = pieces_of_an_older_method::<S>(&Folder::new(&request.folder));
         let mut survey = survey::Survey::open(request, &machine.pool)?;
-        let mut queue = Queue::open(server, &survey.folder)?;
+        let mut queue = Queue::open(server, &survey)?;
         introduce(&survey.plan);
+        explain_changes(outdated, queue.ended.obsolete);
 
         let unsent = queue.unsent(&survey);
         let mut feeder = Feeder::new(&survey, &unsent, 60.0 * self.job_minutes, &machine.pool)?;
@@ -88,49 +90,124 @@ impl FeedingFlags {
             survey.remaining.len() - unsent.len()
         ));
         if !unsent.is_empty() {
-            let jobs = counted(feeder.jobs_left(), "job");
-            output::say(format_args!(
-                "The rest make {jobs}: about {}.",
-                describe(Load::of(&survey, &unsent))
-            ));
+            announce(feeder.jobs_left(), Load::of(&survey, &unsent));
         }
 
+        let mut standing = Standing::default();
         loop {
             queue.collect()?;
             let jobs_before = feeder.jobs_left();
             let sent = feeder.feed(&mut queue, 1e9 * self.queue_gb)?;
-            let standing = format!("{} out, and {} to send", queue.jobs_out(), feeder.jobs_left());
             if feeder.jobs_left() < jobs_before {
                 let jobs = counted(jobs_before - feeder.jobs_left(), "job");
-                output::say(format_args!("Sent {jobs}: {}; {standing}.", describe(sent)));
-            } else if queue.jobs_out() == 0 {
+                output::say(format_args!("Sent {jobs}: {}.", describe(sent)));
+                continue;
+            }
+            standing.update(&queue, feeder.jobs_left());
+            if queue.jobs_out() == 0 {
                 break;
             } else if self.once {
-                output::say(format_args!("Jobs: {standing}. Run this again to go on."));
-                return Ok(Status::of_check(queue.failed.is_empty()));
-            } else {
-                std::thread::sleep(POLL);
+                output::say("Run this again to go on.");
+                return Ok(Status::of_check(queue.ended.failed == 0));
             }
+            std::thread::sleep(POLL);
         }
         drop(feeder);
 
         outcome::show(&machine.conclude(&mut survey, &Bar::default())?, &survey.folder);
-        if !queue.failed.is_empty() {
+        if queue.ended.failed > 0 {
             output::error(format_args!(
                 "{} ended without hits; run this again to send the pieces once more, or run \
                  `search` or `pulses` with the same flags to search them here",
-                counted(queue.failed.len(), "job")
+                counted(queue.ended.failed, "job")
             ));
         }
-        Ok(Status::of_check(queue.failed.is_empty()))
+        Ok(Status::of_check(queue.ended.failed == 0))
     }
 }
 
-fn describe(Load { cost_s, bytes }: Load) -> String {
-    let minutes = cost_s / 60.0;
-    let megabytes = bytes / 1e6;
+/// Says why finished pieces go out again, and why jobs were cancelled.
+fn explain_changes(outdated_pieces: usize, obsolete_jobs: usize) {
+    if outdated_pieces > 0 {
+        output::say(format_args!(
+            "This version of waterhole searches by a newer method, and one list never mixes two. So \
+             the work of {} that the older method finished goes out again.",
+            counted(outdated_pieces, "piece")
+        ));
+    }
+    if obsolete_jobs > 0 {
+        output::say(format_args!(
+            "Cancelled {} of an older method or of other settings.",
+            counted(obsolete_jobs, "job")
+        ));
+    }
+}
+
+/// Says what is about to be sent.
+fn announce(jobs: usize, load: Load) {
+    output::say(format_args!("The rest make {}: about {}.", counted(jobs, "job"), describe(load)));
+    if load.costs_more_to_send() {
+        output::note(
+            "warning: this search moves more bytes than it is worth: many volunteers will take \
+             longer to download a job than to search it. Run `search` or `pulses` here instead, or \
+             send a deeper search",
+        );
+    }
+}
+
+fn describe(load: Load) -> String {
     format!(
-        "{minutes:.1} core-minutes in {megabytes:.1} MB, or {:.1} MB a core-minute",
-        megabytes / minutes
+        "{:.1} core-minutes in {:.1} MB, or {:.1} MB a core-minute",
+        load.cost_s / 60.0,
+        load.bytes / 1e6,
+        load.megabytes_a_minute()
     )
+}
+
+/// What the operator has been told of the jobs, so that only a change is printed.
+#[derive(Default)]
+struct Standing {
+    line: String,
+    overdue: BTreeSet<Name>,
+    disputed: BTreeSet<Name>,
+}
+
+impl Standing {
+    fn update<S: Science>(&mut self, queue: &Queue<S>, to_send: usize) {
+        let overdue = BTreeSet::from_iter(queue.overdue().cloned());
+        let disputed = BTreeSet::from_iter(queue.disputed().cloned());
+        let Ended { done, failed, superseded, .. } = queue.ended;
+        let cancelled = match superseded {
+            0 => String::new(),
+            jobs => format!(" Cancelled {} whose pieces were searched here.", counted(jobs, "job")),
+        };
+        let line = format!(
+            "Jobs: {done} done, {} out, {failed} failed, {} overdue, {to_send} to send.{cancelled}",
+            queue.jobs_out(),
+            overdue.len(),
+        );
+        if line != self.line {
+            output::say(&line);
+        }
+        warn_of(
+            disputed.difference(&self.disputed),
+            "a result was refused, or two differ. The next copy needs another account, which has \
+             had none of this job",
+        );
+        warn_of(
+            overdue.difference(&self.overdue),
+            "the deadline has passed. If volunteers are asking for work, the next copy needs \
+             another account, since none gets two copies of a job. Add one, or end the job with \
+             `bin/cancel_jobs --name JOB`",
+        );
+        *self = Self { line, overdue, disputed };
+    }
+}
+
+fn warn_of<'a>(mut jobs: impl Iterator<Item = &'a Name>, trouble: &str) {
+    if let Some(first) = jobs.next() {
+        let others = Some(jobs.count()).filter(|&others| others > 0);
+        let others = others.map_or(String::new(), |others| format!(" and {others} more"));
+        output::note(format_args!("warning: job {first}{others}: {trouble}"));
+    }
 }

@@ -7,7 +7,6 @@ use crate::narrowband::detection::SignalKind;
 use crate::narrowband::merge::{Candidate, Flag};
 use crate::report::html::Cell;
 use crate::report::plot::Symbol;
-use crate::sah::signal::Kind;
 use crate::survey::listing::{Column, Field, Row, words};
 use crate::text::spreadsheet_text;
 
@@ -105,11 +104,7 @@ impl Row for Candidate {
     }
 
     fn kind(&self) -> (Symbol, &'static str) {
-        let track =
-            "A faint tone, found by adding up its power along its drift through a whole scan.";
-        let meaning =
-            Kind::ALL.get(self.kind as usize).map(|&kind| crate::report::words::meaning(kind));
-        (self.kind.into(), meaning.unwrap_or(track))
+        (self.kind.into(), self.kind.meaning())
     }
 
     fn time_s(&self) -> f64 {

@@ -1,4 +1,4 @@
 <app>
   <name>{app}</name>
-  <user_friendly_name>MultiBeam search</user_friendly_name>
+  <user_friendly_name>Search for radio signals</user_friendly_name>
 </app>

@@ -11,7 +11,7 @@ submit() {
     paths=$(awk -F / 'FILENAME != "-" { old[$0]; next } !($NF in old)' {ledger} -)
     [ -n "$paths" ] || return 0
     names=$(printf '%s\n' "$paths" | sed 's|.*/||')
-    printf '%s\n' "$paths" | xargs -d '\n' -n 1 -P "$(nproc)" bin/stage_file --gzip --copy
+    printf '%s\n' "$paths" | xargs -d '\n' bin/waterhole boinc stage --app {app}
     printf '%s\n' "$names" | sed 's/.*/--wu_name & &/' | bin/create_work --stdin "$@"
     printf '%s\n' "$names" >>{ledger}
 }
