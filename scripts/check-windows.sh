@@ -48,6 +48,11 @@ under_wine waterhole.exe "${search[@]}" -o windows-search >/dev/null
 grep --quiet drift_hz_per_s linux-search/candidates.json
 cmp {linux,windows}-search/candidates.json
 
+step "A search for pulses"
+cp "$repo/wu-samples/pulsar_74MHz_25ksps.cu8" .
+under_wine waterhole.exe pulses pulsar_74MHz_25ksps.cu8 --dm 0:100 --period 0.1:1 --backend cpu -o windows-pulses >/dev/null
+(cd windows-pulses && sha256sum --check "$repo/validation/pulsar.candidates.sha256")
+
 step "A file is replaced once a scanner lets go of it"
 echo old >held.html
 under_wine hold.exe held.html 'waterhole.exe report linux\drift-scan.result.sah -o held.html'

@@ -36,6 +36,9 @@ pub struct Pulse {
     pub significance: f64,
     /// How much less excess it could have had, and still passed.
     pub spare: f64,
+    /// The time for which it stays over half its height, if that is far longer than the widest boxcar.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub full_width_s: Option<f64>,
     /// Whether it lies in a small part of the band, and is not dispersed within that.
     pub is_narrowband: bool,
     /// The boxcars that pass within 4 trials and 6 bins of it, itself included.
@@ -58,6 +61,12 @@ pub struct Diagnostics {
 }
 
 impl Pulse {
+    /// Whether it crosses its band in under two of its own widths.
+    pub fn is_undispersed(&self, sweep_s: f64) -> bool {
+        let width_s = self.full_width_s.unwrap_or(self.track.width_s);
+        Track { width_s, ..self.track }.is_undispersed(sweep_s)
+    }
+
     /// The limits are loose. They keep a pulse from a foreign file near its piece, and fit to draw.
     pub(super) fn is_valid(&self, plan: &Plan, own: u64) -> bool {
         let Track { time_s, width_s, bin_s, excess, raw_snr, band_hz, .. } = self.track;
@@ -84,8 +93,8 @@ pub fn all(prepared: &Prepared, accepted: &[Accepted]) -> Vec<Pulse> {
     let mut pulses: Vec<_> =
         accepted.par_iter().map(|one| describe(prepared, one, false)).collect();
     let sweep_s = prepared.plan.band.sweep_s();
-    let looks_local = |Pulse { track, is_narrowband, .. }: &Pulse| {
-        *is_narrowband || track.is_undispersed(sweep_s) || track.dm < 0.0
+    let looks_local = |pulse: &Pulse| {
+        pulse.is_narrowband || pulse.is_undispersed(sweep_s) || pulse.track.dm < 0.0
     };
     let mut leading = Vec::from_iter(pulses.iter_mut().zip(accepted));
     leading.sort_by_key(|(pulse, _)| looks_local(pulse));
@@ -149,7 +158,29 @@ fn describe(prepared: &Prepared, accepted: &Accepted, is_leading: bool) -> Pulse
     });
     let tries = plan.tries(octave, prepared.own as u64);
     let significance = chance::significance(width as f64 * noise, snr, tries);
-    Pulse { track, snr, significance, spare, is_narrowband, members, diagnostics }
+    let full_width_s = full_width_s(prepared, accepted);
+    Pulse { track, snr, significance, spare, full_width_s, is_narrowband, members, diagnostics }
+}
+
+/// The time for which a pulse in the longest bins stays over half its height, if that is over 1.5 boxcars.
+///
+/// A long burst of interference fills a boxcar at any DM whose sweep fits into it. Judged by that boxcar
+/// alone, it would seem dispersed.
+fn full_width_s(prepared: &Prepared, Accepted { flag, track, .. }: &Accepted) -> Option<f64> {
+    let (number, width) = (usize::from(flag.octave), usize::from(flag.width));
+    let octave = &prepared.plan.octaves[number];
+    if prepared.plan.octaves.iter().any(|other| other.level > octave.level) {
+        return None;
+    }
+    let bins = i64::from(flag.first) - BINS as i64..i64::from(flag.first) + BINS as i64;
+    let of_trial = |rows: &_, trial| prepared.series(octave, rows, trial, &bins);
+    let series = prepared.with_rows(number, &[flag.trial as usize], &bins, of_trial).swap_remove(0);
+    let excesses = Vec::from_iter(sums(&series, width));
+    let is_high = |excess: &&f64| **excess > 0.5 * track.excess;
+    let (earlier, later) = excesses.split_at(BINS);
+    let count =
+        earlier.iter().rev().take_while(is_high).count() + later.iter().take_while(is_high).count();
+    (2 * count > 3 * width).then_some(count as f64 * octave.bin_s)
 }
 
 /// Whether a pulse lies in so little of the band that its sweep through the rest was never seen. `parts`

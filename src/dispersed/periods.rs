@@ -21,6 +21,9 @@ use crate::text::seconds;
 pub const LEAST_BINS: usize = 16;
 /// The bins in a turn, where the samples are fine enough. They resolve a duty cycle of 1%.
 const BASES: Range<usize> = 128..256;
+/// The most bins by which the sweeps of a group's trials differ. Its middle trial then leaves 16 bins across
+/// the band, and one in each of 16 sub-bands.
+pub const GROUP_BINS: f64 = 32.0;
 /// More trials than this in one octave would take centuries.
 const MOST_TRIALS: f64 = 1e6;
 
@@ -113,7 +116,11 @@ impl FoldPlan {
         let sweep_s = subbands.iter().map(|subband| subband.sweep_s).fold(0.0, f64::max);
         let grouped = |(octave, trials): (FoldOctave, Vec<Trial>)| {
             // The outer trials of a group are smeared by at most one bin within a sub-band.
-            let width = if settings.subbands == 1 { 0.0 } else { 2.0 * octave.bin_s / sweep_s };
+            let width = if settings.subbands == 1 {
+                0.0
+            } else {
+                octave.bin_s * (2.0 / sweep_s).min(GROUP_BINS / band.sweep_s())
+            };
             FoldOctave { groups: groups(trials, width, settings.dm), ..octave }
         };
         Ok(Self { subbands, cuts, octaves: octaves.into_iter().map(grouped).collect() })

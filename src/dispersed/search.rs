@@ -38,9 +38,9 @@ pub fn search(plan: &Plan, piece: Piece, compute: &Compute) -> Result<Found> {
         let accepted = cluster::pulses(&prepared, &compute.device)?;
         Ok(Found {
             pulses: describe::all(&prepared, &accepted),
-            losses: prepared.losses,
+            losses: prepared.cleaning.losses,
             series: subbands::series(&prepared),
-            excised: prepared.excised,
+            excised: prepared.cleaning.excised,
         })
     })
 }

@@ -5,11 +5,12 @@ use rayon::prelude::*;
 use super::band::lag;
 use super::exact::Prepared;
 use super::exact::rows::Rows;
-use super::periods::{FoldOctave, Subband};
+use super::periods::{FoldOctave, GROUP_BINS};
 use super::plan::{Grouping, Stage};
 use super::series::Series;
 use crate::math::{Span, round_half_up};
 use crate::rfi::excision::series::{add_shifted, downsample};
+use crate::rfi::excision::zero_dm::Filtered;
 
 /// Rows of powers, on the clock of the top of the band at one DM.
 struct Source {
@@ -94,8 +95,10 @@ impl Source {
         let at_once =
             (1 << 25) / (subbands.len() * (prepared.own >> wanted[0].octave.level)).max(1);
         let of_some = |wanted: &[Wanted]| {
-            let sums: Vec<_> =
-                subbands.par_iter().map(|own| self.sum(prepared, own, wanted)).collect();
+            let sums: Vec<_> = (0..subbands.len())
+                .into_par_iter()
+                .map(|number| self.sum(prepared, number, wanted))
+                .collect();
             let pack = |group: usize| {
                 Series::new(sums.iter().map(|(variance, all)| (*variance, &all[group][..])))
             };
@@ -105,13 +108,9 @@ impl Source {
     }
 
     /// One sub-band's share of the variance, and its series for each group.
-    fn sum(
-        &self,
-        prepared: &Prepared,
-        subband: &Subband,
-        wanted: &[Wanted],
-    ) -> (f32, Vec<Vec<f32>>) {
+    fn sum(&self, prepared: &Prepared, number: usize, wanted: &[Wanted]) -> (f32, Vec<Vec<f32>>) {
         let (band, tier, stage) = (&prepared.plan.band, prepared.tier, &self.stage);
+        let subband = &prepared.plan.folds.subbands[number];
         // Rows are added in half bins where they have them, which halves the error of rounding a delay.
         let level_of = |group: &Wanted| group.octave.level.saturating_sub(1).max(stage.level);
         // A voltage is taken at an instant, while a filterbank's power lasts until the next.
@@ -148,12 +147,42 @@ impl Source {
             }
         }
         let in_bins = |(sums, group): (&Vec<f32>, &Wanted)| {
-            downsample(sums, group.octave.level - level_of(group), tier)
+            let mut series = downsample(sums, group.octave.level - level_of(group), tier);
+            if group.dm.abs() * band.sweep_s() <= GROUP_BINS * group.octave.bin_s {
+                restore(prepared, number, group, &mut series);
+            }
+            series
         };
         let variance = rows
             .map(|row| prepared.plane().map_or(1.0, |(plane, _)| plane.variances[row]))
             .sum::<f32>()
             / stage.rows_hz.len() as f32;
         (variance, sums.iter().zip(wanted).map(in_bins).collect())
+    }
+}
+
+/// Puts what the zero-DM filter took back into the series of one sub-band.
+///
+/// The filter judges one burst at a time, and so takes the pulses of a pulsar whose sweep is under about
+/// one width. Only their rhythm and their sum can vouch for them. So the groups near DM 0 keep them, and
+/// folding clips those that are interference.
+fn restore(prepared: &Prepared, number: usize, group: &Wanted, series: &mut [f32]) {
+    let (plan, level) = (prepared.plan, group.octave.level);
+    let delay = group.dm * plan.folds.subbands[number].delay_s / plan.band.sample_s;
+    for Filtered { first, step, subbands } in &prepared.cleaning.filtered {
+        let first = *first as i64 - prepared.cleaning.lead as i64 - delay.round() as i64;
+        let gain = ((step << level) as f32).sqrt().recip();
+        let is_own =
+            |(part, _): &(usize, _)| part * plan.folds.subbands.len() / subbands.len() == number;
+        for (_, values) in subbands.iter().enumerate().filter(is_own) {
+            let samples = values.iter().flat_map(|value| std::iter::repeat_n(gain * value, *step));
+            for (sample, excess) in (first..).zip(samples) {
+                if let Some(bin) =
+                    usize::try_from(sample >> level).ok().and_then(|bin| series.get_mut(bin))
+                {
+                    *bin += excess;
+                }
+            }
+        }
     }
 }

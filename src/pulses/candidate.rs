@@ -5,6 +5,7 @@ use std::collections::BTreeSet;
 use serde::Serialize;
 
 use crate::dispersed::{Diagnostics, Dispersion};
+use crate::math::Span;
 use crate::report::html::Cell;
 use crate::report::plot::Symbol;
 use crate::survey::listing::{self, Column, Field, Row, words};
@@ -70,8 +71,8 @@ impl listing::Flag for Flag {
     fn meaning(self) -> &'static str {
         match self {
             Self::Undispersed => {
-                "It reaches all frequencies together, as interference does. A fold has this flag only if the \
-                 band would have shown a pulsar's delay."
+                "It shows no delay across the band, as interference does not. A fold has this flag only if \
+                 a pulsar's delay would have shown."
             }
             Self::Negative => "Its DM is negative, which nature does not make.",
             Self::Narrowband => {
@@ -117,6 +118,8 @@ pub struct PulseCandidate {
     pub fold: Option<usize>,
     /// For a fold, the number of single pulses that follow it.
     pub pulses: Option<usize>,
+    /// For a single pulse that was found in a quarter of the band, that quarter.
+    pub band_hz: Option<Span>,
     /// For a fold, one standard deviation of its period, and of its DM if the band tells anything of that.
     pub period_error_s: Option<f64>,
     pub dm_error: Option<f64>,

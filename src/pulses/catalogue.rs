@@ -374,6 +374,7 @@ impl Merger<'_> {
             significance: 0.0,
             flags: BTreeSet::new(),
             members: None,
+            band_hz: None,
             fold: None,
             pulses: None,
             period_error_s: None,
@@ -390,11 +391,12 @@ impl Merger<'_> {
     }
 
     fn of_pulse(&self, pulse: Pulse) -> PulseCandidate {
+        let is_undispersed = pulse.is_undispersed(self.plan.band.sweep_s());
         let Pulse { track, snr, significance, members, diagnostics, .. } = pulse;
         let mut candidate = self.candidate(track.time_s, track.dm, track.width_s);
         candidate.flags.extend(match track.dm {
             _ if dedispersed_at(self.observation).is_some() => None,
-            _ if track.is_undispersed(self.plan.band.sweep_s()) => Some(Flag::Undispersed),
+            _ if is_undispersed => Some(Flag::Undispersed),
             ..0.0 => Some(Flag::Negative),
             _ => None,
         });
@@ -403,6 +405,7 @@ impl Merger<'_> {
             snr,
             significance,
             members: Some(members),
+            band_hz: track.band_hz,
             diagnostics,
             bin_s: track.bin_s,
             ..candidate

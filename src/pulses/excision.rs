@@ -79,8 +79,8 @@ impl Excision {
         }
     }
 
-    /// What was found beside the mask, as a clause.
-    pub fn note(&self) -> Option<String> {
+    /// What was found beside the mask, in a sentence.
+    pub fn sentence(&self) -> Option<String> {
         let bursts = (self.bursts > 0).then(|| counted(self.bursts, "undispersed burst"));
         let hums =
             self.hums.iter().map(|hum| format!("hum at {} Hz", general(hum.frequency_hz, 5)));
@@ -89,7 +89,7 @@ impl Excision {
             .iter()
             .map(|&period_s| format!("a train every {}", seconds(period_s)));
         let all = Vec::from_iter(bursts.into_iter().chain(hums).chain(trains));
-        (!all.is_empty()).then(|| format!("interference was taken out: {}", all.join(", ")))
+        (!all.is_empty()).then(|| format!("Taken out as interference: {}.", all.join(", ")))
     }
 
     /// `names` are those of the scans. There is no table if nothing was taken out.
@@ -112,12 +112,13 @@ impl Excision {
         );
         let scans = self.masks.chunk_by(|a, b| a.extent.scan == b.extent.scan);
         let pictures = scans.filter_map(|masks| picture(masks, names[masks[0].extent.scan]));
+        let pictures = Vec::from_iter(pictures.take(PICTURES));
         (!rows.is_empty()).then(|| Table {
             title: "Interference that was taken out",
             note: format!("A broadband signal keeps about {} of its S/N.", percent(self.snr_share)),
             headings: vec!["What".into(), "How much".into()],
             rows,
-            figures: html::columns(pictures.take(PICTURES)),
+            figures: if pictures.is_empty() { Html::default() } else { html::columns(pictures) },
             place: Place::Last,
         })
     }

@@ -57,7 +57,11 @@ impl Listing for PulseCatalogue<'_> {
             answer,
             named: named.collect(),
             count: self.count(),
-            reach: [self.coverage.extent(AIM)].into_iter().chain(reach).collect(),
+            reach: [self.coverage.extent(AIM)]
+                .into_iter()
+                .chain(reach)
+                .chain(self.excision.sentence())
+                .collect(),
             caps: [
                 clause(
                     &self.cut_short,
@@ -71,13 +75,10 @@ impl Listing for PulseCatalogue<'_> {
             .into_iter()
             .flatten()
             .collect(),
-            notes: [
-                self.excision.note(),
-                clause(&self.much_blanked, "had more than a twentieth of the time blanked"),
-            ]
-            .into_iter()
-            .flatten()
-            .collect(),
+            notes: Vec::from_iter(clause(
+                &self.much_blanked,
+                "had more than a twentieth of the time blanked",
+            )),
         }
     }
 
@@ -91,6 +92,9 @@ impl Listing for PulseCatalogue<'_> {
                 ("Period", format!("{} s", with_error(period_s, error_s)))
             }),
             Some(("Width", seconds(candidate.width_s))),
+            candidate.band_hz.map(|Span { low, high }| {
+                ("Found in", format!("{} to {} MHz", general(low / 1e6, 6), general(high / 1e6, 6)))
+            }),
             Some(("Significance", format!("{:.1}", candidate.significance))),
             mjd.map(|(day, fraction)| {
                 (frame, format!("{day}{}", &format!("{fraction:.15}")[1..14]))
@@ -145,7 +149,7 @@ impl PulseCatalogue<'_> {
             None if flagged.iter().any(|candidate| candidate.kind == PulseKind::Fold) => {
                 "No pulsar was found: what repeats here has the signs of local interference."
             }
-            None if self.candidates.is_empty() && self.excision.note().is_some() => {
+            None if self.candidates.is_empty() && self.excision.sentence().is_some() => {
                 "Nothing was found but interference, which was taken out."
             }
             _ => return words::answer(worthy.len(), self.candidates.len()),

@@ -83,6 +83,21 @@ fn stored_hits_of_version_1_merge_to_the_same_candidates() {
     }
 }
 
+#[test]
+fn stored_hits_of_method_2_merge_to_their_fold() {
+    let desk = Desk::new();
+    let stored = common::repo("tests/pulses/data/method-2");
+    let outcome = common::waterhole(&[&"merge", &stored, &"-o", &desk.path("found")]);
+    assert_eq!((outcome.code, &*outcome.stderr), (Some(0), ""));
+    let catalogue = serde_json::from_str(&desk.text("found/candidates.json")).unwrap();
+    let [fold] = crate::of_kind(&catalogue, "fold")[..] else { panic!("{catalogue}") };
+    assert!(
+        (number(fold, "period_s") - 0.3141).abs() < 1e-4 && number(fold, "snr") > 15.0,
+        "{fold}"
+    );
+    assert!((number(fold, "dm") - 40.0).abs() < 3.0 * number(fold, "dm_error"), "{fold}");
+}
+
 /// The pulse has speckles, and with the right noise beside it it would make a fold.
 #[test]
 fn the_sample_gives_its_pulsar_and_its_bright_pulse_once_each() {

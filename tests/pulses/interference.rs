@@ -81,6 +81,24 @@ fn a_spark_within_its_sweep_does_not_delete_a_burst() {
 }
 
 #[test]
+fn an_undispersed_burst_that_outlasts_the_widest_boxcar_is_flagged_at_whatever_dm_it_is_found() {
+    let catalogue =
+        Sky::uhf(21).with(|time_s| f64::from(time_s % 2.7 > 2.2), |_| 0.6).search("--dm 0:100");
+    assert!(worthy(&catalogue).is_empty() && convincing(&catalogue).count() >= 5, "{catalogue:#}");
+}
+
+#[test]
+fn a_burst_in_an_eighth_of_the_band_has_no_flag_if_it_sweeps_through_that() {
+    let sources = [frbs()[2], Source { snr: 80.0, ..frbs()[3] }];
+    let spectrum = |middle: f64| move |channel| (-((channel as f64 - middle) / 4.0).powi(2)).exp2();
+    let sky = Sky::l_band(22)
+        .with_spectrum(&sources[0], spectrum(20.0))
+        .with_spectrum(&sources[1], spectrum(45.0));
+    let snrs = finds_only(&sky.search("--dm 0:600"), &sources);
+    assert!(snrs.iter().zip(sources).all(|(snr, source)| *snr > 0.65 * source.snr), "{snrs:?}");
+}
+
+#[test]
 fn bursts_cross_keyed_channels_and_blips_unharmed() {
     let spoil = |sky: Sky| {
         let keyed = sky.with(Dice(4).bursts(16, 16.0, [0.1, 0.3], [30.0, 35.0]), |channel| {
@@ -243,6 +261,27 @@ fn a_bright_scintillating_pulsar_keeps_its_channels_its_fold_and_its_pulses() {
         finds_only(&catalogue, &[source])[0] > 0.65 * source.snr && catalogue["dead_share"] == 0.0
     );
     assert!(of_kind(&catalogue, "dispersed_pulse").len() >= 37);
+}
+
+#[test]
+fn the_zero_dm_filter_takes_nothing_from_the_fold_of_a_pulsar_whose_sweep_is_one_width() {
+    for snr in [40.0, 150.0] {
+        let source = Source { dm: 11.0, snr, ..PULSAR };
+        let catalogue =
+            Sky::l_band(19).with_sources(&[source]).search("--dm 0:300 --period 0.4:0.42");
+        assert!(
+            finds_only(&catalogue, &[source])[0] > 0.82 * snr,
+            "{}",
+            catalogue["candidates"][0]
+        );
+    }
+}
+
+#[test]
+fn hum_that_is_louder_than_the_noise_costs_a_burst_little() {
+    let spoil =
+        |sky: Sky| sky.with(|time_s| mains(50.0, time_s), |channel| 2.0 + channel as f64 / 16.0);
+    withstands(Sky::l_band(20), &frbs(), spoil, "--dm 0:600");
 }
 
 #[test]

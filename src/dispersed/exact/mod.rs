@@ -13,7 +13,7 @@ use rayon::prelude::*;
 
 use super::piece::{Piece, Samples};
 use super::plan::{BOXCAR_REACH, Grouping, Octave, Plan, Stage};
-use super::prepare::{self, Excised, Losses, Stream};
+use super::prepare::{self, Cleaning, Stream};
 use crate::compute::simd::Tier;
 use crate::math::{self, Span};
 use coherent::Coherent;
@@ -29,8 +29,7 @@ pub struct Prepared<'a> {
     pub tier: Tier,
     /// The samples of each channel that are the piece's own.
     pub own: usize,
-    pub losses: Losses,
-    pub excised: Excised,
+    pub cleaning: Cleaning,
     streams: Vec<Stream>,
     /// A filterbank's cleaned samples, and how many come before the piece's own.
     plane: Option<(Arc<Plane>, usize)>,
@@ -45,16 +44,14 @@ pub struct Prepared<'a> {
 impl<'a> Prepared<'a> {
     pub fn new(plan: &'a Plan, piece: Piece, tier: Tier) -> Self {
         let Piece { samples, own, seed, planted } = piece;
-        let (streams, plane, losses, excised) = match samples {
+        let (streams, plane, cleaning) = match samples {
             Samples::Voltages(streams) => {
-                let (streams, losses, excised) =
-                    prepare::clean(plan, streams, &own, seed, &planted, tier);
-                (streams, None, losses, excised)
+                let (streams, cleaning) = prepare::clean(plan, streams, &own, seed, &planted, tier);
+                (streams, None, cleaning)
             }
             Samples::Powers(channels) => {
-                let (plane, losses, excised) =
-                    prepare::standardise(plan, &channels, &own, &planted, tier);
-                (Vec::new(), Some((Arc::new(plane), own.start)), losses, excised)
+                let (plane, cleaning) = prepare::standardise(plan, &channels, &own, &planted, tier);
+                (Vec::new(), Some((Arc::new(plane), own.start)), cleaning)
             }
         };
         // A quarter of the band holds more or less than its share of the noise, if channels are dead.
@@ -79,8 +76,7 @@ impl<'a> Prepared<'a> {
             plan,
             tier,
             own: own.len(),
-            losses,
-            excised,
+            cleaning,
             streams,
             plane,
             kept: Vec::new(),

@@ -25,7 +25,8 @@ pub struct Rhythm<'a> {
     lates_s: Vec<f64>,
     /// ln of the chance that as many turns have a burst on the peak, if bursts come at random.
     pub log_chance: f64,
-    is_kept: bool,
+    /// The median S/N of those on the peak, if they keep a rhythm.
+    usual_snr: Option<f32>,
 }
 
 impl<'a> Rhythm<'a> {
@@ -37,20 +38,22 @@ impl<'a> Rhythm<'a> {
             reach_s,
             lates_s: Vec::new(),
             log_chance: 0.0,
-            is_kept: false,
+            usual_snr: None,
         };
         rhythm.lates_s = bursts.iter().map(|burst| rhythm.late_s(burst)).collect();
         // Interference comes in showers, so a turn counts once.
         let on_peak =
             bursts.iter().zip(&rhythm.lates_s).filter(|(_, late_s)| late_s.abs() <= reach_s);
         let turn = |(burst, _)| (rhythm.time_s(burst) / ephemeris.period_s).round() as i64;
+        let mut snrs = Vec::from_iter(on_peak.clone().map(|(burst, _)| burst.snr));
         let mut turns = Vec::from_iter(on_peak.map(turn));
         let on_peak = turns.len();
         turns.sort_unstable();
         turns.dedup();
         rhythm.log_chance =
             rhythm.log_chance_of(turns.len(), bursts.len() - (on_peak - turns.len()));
-        rhythm.is_kept = turns.len() >= FEWEST && rhythm.log_chance < LOG_CHANCE;
+        let is_kept = turns.len() >= FEWEST && rhythm.log_chance < LOG_CHANCE;
+        rhythm.usual_snr = is_kept.then(|| math::median(&mut snrs));
         rhythm.lates_s.sort_by(f64::total_cmp);
         rhythm
     }
@@ -60,16 +63,19 @@ impl<'a> Rhythm<'a> {
         let late_s = self.late_s(burst);
         let [core_s, extent_s] =
             [&burst.core, &burst.extent].map(|bins| bins.len() as f64 * self.bin_s);
-        let is_narrow = core_s <= 8.0 * self.reach_s;
-        let touches_peak = late_s.abs() <= self.reach_s + 0.5 * extent_s;
-        if is_narrow && (touches_peak && self.is_kept || self.is_among_many(late_s)) {
-            1.0
-        } else if late_s.abs() <= self.reach_s {
+        let is_on_peak = late_s.abs() <= self.reach_s;
+        // A pulse lies within the profile, and its boxcar may be a step too wide.
+        let fits = core_s <= 2.5 * self.reach_s;
+        let most_snr = match self.usual_snr {
+            Some(_) if fits && is_on_peak => burst.snr,
+            _ if fits && self.is_among_many(late_s) => burst.snr,
+            // This is a pulse's tail, or interference on top of a pulse.
+            Some(usual_snr) if late_s.abs() <= self.reach_s + 0.5 * extent_s => usual_snr,
             // A faint pulsar has a few pulses just over the threshold, which lose little by this.
-            (LEAST_SNR / burst.snr).min(1.0)
-        } else {
-            0.0
-        }
+            None if is_on_peak => LEAST_SNR,
+            _ => 0.0,
+        };
+        (most_snr / burst.snr).min(1.0)
     }
 
     /// Whether too many other bursts for chance share a phase with one, as in an interpulse.

@@ -5,9 +5,20 @@ use std::ops::Range;
 use serde::{Deserialize, Serialize};
 
 use crate::rfi::excision::series::part;
+use crate::rfi::excision::zero_dm::Filtered;
 
 /// The cells of the picture of the mask, along each axis.
 pub const CELLS: usize = 32;
+
+/// All that is known of the cleaning of a piece.
+pub struct Cleaning {
+    pub losses: Losses,
+    pub excised: Excised,
+    /// The bursts that the zero-DM filter took. Their samples count from the first that the piece holds.
+    pub filtered: Vec<Filtered>,
+    /// The samples that it holds before its own.
+    pub lead: usize,
+}
 
 /// How much of a piece was masked, or replaced by noise.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]

@@ -4,6 +4,6 @@ mod excised;
 mod powers;
 mod voltages;
 
-pub use excised::{Excised, Losses};
+pub use excised::{Cleaning, Excised, Losses};
 pub use powers::standardise;
 pub use voltages::{Stream, clean};

@@ -4,7 +4,7 @@ use std::ops::Range;
 
 use rayon::prelude::*;
 
-use super::excised::{self, Excised, Losses};
+use super::excised::{self, Cleaning, Excised, Losses};
 use crate::compute::simd::Tier;
 use crate::dispersed::band::{POWER_NOISE, lag};
 use crate::dispersed::exact::plane::Plane;
@@ -21,7 +21,7 @@ pub fn standardise(
     own: &Range<usize>,
     planted: &[Planted],
     tier: Tier,
-) -> (Plane, Losses, Excised) {
+) -> (Plane, Cleaning) {
     let Plan { band, settings, .. } = plan;
     let is_masked = |&centre_hz: &f64| {
         let channel_hz = Span::around(centre_hz, 0.5 * band.channel_hz);
@@ -81,8 +81,9 @@ pub fn standardise(
     let blanked_share = blanked / (excised::CELLS * live.len().max(1)) as f64;
     let excised = Excised {
         mask: Excised::picture(&shares),
-        bursts: excision.bursts().filter(|first| own.contains(first)).count(),
-        hums_hz: excision.hums_hz.clone(),
+        bursts: excision.filtered.iter().filter(|burst| own.contains(&burst.first)).count(),
+        hums_hz: excision.hums_hz,
     };
-    (plane, Losses { blanked_share, dead_share: 1.0 - live_share }, excised)
+    let losses = Losses { blanked_share, dead_share: 1.0 - live_share };
+    (plane, Cleaning { losses, excised, filtered: excision.filtered, lead: own.start })
 }

@@ -4,7 +4,7 @@ use std::ops::Range;
 
 use rayon::prelude::*;
 
-use super::excised::{self, Excised, Losses};
+use super::excised::{self, Cleaning, Excised, Losses};
 use crate::compute::fft::{Floats, Frames, Planar};
 use crate::compute::simd::Tier;
 use crate::dispersed::exact::chirp::Chirp;
@@ -14,7 +14,7 @@ use crate::math::random::Random;
 use crate::math::{self, Complex32, Span};
 use crate::rfi::excision::hum::{self, Comb};
 use crate::rfi::excision::series::{add_scaled, part, runs};
-use crate::rfi::excision::zero_dm::Sweep;
+use crate::rfi::excision::zero_dm::{Filtered, Sweep};
 use crate::rfi::level::{Level, STEPS_IN_BASELINE};
 use crate::rfi::radar::{self, FRAME, LONGEST_BURST};
 use crate::rfi::whiten::{Spectrum, to_planar};
@@ -62,7 +62,7 @@ pub fn clean(
     seed: u64,
     planted: &[Planted],
     tier: Tier,
-) -> (Vec<Stream>, Losses, Excised) {
+) -> (Vec<Stream>, Cleaning) {
     let centred = streams.into_par_iter().enumerate().map(|(index, samples)| {
         let seed = Random::new(seed ^ ((index as u64) << 48)).bits();
         let mut raw = Raw::centred(samples, index / plan.band.polarisations, seed);
@@ -88,7 +88,7 @@ pub fn clean(
         raw.whiten(plan, tier);
         raw.level(plan.settings.baseline_s / plan.band.sample_s);
     });
-    let (hums_hz, bursts) = excise(plan, &mut streams, tier);
+    let (hums_hz, filtered) = excise(plan, &mut streams, tier);
 
     let frames = own.start / FRAME..own.end.div_ceil(FRAME);
     let mean =
@@ -99,20 +99,27 @@ pub fn clean(
     };
     let shares =
         streams.iter().step_by(plan.band.polarisations).flat_map(|raw| raw.shares(&frames));
+    let bursts = radar
+        .iter()
+        .map(|frames| frames.start * FRAME)
+        .chain(filtered.iter().map(|burst| burst.first));
     let excised = Excised {
         mask: Excised::picture(&Vec::from_iter(shares)),
-        bursts: radar.iter().chain(&bursts).filter(|burst| frames.contains(&burst.start)).count(),
+        bursts: bursts.filter(|first| own.contains(first)).count(),
         hums_hz,
     };
     let stream = |raw: Raw| Stream { samples: raw.samples, lead: own.start, seed: raw.seed };
-    (streams.into_iter().map(stream).collect(), losses, excised)
+    (
+        streams.into_iter().map(stream).collect(),
+        Cleaning { losses, excised, filtered, lead: own.start },
+    )
 }
 
 /// Divides white streams by their hum, and blanks their undispersed bursts. Gives the frequencies of the
-/// hum, and the frames of the bursts.
+/// hum, and the bursts.
 ///
 /// Interference adds noise to voltages, so only a gain can restore the statistics of their powers.
-fn excise(plan: &Plan, streams: &mut [Raw], tier: Tier) -> (Vec<f64>, Vec<Range<usize>>) {
+fn excise(plan: &Plan, streams: &mut [Raw], tier: Tier) -> (Vec<f64>, Vec<Filtered>) {
     let Plan { band, settings, .. } = plan;
     if !settings.excise {
         return Default::default();
@@ -148,11 +155,12 @@ fn excise(plan: &Plan, streams: &mut [Raw], tier: Tier) -> (Vec<f64>, Vec<Range<
     };
     let bursts =
         sweep.undispersed(&zero_dm, frame_s, |frames| subbands(streams, frames, tier), tier);
-    let bursts = Vec::from_iter(bursts.into_iter().map(|burst| burst.extent));
-    streams
-        .par_iter_mut()
-        .for_each(|raw| bursts.iter().for_each(|frames| raw.blank(frames.clone())));
-    (hums_hz, bursts)
+    let take = |frames: Range<usize>| {
+        let subbands = subbands(streams, frames.clone(), tier);
+        streams.iter_mut().for_each(|raw| raw.blank(frames.clone()));
+        Filtered { first: frames.start * FRAME, step: FRAME, subbands }
+    };
+    (hums_hz, bursts.into_iter().map(|burst| burst.extent).map(take).collect())
 }
 
 /// The powers of some frames in [`SUBBANDS`] parts of the band, scaled so that their sum has a deviation of 1.

@@ -24,7 +24,7 @@ pub struct Baseline {
     /// A running median of the means of steps of `step` samples.
     level: Level,
     step: usize,
-    deviation: f32,
+    pub deviation: f32,
 }
 
 impl Baseline {
@@ -68,6 +68,12 @@ impl Baseline {
             },
         );
         Some(Self { gaps, level: Level::new(&means, step)?, step, deviation })
+    }
+
+    /// Measures the deviation again, in this channel's series after its hum has been taken out.
+    pub fn remeasured(&self, series: &[f32], blocks: usize, tier: Tier) -> f32 {
+        let kept = Vec::from_iter(series.iter().copied().filter(|&value| value != 0.0));
+        self.deviation * deviation(&kept, blocks, tier).unwrap_or(1.0)
     }
 
     /// Makes a series of the channel as it was recorded.

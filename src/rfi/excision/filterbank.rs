@@ -16,7 +16,7 @@ use rayon::prelude::*;
 use super::baseline::Baseline;
 use super::channels::{self, Statistics};
 use super::series::{add_scaled, dot, part, runs, united};
-use super::zero_dm::{self, Sweep};
+use super::zero_dm::{self, Filtered, Sweep};
 use super::{blips, hum};
 use crate::compute::simd::Tier;
 
@@ -28,6 +28,9 @@ const VARIANCE_BLOCKS: usize = 1 << 13;
 /// Where a burst raises the mean channel by this many deviations, its own noise and its fine structure
 /// are not negligible, so the filter cannot leave plain noise, and the samples are masked.
 const OVERWHELMING: f32 = 1.0;
+
+/// Hum with this share of a channel's variance has inflated its deviation by 1%, so that is measured again.
+const LOUD_HUM: f32 = 0.02;
 
 /// Fills or changes the samples of one channel.
 type ByChannel<'a> = &'a (dyn Fn(usize, &mut [f32]) + Sync);
@@ -94,6 +97,8 @@ pub struct Excision<'a> {
     blanked: Vec<Range<usize>>,
     /// The frequencies whose hum was found.
     pub hums_hz: Vec<f64>,
+    /// What the zero-DM filter takes.
+    pub filtered: Vec<Filtered>,
 }
 
 impl<'a> Excision<'a> {
@@ -101,13 +106,13 @@ impl<'a> Excision<'a> {
     pub fn measure(filterbank: &'a Filterbank<'a>) -> Self {
         let &Filterbank { len, baseline, is_masking, tier, .. } = filterbank;
         let count = filterbank.delays.len();
+        let blocks = (VARIANCE_BLOCKS / count).max(128);
         let measure = |row: &mut Vec<f32>, channel: usize| {
             if filterbank.is_masked[channel] {
                 return (None, None);
             }
             (filterbank.read)(channel, row);
-            let baseline =
-                Baseline::measure(row, baseline, (VARIANCE_BLOCKS / count).max(128), tier);
+            let baseline = Baseline::measure(row, baseline, blocks, tier);
             let statistics =
                 baseline.as_ref().filter(|_| is_masking && count > 1).map(|baseline| {
                     baseline.apply(row, tier);
@@ -125,15 +130,15 @@ impl<'a> Excision<'a> {
             bursts: Vec::new(),
             blanked: Vec::new(),
             hums_hz: Vec::new(),
+            filtered: Vec::new(),
         };
         excision.mask(statistics);
         if is_masking || filterbank.typical_sweep > 0.0 {
-            let mut subbands: Vec<_> = excision
-                .subbands()
-                .into_par_iter()
-                .map(|channels| excision.sum(channels))
-                .collect();
-            excision.fit_hum(&mut subbands);
+            let mut subbands = excision.fit_hum();
+            if excision.hums.iter().flatten().any(|hum| hum.energy > LOUD_HUM * len as f32) {
+                excision.remeasure(blocks);
+                subbands = excision.fit_hum();
+            }
             excision.fit_bursts(subbands);
         }
         excision
@@ -162,9 +167,22 @@ impl<'a> Excision<'a> {
         }
     }
 
-    /// The first sample of each burst that the zero-DM filter takes.
-    pub fn bursts(&self) -> impl Iterator<Item = usize> {
-        self.bursts.iter().map(|burst| burst.first)
+    /// Sets each channel's deviation to that of its clean series.
+    fn remeasure(&mut self, blocks: usize) {
+        let Filterbank { len, tier, .. } = *self.filterbank;
+        let measure = |series: &mut Vec<f32>, channel: usize| {
+            self.clean(channel, series);
+            self.baselines[channel]
+                .as_ref()
+                .map(|baseline| baseline.remeasured(series, blocks, tier))
+        };
+        let channels = (0..self.baselines.len()).into_par_iter();
+        let deviations: Vec<_> = channels.map_init(|| vec![0.0; len], measure).collect();
+        for (baseline, deviation) in
+            self.baselines.iter_mut().flatten().zip(deviations.into_iter().flatten())
+        {
+            baseline.deviation = deviation;
+        }
     }
 
     /// Sets `series` to a live channel, with no template subtracted yet.
@@ -260,18 +278,21 @@ impl<'a> Excision<'a> {
         self.subbands().into_iter().map(|channels| self.root(channels) / whole).collect()
     }
 
-    /// Finds the hum, and takes it out of the sub-bands.
-    fn fit_hum(&mut self, subbands: &mut Vec<Vec<f32>>) {
+    /// Finds the hum, and gives the series of the sub-bands without it.
+    fn fit_hum(&mut self) -> Vec<Vec<f32>> {
         let Filterbank { sample_s, tier, .. } = *self.filterbank;
-        self.hums.resize_with(subbands.len(), Vec::new);
+        let mut subbands: Vec<_> =
+            self.subbands().into_par_iter().map(|channels| self.sum(channels)).collect();
+        self.hums = subbands.iter().map(|_| Vec::new()).collect();
+        self.hums_hz.clear();
         for &hz in &self.filterbank.hums_hz {
-            let zero_dm = self.zero_dm(subbands);
+            let zero_dm = self.zero_dm(&subbands);
             subbands.push(zero_dm);
-            let found_hz = hum::find(subbands, sample_s, hz, tier);
+            let found_hz = hum::find(&subbands, sample_s, hz, tier);
             let zero_dm = subbands.pop().expect("it was just pushed");
             let Some(found_hz) = found_hz else { continue };
             let before = subbands.clone();
-            let hums = hum::Comb::new(&zero_dm, sample_s, found_hz).remove(subbands);
+            let hums = hum::Comb::new(&zero_dm, sample_s, found_hz).remove(&mut subbands);
             for (subband, (channels, (hum, series))) in
                 self.subbands().into_iter().zip(hums.into_iter().zip(before)).enumerate()
             {
@@ -282,9 +303,10 @@ impl<'a> Excision<'a> {
             }
             self.hums_hz.push(hz);
         }
+        subbands
     }
 
-    fn fit_bursts(&mut self, subbands: Vec<Vec<f32>>) {
+    fn fit_bursts(&mut self, mut subbands: Vec<Vec<f32>>) {
         let &Filterbank { sample_s, typical_sweep, is_two_sided, tier, ref delays, .. } =
             self.filterbank;
         let mut zero_dm = self.zero_dm(&subbands);
@@ -309,10 +331,23 @@ impl<'a> Excision<'a> {
             let first = burst.extent.start;
             let mean = Vec::from_iter(zero_dm[burst.extent.clone()].iter().map(|sum| sum / root));
             // A fainter burst may overlap this one, and then finds it gone.
-            zero_dm[burst.extent].fill(0.0);
+            zero_dm[burst.extent.clone()].fill(0.0);
             let overwhelmed = runs(mean.len(), |at| mean[at] > OVERWHELMING);
             blanked.extend(overwhelmed.iter().map(|run| first + run.start..first + run.end));
-            self.bursts.push(Template::new(first, mean.clone(), &mean, tier));
+            let template = Template::new(first, mean.clone(), &mean, tier);
+            let take = |(series, weight): (&mut Vec<f32>, &f32)| {
+                let series = &mut series[burst.extent.clone()];
+                let gain = dot(&mean, series, tier) / template.energy;
+                let taken = series.iter_mut().zip(&mean).map(|(value, &mean)| {
+                    let taken = if mean > OVERWHELMING { *value } else { gain * mean };
+                    *value -= taken;
+                    weight * taken
+                });
+                taken.collect()
+            };
+            let subbands = subbands.iter_mut().zip(&weights).map(take).collect();
+            self.filtered.push(Filtered { first, step: 1, subbands });
+            self.bursts.push(template);
         }
         self.blanked = united(blanked);
     }

@@ -23,6 +23,16 @@ const LEAST_GAIN: f32 = 9.0;
 /// and S/N by 3%, which a sweep of half the width costs. The structure of bright interference gives less.
 const LEAST_RATIO: f32 = 1.03;
 
+/// What the filter took out of the data for one burst.
+pub struct Filtered {
+    /// The sample at which it starts, and the samples in each of its bins.
+    pub first: usize,
+    pub step: usize,
+    /// Its bins in equal parts of the band, from the highest down. Their sum is in deviations of the
+    /// zero-DM series.
+    pub subbands: Vec<Vec<f32>>,
+}
+
 /// What is known of the dispersion across some sub-bands.
 pub struct Sweep {
     /// The delay of each sub-band, from the highest down, as a share of the whole band's sweep.
