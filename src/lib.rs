@@ -42,6 +42,7 @@ mod tracks;
 mod recording;
 mod rfi;
 mod sah;
+mod sky;
 
 mod compute;
 

@@ -11,7 +11,7 @@ const ROWS: [&[&str]; 8] = [
     &["narrowband", "pulses"],
     &["survey", "report"],
     &["multibeam", "tracks", "dispersed"],
-    &["recording", "rfi", "sah"],
+    &["recording", "rfi", "sah", "sky"],
     &["compute"],
     &["math", "units", "files", "os", "text", "error"],
 ];

@@ -9,7 +9,8 @@ use super::{Status, quantity};
 use crate::dispersed::{FALSE_ALARMS, MOST_DM, MOST_KNOWN_PERIODS, Settings, TIMES_S};
 use crate::error;
 use crate::math::Span;
-use crate::pulses::{self, PulseInjection, Scope};
+use crate::pulses::{self, PulseInjection, Scope, Target};
+use crate::sky::{Pulsar, Site};
 use crate::survey::Request;
 
 /// Search recordings for dispersed pulses, single and repeating
@@ -18,6 +19,7 @@ use crate::survey::Request;
 Examples:
   waterhole pulses sky.cu8 -o found/ --sample-rate 2.4M --center-frequency 408M --dm 0:100 --period 0.5:2
   waterhole pulses crab.sigmf-meta -o found/ --dm 56.77 --resolution 0.42us
+  waterhole pulses night*.fil -o found/ --par B0329+54.par --site 52.81,6.40
   waterhole pulses burst.fil -o found/ --dm 0:1000
   waterhole pulses sky.0000.raw -o check/ --dm -200:200 --inject
 
@@ -45,10 +47,17 @@ pub struct PulseFlags {
     output: PathBuf,
     /// The dispersion measures in pc/cm³, such as 0:1000, -800:800 or 26.76
     #[arg(long, value_name = "LOW:HIGH", allow_hyphen_values = true, value_parser = dms)]
-    dm: Span,
+    #[arg(required_unless_present = "par")]
+    dm: Option<Span>,
     /// Also fold at these periods, such as 0.5:2 or 30ms:40ms
     #[arg(long, value_name = "LOW:HIGH", value_parser = periods)]
     period: Option<Span>,
+    /// Fold the pulsar of this ephemeris through all the recordings together, at its DM
+    #[arg(long, value_name = "FILE", conflicts_with_all = ["dm", "period"])]
+    par: Option<PathBuf>,
+    /// Where the telescope stands, in degrees north and east, or its name [default: as the header says]
+    #[arg(long, value_name = "LAT,LON[,HEIGHT]", allow_hyphen_values = true, requires = "par")]
+    site: Option<Site>,
     /// The finest bins are the longest within this, such as 1ms or 0.4us
     #[arg(long, value_name = "TIME", default_value = "64us", value_parser = time)]
     resolution: f64,
@@ -136,18 +145,27 @@ impl PulseFlags {
             return Err(error::ErrorKind::Input
                 .because(format_args!("--known-periods takes up to {MOST_KNOWN_PERIODS}")));
         }
-        let longest_s = self.period.map_or(0.0, |periods_s| periods_s.high);
+        let pulsar = self.par.as_deref().map(Pulsar::read).transpose()?;
+        let usual = match &pulsar {
+            Some(pulsar) => Settings::for_pulsar(pulsar.dm, pulsar.period_s()),
+            None => Settings {
+                baseline_s: Settings::baseline_for(
+                    self.period.map_or(0.0, |periods_s| periods_s.high),
+                ),
+                ..Settings::new(self.dm.expect("it is required without --par"))
+            },
+        };
         let search = Settings {
             period_s: self.period,
             resolution_s: self.resolution,
             max_width_s: self.max_width,
-            baseline_s: self.baseline.unwrap_or(Settings::baseline_for(longest_s)),
+            baseline_s: self.baseline.unwrap_or(usual.baseline_s),
             false_alarms: self.false_alarms,
             blank: !self.no_blank,
             masks_hz: self.masks.bands_hz()?,
             excise: !self.no_excision,
             known_periods_s: self.known_periods,
-            ..Settings::new(self.dm)
+            ..usual
         };
         let PulseInjectionFlags { inject, inject_count, inject_strengths, inject_widths } =
             self.injection;
@@ -156,8 +174,8 @@ impl PulseFlags {
             snrs: inject_strengths,
             widths_s: inject_widths,
         };
-        let settings =
-            pulses::Settings { search, injection: inject.then_some(injection), scope: Scope {} };
+        let scope = Scope { known_pulsar: pulsar.map(|pulsar| Target { pulsar, site: self.site }) };
+        let settings = pulses::Settings { search, injection: inject.then_some(injection), scope };
         Ok(Request {
             hints: self.recording.hints(),
             choices: self.part.choices(),

@@ -2,14 +2,14 @@
 
 use serde::{Deserialize, Serialize};
 
-/// The dispersion constant in s·Hz² for each unit of DM, as PRESTO has it.
-pub const K: f64 = 1e12 / 2.41e-4;
+use crate::units::DISPERSION_CONSTANT;
+
 /// The noise that one standardised sample of a filterbank counts as: its mean, and its variance.
 pub const POWER_NOISE: f64 = 1e4;
 
 /// The seconds by which `low_hz` arrives after `high_hz`, for each unit of DM.
 pub fn lag(low_hz: f64, high_hz: f64) -> f64 {
-    K * (1.0 / (low_hz * low_hz) - 1.0 / (high_hz * high_hz))
+    DISPERSION_CONSTANT * (1.0 / (low_hz * low_hz) - 1.0 / (high_hz * high_hz))
 }
 
 /// The channels that are searched together.

@@ -14,6 +14,7 @@ mod fold;
 mod forecast;
 mod found;
 mod inject;
+pub mod known;
 mod parts;
 mod periods;
 mod piece;

@@ -83,6 +83,9 @@ pub struct Trial {
 impl FoldPlan {
     /// For a stretch of `samples` in each channel.
     pub fn new(band: &Band, settings: &Settings, samples: u64) -> Result<Self> {
+        if let Some(bin_s) = settings.series_bin_s {
+            return Ok(Self::of_one_series(band, settings, bin_s));
+        }
         let Some(periods_s) = settings.period_s else { return Ok(Self::default()) };
         let mut octaves = Vec::new();
         for level in 0..40 {
@@ -108,10 +111,7 @@ impl FoldPlan {
                 seconds(samples as f64 * band.sample_s / LEAST_TURNS as f64),
             )));
         };
-        // A row of voltages blurs time by one over its width, so it keeps 4 samples in a bin.
-        let wanted = settings.subbands.div_ceil(band.centres_hz.len()).next_power_of_two();
-        let cuts =
-            if band.is_coherent() { wanted.min(1 << finest.level.saturating_sub(2)) } else { 1 };
+        let cuts = cuts(band, settings, finest.level);
         let subbands = subbands(band, cuts, settings.subbands);
         let sweep_s = subbands.iter().map(|subband| subband.sweep_s).fold(0.0, f64::max);
         let grouped = |(octave, trials): (FoldOctave, Vec<Trial>)| {
@@ -124,6 +124,21 @@ impl FoldPlan {
             FoldOctave { groups: groups(trials, width, settings.dm), ..octave }
         };
         Ok(Self { subbands, cuts, octaves: octaves.into_iter().map(grouped).collect() })
+    }
+
+    /// For a known pulsar: one group, with no trials.
+    fn of_one_series(band: &Band, settings: &Settings, longest_bin_s: f64) -> Self {
+        let level =
+            (1..40).take_while(|&level| band.bin_s(level) <= longest_bin_s).last().unwrap_or(0);
+        let octave = FoldOctave {
+            level,
+            bin_s: band.bin_s(level),
+            noise: band.noise() * (1u64 << level) as f64,
+            dm_step: 2.0 * band.bin_s(level) / band.sweep_s(),
+            groups: vec![Group { dm: settings.dm.low, trials: Vec::new() }],
+        };
+        let cuts = cuts(band, settings, level);
+        Self { subbands: subbands(band, cuts, settings.subbands), cuts, octaves: vec![octave] }
     }
 
     /// The bins of all the series that are stored for so many samples.
@@ -160,6 +175,12 @@ impl FoldOctave {
         let distance = |&group: &usize| (self.groups[group].dm - dm).abs();
         (0..self.groups.len()).min_by(|a, b| distance(a).total_cmp(&distance(b))).unwrap_or(0)
     }
+}
+
+/// A row of voltages blurs time by one over its width, so it keeps 4 samples in a bin of 2^`level`.
+fn cuts(band: &Band, settings: &Settings, level: u32) -> usize {
+    let wanted = settings.subbands.div_ceil(band.centres_hz.len()).next_power_of_two();
+    if band.is_coherent() { wanted.min(1 << level.saturating_sub(2)) } else { 1 }
 }
 
 /// The time that a pulse takes to cross the highest channel of a filterbank. No dedispersion removes it.

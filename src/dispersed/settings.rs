@@ -8,6 +8,7 @@ use super::band::Band;
 use crate::math::Span;
 use crate::rfi::excision::hum::MAINS_HZ;
 use crate::rfi::whiten::Spectrum;
+use crate::text::general;
 
 /// The fewest turns that are folded.
 pub const LEAST_TURNS: u64 = 8;
@@ -29,6 +30,10 @@ pub struct Settings {
     pub dm: Span,
     /// The periods to fold at.
     pub period_s: Option<Span>,
+    /// For a known pulsar, the series at the lowest DM is stored in the longest bins within this, and no
+    /// period is sought.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub series_bin_s: Option<f64>,
     /// The finest bins are the longest within this.
     pub resolution_s: f64,
     /// The widest single pulse.
@@ -62,6 +67,7 @@ impl Settings {
         Self {
             dm,
             period_s: None,
+            series_bin_s: None,
             resolution_s: 64e-6,
             max_width_s: 0.1,
             baseline_s: Self::baseline_for(0.0),
@@ -71,6 +77,17 @@ impl Settings {
             excise: true,
             known_periods_s: Vec::new(),
             subbands: SUBBANDS,
+        }
+    }
+
+    /// The defaults for a known pulsar, whose turn gets 256 bins or more. The period counts only to two
+    /// digits, so that a better ephemeris has the same pieces.
+    pub fn for_pulsar(dm: f64, period_s: f64) -> Self {
+        let period_s = general(period_s, 2).parse().unwrap_or(period_s);
+        Self {
+            series_bin_s: Some(period_s / 256.0),
+            baseline_s: Self::baseline_for(period_s),
+            ..Self::new(Span::around(dm, 0.0))
         }
     }
 
@@ -119,7 +136,11 @@ impl Settings {
 
     pub(super) fn are_valid(&self) -> bool {
         let periods_s = self.period_s.into_iter().flat_map(|span| [span.low, span.high]);
-        let mut times_s = periods_s.chain([self.resolution_s, self.max_width_s, self.baseline_s]);
+        let mut times_s = periods_s.chain(self.series_bin_s).chain([
+            self.resolution_s,
+            self.max_width_s,
+            self.baseline_s,
+        ]);
         times_s.all(|time_s| TIMES_S.contains(&time_s))
             && self.known_periods_s.len() <= MOST_KNOWN_PERIODS
             && self.known_periods_s.iter().all(|period_s| TIMES_S.contains(period_s))

@@ -1,15 +1,18 @@
 //! From the hits of a survey for dispersed pulses to ranked candidates.
 
 use std::collections::{BTreeMap, BTreeSet};
+use std::sync::Arc;
 
 use serde::Serialize;
 
 use super::candidate::{Flag, PulseCandidate, PulseKind};
 use super::excision::{Excision, Extent};
 use super::inject::{self, Recovery};
+use super::known::{Folded, KnownPulsar, Timing};
 use super::search::Plan;
 use super::segment::{self, Segment, dedispersed_at};
 use crate::compute::simd::Tier;
+use crate::dispersed::known;
 use crate::dispersed::{
     self, Archive, Dispersion, Fold, Folding, Folds, Found, Known, Losses, MOST_PULSES, Planted,
     Pulse, Settings,
@@ -45,6 +48,8 @@ pub struct PulseCatalogue<'a> {
     pub much_blanked: Vec<Part<'a>>,
     pub excision: Excision,
     pub injection: Option<Vec<Recovery>>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub known_pulsar: Option<KnownPulsar>,
     /// By significance, but each fold is followed by its own single pulses.
     pub candidates: Vec<PulseCandidate>,
     #[serde(skip)]
@@ -71,6 +76,8 @@ pub struct Reduced {
     found: Vec<Option<Found>>,
     /// Their times run from the segment's start, and their significance is that in the segment alone.
     folds: Folds,
+    /// Of a known pulsar.
+    parts: Vec<Arc<known::Part>>,
 }
 
 /// The finished segments, under the id of the first pass of each. A stream thus reads and folds each once.
@@ -101,6 +108,7 @@ impl<'a> PulseCatalogue<'a> {
             losses: Losses::default(),
             much_blanked: Vec::new(),
             injection: None,
+            known_pulsar: None,
             candidates: Vec::new(),
             plan,
             coverage: Coverage::default(),
@@ -108,24 +116,36 @@ impl<'a> PulseCatalogue<'a> {
         };
         let mut families = Vec::new();
         let mut planted = Vec::new();
+        let mut nights = Vec::new();
+        let target = plan.scope.known_pulsar.as_ref();
         let mut searched_s = 0.0;
         let segments = Vec::from_iter(Segment::all_of(plan));
         let whole_s: f64 = segments.iter().map(|segment| segment.length_s()).sum();
         for segments in segments.chunk_by(|a, b| a.scan() == b.scan()) {
             let mut mergers = Vec::new();
+            let observation = &plan.scans[segments[0].scan()].observation;
+            let timing =
+                target.map(|target| target.timing(observation, Segment::times_of(segments)));
+            let timing = timing.transpose().map_err(|error| error.about(&observation.name))?;
             for &segment in segments {
                 let search = segment.plan()?;
-                let reduced = catalogue.reduce(segment, &search, store, memo)?;
+                let reduced = catalogue.reduce(segment, &search, timing.as_ref(), store, memo)?;
                 catalogue.account(segment, &reduced, &mut searched_s);
                 mergers.push(Merger {
                     segment,
                     number: catalogue.segments.len() + mergers.len(),
-                    observation: &plan.scans[segment.scan()].observation,
+                    observation,
                     plan: search,
                     share: segment.length_s() / whole_s,
                     reduced,
                 });
             }
+            let parts = mergers.iter().flat_map(|merger| merger.reduced.parts.iter().cloned());
+            nights.extend(
+                timing.map(|timing| {
+                    Folded::new(observation, timing, &mergers[0].plan, parts.collect())
+                }),
+            );
             let pulses = single_pulses(&mut mergers);
             for (merger, pulses) in mergers.into_iter().zip(pulses) {
                 families.extend(merger.families(pulses, &mut planted));
@@ -143,6 +163,7 @@ impl<'a> PulseCatalogue<'a> {
             let cause = "it holds no noise to search: every sample is zero, or the same, or masked";
             return Err(ErrorKind::Input.because(cause).about(&plan.scans[0].observation.name));
         }
+        catalogue.known_pulsar = target.and_then(|target| KnownPulsar::new(target, nights));
         catalogue.injection = (!planted.is_empty()).then(|| inject::tally(planted));
 
         families.sort_by(|(a, _), (b, _)| b.significance.total_cmp(&a.significance));
@@ -160,6 +181,7 @@ impl<'a> PulseCatalogue<'a> {
         &mut self,
         segment: Segment,
         search: &dispersed::Plan,
+        timing: Option<&Timing>,
         store: &Store,
         memo: &mut Memo,
     ) -> Result<Reduced> {
@@ -174,13 +196,19 @@ impl<'a> PulseCatalogue<'a> {
         let scratch =
             if search.folds.octaves.is_empty() { Default::default() } else { store.scratch() };
         let mut archive = Archive::new(&scratch);
+        let tier = Tier::chosen()?;
+        let turns = timing.map(|timing| |time_s| timing.turns(time_s, search.band.top_hz()));
+        let mut folder = turns.as_ref().map(|turns| known::Folder::new(search, turns, tier));
         for some in segment.indices().step_by(PIECES_IN_HAND) {
             let mut added = Ok(());
             let passes = some..segment.indices().end.min(some + PIECES_IN_HAND);
             self.coverage.read(self.plan, passes, store, |piece, mut findings| {
-                let own = &segment.passes[piece.pass - first].search.pulses().own;
+                let pass = &segment.passes[piece.pass - first];
+                let (its, own) = (pass.search.pulses(), &pass.search.pulses().own);
                 let series = std::mem::take(&mut findings.pulses.series);
-                if added.is_ok() {
+                if let Some(folder) = &mut folder {
+                    folder.add(its.start_s(&pass.slot), its.own_len(), series);
+                } else if added.is_ok() {
                     added = archive.add(own.start - start..own.end - start, series);
                 }
                 found[piece.pass - first] = Some(findings.pulses);
@@ -194,8 +222,11 @@ impl<'a> PulseCatalogue<'a> {
         // The threshold is that of the segment alone, so that its folds hold however the survey grows.
         let false_alarms = search.settings.false_alarms;
         let folding = Folding { plan: search, samples: segment.samples(), false_alarms };
-        let folds = folding.search(&archive, Tier::chosen()?)?;
-        let reduced = Reduced { found, folds };
+        let (folds, parts) = match folder {
+            Some(folder) => (Folds::default(), folder.parts().into_iter().map(Arc::new).collect()),
+            None => (folding.search(&archive, tier)?, Vec::new()),
+        };
+        let reduced = Reduced { found, folds, parts };
         if reduced.found.iter().all(Option::is_some) {
             memo.insert(segment.passes[0].id.clone(), reduced.clone());
         }

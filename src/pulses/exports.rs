@@ -4,6 +4,7 @@ use std::io::{self, Write};
 
 use super::candidate::{PulseCandidate, PulseKind};
 use super::catalogue::PulseCatalogue;
+use super::known::write_profile;
 use super::search;
 use super::segment::dedispersed_at;
 use crate::dispersed::{Plan, lag};
@@ -14,7 +15,7 @@ use crate::text::printable;
 
 const SINGLEPULSE_HEADING: &str = "# DM      Sigma      Time (s)     Sample    Downfact";
 
-/// Three files for each scan.
+/// Three files for each scan, and the profile of a known pulsar.
 pub fn all<'a>(plan: &search::Plan) -> Vec<Export<PulseCatalogue<'a>>> {
     let of_scan = |(scan, stem): (usize, String)| {
         let export = |suffix, write, looks_ours| Export::<PulseCatalogue> {
@@ -35,7 +36,13 @@ pub fn all<'a>(plan: &search::Plan) -> Vec<Export<PulseCatalogue<'a>>> {
             }),
         ]
     };
-    plan.file_stems().into_iter().enumerate().flat_map(of_scan).collect()
+    let profile = plan.scope.known_pulsar.is_some().then(|| Export::<PulseCatalogue> {
+        name: "profile.csv".into(),
+        scan: 0,
+        write: |catalogue, _, file| write_profile(catalogue.known_pulsar.as_ref(), file),
+        looks_ours: |_| false,
+    });
+    profile.into_iter().chain(plan.file_stems().into_iter().enumerate().flat_map(of_scan)).collect()
 }
 
 /// The single pulses of a scan in order of time, each with the plan that found it.

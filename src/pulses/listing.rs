@@ -3,6 +3,7 @@
 use super::candidate::{PulseCandidate, PulseKind, with_error};
 use super::catalogue::{Part, PulseCatalogue};
 use super::inject::Recovery;
+use super::known::KnownPulsar;
 use super::reach::{percent, reach};
 use super::search::{Plan, Pulses};
 use super::{exports, figures};
@@ -32,7 +33,8 @@ impl Listing for PulseCatalogue<'_> {
     fn summary(&self) -> Summary {
         let strong = self.candidates.iter().filter(|candidate| candidate.is_convincing());
         let (worthy, flagged): (Vec<_>, Vec<_>) = strong.partition(|c| c.deserves_a_look());
-        let answer = self.answer(&worthy, &flagged);
+        let pulsar = self.known_pulsar.as_ref();
+        let answer = pulsar.map_or_else(|| self.answer(&worthy, &flagged), KnownPulsar::answer);
         let named = worthy.iter().chain(&flagged).take(NAMED).map(|candidate| {
             let flags = String::from_iter(
                 candidate.flags.iter().map(|&flag| format!("; {}", <&str>::from(flag))),
@@ -55,7 +57,7 @@ impl Listing for PulseCatalogue<'_> {
             .map(|(label, fact)| format!("{label}: {fact}."));
         Summary {
             answer,
-            named: named.collect(),
+            named: pulsar.map(KnownPulsar::named).into_iter().chain(named).collect(),
             count: self.count(),
             reach: [self.coverage.extent(AIM)]
                 .into_iter()
@@ -125,7 +127,8 @@ impl Listing for PulseCatalogue<'_> {
     fn tables(&self) -> Vec<Table> {
         let names = Vec::from_iter(self.plan.scans.iter().map(|scan| &*scan.observation.name));
         let recovery = self.injection.as_deref().map(recovery);
-        recovery.into_iter().chain(self.excision.table(self.losses, &names)).collect()
+        let pulsar = self.known_pulsar.as_ref().map(KnownPulsar::table);
+        pulsar.into_iter().chain(recovery).chain(self.excision.table(self.losses, &names)).collect()
     }
 
     fn exports(plan: &Plan) -> Vec<Export<Self>> {

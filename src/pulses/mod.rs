@@ -11,6 +11,7 @@ mod exports;
 mod extract;
 mod figures;
 mod inject;
+mod known;
 mod layout;
 mod listing;
 mod reach;
@@ -21,5 +22,6 @@ mod settings;
 mod sightings;
 
 pub use inject::PulseInjection;
+pub use known::Target;
 pub use search::Pulses;
 pub use settings::{Scope, Settings};

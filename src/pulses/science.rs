@@ -5,6 +5,7 @@ use std::path::{Path, PathBuf};
 use super::catalogue::{Memo, PulseCatalogue};
 use super::listing::AIM;
 use super::search::{Findings, Plan, Pulses};
+use super::segment::Segment;
 use super::settings::Settings;
 use super::{extract, reach};
 use crate::compute::device::{Compute, Device};
@@ -31,6 +32,15 @@ impl Science for Pulses {
             settings.add_to(&mut plan, scan, recording, choices).map_err(|error| {
                 explained(error.in_file(&recording.path), &recording.observation.warnings)
             })?;
+        }
+        if let Some(target) = &settings.scope.known_pulsar {
+            let segments = Vec::from_iter(Segment::all_of(&plan));
+            for segments in segments.chunk_by(|a, b| a.scan() == b.scan()) {
+                let (scan, times_s) = (segments[0].scan(), Segment::times_of(segments));
+                target
+                    .check(&plan.scans, scan, times_s)
+                    .map_err(|error| error.in_file(&recordings[scan].path))?;
+            }
         }
         Ok(plan)
     }

@@ -5,7 +5,9 @@ use std::ops::Range;
 use super::search::{Pass, Plan, PulseSearch};
 use crate::dispersed;
 use crate::error::{Error, ErrorKind, Result};
+use crate::math::Span;
 use crate::recording::{Observation, Slot};
+use crate::survey::Search;
 
 /// The bins of all the series of one segment, which wait on disk at a byte each.
 const MOST_SERIES: u64 = 1 << 38;
@@ -62,6 +64,13 @@ impl<'a> Segment<'a> {
         self.samples() as f64 / self.passes[0].slot.row_rate_hz()
     }
 
+    /// From the start of the first of a scan's segments to the end of the last.
+    pub fn times_of(segments: &[Self]) -> Span {
+        let passes = segments.iter().flat_map(|segment| segment.passes);
+        let times_s = passes.map(|pass| pass.search.own_times_s(&pass.slot));
+        times_s.reduce(Span::join).expect("a scan has a piece")
+    }
+
     /// Its share of a survey's false alarms, which goes by time.
     pub fn share_of(self, plan: &'a Plan) -> f64 {
         self.length_s() / Self::all_of(plan).map(Self::length_s).sum::<f64>()
@@ -97,7 +106,9 @@ pub fn too_many_series() -> Error {
 
 pub fn check_series(plan: &dispersed::Plan, samples: u64) -> Result<()> {
     let most = MOST_BINS.min(MOST_IN_GROUP / plan.folds.subbands.len().max(1) as u64);
-    let is_long = plan.folds.octaves.iter().any(|octave| samples >> octave.level > most);
+    // A known pulsar is folded piece by piece.
+    let is_long = plan.settings.series_bin_s.is_none()
+        && plan.folds.octaves.iter().any(|octave| samples >> octave.level > most);
     if is_long || plan.folds.series_len(samples) > MOST_SERIES {
         Err(too_many_series())
     } else {

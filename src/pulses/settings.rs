@@ -3,6 +3,7 @@
 use serde::{Deserialize, Serialize};
 
 use super::inject::PulseInjection;
+use super::known::Target;
 use crate::dispersed;
 
 /// All the settings.
@@ -15,4 +16,7 @@ pub struct Settings {
 
 /// The settings that only merging reads. They are stored in the plan, so a new one needs a default.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
-pub struct Scope {}
+pub struct Scope {
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub known_pulsar: Option<Target>,
+}

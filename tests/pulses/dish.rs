@@ -152,8 +152,8 @@ impl Sky {
         self
     }
 
-    /// Searches it as a SIGPROC file, into the folder `found` of a desk.
-    pub fn search_at(&self, desk: &Desk, flags: &str) -> Value {
+    /// As a SIGPROC file.
+    pub fn write(&self, path: &Path, start_mjd: f64) {
         let word = |text: &str| [&(text.len() as u32).to_le_bytes(), text.as_bytes()].concat();
         let mut bytes = word("HEADER_START");
         for (key, value) in
@@ -164,14 +164,19 @@ impl Sky {
         for (key, value) in [
             ("fch1", self.top_mhz),
             ("foff", -self.step_mhz),
-            ("tstart", 61071.5),
+            ("tstart", start_mjd),
             ("tsamp", self.sample_s),
         ] {
             bytes.extend(word(key).into_iter().chain(value.to_le_bytes()));
         }
         bytes.extend(word("HEADER_END"));
         bytes.extend(self.values.iter().flat_map(|value| (100.0 + *value as f32).to_le_bytes()));
-        std::fs::write(desk.path("dish.fil"), bytes).unwrap();
+        std::fs::write(path, bytes).unwrap();
+    }
+
+    /// Searches it into the folder `found` of a desk.
+    pub fn search_at(&self, desk: &Desk, flags: &str) -> Value {
+        self.write(&desk.path("dish.fil"), 61071.5);
         desk.pulses(Path::new("dish.fil"), flags)
     }
 

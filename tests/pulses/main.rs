@@ -6,6 +6,7 @@ mod common;
 mod dish;
 mod files;
 mod interference;
+mod known;
 mod messages;
 mod seams;
 mod third_party;

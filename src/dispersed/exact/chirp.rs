@@ -1,8 +1,8 @@
 //! The factors that undo dispersion within one row.
 
 use crate::compute::simd::Tier;
-use crate::dispersed::band::K;
 use crate::math::{Complex32, phase};
+use crate::units::DISPERSION_CONSTANT;
 
 /// For a row of rate b about f, the factor at offset ν is exp(2πi·(ν·advance/b − K·DM·ν²/(f²·(f+ν)))).
 pub struct Chirp {
@@ -13,7 +13,7 @@ pub struct Chirp {
 impl Chirp {
     /// For transforms of `len` samples of a row.
     pub fn new(centre_hz: f64, rate_hz: f64, len: usize) -> Self {
-        let scale = -K / (centre_hz * centre_hz);
+        let scale = -DISPERSION_CONSTANT / (centre_hz * centre_hz);
         let turns = (0..len as i32).map(|bin| {
             let offset_hz = f64::from(signed(bin, len)) * (rate_hz / len as f64);
             scale * offset_hz * offset_hz / (centre_hz + offset_hz)

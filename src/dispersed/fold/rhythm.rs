@@ -7,9 +7,6 @@ use super::train::Ephemeris;
 use crate::math;
 use crate::rfi::excision::bursts::{Burst, LEAST_SNR};
 
-/// The S/N to which bursts are cut down while folds are sought. The fewest turns of a bright pulsar then
-/// still give 3·√8 = 8.5, which passes, while a burst adds no more than a peak of noise.
-pub const CLIPPED_SNR: f32 = 3.0;
 /// Bursts at one phase keep a rhythm if there are at least so many,
 const FEWEST: usize = 4;
 /// and ln of the chance of that is under this: 1 in 10,000.

@@ -9,7 +9,6 @@ use rayon::prelude::*;
 
 use super::archive::Archive;
 use super::ffa::{Grid, Levelled, Peak};
-use super::rhythm::CLIPPED_SNR;
 use super::stretch::{Stretch, Subbands};
 use super::train::Train;
 use super::verdict::{Fold, Known};
@@ -17,6 +16,7 @@ use super::vet::{Vetted, Vetter};
 use crate::compute::simd::Tier;
 use crate::dispersed::plan::Plan;
 use crate::error::Result;
+use crate::rfi::excision::bursts::CLIPPED_SNR;
 
 /// The most folds that may be from the sky. Interference takes none of these places.
 const MOST_FOLDS: usize = 16;

@@ -9,6 +9,9 @@ use crate::compute::simd::Tier;
 /// The least S/N of a burst. One boxcar of noise in 3.5 million reaches it, so treating all that do
 /// as interference costs nothing.
 pub const LEAST_SNR: f32 = 5.0;
+/// The S/N to which bursts are cut down while folds are sought. The fewest turns of a bright pulsar then
+/// still give 3·√8 = 8.5, which passes, while a burst adds no more than a peak of noise.
+pub const CLIPPED_SNR: f32 = 3.0;
 /// A wide, faint burst may lie under a narrow, bright one, and shows only when that is out.
 const ROUNDS: usize = 3;
 /// A burst's flanks belong to it as long as each further half-width has this S/N,
