@@ -46,7 +46,7 @@ pub struct Measurement {
     pub check: Check,
 }
 
-struct Run {
+struct Repetition {
     job: Job,
     progress: Progress<Tally>,
     statistics: Statistics,
@@ -67,20 +67,21 @@ impl Bench {
         repeats: NonZeroUsize,
         observer: &dyn Observer<Tally>,
     ) -> Result<Measurement> {
-        let mut best = Run::new(&mut self.analyser, case, observer)?;
+        let mut best = Repetition::new(&mut self.analyser, case, observer)?;
         let (mut baseline, mut repeatable) = (Baseline::new(&best.job), true);
         let mut cpu_time = best.cpu_time;
         baseline.improve(&best.job);
         for _ in 1..repeats.get() {
-            let run = Run::new(&mut self.analyser, case, observer)?;
+            let run = Repetition::new(&mut self.analyser, case, observer)?;
             baseline.improve(&run.job);
             repeatable &= run.progress.collector == best.progress.collector;
             cpu_time = cpu_time.min(run.cpu_time);
             best = std::cmp::min_by_key(best, run, |run| run.time);
         }
-        let Run { job, progress, mut statistics, time, .. } = best;
+        let Repetition { job, progress, mut statistics, time, .. } = best;
         if statistics.times[Stage::Spectra].is_zero() {
-            statistics.times = Run::new(self.timing_stages()?, case, observer)?.statistics.times;
+            statistics.times =
+                Repetition::new(self.timing_stages()?, case, observer)?.statistics.times;
         }
         let tally = &progress.collector;
         let last_signal = tally.reported.last().filter(|_| tally.analysis(&job).overflowed);
@@ -103,7 +104,7 @@ impl Bench {
     }
 }
 
-impl Run {
+impl Repetition {
     fn new(analyser: &mut Analyser, case: &Case, observer: &dyn Observer<Tally>) -> Result<Self> {
         let (start, cpu_start) = (Instant::now(), cpu_time());
         let job = analyser.prepare(&case.unit)?;

@@ -40,7 +40,7 @@ impl<S: Search> Hits<S> {
         file.write_all(&json).and_then(|()| file.finish()).expect("it goes into memory")
     }
 
-    /// Reads a file's bytes. They may come from a stranger: [`check`](Self::check) them before use.
+    /// Reads a file's bytes. They may be foreign: [`check`](Self::check) them before use.
     pub fn parse(bytes: &[u8]) -> Result<Self> {
         #[derive(Deserialize)]
         struct Head {

@@ -117,7 +117,7 @@ impl<S: Search> Piece<S> {
         file.write_all(&plain).and_then(|()| file.finish()).expect("it goes into memory")
     }
 
-    /// Reads and checks a file's bytes, which may come from a stranger.
+    /// Reads and checks a file's bytes, which may be foreign.
     pub fn parse(bytes: &[u8]) -> Result<Self> {
         let plain =
             files::gunzip(bytes, MOST_PIECE_BYTES)?.ok_or_else(|| damaged("it is not gzip"))?;

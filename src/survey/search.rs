@@ -43,7 +43,7 @@ pub trait Search: Stored {
         (checksum, slot, self, self.methods())
     }
 
-    /// Whether the command line could have asked for it in a valid slot. It may come from a stranger.
+    /// Whether the command line could have asked for it in a valid slot. It may be foreign.
     fn is_valid(&self, slot: &Slot) -> bool;
 
     /// Whether it has anything to do in a piece.
@@ -59,7 +59,7 @@ pub trait Search: Stored {
     /// What one piece of a slot takes, cutting included.
     fn cost(&self, slot: &Slot) -> Cost;
 
-    /// Requires findings that may come from a stranger to say nothing that this piece could not give.
+    /// Requires findings that may be foreign to say nothing that this piece could not give.
     fn check(&self, slot: &Slot, subband: isize, findings: &Self::Findings) -> Result<()>;
 
     /// What it looks for, in a volunteer's log and page.

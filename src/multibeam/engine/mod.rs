@@ -152,7 +152,7 @@ pub fn run<C: Collector>(
     let headroom = PerKind([f32::INFINITY; 5]);
     let statistics =
         Statistics { times: StageTimes::default(), flagged: 0, confirmed: 0, headroom };
-    let mut run = Run { job, pool, observer, pace, statistics, settling_up_to: 0 };
+    let mut run = SearchInProgress { job, pool, observer, pace, statistics, settling_up_to: 0 };
     loop {
         let mut screen = backend.load(job).map_err(|error| error.about(&name))?;
         run.finish(&mut *screen, progress, &name)?;
@@ -176,7 +176,7 @@ pub fn screen_at_once(job: &Job, backend: &mut dyn Backend) -> Result<Screened> 
     Ok(screened)
 }
 
-struct Run<'a, C> {
+struct SearchInProgress<'a, C> {
     job: &'a Job,
     pool: &'a ThreadPool,
     observer: &'a dyn Observer<C>,
@@ -186,7 +186,7 @@ struct Run<'a, C> {
     settling_up_to: usize,
 }
 
-impl<C: Collector> Run<'_, C> {
+impl<C: Collector> SearchInProgress<'_, C> {
     fn finish(
         &mut self,
         screen: &mut dyn Screen,

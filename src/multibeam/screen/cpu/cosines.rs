@@ -23,7 +23,7 @@ pub struct Cosines<V> {
     /// Each strip of the left half, with its mirror image in the right half.
     strips: Vec<[Complexes<V>; PITCH]>,
     first: Columns,
-    twist: Twiddles<V>,
+    twiddles: Twiddles<V>,
     second: Columns,
     /// One strip of the second pass.
     rows: [Complexes<V>; WIDTH],
@@ -35,9 +35,9 @@ impl<V: Vector> Cosines<V> {
     const STRIPS: usize = WIDTH / V::LANES;
 
     pub fn new() -> Self {
-        let mut twist = Twiddles::new(WIDTH, HEIGHT / 2 / V::LANES + 1);
+        let mut twiddles = Twiddles::new(WIDTH, HEIGHT / 2 / V::LANES + 1);
         let quarter_bin = 1u64 << (62 - FFT_LEN.ilog2());
-        twist.set_slopes(|c, k| {
+        twiddles.set_slopes(|c, k| {
             quarter_bin.wrapping_mul(((4 * shuffled::<16, 16>(c) + 1) * k) as u64)
         });
         let turn = |place: usize| {
@@ -48,7 +48,7 @@ impl<V: Vector> Cosines<V> {
         Self {
             strips: vec![[Complexes::zero(); PITCH]; Self::STRIPS / 2],
             first: Columns::new::<32, 16>(),
-            twist,
+            twiddles,
             second: Columns::new::<16, 16>(),
             rows: [Complexes::zero(); WIDTH],
             turns: std::array::from_fn(turn),
@@ -97,7 +97,7 @@ impl<V: Vector> Cosines<V> {
             let (mut highest, mut total) = (V::zero(), 0.0);
             for strip in 0..=last_strip {
                 self.part(strip * V::LANES);
-                let (factors, turns) = (self.twist.strip(strip, WIDTH), &self.turns);
+                let (factors, turns) = (self.twiddles.strip(strip, WIDTH), &self.turns);
                 self.second.transform_with::<V, 16, 16>(
                     &mut self.rows,
                     #[inline(always)]

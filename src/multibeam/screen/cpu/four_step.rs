@@ -38,7 +38,7 @@ type SumOverRows<V> = fn(&mut FourStep<V>, Sweep, &[Complexes<V>], usize);
 type SumOverColumns<V> = fn(&mut FourStep<V>, Sweep, &mut [V]) -> Summary;
 
 struct Pass<V, F> {
-    twist: Twiddles<V>,
+    twiddles: Twiddles<V>,
     columns: Columns,
     run: F,
 }
@@ -82,12 +82,12 @@ impl<V: Vector> FourStep<V> {
             height,
             width,
             first: Pass {
-                twist: Twiddles::new(height, width / V::LANES),
+                twiddles: Twiddles::new(height, width / V::LANES),
                 columns: Columns::new::<A, B>(),
                 run: Self::sum_over_rows::<A, B>,
             },
             second: Pass {
-                twist: twiddles,
+                twiddles,
                 columns: Columns::new::<X, Y>(),
                 run: Self::sum_over_columns::<X, Y>,
             },
@@ -100,7 +100,7 @@ impl<V: Vector> FourStep<V> {
     pub fn set_chirp(&mut self, chirp: u64) {
         self.chirp = chirp;
         let slope = chirp.wrapping_mul(2 * self.width as u64);
-        self.first.twist.set_slopes(|r, c| slope.wrapping_mul((r * c) as u64));
+        self.first.twiddles.set_slopes(|r, c| slope.wrapping_mul((r * c) as u64));
     }
 
     /// Writes the powers of one spectrum at the start of `powers`.
@@ -117,9 +117,9 @@ impl<V: Vector> FourStep<V> {
         samples: &[Complexes<V>],
         spectrum: usize,
     ) {
-        let Pass { twist, columns, .. } = &mut self.first;
+        let Pass { twiddles, columns, .. } = &mut self.first;
         let (width, halfway) = (self.width, &mut self.halfway);
-        twist.set_sweep(|r| sweep.at(r * width));
+        twiddles.set_sweep(|r| sweep.at(r * width));
         vectorised!(V, {
             let strips = width / V::LANES;
             let (strip_len, ahead) = (samples.len() / strips, (ROWS_AHEAD / (A * B)).max(1));
@@ -130,7 +130,7 @@ impl<V: Vector> FourStep<V> {
             for (strip, rows) in halfway.chunks_exact_mut(A * B).enumerate() {
                 let next = samples.as_ptr().wrapping_add(start(strip + ahead)).cast::<V>();
                 let samples = &samples[start(strip)..][..A * B];
-                let (factors, rows) = (twist.strip(strip, A * B), &mut rows[..A * B]);
+                let (factors, rows) = (twiddles.strip(strip, A * B), &mut rows[..A * B]);
                 for r in 0..A * B {
                     rows[r] = samples[r] * factors.at(r);
                 }
@@ -157,9 +157,9 @@ impl<V: Vector> FourStep<V> {
         sweep: Sweep,
         powers: &mut [V],
     ) -> Summary {
-        self.second.twist.set_sweep(|c| sweep.at(shuffled::<B, A>(c)));
+        self.second.twiddles.set_sweep(|c| sweep.at(shuffled::<B, A>(c)));
         vectorised!(V, {
-            let Pass { twist, columns, .. } = &mut self.second;
+            let Pass { twiddles, columns, .. } = &mut self.second;
             let (mut highest, mut total) = (V::zero(), V::zero());
             for (strip, powers) in powers.chunks_exact_mut(A * B).enumerate() {
                 for (i, tile) in self.rows.chunks_exact_mut(V::LANES).enumerate() {
@@ -167,7 +167,7 @@ impl<V: Vector> FourStep<V> {
                     transpose(|k| rows[k].re, |c, re| tile[c].re = re);
                     transpose(|k| rows[k].im, |c, im| tile[c].im = im);
                 }
-                let (factors, powers) = (twist.strip(strip, A * B), &mut powers[..A * B]);
+                let (factors, powers) = (twiddles.strip(strip, A * B), &mut powers[..A * B]);
                 let next = powers.as_ptr_range().end;
                 columns.transform_with::<V, A, B>(
                     &mut self.rows,

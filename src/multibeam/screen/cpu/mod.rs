@@ -1,6 +1,7 @@
 //! The tuned backend for the host's processor.
 
 mod autocorr;
+mod coarse_screen;
 mod cosines;
 mod folding;
 mod folds;
@@ -13,7 +14,6 @@ mod pulse;
 mod samples;
 mod segment;
 mod series;
-mod sieve;
 mod sites;
 mod spectra;
 mod table;

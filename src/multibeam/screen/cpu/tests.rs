@@ -2,11 +2,11 @@
 
 use super::super::sharing::coarse::{self, Run};
 use super::super::{Limits, StageTimes};
+use super::coarse_screen::{CoarseScreen, CoarseTask, Rough};
 use super::cosines::{self, Cosines};
 use super::matrix::Matrix;
 use super::powers::BinOrder;
 use super::samples::Samples;
-use super::sieve::{Rough, Sieve, Sifting};
 use super::sites::{MARGIN, PEAK_SLACK};
 use super::spectra::Spectra;
 use super::table::{self, Table};
@@ -223,20 +223,22 @@ fn tables_leak_less_than_their_margin() {
 }
 
 /// What the coarse rates show of the last spectrum of a run, under floors that all of its rates reach.
-struct Sift<'a>(&'a Job, &'a Run<'a>);
+struct ScreenCoarsely<'a>(&'a Job, &'a Run<'a>);
 
-impl Routine for Sift<'_> {
+impl Routine for ScreenCoarsely<'_> {
     type Output = Vec<Rough>;
 
     fn run<V: Vector>(self) -> Vec<Rough> {
         let Self(job, run) = self;
         let (fft_len, spectrum) = (run.length.fft_len, run.length.spectra - 1);
         let mean = job.spectrum_means[0][spectrum];
-        let sifting = Sifting { run, spectrum, mean, spike_floor: 8.0 * mean, lag_floor: 2.6 };
+        let task = CoarseTask { run, spectrum, mean, spike_floor: 8.0 * mean, lag_floor: 2.6 };
         let (samples, filter) = (Samples::<V>::new(&job.samples), Filter::new(fft_len));
         let aim = |zoom: &mut Zoom<V>, chirp| zoom.aim(&samples, &filter, spectrum, chirp);
         let times = &mut StageTimes::default();
-        Sieve::new().sift(sifting, &mut Zoom::new(fft_len), aim, &|| Ok(()), times).unwrap()
+        CoarseScreen::new()
+            .screen_coarsely(task, &mut Zoom::new(fft_len), aim, &|| Ok(()), times)
+            .unwrap()
     }
 }
 
@@ -264,7 +266,7 @@ fn coarse_rates_bound_every_rate_between_them() {
         };
         let exact = Vec::from_iter(pairs.iter().map(highest));
         for tier in Tier::available() {
-            let roughs = tier.run(Sift(&job, &run));
+            let roughs = tier.run(ScreenCoarsely(&job, &run));
             assert_eq!(roughs.len(), exact.len());
             let (mut spike_error, mut least_lead, mut widest) = (0.0f32, f32::INFINITY, 0.0f32);
             for (rough, (power, lag)) in roughs.iter().zip(&exact) {

@@ -19,7 +19,7 @@ pub enum WorkItem<'a> {
     /// One spectrum of pairs that share a [`zoom::Zoom`].
     Zoom(RateGroup<'a>, usize),
     /// One spectrum of a run, from its coarse rates.
-    Sieve(&'a Run<'a>, usize),
+    CoarseScreen(&'a Run<'a>, usize),
 }
 
 /// Pairs of one length, with rates near enough to share a transform at their middle.
@@ -38,9 +38,10 @@ pub fn sorted(plan: &Plan, pairs: Range<usize>) -> Vec<usize> {
 
 /// The items that cover some runs and some other [`sorted`] pairs, with the longest first.
 pub fn cut<'a>(plan: &Plan, runs: &'a [Run<'a>], sorted: &'a [usize]) -> Vec<WorkItem<'a>> {
-    let sieves =
-        |run: &'a Run| (0..run.length.spectra).map(move |spectrum| WorkItem::Sieve(run, spectrum));
-    let mut items = Vec::from_iter(runs.iter().flat_map(sieves));
+    let screens = |run: &'a Run| {
+        (0..run.length.spectra).map(move |spectrum| WorkItem::CoarseScreen(run, spectrum))
+    };
+    let mut items = Vec::from_iter(runs.iter().flat_map(screens));
     for pairs in sorted.chunk_by(|&a, &b| plan.pairs[a].length == plan.pairs[b].length) {
         let length = plan.length(plan.pairs[pairs[0]]);
         if zoom::suits(length) {
@@ -90,7 +91,7 @@ impl WorkItem<'_> {
         match *self {
             Self::Pair(pair) => cost(&[pair]),
             Self::Table(group) => cost(group.pairs),
-            Self::Zoom(RateGroup { pairs, .. }, _) | Self::Sieve(&Run { pairs, .. }, _) => {
+            Self::Zoom(RateGroup { pairs, .. }, _) | Self::CoarseScreen(&Run { pairs, .. }, _) => {
                 cost(pairs) / plan.length(plan.pairs[pairs[0]]).spectra as f64
             }
         }

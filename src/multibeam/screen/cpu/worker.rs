@@ -4,11 +4,11 @@ use std::sync::OnceLock;
 
 use super::super::{Limits, Proceed, Stage, StageTimes};
 use super::autocorr::Autocorr;
+use super::coarse_screen::{CoarseScreen, CoarseTask};
 use super::matrix::Matrix;
 use super::powers::BinOrder;
 use super::samples::Samples;
 use super::series::SeriesScreen;
-use super::sieve::{Sieve, Sifting};
 use super::sites::Sites;
 use super::spectra::Spectra;
 use super::table::{self, Rate, Table};
@@ -54,7 +54,7 @@ pub struct Worker<'a, V: Vector> {
     spectra: Vec<Option<Spectra<V>>>,
     zooms: Vec<Option<Zoom<V>>>,
     autocorr: Option<Autocorr<V>>,
-    sieve: Option<Sieve<V>>,
+    coarse_screen: Option<CoarseScreen<V>>,
     table: Table<V>,
     series: SeriesScreen<'a, V>,
     matrix: Matrix<V>,
@@ -67,7 +67,7 @@ impl<'a, V: Vector> Worker<'a, V> {
             spectra: for_each_length(job),
             zooms: for_each_length(job),
             autocorr: None,
-            sieve: None,
+            coarse_screen: None,
             table: Table::new(),
             series: SeriesScreen::new(&job.plan),
             matrix: Matrix::new(),
@@ -86,7 +86,9 @@ impl<'a, V: Vector> Worker<'a, V> {
             WorkItem::Pair(index) => Ok(vec![self.pair(index, shared, terms, times)?]),
             WorkItem::Zoom(group, spectrum) => self.zoom(group, spectrum, shared, terms, times),
             WorkItem::Table(group) => self.table(group, shared, terms, times),
-            WorkItem::Sieve(run, spectrum) => self.sieve(run, spectrum, shared, terms, times),
+            WorkItem::CoarseScreen(run, spectrum) => {
+                self.coarse_screen(run, spectrum, shared, terms, times)
+            }
         }
     }
 
@@ -160,7 +162,7 @@ impl<'a, V: Vector> Worker<'a, V> {
     }
 
     /// The rates that the coarse ones do not settle are zoomed.
-    fn sieve<'t>(
+    fn coarse_screen<'t>(
         &mut self,
         run: &Run,
         spectrum: usize,
@@ -170,14 +172,20 @@ impl<'a, V: Vector> Worker<'a, V> {
     ) -> Result<Vec<Sites<'t>>> {
         let (job, fft_len) = (self.job, run.length.fft_len);
         let length = usize::from(job.plan.pairs[run.pairs[0]].length);
-        let sifting =
-            Sifting::new(run, spectrum, job.spectrum_means[length][spectrum], terms.limits);
+        let task =
+            CoarseTask::new(run, spectrum, job.spectrum_means[length][spectrum], terms.limits);
         let roughs = times.measure_rest(Stage::Spectra, |times| {
             let filter = shared.filters[length].get_or_init(|| Filter::new(fft_len));
             let zoom = self.zooms[length].get_or_insert_with(|| Zoom::new(fft_len));
             let aim =
                 |zoom: &mut Zoom<V>, chirp| zoom.aim(&shared.samples, filter, spectrum, chirp);
-            self.sieve.get_or_insert_with(Sieve::new).sift(sifting, zoom, aim, terms.proceed, times)
+            self.coarse_screen.get_or_insert_with(CoarseScreen::new).screen_coarsely(
+                task,
+                zoom,
+                aim,
+                terms.proceed,
+                times,
+            )
         })?;
 
         let (mut settled, mut suspects) = (Vec::new(), Vec::new());

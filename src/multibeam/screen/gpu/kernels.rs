@@ -4,7 +4,7 @@ use super::answers::Answers;
 use super::groups::{Group, Table};
 use super::precision::Precision;
 use super::stream::Stream;
-use super::tuned::Sieve;
+use super::tuned::CoarseScreen;
 use super::wire::{Fit, RawFlag, Spot};
 use crate::compute::gpu::{Buffer, FlagBuffer, Gpu};
 use crate::error::Result;
@@ -37,17 +37,17 @@ pub trait Kernels: Send + Sync {
     fn prepare(&mut self, precision: Precision, stream: &mut Stream) -> Result<()>;
 
     /// Takes out of a list the pairs whose lengths it can screen in f16 from coarse rates.
-    fn take_long(&self, _pairs: &mut Vec<usize>, _: &Limits, _: &mut Sieve) -> Vec<usize> {
+    fn take_long(&self, _pairs: &mut Vec<usize>, _: &Limits, _: &mut CoarseScreen) -> Vec<usize> {
         Vec::new()
     }
 
     /// Answers for those of them that pay, and gives back the others.
-    fn sift(
+    fn screen_coarsely(
         &self,
         pairs: Vec<usize>,
         _: &Limits,
         _: Proceed,
-        _: &mut Sieve,
+        _: &mut CoarseScreen,
     ) -> Result<(Answers, Vec<usize>)> {
         Ok((Answers::default(), pairs))
     }

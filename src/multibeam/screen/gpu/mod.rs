@@ -1,7 +1,7 @@
 //! The backend for GPUs: all that the host does, whichever set of kernels runs.
 //!
 //! ```text
-//! batch -> a round in f16, and beside it the sieve: the long lengths from their coarse rates
+//! batch -> a round in f16, and beside it the coarse-rate screen: the long lengths from their coarse rates
 //!       -> a round in f32, for the pairs that f16 would blur
 //! round -> chunks, dealt to a few streams;  chunk -> launches over a few groups of one length
 //! ```
@@ -35,7 +35,7 @@ use kernels::{Kernels, Loader};
 use precision::Precision;
 use round::{Round, Rounds};
 use stream::Stream;
-use tuned::Sieve;
+use tuned::CoarseScreen;
 
 /// After f16 has blurred most pairs of a length, it is not tried for this many batches.
 const BATCHES_WITHOUT_HALF: usize = 3;
@@ -48,15 +48,15 @@ pub fn open(gpu: &Arc<dyn Gpu>) -> Result<Box<dyn Backend>> {
 }
 
 fn open_with(gpu: &Arc<dyn Gpu>, loader: Box<dyn Loader>) -> Result<Box<dyn Backend>> {
-    let (rounds, sieve) = (Rounds::new(&**gpu)?, Sieve::new(&**gpu)?);
-    Ok(Box::new(GpuBackend { gpu: Arc::clone(gpu), loader, rounds, sieve }))
+    let (rounds, coarse_screen) = (Rounds::new(&**gpu)?, CoarseScreen::new(&**gpu)?);
+    Ok(Box::new(GpuBackend { gpu: Arc::clone(gpu), loader, rounds, coarse_screen }))
 }
 
 struct GpuBackend {
     gpu: Arc<dyn Gpu>,
     loader: Box<dyn Loader>,
     rounds: Rounds,
-    sieve: Sieve,
+    coarse_screen: CoarseScreen,
 }
 
 impl Backend for GpuBackend {
@@ -64,13 +64,13 @@ impl Backend for GpuBackend {
         let kernels = self.loader.load(job, &*self.gpu, &mut self.rounds.streams)?;
         let now_or_never = |length| if kernels.profile(length).suits_half { 0 } else { usize::MAX };
         let half_from = (0..job.plan.lengths.len()).map(now_or_never).collect();
-        self.sieve.begin(&job.plan);
+        self.coarse_screen.begin(&job.plan);
         tracing::debug!("loaded the unit");
         Ok(Box::new(GpuScreen {
             job,
             gpu: &*self.gpu,
             rounds: &mut self.rounds,
-            sieve: &mut self.sieve,
+            coarse_screen: &mut self.coarse_screen,
             kernels,
             criteria: None,
             batches: 0,
@@ -98,7 +98,7 @@ struct GpuScreen<'a> {
     job: &'a Job,
     gpu: &'a dyn Gpu,
     rounds: &'a mut Rounds,
-    sieve: &'a mut Sieve,
+    coarse_screen: &'a mut CoarseScreen,
     kernels: Box<dyn Kernels + 'a>,
     criteria: Option<FitCriteria>,
     batches: usize,
@@ -151,7 +151,7 @@ impl GpuScreen<'_> {
     }
 
     fn streams(&mut self) -> impl Iterator<Item = &mut Stream> {
-        self.rounds.streams.iter_mut().chain(&mut self.sieve.streams)
+        self.rounds.streams.iter_mut().chain(&mut self.coarse_screen.streams)
     }
 
     fn run(
@@ -181,7 +181,7 @@ impl GpuScreen<'_> {
             self.rounds.run(gpu, round, &mut |part, written| answers.add(part, &written))
         };
         let long = match precision {
-            Precision::Half => kernels.take_long(&mut pairs, limits, self.sieve),
+            Precision::Half => kernels.take_long(&mut pairs, limits, self.coarse_screen),
             Precision::Single => Vec::new(),
         };
         if long.is_empty() {
@@ -189,17 +189,20 @@ impl GpuScreen<'_> {
         }
 
         // Launches that are timed must not overlap.
-        let sift = || kernels.sift(long, limits, proceed, self.sieve);
-        let (outcome, sifted) = if gpu.resources().time_launches {
-            (round(pairs, answers), sift())
+        let screen_coarsely = || kernels.screen_coarsely(long, limits, proceed, self.coarse_screen);
+        let (outcome, screened) = if gpu.resources().time_launches {
+            (round(pairs, answers), screen_coarsely())
         } else {
             thread::scope(|scope| {
-                let sifting = scope.spawn(sift);
-                (round(pairs, answers), sifting.join().expect("the sieve does not panic"))
+                let beside = scope.spawn(screen_coarsely);
+                (
+                    round(pairs, answers),
+                    beside.join().expect("the coarse-rate screen does not panic"),
+                )
             })
         };
-        let (sifted, left_over) = outcome.and(sifted)?;
-        answers.append(sifted);
+        let (screened, left_over) = outcome.and(screened)?;
+        answers.append(screened);
         round(left_over, answers)
     }
 

@@ -241,13 +241,13 @@ impl Backend for Unhurried {
 }
 
 /// A search of the start-up scenario.
-struct Run {
+struct ScenarioSearch {
     outcome: Result<()>,
     progress: Progress<Tally>,
     seen: Vec<Seen>,
 }
 
-impl Run {
+impl ScenarioSearch {
     fn of(habit: Habit) -> Self {
         let gpu: Arc<dyn Gpu> = Arc::new(Fake::new(|_, _, _| Ok(())));
         let pretence = Pretence { habit, seen: Arc::default() };
@@ -280,25 +280,30 @@ fn finished_by_reference(mut progress: Progress<Tally>) -> Tally {
 
 #[test]
 fn a_sound_card_is_asked_for_f16_alone() {
-    assert!(Run::of(Habit::Sound).sound().iter().all(|seen| seen.precision == Precision::Half));
+    assert!(
+        ScenarioSearch::of(Habit::Sound)
+            .sound()
+            .iter()
+            .all(|seen| seen.precision == Precision::Half)
+    );
 }
 
 #[test]
 fn a_full_flag_buffer_grows_and_loses_nothing() {
-    let seen = Run::of(Habit::RepeatsFlags).sound();
+    let seen = ScenarioSearch::of(Habit::RepeatsFlags).sound();
     assert!(seen[seen.len() - 1].flag_capacity > seen[0].flag_capacity);
 }
 
 #[test]
 fn a_round_with_too_many_flags_is_split() {
-    let seen = Run::of(Habit::Floods).sound();
+    let seen = ScenarioSearch::of(Habit::Floods).sound();
     assert!(seen.iter().any(|seen| seen.first_slot > 0), "no round had two chunks");
     assert!(seen.iter().all(|seen| seen.flag_capacity < 1 << 20), "the buffer grew instead");
 }
 
 #[test]
 fn pairs_that_f16_blurs_are_screened_again_in_f32() {
-    let seen = Run::of(Habit::Blurs).sound();
+    let seen = ScenarioSearch::of(Habit::Blurs).sound();
     assert!(seen.iter().any(|seen| seen.precision == Precision::Single));
 }
 
@@ -306,7 +311,7 @@ fn pairs_that_f16_blurs_are_screened_again_in_f32() {
 fn a_card_that_drops_signals_is_caught() {
     let drops = [Kind::Spike, Kind::Gaussian, Kind::Pulse, Kind::Triplet].map(Habit::DropsInSingle);
     for habit in [Habit::WrongPhase, Habit::DropsFlags].into_iter().chain(drops) {
-        let error = Run::of(habit).outcome.expect_err(&format!("{habit:?}"));
+        let error = ScenarioSearch::of(habit).outcome.expect_err(&format!("{habit:?}"));
         assert_eq!(error.kind(), ErrorKind::Fault, "{habit:?}: {error}");
         assert!(error.to_string().contains("spot-checked"), "{habit:?}: {error}");
     }
@@ -314,7 +319,7 @@ fn a_card_that_drops_signals_is_caught() {
 
 #[test]
 fn a_lost_card_is_not_retried_and_another_backend_carries_on() {
-    let Run { outcome, progress, seen } = Run::of(Habit::GetsLost);
+    let ScenarioSearch { outcome, progress, seen } = ScenarioSearch::of(Habit::GetsLost);
     assert_eq!(outcome.unwrap_err().to_string(), "fake was lost: it was reset");
     assert_eq!(seen.len(), 5);
     assert!(progress.next_pair > 0);

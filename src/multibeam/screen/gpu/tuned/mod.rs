@@ -1,10 +1,10 @@
 //! The kernels that are tuned for CUDA, and a job's samples and tables as they need them.
 
+mod coarse_screen;
 mod launches;
 mod programs;
 mod route;
 mod scheme;
-mod sieve;
 mod tables;
 mod tiling;
 mod weights;
@@ -12,8 +12,8 @@ mod wire;
 
 use std::collections::HashMap;
 
+pub use coarse_screen::CoarseScreen;
 pub use programs::Build;
-pub use sieve::Sieve;
 
 use super::answers::Answers;
 use super::groups::Group;
@@ -51,8 +51,8 @@ struct Tuned<'a> {
     constants: HashMap<Precision, Buffer>,
     /// Uploaded when f16 is prepared.
     weights: Option<SharingWeights>,
-    /// The scratch space that the sieve's streams may take in all, or 0 if there is no room for them.
-    sieve_bytes: usize,
+    /// The scratch space that the coarse-rate screen's streams may take in all, or 0 if there is no room for them.
+    coarse_screen_bytes: usize,
 }
 
 struct LengthTables {
@@ -83,7 +83,7 @@ impl Loader for Build {
             Scheme::new(&job.plan, length, means, sample_scale, gpu.resources())
         };
         let schemes = Vec::from_iter(job.plan.lengths.iter().zip(&job.spectrum_means).map(scheme));
-        let Room { used_streams, scratch_bytes, sieve_bytes } =
+        let Room { used_streams, scratch_bytes, coarse_screen_bytes } =
             reserve_scratch(job, &schemes, gpu, streams)?;
         let queue = &mut *streams[0].queue;
         let upload = |(length, scheme)| {
@@ -101,7 +101,7 @@ impl Loader for Build {
             sample_scale,
             constants: HashMap::new(),
             weights: None,
-            sieve_bytes,
+            coarse_screen_bytes,
         }))
     }
 }
@@ -148,18 +148,27 @@ impl Kernels for Tuned<'_> {
         Ok(())
     }
 
-    fn take_long(&self, pairs: &mut Vec<usize>, limits: &Limits, sieve: &mut Sieve) -> Vec<usize> {
-        if self.sieve_bytes == 0 { Vec::new() } else { sieve.take(&self.job.plan, pairs, limits) }
+    fn take_long(
+        &self,
+        pairs: &mut Vec<usize>,
+        limits: &Limits,
+        coarse_screen: &mut CoarseScreen,
+    ) -> Vec<usize> {
+        if self.coarse_screen_bytes == 0 {
+            Vec::new()
+        } else {
+            coarse_screen.take(&self.job.plan, pairs, limits)
+        }
     }
 
-    fn sift(
+    fn screen_coarsely(
         &self,
         pairs: Vec<usize>,
         limits: &Limits,
         proceed: Proceed,
-        sieve: &mut Sieve,
+        coarse_screen: &mut CoarseScreen,
     ) -> Result<(Answers, Vec<usize>)> {
-        sieve.sift(self, pairs, limits, proceed)
+        coarse_screen.screen_coarsely(self, pairs, limits, proceed)
     }
 
     fn share(&self, groups: &mut [Group], limits: &Limits) {
@@ -249,10 +258,10 @@ struct Room {
     /// The streams that have room for a chunk, and that room.
     used_streams: usize,
     scratch_bytes: usize,
-    sieve_bytes: usize,
+    coarse_screen_bytes: usize,
 }
 
-/// Gives as many streams as possible the room for a chunk, after setting aside the sieve's.
+/// Gives as many streams as possible the room for a chunk, after setting aside the coarse-rate screen's.
 fn reserve_scratch(
     job: &Job,
     schemes: &[Scheme],
@@ -274,14 +283,14 @@ fn reserve_scratch(
             "this unit needs {needs} MiB of device memory, and {has} MiB may be used"
         )));
     }
-    let sieve_bytes = sieve::scratch_bytes((room - least) / 3);
-    let room = (room - sieve_bytes).min(MOST_SCRATCH_BYTES).max(least);
+    let coarse_screen_bytes = coarse_screen::scratch_bytes((room - least) / 3);
+    let room = (room - coarse_screen_bytes).min(MOST_SCRATCH_BYTES).max(least);
     let used_streams = streams.len().min(room / least);
     let scratch_bytes = wanted.min(room / used_streams);
     for stream in &mut streams[..used_streams] {
         stream.scratch.reserve(gpu, scratch_bytes)?;
     }
-    Ok(Room { used_streams, scratch_bytes, sieve_bytes })
+    Ok(Room { used_streams, scratch_bytes, coarse_screen_bytes })
 }
 
 /// exp(2πi·row·column / (16·columns)) for each table.

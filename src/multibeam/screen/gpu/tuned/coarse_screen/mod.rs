@@ -5,7 +5,7 @@
 //!             '-> lags.cu -> suspects, a spectrum each -> passes.cu, rows.cu -> the flags of autocorrelations
 //! ```
 //!
-//! The sieve has streams of its own, and runs beside the round of the other lengths. Each then keeps the
+//! The coarse-rate screen has streams of its own, and runs beside the round of the other lengths. Each then keeps the
 //! card busy while the host prepares or reads the other.
 
 mod launches;
@@ -37,13 +37,13 @@ const STREAMS: usize = 2;
 const LEAST_SCRATCH_BYTES: usize = 32 << 20;
 const MOST_SCRATCH_BYTES: usize = 96 << 20;
 
-/// What the sieve takes of some spare memory, or 0 if that is too little.
+/// What the coarse-rate screen takes of some spare memory, or 0 if that is too little.
 pub fn scratch_bytes(spare: usize) -> usize {
     if spare < LEAST_SCRATCH_BYTES { 0 } else { spare.min(MOST_SCRATCH_BYTES) }
 }
 
 /// What runs are screened on. It outlasts a job.
-pub struct Sieve {
+pub struct CoarseScreen {
     /// Opened when they are first needed.
     pub streams: Vec<Stream>,
     /// The runs' rates, and what the kernels write of them.
@@ -81,7 +81,7 @@ struct Written<'a> {
     finds: Vec<Find>,
 }
 
-impl Sieve {
+impl CoarseScreen {
     pub fn new(gpu: &dyn Gpu) -> Result<Self> {
         let notes = gpu.allocate(0)?;
         Ok(Self { streams: Vec::new(), notes, histories: Vec::new(), random: Random::new(0) })
@@ -108,7 +108,7 @@ impl Sieve {
     }
 
     /// Answers for those of them that pay, and gives back the others in order.
-    pub(super) fn sift(
+    pub(super) fn screen_coarsely(
         &mut self,
         tuned: &Tuned,
         mut pairs: Vec<usize>,
@@ -146,7 +146,7 @@ impl Sieve {
         while self.streams.len() < wanted {
             self.streams.push(Stream::new(tuned.gpu)?);
         }
-        let bytes = tuned.sieve_bytes / STREAMS;
+        let bytes = tuned.coarse_screen_bytes / STREAMS;
         self.streams.iter_mut().try_for_each(|stream| stream.scratch.reserve(tuned.gpu, bytes))
     }
 

@@ -9,7 +9,7 @@ use super::super::launches::Shape;
 use super::super::programs::Kernel;
 use super::super::route::ROW;
 use super::super::wire::{self, Address, COMPLEX_BYTES, CoarseReceipt, Find, Rough};
-use super::{Sieve, Spot, Written, spot_floor, suspects};
+use super::{CoarseScreen, Spot, Written, spot_floor, suspects};
 use crate::compute::gpu::Argument;
 use crate::error::{ErrorKind, Result};
 use crate::multibeam::screen::sharing::coarse::Run;
@@ -50,7 +50,7 @@ pub(super) fn run<'a>(
     spots: &[Option<Spot>],
     limits: &Limits,
     proceed: Proceed,
-    Sieve { streams, notes, .. }: &mut Sieve,
+    CoarseScreen { streams, notes, .. }: &mut CoarseScreen,
 ) -> Result<Vec<Written<'a>>> {
     let receipts_of = |run: &Run| run.length.spectra * run.count;
     let sites_of = |run: &Run| run.length.spectra * run.pairs.len();

@@ -13,7 +13,7 @@ use super::super::launches::Shape;
 use super::super::programs::Kernel;
 use super::super::route::ROW;
 use super::super::wire::{self, Address, COMPLEX_BYTES, MOST_GROUPS, Rough};
-use super::Sieve;
+use super::CoarseScreen;
 use crate::compute::gpu::Argument;
 use crate::error::{ErrorKind, Result};
 use crate::multibeam::exact::Site;
@@ -39,7 +39,7 @@ pub fn screen(
     mut suspects: Vec<Suspect>,
     limits: &Limits,
     proceed: Proceed,
-    Sieve { streams, notes, .. }: &mut Sieve,
+    CoarseScreen { streams, notes, .. }: &mut CoarseScreen,
     answers: &mut Answers,
 ) -> Result<()> {
     let Some(first) = suspects.first() else { return Ok(()) };

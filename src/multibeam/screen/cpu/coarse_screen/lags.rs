@@ -8,7 +8,7 @@ use super::super::zoom::{BINS, HalfBins};
 use super::edges::{Edge, NearEdge};
 use super::parts::{KEPT, Packed, Parts};
 use super::spikes::Spikes;
-use super::{Rough, Sifting};
+use super::{CoarseTask, Rough};
 use crate::compute::fft::Complexes;
 use crate::compute::pages::Pages;
 use crate::compute::simd::{Vector, prefetch, unroll, vectorised};
@@ -79,13 +79,13 @@ impl<V: Vector> Lags<V> {
 
     /// Starts on a coarse rate whose bins are counted from the frequency `origin`. Its edge is put at the
     /// start of the vector of bins that lies nearest to its shift.
-    pub fn begin(&mut self, sifting: Sifting, coarse: usize, origin: i64) {
-        let shift = sifting.shift_from(origin, sifting.run.chirp(coarse));
+    pub fn begin(&mut self, task: CoarseTask, coarse: usize, origin: i64) {
+        let shift = task.shift_from(origin, task.run.chirp(coarse));
         self.past_origin = (shift / V::LANES as f64).round() as i64 * V::LANES as i64;
         // The lags need the edge modulo 2L, and `origin` is known only modulo L.
-        let whole_shift = Shift::new(sifting.run.chirp(coarse), FFT_LEN, sifting.spectrum).bins();
+        let whole_shift = Shift::new(task.run.chirp(coarse), FFT_LEN, task.spectrum).bins();
         self.edge = (whole_shift - shift).round() as i64 + self.past_origin;
-        (self.coarse, self.mean) = (coarse, sifting.mean);
+        (self.coarse, self.mean) = (coarse, task.mean);
     }
 
     /// Takes in a strip of its channels.
@@ -119,11 +119,11 @@ impl<V: Vector> Lags<V> {
     }
 
     /// Bounds the lags of the rates in some intervals, whose stencils are all in the ring.
-    pub fn scan(&self, sifting: Sifting, intervals: Range<usize>, roughs: &mut [Rough]) {
+    pub fn scan(&self, task: CoarseTask, intervals: Range<usize>, roughs: &mut [Rough]) {
         let mut rates =
-            Vec::from_iter(intervals.clone().map(|interval| self.rates(sifting, interval, roughs)));
+            Vec::from_iter(intervals.clone().map(|interval| self.rates(task, interval, roughs)));
         let allowances =
-            roughs[sifting.run.within(intervals.clone())].iter().map(|rough| rough.allowance);
+            roughs[task.run.within(intervals.clone())].iter().map(|rough| rough.allowance);
         let widest = allowances.fold(Allowance::default(), |a, b| Allowance {
             edges: a.edges.max(b.edges),
             reversed: a.reversed.max(b.reversed),
@@ -133,14 +133,14 @@ impl<V: Vector> Lags<V> {
         let is_kept = stencils.clone().all(|coarse| self.kept[coarse % RING].reversed.is_finite());
         if is_kept {
             for strip in 0..Parts::<V>::STRIPS {
-                self.scan_strip(strip, stencils.clone(), sifting.lag_floor, widest, &mut rates);
+                self.scan_strip(strip, stencils.clone(), task.lag_floor, widest, &mut rates);
             }
         }
         for rates in rates.iter().flatten() {
             for (rough, &highest) in
                 roughs[rates.numbers.clone()].iter_mut().zip(rates.highest.lanes())
             {
-                if !is_kept || highest >= sifting.lag_floor {
+                if !is_kept || highest >= task.lag_floor {
                     rough.lag = if is_kept { highest } else { f32::INFINITY };
                 }
             }
@@ -148,13 +148,13 @@ impl<V: Vector> Lags<V> {
     }
 
     /// The rates of an interval. It completes their allowances.
-    fn rates(&self, sifting: Sifting, interval: usize, roughs: &mut [Rough]) -> Vec<Rates<V>> {
-        let (run, all) = (sifting.run, sifting.run.within(interval..interval + 1));
+    fn rates(&self, task: CoarseTask, interval: usize, roughs: &mut [Rough]) -> Vec<Rates<V>> {
+        let (run, all) = (task.run, task.run.within(interval..interval + 1));
         let vector = |first: usize| {
             let numbers = first..all.end.min(first + V::LANES);
             let (mut weights, mut shifts) = ([V::zero(); STENCIL], Vec::new());
             for (lane, rate) in numbers.clone().enumerate() {
-                let shift = Shift::new(run.chirps[rate], FFT_LEN, sifting.spectrum);
+                let shift = Shift::new(run.chirps[rate], FFT_LEN, task.spectrum);
                 let own_weights = lags::stencil(run.past(interval, rate));
                 self.add_allowance(interval, shift, own_weights, &mut roughs[rate].allowance);
                 weights

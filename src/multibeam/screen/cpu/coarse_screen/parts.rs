@@ -59,7 +59,7 @@ pub struct Parts<V> {
     even: Pages<[Complexes<V>; PITCH]>,
     first: Columns,
     half_steps: [Complex32; HEIGHT],
-    twist: Twiddles<V>,
+    twiddles: Twiddles<V>,
     second: Columns,
     /// One strip of the second pass, for the whole bins and for the half bins.
     rows: Box<[[Complexes<V>; WIDTH]; 2]>,
@@ -71,8 +71,8 @@ impl<V: Vector> Parts<V> {
     pub const STRIPS: usize = 2 * Self::ODD_STRIPS + 1;
 
     pub fn new() -> Self {
-        let mut twist = Twiddles::new(WIDTH, Self::ODD_STRIPS + 1);
-        twist.set_slopes(|column, half_residue| {
+        let mut twiddles = Twiddles::new(WIDTH, Self::ODD_STRIPS + 1);
+        twiddles.set_slopes(|column, half_residue| {
             HALF_BIN.wrapping_mul((2 * column * half_residue) as u64)
         });
         let strips = || Pages::from_fn(WIDTH / V::LANES, |_| [Complexes::zero(); PITCH]);
@@ -83,7 +83,7 @@ impl<V: Vector> Parts<V> {
             half_steps: std::array::from_fn(|row| {
                 phase::cis(row as u32 * ((1 << 31) / HEIGHT as u32))
             }),
-            twist,
+            twiddles,
             second: Columns::new::<16, 16>(),
             rows: Box::new([[Complexes::zero(); WIDTH]; 2]),
         }
@@ -137,7 +137,7 @@ impl<V: Vector> Parts<V> {
         for (strip, parts) in parts[..Self::STRIPS].iter_mut().enumerate() {
             let is_odd = strip < Self::ODD_STRIPS;
             if strip == 0 || strip == Self::ODD_STRIPS {
-                self.twist.set_sweep(|column| HALF_BIN * (usize::from(is_odd) * column) as u64);
+                self.twiddles.set_sweep(|column| HALF_BIN * (usize::from(is_odd) * column) as u64);
             }
             let among_alike = if is_odd { strip } else { strip - Self::ODD_STRIPS };
             self.part(among_alike * V::LANES, is_odd);
@@ -220,7 +220,7 @@ impl<V: Vector> Parts<V> {
         parts: &mut [Packed<V>; KEPT],
     ) -> bool {
         vectorised!(V, {
-            let factors = self.twist.strip(strip, WIDTH);
+            let factors = self.twiddles.strip(strip, WIDTH);
             for (half, (rows, turns)) in self.rows.iter_mut().zip(turns).enumerate() {
                 let first = Complexes::cis(|lane| first_lags(half, lane));
                 self.second.transform_with::<V, 16, 16>(

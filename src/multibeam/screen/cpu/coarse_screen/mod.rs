@@ -38,7 +38,7 @@ pub struct Rough {
 
 /// One spectrum of a run, and the floors that it is screened under.
 #[derive(Clone, Copy)]
-pub struct Sifting<'a> {
+pub struct CoarseTask<'a> {
     pub run: &'a Run<'a>,
     pub spectrum: usize,
     pub mean: f32,
@@ -47,7 +47,7 @@ pub struct Sifting<'a> {
     pub lag_floor: f32,
 }
 
-impl<'a> Sifting<'a> {
+impl<'a> CoarseTask<'a> {
     pub fn new(run: &'a Run, spectrum: usize, mean: f32, limits: &Limits) -> Self {
         let floor = |kind| PEAK_SLACK.least_score(limits.floor[kind]);
         Self {
@@ -67,29 +67,29 @@ impl<'a> Sifting<'a> {
     }
 }
 
-pub struct Sieve<V: Vector> {
+pub struct CoarseScreen<V: Vector> {
     half_bins: Box<HalfBins<V>>,
     /// Made when it is first needed.
     lags: Option<Lags<V>>,
 }
 
-impl<V: Vector> Sieve<V> {
+impl<V: Vector> CoarseScreen<V> {
     pub fn new() -> Self {
         Self { half_bins: HalfBins::new(), lags: None }
     }
 
     /// What the coarse rates show of each rate. If most have a lag that may matter, as beside a strong
     /// signal, it gives up, and the list ends early. `aim` points the zoom at a chirp.
-    pub fn sift(
+    pub fn screen_coarsely(
         &mut self,
-        sifting: Sifting,
+        task: CoarseTask,
         zoom: &mut Zoom<V>,
         aim: impl Fn(&mut Zoom<V>, u64),
         proceed: Proceed,
         times: &mut StageTimes,
     ) -> Result<Vec<Rough>> {
         let Self { half_bins, lags } = self;
-        let run = sifting.run;
+        let run = task.run;
         let mut lags = run.has_lags().then(|| lags.get_or_insert_with(Lags::new));
         let mut roughs = vec![Rough::default(); run.pairs.len()];
         let mut scanned = 0;
@@ -99,9 +99,9 @@ impl<V: Vector> Sieve<V> {
                 aim(zoom, run.chirp(coarse + COARSE_REACH));
             }
             let origin = half_bins.set_chirp(zoom, run.chirp(coarse));
-            let mut spikes = Spikes::new(sifting, coarse, origin);
+            let mut spikes = Spikes::new(task, coarse, origin);
             if let Some(lags) = &mut lags {
-                lags.begin(sifting, coarse, origin);
+                lags.begin(task, coarse, origin);
             }
             for strip in 0..zoom.strips() {
                 half_bins.transform(zoom, strip);
@@ -118,9 +118,7 @@ impl<V: Vector> Sieve<V> {
             });
             let intervals = run.completed_by(scanned..coarse + 1);
             if intervals.len() == lags::INTERVALS || coarse + 1 == run.count {
-                times.measure(Stage::Autocorrs, || {
-                    lags.scan(sifting, intervals.clone(), &mut roughs)
-                });
+                times.measure(Stage::Autocorrs, || lags.scan(task, intervals.clone(), &mut roughs));
                 scanned = coarse + 1;
                 let rates = run.within(intervals);
                 if 2 * roughs[rates.clone()].iter().filter(|rough| rough.lag > 0.0).count()

@@ -2,7 +2,7 @@
 
 use super::super::taps::{by_lane, taps};
 use super::super::zoom::{BINS, HalfBins};
-use super::{Rough, Sifting};
+use super::{CoarseTask, Rough};
 use crate::compute::fft::Complexes;
 use crate::compute::simd::{Vector, unroll, vectorised};
 use crate::math::Complex32;
@@ -41,10 +41,10 @@ impl<V: Vector> Rates<V> {
 
 impl<V: Vector> Spikes<V> {
     /// For a coarse rate whose whole bins are counted from the frequency `origin`.
-    pub fn new(sifting: Sifting, coarse: usize, origin: i64) -> Self {
-        let run = sifting.run;
+    pub fn new(task: CoarseTask, coarse: usize, origin: i64) -> Self {
+        let run = task.run;
         let chirps = &run.chirps[run.nearest(coarse)];
-        let start = |chirp: u64| sifting.shift_from(origin, chirp) - LEAST_PAST;
+        let start = |chirp: u64| task.shift_from(origin, chirp) - LEAST_PAST;
         let rates = |chirps: &[u64]| {
             let chirp = |lane: usize| chirps[lane.min(chirps.len() - 1)];
             let offset = by_lane(|lane| (start(chirp(lane)).rem_euclid(1.0) - 0.5) as f32);
@@ -53,7 +53,7 @@ impl<V: Vector> Spikes<V> {
             Rates { taps: taps(&SPIKE_FIT, offset, bend), highest: V::zero() }
         };
         Self {
-            floor: sifting.spike_floor,
+            floor: task.spike_floor,
             rates: chirps.chunks(V::LANES).map(rates).collect(),
             firsts: chirps.iter().map(|&chirp| start(chirp).floor() as i64).collect(),
             total: 0.0,
