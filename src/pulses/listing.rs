@@ -77,10 +77,10 @@ impl Listing for PulseCatalogue<'_> {
             .into_iter()
             .flatten()
             .collect(),
-            notes: Vec::from_iter(clause(
-                &self.much_blanked,
-                "had more than a twentieth of the time blanked",
-            )),
+            notes: clause(&self.much_blanked, "had more than a twentieth of the time blanked")
+                .into_iter()
+                .chain(pulsar.into_iter().flat_map(|pulsar| pulsar.notes.clone()))
+                .collect(),
         }
     }
 

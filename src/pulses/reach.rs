@@ -48,7 +48,9 @@ pub fn reach(survey: &Plan) -> Result<Vec<(&'static str, String)>> {
         samples: stretch.samples(),
         false_alarms: false_alarms * stretch.share_of(survey),
     };
-    if let Some((Span { low, high }, snr)) = period_s.zip(folding.least_snr()) {
+    if let Some((Span { low, high }, snr)) =
+        period_s.and_then(|periods_s| Some((periods_s, folding.least_snr()?)))
+    {
         let rise = plan.rise(snr, 0.02 * stretch.samples() as f64 * plan.band.noise());
         let rise = rise.map(|rise| {
             format!(", or {} of the noise's power through 2% of each turn", percent(rise))

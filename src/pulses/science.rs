@@ -38,7 +38,7 @@ impl Science for Pulses {
             for segments in segments.chunk_by(|a, b| a.scan() == b.scan()) {
                 let (scan, times_s) = (segments[0].scan(), Segment::times_of(segments));
                 target
-                    .check(&plan.scans, scan, times_s)
+                    .check(recordings, scan, times_s)
                     .map_err(|error| error.in_file(&recordings[scan].path))?;
             }
         }

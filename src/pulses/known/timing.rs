@@ -4,9 +4,8 @@ use serde::{Deserialize, Serialize};
 
 use crate::error::{ErrorKind, Result};
 use crate::math::Span;
-use crate::recording::{Observation, Origin};
+use crate::recording::{Observation, Origin, Recording};
 use crate::sky::{Observer, Pulsar, Site};
-use crate::survey::Scan;
 use crate::text::seconds;
 
 /// The fewest samples in a turn.
@@ -33,17 +32,26 @@ pub struct Timing<'a> {
 }
 
 impl Target {
-    /// Fails if folding some times of one of the scans must be a mistake.
-    pub fn check(&self, scans: &[Scan], index: usize, times_s: Span) -> Result<()> {
-        let Scan { observation, checksum, .. } = &scans[index];
-        let cause = if scans[..index].iter().any(|earlier| earlier.checksum == *checksum) {
-            "it is a copy of another recording, and noise that is folded twice looks like a pulsar"
-        } else if index > 0 && observation.start_time.origin == Origin::Flag {
-            "--start-time gives every recording the same start: put the time of UTC in each file's name"
-        } else {
-            return self.timing(observation, times_s)?.require_risen();
-        };
-        Err(ErrorKind::Input.because(cause))
+    /// Fails if folding some times of one of the recordings must be a mistake.
+    pub fn check(&self, recordings: &[Recording], index: usize, times_s: Span) -> Result<()> {
+        let (recording, refuse) =
+            (&recordings[index], |cause| Err(ErrorKind::Input.because(cause)));
+        let start = recording.observation.start_time;
+        for twin in
+            recordings[..index].iter().filter(|earlier| earlier.observation.start_time == start)
+        {
+            if start.origin == Origin::Flag {
+                return refuse(
+                    "--start-time gives every recording the same start: put the time of UTC in each file's name",
+                );
+            }
+            if twin.checksum_as("")? == recording.checksum_as("")? {
+                return refuse(
+                    "it is a copy of another recording, and noise that is folded twice looks like a pulsar",
+                );
+            }
+        }
+        self.timing(&recording.observation, times_s)?.require_risen()
     }
 
     /// Through some times of a recording.
