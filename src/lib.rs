@@ -26,6 +26,7 @@ pub mod internals;
 mod batch;
 mod bench;
 mod boinc;
+mod campaign;
 mod sciences;
 mod selftest;
 

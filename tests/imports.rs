@@ -7,7 +7,7 @@ use std::path::{Path, PathBuf};
 /// From the top down.
 const ROWS: [&[&str]; 8] = [
     &["main", "cli", "fuzzing", "internals"],
-    &["batch", "boinc", "bench", "sciences", "selftest"],
+    &["batch", "boinc", "bench", "campaign", "sciences", "selftest"],
     &["narrowband", "pulses"],
     &["survey", "report"],
     &["multibeam", "tracks", "dispersed"],

@@ -4,6 +4,7 @@ mod app;
 mod backend;
 mod bench;
 mod boinc;
+mod campaign;
 mod completions;
 mod devices;
 mod extract;
@@ -64,6 +65,7 @@ enum Command {
     Split(split::Split),
     Search(Box<search::Search>),
     Pulses(Box<pulses::Pulses>),
+    Campaign(Box<campaign::Campaign>),
     Merge(merge::Merge),
     Extract(extract::Extract),
     Boinc(boinc::Boinc),
@@ -84,6 +86,7 @@ impl Command {
             Self::Split(command) => command.run(),
             Self::Search(command) => command.run(),
             Self::Pulses(command) => command.run(),
+            Self::Campaign(command) => command.run(),
             Self::Merge(command) => command.run(),
             Self::Extract(command) => command.run(),
             Self::Boinc(command) => command.run(),

@@ -69,7 +69,7 @@ pub fn show(outcome: &Outcome, folder: &Folder) {
     output::say(printable(&format!("Wrote {} to {place}.", files.join(", "))));
 }
 
-fn show_table(table: &listing::Table) {
+pub fn show_table(table: &listing::Table) {
     let heading = |(heading, first): (&String, &Cell)| {
         if first.is_text() { heading.clone() } else { format!(">{heading}") }
     };

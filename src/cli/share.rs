@@ -18,6 +18,12 @@ pub(super) struct ShareFlags {
     #[arg(long, value_name = "GB", default_value_t = 16.0)]
     #[arg(value_parser = |text: &str| quantity::number(text, 0.0..=1e6))]
     spool: f64,
+    #[command(flatten)]
+    machine: MachineFlags,
+}
+
+#[derive(clap::Args)]
+pub(super) struct MachineFlags {
     /// The memory for the pieces in hand [default: 0.2 for each thread, from 0.7 to 3.2]
     #[arg(long, value_name = "GB", value_parser = |text: &str| quantity::number(text, 0.01..=1e6))]
     memory: Option<f64>,
@@ -25,12 +31,19 @@ pub(super) struct ShareFlags {
     workers: WorkerFlags,
 }
 
+impl MachineFlags {
+    pub fn machine<S: Science>(&self) -> Result<Machine<S>> {
+        let mut machine = Machine::<S>::new(self.workers.workers())?;
+        machine.memory_bytes = self.memory.map_or(machine.memory_bytes, |gb| (gb * 1e9) as usize);
+        Ok(machine)
+    }
+}
+
 impl ShareFlags {
     /// Searches the pieces of a request, and merges their hits unless they are one shard's.
     pub fn run<S: Science>(self, mut request: Request<S::Settings>) -> Result<Status> {
         let start = Instant::now();
-        let mut machine = Machine::<S>::new(self.workers.workers())?;
-        machine.memory_bytes = self.memory.map_or(machine.memory_bytes, |gb| (gb * 1e9) as usize);
+        let mut machine = self.machine.machine::<S>()?;
         request.shard = self.shard.unwrap_or(Shard::WHOLE);
         if request.recordings.iter().any(|path| path == "-") {
             return search_stream(request, machine, self.spool);

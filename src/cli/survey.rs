@@ -17,6 +17,22 @@ pub struct SurveyFlags {
     /// The folder for candidates.json, candidates.csv and report.html
     #[arg(short, long, value_name = "DIR")]
     output: PathBuf,
+    /// The recordings are scans of a target and of other parts of the sky, in the order observed
+    #[arg(long, conflicts_with = "off")]
+    cadence: bool,
+    /// The source, or the recording, that is a cadence's target [default: the one that recurs most]
+    #[arg(long, value_name = "NAME", requires = "cadence")]
+    target: Option<String>,
+    /// Recordings of another part of the sky: what is also in them is flagged
+    #[arg(long, value_name = "RECORDING", num_args = 1..)]
+    off: Vec<PathBuf>,
+    #[command(flatten)]
+    settings: SettingFlags,
+}
+
+// These hold for every search of a campaign too.
+#[derive(clap::Args)]
+pub struct SettingFlags {
     /// The fastest drift to search, up and down
     #[arg(long, value_name = "HZ_PER_S", default_value_t = 4.0, value_parser = recording::max_drift)]
     max_drift: f64,
@@ -33,15 +49,9 @@ pub struct SurveyFlags {
     #[arg(long, value_name = "FACTOR", default_value_t = 1.0)]
     #[arg(value_parser = |text: &str| quantity::number(text, LENIENCIES))]
     leniency: f64,
-    /// The recordings are scans of a target and of other parts of the sky, in the order observed
-    #[arg(long, conflicts_with = "off")]
-    cadence: bool,
-    /// The source, or the recording, that is a cadence's target [default: the one that recurs most]
-    #[arg(long, value_name = "NAME", requires = "cadence")]
-    target: Option<String>,
-    /// Recordings of another part of the sky: what is also in them is flagged
-    #[arg(long, value_name = "RECORDING", num_args = 1..)]
-    off: Vec<PathBuf>,
+    /// The telescope's system equivalent flux density, to state the limit as a flux
+    #[arg(long, value_name = "JY", value_parser = |text: &str| quantity::number(text, 1e-3..=1e12))]
+    sefd: Option<f64>,
     #[command(flatten)]
     masks: MaskFlags,
     #[command(flatten)]
@@ -102,26 +112,37 @@ impl InjectionFlags {
 
 impl SurveyFlags {
     pub fn request(self) -> Result<Request<Settings>> {
+        let mut request = self.settings.request(self.inputs, self.output)?;
+        request.off = self.off;
+        request.settings.target = self.target;
+        request.settings.scope.is_cadence = self.cadence;
+        Ok(request)
+    }
+}
+
+impl SettingFlags {
+    /// With no off recordings, and as no cadence.
+    pub fn request(self, inputs: Vec<PathBuf>, output: PathBuf) -> Result<Request<Settings>> {
         let searches = self.only.unwrap_or(Searches::All);
         let scope = Scope {
             max_drift_hz_per_s: self.max_drift,
             min_drift_hz_per_s: self.min_drift,
             masks: self.masks.bands_hz()?,
             injection: self.injection.injection(self.max_drift, searches),
-            is_cadence: self.cadence,
+            is_cadence: false,
+            sefd_jy: self.sefd,
         };
         let settings = Settings {
             searches,
             coherence_s: self.coherence,
             leniency: self.leniency,
-            target: self.target,
+            target: None,
             scope,
         };
         Ok(Request {
-            off: self.off,
             hints: self.recording.hints(),
             choices: self.part.choices(),
-            ..Request::new(self.inputs, settings, self.output)
+            ..Request::new(inputs, settings, output)
         })
     }
 }

@@ -6,6 +6,7 @@
 
 mod algorithm;
 mod detection;
+mod digest;
 mod extract;
 mod extract_event;
 mod findings;
@@ -23,6 +24,11 @@ mod timeline;
 mod version_1;
 
 pub use algorithm::Narrowband;
+pub use digest::{Digest, Lead, Tone};
 pub use extract_event::extract_event;
-pub use inject::Injection;
-pub use settings::{COHERENCES_S, LENIENCIES, MAX_DRIFTS_HZ_PER_S, Scope, Searches, Settings};
+pub use inject::{Injection, Recovery};
+pub use merge::{Event, Flag};
+pub use settings::{
+    COHERENCES_S, LENIENCIES, MAX_DRIFTS_HZ_PER_S, Scope, Searches, Settings, flux_w_per_m2,
+};
+pub use target::{SAME_DEGREES, is_marked_off, on_target};

@@ -25,6 +25,7 @@ pub enum Searches {
 }
 
 /// All the settings.
+#[derive(Clone)]
 pub struct Settings {
     pub searches: Searches,
     /// The track search's longest spectrum, in place of the usual one.
@@ -49,6 +50,15 @@ pub struct Scope {
     pub injection: Option<Injection>,
     /// Whether the scans alternate between the target and other parts of the sky.
     pub is_cadence: bool,
+    /// The system equivalent flux density, which turns a strength into a flux.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub sefd_jy: Option<f64>,
+}
+
+/// The flux of a tone whose power is `strength` times that of the noise in 1 Hz. A jansky is 10⁻²⁶ W/m²
+/// in each hertz, and both count the two polarisations together.
+pub fn flux_w_per_m2(strength: f64, sefd_jy: f64) -> f64 {
+    strength * sefd_jy * 1e-26
 }
 
 impl Default for Settings {
@@ -64,6 +74,7 @@ impl Default for Settings {
                 masks: Vec::new(),
                 injection: None,
                 is_cadence: false,
+                sefd_jy: None,
             },
         }
     }

@@ -1,13 +1,18 @@
 //! Which scans of a cadence point at its target.
 
 use crate::error::{ErrorKind, Result};
-use crate::recording::{Observation, Origin, Position};
+use crate::recording::{Observation, Origin};
 
 /// Two scans within this point at one source. An off position lies several beams away, and the
 /// narrowest beam of a single dish at these frequencies is about this wide.
-const SAME_DEGREES: f64 = 0.02;
+pub const SAME_DEGREES: f64 = 0.02;
 /// How observatories end the name of an off position: Green Bank, and Parkes.
 const OFF_ENDINGS: [&str; 2] = ["_OFF", "_R"];
+
+/// Whether its source's name says that it is an off position.
+pub fn is_marked_off(scan: &Observation) -> bool {
+    OFF_ENDINGS.iter().any(|end| scan.target.to_uppercase().ends_with(end))
+}
 
 /// For each scan, whether it points at the target.
 ///
@@ -17,12 +22,9 @@ pub fn on_target(scans: &[&Observation], named: Option<&str>) -> Result<Vec<bool
     if let Some(name) = named {
         return by_name(scans, name);
     }
-    let is_marked_off = |scan: &Observation| {
-        OFF_ENDINGS.iter().any(|end| scan.target.to_uppercase().ends_with(end))
-    };
     let unmarked = Vec::from_iter(scans.iter().map(|scan| !is_marked_off(scan)));
     let same_position = |a: &Observation, b: &Observation| {
-        degrees_between(a.position.value, b.position.value) <= SAME_DEGREES
+        a.degrees_from(b).is_some_and(|degrees| degrees <= SAME_DEGREES)
     };
     let have_positions = scans.iter().all(|scan| scan.position.origin != Origin::Assumed);
     let have_names = scans.iter().all(|scan| !scan.target.is_empty());
@@ -55,9 +57,7 @@ fn by_name(scans: &[&Observation], name: &str) -> Result<Vec<bool>> {
         Vec::from_iter(scans.iter().map(|scan| {
             [&scan.target, &scan.name].iter().any(|own| own.eq_ignore_ascii_case(name))
         }));
-    let names = Vec::from_iter(
-        scans.iter().map(|scan| if scan.target.is_empty() { &*scan.name } else { &scan.target }),
-    );
+    let names = Vec::from_iter(scans.iter().map(|scan| scan.target_or_name()));
     let fault = match (on.contains(&true), on.contains(&false)) {
         (true, true) => return Ok(on),
         (true, false) => "every scan",
@@ -65,13 +65,4 @@ fn by_name(scans: &[&Observation], name: &str) -> Result<Vec<bool>> {
     };
     Err(ErrorKind::Input
         .because(format_args!("--target {name} names {fault}: they are of {}", names.join(", "))))
-}
-
-/// The angle between two points of the sky, by the haversine formula.
-fn degrees_between(a: Position, b: Position) -> f64 {
-    let haversine = |degrees: f64| libm::sin(0.5 * degrees.to_radians()).powi(2);
-    let cosines = libm::cos(a.dec_degrees.to_radians()) * libm::cos(b.dec_degrees.to_radians());
-    let sum = haversine(a.dec_degrees - b.dec_degrees)
-        + cosines * haversine(15.0 * (a.ra_hours - b.ra_hours));
-    2.0 * libm::asin(sum.min(1.0).sqrt()).to_degrees()
 }

@@ -78,6 +78,12 @@ pub fn link(id: &str, label: &str, text: &str) -> Html {
     Html(format!("<a href=\"#{id}\">{label}</a> {text}"))
 }
 
+/// A line that opens with a link to a file, by its path from the page's folder.
+pub fn link_to_file(path: &str, label: &str, text: &str) -> Html {
+    let [path, label, text] = [path, label, text].map(escape_xml);
+    Html(format!("<a href=\"./{path}\">{label}</a> {text}"))
+}
+
 /// Plain text.
 pub fn text(text: &str) -> Html {
     Html(escape_xml(text))

@@ -35,6 +35,13 @@ pub fn dot(a: Vector, b: Vector) -> f64 {
     a[0] * b[0] + a[1] * b[1] + a[2] * b[2]
 }
 
+/// The vector of length 1 toward a point of the sky.
+pub fn toward(ra_degrees: f64, dec_degrees: f64) -> Vector {
+    let (ra_sine, ra_cosine) = libm::sincos(ra_degrees.to_radians());
+    let (sine, cosine) = libm::sincos(dec_degrees.to_radians());
+    [cosine * ra_cosine, cosine * ra_sine, sine]
+}
+
 /// A site through the time of one recording.
 #[derive(Clone)]
 pub struct Observer {
@@ -106,6 +113,11 @@ impl Observer {
     /// The recording's own clock so long after its start, as a whole MJD and the seconds since.
     pub fn clock(&self, time_s: f64) -> [f64; 2] {
         [self.day, self.start_s + time_s]
+    }
+
+    /// Its speed toward a point of the sky, over that of light.
+    pub fn approach(&self, time_s: f64, ra_degrees: f64, dec_degrees: f64) -> f64 {
+        dot(self.at(time_s).velocity_m_per_s, toward(ra_degrees, dec_degrees)) / LIGHT_M_PER_S
     }
 
     /// So long after the start.

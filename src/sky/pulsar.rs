@@ -13,7 +13,7 @@ use std::ops::RangeInclusive;
 
 use serde::{Deserialize, Serialize};
 
-use super::earth::{LIGHT_M_PER_S, Observer, State, Vector, dot};
+use super::earth::{LIGHT_M_PER_S, Observer, State, Vector, dot, toward};
 use crate::units::{DISPERSION_CONSTANT, SECONDS_PER_DAY};
 
 const MILLIARCSECONDS_PER_DEGREE: f64 = 3.6e6;
@@ -65,9 +65,7 @@ impl Pulsar {
         let [east, north] =
             self.proper_motion_mas_per_year.map(|rate| rate * years / MILLIARCSECONDS_PER_DEGREE);
         let ra = self.ra_degrees + east / libm::cos(self.dec_degrees.to_radians());
-        let (ra_sine, ra_cosine) = libm::sincos(ra.to_radians());
-        let (sine, cosine) = libm::sincos((self.dec_degrees + north).to_radians());
-        [cosine * ra_cosine, cosine * ra_sine, sine]
+        toward(ra, self.dec_degrees + north)
     }
 
     /// Its turns since its epoch, at a time of arrival at the barycentre.

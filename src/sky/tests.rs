@@ -34,7 +34,8 @@ fn delays_and_phases_agree_with_the_reference_rows() {
             ),
             (
                 "velocity_toward_m_s",
-                dot(state.velocity_m_per_s, toward) - number("velocity_toward_m_s"),
+                LIGHT_M_PER_S * observer.approach(0.0, number("ra_deg"), number("dec_deg"))
+                    - number("velocity_toward_m_s"),
             ),
             (
                 "phase_as_seconds",

@@ -52,6 +52,23 @@ impl<'a> Lists<'a> {
         Self { folder, record: folder.store().join("lists.json") }
     }
 
+    /// Those of a folder that is no search's, with their record in one of its folders.
+    pub fn recorded_in(folder: &'a Folder, inner: &str) -> Self {
+        Self { folder, record: folder.path.join(inner).join("lists.json") }
+    }
+
+    /// Requires each of these files to be absent, or as the record has it.
+    pub fn reserve_names<'n>(&self, names: impl IntoIterator<Item = &'n str>) -> Result<()> {
+        self.check_names(names, |_, _| false)
+    }
+
+    /// Writes some files that are absent, or as the record has them.
+    pub fn write_named(&self, lists: &[(String, Vec<u8>)]) -> Result<()> {
+        let _turn = self.wait_for_turn(true)?;
+        self.reserve_names(lists.iter().map(|(name, _)| &**name))?;
+        self.replace(lists)
+    }
+
     fn subject(&self) -> Option<Subject> {
         let file = File::open(self.folder.path.join(JSON)).ok()?;
         serde_json::from_reader(std::io::BufReader::new(file)).ok()
@@ -127,24 +144,36 @@ impl<'a> Lists<'a> {
     /// Requires each file of a plan's listing to be ours or absent, and the folder to be writable.
     pub fn reserve<L: Listing>(&self, plan: &Plan<L::Search>) -> Result<()> {
         let _turn = self.wait_for_turn(false)?;
-        self.check::<L>(plan, &self.checksums())
+        self.check::<L>(plan)
     }
 
-    fn check<L: Listing>(&self, plan: &Plan<L::Search>, checksums: &Checksums) -> Result<()> {
+    fn check<L: Listing>(&self, plan: &Plan<L::Search>) -> Result<()> {
         let mut signs = BTreeMap::<String, fn(&str) -> bool>::new();
         signs.insert(JSON.into(), |text| text.contains("\"waterhole_version\""));
         signs.insert(CSV.into(), |text| text.starts_with("rank,recording,kind,"));
         signs.insert(PAGE.into(), html::is_ours);
         signs.extend(L::exports(plan).into_iter().map(|export| (export.name, export.looks_ours)));
         let has_lists = std::cell::LazyCell::new(|| self.subject().is_some());
+        self.check_names(signs.keys().map(String::as_str), |name, contents| {
+            *has_lists && signs[name](&String::from_utf8_lossy(contents))
+        })
+    }
+
+    /// `looks_ours` judges a file that the record lacks, by its name and its contents.
+    fn check_names<'n>(
+        &self,
+        names: impl IntoIterator<Item = &'n str>,
+        looks_ours: impl Fn(&str, &[u8]) -> bool,
+    ) -> Result<()> {
+        let checksums = self.checksums();
         let is_ours = |path: &Path, contents: &[u8]| {
             let name = &*path.file_name().unwrap_or_default().to_string_lossy();
             match checksums.get(name) {
                 Some(written) => written.contains(&crc32fast::hash(contents)),
-                None => *has_lists && signs[name](&String::from_utf8_lossy(contents)),
+                None => looks_ours(name, contents),
             }
         };
-        files::reserve(signs.keys().map(|name| self.folder.path.join(name)), is_ours)
+        files::reserve(names.into_iter().map(|name| self.folder.path.join(name)), is_ours)
     }
 
     /// Writes the files of a plan's listing, each given by its name and its contents.
@@ -154,8 +183,12 @@ impl<'a> Lists<'a> {
         lists: &[(String, Vec<u8>)],
     ) -> Result<()> {
         let _turn = self.wait_for_turn(true)?;
+        self.check::<L>(plan)?;
+        self.replace(lists)
+    }
+
+    fn replace(&self, lists: &[(String, Vec<u8>)]) -> Result<()> {
         let mut checksums = self.checksums();
-        self.check::<L>(plan, &checksums)?;
         let mut changed = Vec::new();
         for (name, contents) in lists {
             let path = self.folder.path.join(name);

@@ -38,6 +38,7 @@ pub use coverage::{Coverage, Missing};
 pub use extract::Listed;
 pub use folder::Folder;
 pub use hits::{Hits, MOST_HITS_BYTES};
+pub use lists::Lists;
 pub use live::Live;
 pub use machine::{Machine, Progress};
 pub use piece::{MOST_PIECE_BYTES, Piece};

@@ -8,6 +8,7 @@ mod desk;
 
 mod bad_files;
 mod cadence;
+mod campaigns;
 mod candidates;
 mod crowded_cadences;
 mod extract;

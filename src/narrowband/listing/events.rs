@@ -4,7 +4,7 @@ use std::io::{self, Write};
 
 use super::figures::ALONG_LABEL;
 use crate::narrowband::algorithm::Plan;
-use crate::narrowband::merge::{Answer, Candidate, Catalogue, Event, Flag, Verdict};
+use crate::narrowband::merge::{Answer, Candidate, Catalogue, Event, Flag};
 use crate::report::html::{self, Cell, Html};
 use crate::report::waterfall;
 use crate::report::words::{NAMED, odds};
@@ -33,12 +33,7 @@ pub fn target(plan: &Plan) -> (&'static str, String) {
 pub fn answer(events: &[Event]) -> (String, Vec<Named>) {
     let real = || events.iter().filter(|event| !event.flags.contains(&Flag::Injected));
     let clean = Vec::from_iter(real().filter(|event| event.clean));
-    // Nothing speaks against these, and they were seen more than once, or could not be looked for again.
-    let open = Vec::from_iter(real().filter(|event| {
-        event.verdict == Verdict::Undecided
-            && !event.is_missing_from_target()
-            && !event.flags.contains(&Flag::Masked)
-    }));
+    let open = Vec::from_iter(real().filter(|event| !event.clean && event.may_be_from_the_sky()));
     let mut answer = match clean.len() {
         0 => "No signal was shown to be in every scan of the target and absent from the others."
             .to_owned(),
@@ -128,13 +123,13 @@ pub fn table(events: &[Event], catalogue: &Catalogue) -> Table {
         ),
         headings: headings.map(String::from).into(),
         rows: events.iter().map(row).collect(),
-        figures: html::columns(drawn(events).into_iter().map(|event| stack(event, catalogue))),
+        figures: html::columns(drawn(events).into_iter().map(|event| panel(event, catalogue))),
         place: Place::First,
     }
 }
 
 /// An event's scans, one below the other, each along the event's line.
-fn stack(event: &Event, catalogue: &Catalogue) -> Html {
+pub fn stack(event: &Event, catalogue: &Catalogue) -> Vec<Html> {
     let strips = event.scans.iter().map(|visit| {
         let answer = match visit.answer {
             Answer::Seen => "seen",
@@ -156,12 +151,16 @@ fn stack(event: &Event, catalogue: &Catalogue) -> Html {
             None => html::paragraph(&caption),
         }
     });
+    strips.collect()
+}
+
+fn panel(event: &Event, catalogue: &Catalogue) -> Html {
     let Event { rank, frequency_hz, drift_hz_per_s, .. } = event;
     let line = format!("{frequency_hz:.2} Hz, {drift_hz_per_s:+.4} Hz/s: {}.", event.explanation());
     html::panel(
         &anchor(*rank),
         &format!("Event {rank}"),
-        [html::paragraph(&line)].into_iter().chain(strips),
+        [html::paragraph(&line)].into_iter().chain(stack(event, catalogue)),
     )
 }
 

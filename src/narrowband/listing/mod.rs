@@ -8,7 +8,7 @@ mod summary;
 mod tables;
 mod words;
 
-pub use events::target;
+pub use events::{stack, target};
 pub use summary::aim;
 
 use super::algorithm::{Narrowband, Pass, Plan};

@@ -35,8 +35,10 @@ pub fn summary(catalogue: &Catalogue) -> Summary {
             format!(" At {} Hz/s it has {} times.", catalogue.plan.scope.max_drift_hz_per_s, general(fast, 2))
         });
         let fast = fast.unwrap_or_default();
+        let flux = catalogue.faintest_flux_w_per_m2.map(|flux| format!(", or {} W/m²", general(flux, 2)));
+        let flux = flux.unwrap_or_default();
         format!(
-            "The faintest steady tone that would have been found has {} times the power of the noise in 1 Hz.{fast}",
+            "The faintest steady tone that would have been found has {} times the power of the noise in 1 Hz{flux}.{fast}",
             general(strength, 2)
         )
     });

@@ -24,6 +24,8 @@ pub enum Flag {
     Slow,
     BeyondRange,
     Comb,
+    OtherTarget,
+    OtherBeam,
 }
 
 impl From<Flag> for &str {
@@ -45,6 +47,8 @@ impl listing::Flag for Flag {
             Self::Slow => "slow",
             Self::BeyondRange => "beyond_range",
             Self::Comb => "comb",
+            Self::OtherTarget => "other_target",
+            Self::OtherBeam => "other_beam",
         }
     }
 
@@ -62,6 +66,10 @@ impl listing::Flag for Flag {
             Self::Modulated => {
                 "It is a bright transmitter that is keyed, or that carries a voice or data."
             }
+            Self::OtherTarget => {
+                "Its frequency, or its comb, is also seen toward an unrelated target."
+            }
+            Self::OtherBeam => "Another beam has it at the same time, and not far weaker.",
             Self::Slow => "It drifts more slowly than --min-drift.",
             Self::BeyondRange => {
                 "It drifts faster than --max-drift, as satellites and aircraft do."

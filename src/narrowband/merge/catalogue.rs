@@ -17,6 +17,7 @@ use crate::math::Span;
 use crate::narrowband::algorithm::{Pass, Plan};
 use crate::narrowband::findings::Findings;
 use crate::narrowband::inject::{Planted, Recovery, each_once};
+use crate::narrowband::settings::flux_w_per_m2;
 use crate::recording::{Observation, Origin, Subbands};
 use crate::survey::{Coverage, Missing, Scan, Search, Store};
 use crate::tracks::Known;
@@ -39,6 +40,8 @@ pub struct Catalogue<'a> {
     pub expected_by_chance: f64,
     pub faintest_strength: Option<f64>,
     pub faintest_fast_strength: Option<f64>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub faintest_flux_w_per_m2: Option<f64>,
     pub cut_short: Vec<CutShort>,
     pub blanked: Vec<Blanked<'a>>,
     pub injection: Option<Vec<Recovery>>,
@@ -133,6 +136,7 @@ impl<'a> Catalogue<'a> {
             faintest_fast_strength: on()
                 .filter_map(ScanHits::faintest_fast_strength)
                 .reduce(f64::max),
+            faintest_flux_w_per_m2: None,
             cut_short,
             blanked: blanked.filter(|scan| !scan.frequencies_hz.is_empty()).collect(),
             injection: None,
@@ -146,6 +150,9 @@ impl<'a> Catalogue<'a> {
             coverage,
             store,
         };
+        let limit = catalogue.faintest_strength.zip(plan.scope.sefd_jy);
+        catalogue.faintest_flux_w_per_m2 =
+            limit.map(|(strength, sefd_jy)| flux_w_per_m2(strength, sefd_jy));
         catalogue.judge(&known);
         Ok(catalogue)
     }

@@ -18,7 +18,7 @@ mod index;
 mod interference;
 mod off;
 
-pub use cadence::{Answer, Event, Verdict};
+pub use cadence::{Answer, Event};
 pub use candidate::{Candidate, Flag};
 pub use catalogue::Catalogue;
 pub use cluster::{Cluster, cluster};

@@ -13,5 +13,6 @@ mod verdict;
 pub use contents::{Export, Listing, Named, Place, Summary, Table};
 pub(super) use order::brief_tables;
 pub(super) use page::page;
+pub use page::section;
 pub use row::{Column, Field, Flag, Row, words, write_csv};
 pub use verdict::Verdict;

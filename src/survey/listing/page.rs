@@ -19,6 +19,7 @@ const UNFLAGGED_CARDS: usize = 200;
 const FLAGGED_CARDS: usize = 30;
 const CHILD_CARDS: usize = 4;
 
+const JSON: &str = "candidates.json";
 const FLAGS: (&str, &str) =
     ("Flags", "Signs that it is not from the sky. A flag drops nothing, and changes no rank.");
 
@@ -34,7 +35,12 @@ pub fn page<L: Listing>(
     let cards = cards(listing, &listed, is_named);
     let carded = BTreeSet::from_iter(cards.iter().map(|&(rank, _)| rank));
 
-    let at = |place| tables.iter().filter(move |table| table.place == place).filter_map(section);
+    let at = |place| {
+        tables
+            .iter()
+            .filter(move |table| table.place == place)
+            .filter_map(|table| section(table, JSON))
+    };
     let mut sections = vec![opening(listing, verdict)];
     sections.extend(at(Place::First));
     if !listed.is_empty() {
@@ -53,7 +59,7 @@ pub fn page<L: Listing>(
             [html::paragraph(&note)].into_iter().chain(cards),
         ));
     }
-    sections.extend(section(&missing(listing.coverage())));
+    sections.extend(section(&missing(listing.coverage()), JSON));
     sections.extend(at(Place::Last));
     sections.extend(plan.scans.iter().zip(0..).map(|(scan, index)| {
         let warnings =
@@ -179,11 +185,11 @@ fn candidates<R: Row>(all: &[R], listed: &[&R], unlisted: &[&R], carded: &BTreeS
     html::section("Candidates", blocks.into_iter().chain(more))
 }
 
-/// `None` if the table has no rows.
-fn section(table: &Table) -> Option<Html> {
+/// `None` if the table has no rows. `file` is the one that has them all.
+pub fn section(table: &Table, file: &str) -> Option<Html> {
     let Table { title, note, headings, rows, figures, .. } = table;
     let headings = Vec::from_iter(headings.iter().map(String::as_str));
-    let more = format!("These are {MOST_ROWS} of {}: candidates.json has them all.", rows.len());
+    let more = format!("These are {MOST_ROWS} of {}: {file} has them all.", rows.len());
     let blocks =
         [html::paragraph(note), html::table(&headings, rows.iter().take(MOST_ROWS).cloned())];
     let more = (rows.len() > MOST_ROWS).then(|| html::paragraph(&more));

@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 use serde::Serialize;
 
 use crate::math::line::{Line, Point};
-use crate::narrowband::merge::candidate::Flag;
+use crate::narrowband::merge::candidate::{Candidate, Flag};
 use crate::narrowband::timeline::Timeline;
 use crate::survey::Scan;
 
@@ -158,6 +158,30 @@ impl Event {
         }
     }
 
+    /// That of a candidate whose scan has no others to be held against.
+    pub fn alone(scans: &[Scan], candidate: &Candidate) -> Self {
+        let line = Line {
+            time_s: 0.0,
+            frequency_hz: candidate.frequency_hz,
+            drift_hz_per_s: candidate.drift_hz_per_s,
+        };
+        let seen = Sighting {
+            line,
+            frequency_error_hz: candidate.resolution_hz,
+            drift_error_hz_per_s: candidate.drift_error_hz_per_s,
+            bend_hz_per_s2: 0.0,
+        };
+        let mut event =
+            Self::new(scans, seen, candidate.width_hz.unwrap_or(candidate.resolution_hz));
+        event.place(scans, &Timeline::of(scans));
+        (event.rank, event.significance) = (candidate.rank, candidate.significance);
+        event.flags.clone_from(&candidate.flags);
+        event.scans[candidate.scan].answer = Answer::Seen;
+        event.scans[candidate.scan].candidate = Some(candidate.rank);
+        event.judge();
+        event
+    }
+
     /// The line of least squares through its sightings, and the error of its drift.
     fn fit(&self) -> (Line, f64) {
         Line::fit(self.sightings.iter().map(|seen| Point {
@@ -234,8 +258,15 @@ impl Event {
         self.clean = self.verdict == Verdict::Clean;
     }
 
+    /// Whether no scan speaks against it, and no mask.
+    pub fn may_be_from_the_sky(&self) -> bool {
+        self.verdict != Verdict::Local
+            && !self.is_missing_from_target()
+            && !self.flags.contains(&Flag::Masked)
+    }
+
     /// Whether a scan of the target was probed, and lacks it.
-    pub fn is_missing_from_target(&self) -> bool {
+    fn is_missing_from_target(&self) -> bool {
         self.count(true, Answer::Absent) > 0
     }
 
@@ -245,6 +276,7 @@ impl Event {
         let doubts = [
             (self.is_missing_from_target(), "it is missing from a scan of the target"),
             (self.flags.contains(&Flag::Masked), "it lies in a masked band"),
+            (off == 0, "there is no off scan"),
             (!self.probed, "not every scan has been probed"),
             (self.count(true, Answer::Blind) > 0, "a scan of the target is blind there"),
             (2 * self.count(false, Answer::Absent) < off, "most of the off scans are blind there"),

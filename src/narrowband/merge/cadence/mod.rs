@@ -9,7 +9,7 @@ mod event;
 mod link;
 mod probes;
 
-pub use event::{Answer, Event, Verdict};
+pub use event::{Answer, Event};
 pub use probes::known_tracks;
 
 use std::collections::{BTreeMap, BTreeSet};

@@ -1,0 +1,145 @@
+//! What a campaign needs of one search folder, which is little enough to keep for thousands.
+
+use std::collections::BTreeSet;
+
+use super::algorithm::{Narrowband, Plan};
+use super::inject::Recovery;
+use super::listing::stack;
+use super::merge::{Candidate, Catalogue, Event, Flag};
+use crate::error::Result;
+use crate::math::Span;
+use crate::report::html::Html;
+use crate::survey::listing::{Row, Verdict};
+use crate::survey::{Folder, Scan, Store};
+
+/// One cadence, or one scan by itself.
+pub struct Digest {
+    pub scans: Vec<Scan>,
+    /// The frequencies that the first scan of the target was searched at.
+    pub band_hz: Span,
+    /// The events that may be from the sky. A lone scan has one for each convincing candidate.
+    pub leads: Vec<Lead>,
+    /// How many other events there are, which an off scan has or a scan of the target lacks.
+    pub dismissed: usize,
+    /// Every tone of every scan, off scans too, but not those that were planted.
+    pub tones: Vec<Tone>,
+    /// The steps of its combs.
+    pub combs_hz: Vec<f64>,
+    /// Of a tone at the fastest drift.
+    pub faintest_strength: Option<f64>,
+    /// The planted lines that came back as clean events.
+    pub injection: Vec<Recovery>,
+    /// A clause for each way in which the search is not whole.
+    pub caveats: Vec<String>,
+    pub is_finished: bool,
+}
+
+/// An event, and what its strongest candidate shows.
+pub struct Lead {
+    pub event: Event,
+    pub strength: Option<f64>,
+    pub comb_spacing_hz: Option<f64>,
+}
+
+/// A tone in one scan.
+#[derive(Clone, Copy)]
+pub struct Tone {
+    /// In the middle of the scan.
+    pub frequency_hz: f64,
+    pub drift_hz_per_s: f32,
+    pub drift_error_hz_per_s: f32,
+    /// It is 0 if no track measured it.
+    pub strength: f32,
+    pub scan: u32,
+}
+
+/// Merges a folder's hits, on the current thread pool.
+fn merged<T>(folder: &Folder, take: impl FnOnce(Catalogue) -> T) -> Result<T> {
+    let store = Store::open([folder.clone()])?;
+    let plan: Plan = store.plan::<Narrowband>(&mut Vec::new())?;
+    Catalogue::new(&plan, &store).map(take)
+}
+
+impl Digest {
+    pub fn of(folder: &Folder) -> Result<Self> {
+        merged(folder, Self::new)
+    }
+
+    fn new(mut catalogue: Catalogue) -> Self {
+        let (plan, caveats) = (catalogue.plan, Verdict::of(&catalogue).caveats);
+        let lead = |event: Event| {
+            let best = event.scans.iter().filter_map(|visit| visit.candidate).min();
+            let best = best.map(|rank| &catalogue.candidates[rank - 1]);
+            Lead {
+                strength: best.and_then(|candidate| candidate.strength),
+                comb_spacing_hz: best.and_then(|candidate| candidate.comb_spacing_hz),
+                event,
+            }
+        };
+        let is_tone = |candidate: &&Candidate| {
+            catalogue.emitters[candidate.scan][candidate.emitter].is_tone()
+        };
+        let convincing = catalogue.candidates.iter().filter(|candidate| candidate.is_convincing());
+        let alone = || {
+            convincing
+                .filter(is_tone)
+                .map(|candidate| Event::alone(&plan.scans, candidate))
+                .collect()
+        };
+        let mut events: Vec<Event> = catalogue.events.take().unwrap_or_else(alone);
+        events.retain(|event| !event.flags.contains(&Flag::Injected));
+        let all = events.len();
+        events.retain(Event::may_be_from_the_sky);
+
+        let planted = catalogue
+            .candidates
+            .iter()
+            .filter(|candidate| candidate.flags.contains(&Flag::Injected));
+        let planted =
+            BTreeSet::from_iter(planted.map(|candidate| (candidate.scan, candidate.emitter)));
+        let mut tones = Vec::new();
+        for (scan, emitters) in catalogue.emitters.iter().enumerate() {
+            let middle_s = 0.5 * plan.scans[scan].observation.shape.length_s.unwrap_or(0.0);
+            let real = emitters.iter().enumerate().filter(|&(number, emitter)| {
+                emitter.is_tone()
+                    && emitter.excess > catalogue.log_chance()
+                    && !planted.contains(&(scan, number))
+            });
+            tones.extend(real.map(|(_, emitter)| Tone {
+                frequency_hz: emitter.tangent().at(middle_s),
+                drift_hz_per_s: emitter.tangent().drift_hz_per_s as f32,
+                drift_error_hz_per_s: emitter.drift_error_hz_per_s() as f32,
+                strength: emitter.track().map_or(0.0, |track| track.strength as f32),
+                scan: scan as u32,
+            }));
+        }
+        let heads =
+            catalogue.candidates.iter().filter(|candidate| candidate.comb == Some(candidate.rank));
+        let first = plan.scans.iter().find(|scan| !scan.is_off).unwrap_or(&plan.scans[0]);
+        Self {
+            scans: plan.scans.clone(),
+            band_hz: first
+                .observation
+                .shape
+                .band_hz
+                .unwrap_or(plan.frequencies_hz)
+                .within(plan.frequencies_hz),
+            dismissed: all - events.len(),
+            leads: events.into_iter().map(lead).collect(),
+            tones,
+            combs_hz: heads.filter_map(|candidate| candidate.comb_spacing_hz).collect(),
+            faintest_strength: catalogue.faintest_fast_strength.or(catalogue.faintest_strength),
+            injection: catalogue.event_injection.take().unwrap_or_default(),
+            caveats,
+            is_finished: catalogue.missing.is_empty(),
+        }
+    }
+
+    /// The scans of a cadence's event of some rank, one below the other. A lone scan gives none.
+    pub fn stack(folder: &Folder, rank: usize) -> Result<Vec<Html>> {
+        merged(folder, |catalogue| {
+            let event = catalogue.events.iter().flatten().find(|event| event.rank == rank);
+            event.map(|event| stack(event, &catalogue)).unwrap_or_default()
+        })
+    }
+}
