@@ -63,7 +63,7 @@ fn the_rounded_orbit_is_the_same_on_every_system() {
             day.position_m.into_iter().chain(day.velocity_m_per_s).chain([day.tdb_less_tt_s]);
         values.for_each(|value| checksum.update(&(value + 0.0).to_le_bytes()));
     }
-    assert_eq!(checksum.finalize(), 0);
+    assert_eq!(checksum.finalize(), 2_510_828_163);
 }
 
 #[test]

@@ -121,7 +121,7 @@ fn a_carrier_that_crosses_a_line_neither_vetoes_a_tone_from_the_sky_nor_fakes_on
     assert_eq!(event(&found, once)["on_scans"], 1);
     let of_sky = found.candidates().iter().filter(|c| c["event"] == event(&found, sky[1])["rank"]);
     let flags = Vec::from_iter(of_sky.map(|candidate| &candidate["flags"]));
-    assert!(flags.len() >= 2 && flags.iter().all(|&flags| *flags == json!([])), "{flags:?}");
+    assert_eq!(flags, [&json!([]); 3]);
 }
 
 #[test]
