@@ -163,8 +163,8 @@ impl Search for Narrowband {
         Aim { signals, left_to_merging: None }
     }
 
-    fn sightings(&self, _: &Slot, findings: &Findings) -> Vec<Sighting> {
-        sightings::all(findings)
+    fn sightings(&self, slot: &Slot, findings: &Findings) -> Vec<Sighting> {
+        sightings::all(findings, slot.times_s().width())
     }
 }
 

@@ -26,6 +26,7 @@ pub fn one(pulse: &Pulse, start_s: f64, top_hz: f64) -> Sighting {
             the dispersion measure (DM) says how much gas it has crossed. A burst from Earth has none.",
         time_s: start_s + track.time_s,
         frequency_hz: top_hz,
+        source_hz: None,
         details: format!("DM {:.1}, {width_ms} ms wide, S/N {snr:.1}", track.dm),
         significance: *significance,
         waterfall: None,

@@ -1,5 +1,6 @@
 //! One piece's search in words, for a volunteer who sees that piece and never the merged survey.
 
+use crate::math::Span;
 use crate::recording::Waterfall;
 use crate::report::plot::Symbol;
 
@@ -25,6 +26,8 @@ pub struct Sighting {
     pub time_s: f64,
     /// On the sky, at `time_s`.
     pub frequency_hz: f64,
+    /// The frequencies at which the same source may be seen again. A broadband signal has none.
+    pub source_hz: Option<Span>,
     /// What else was measured, such as "DM 26.8, S/N 12.0".
     pub details: String,
     /// −log₁₀ of the number of signals as good that noise gives in its piece.

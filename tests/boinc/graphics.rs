@@ -5,6 +5,7 @@ use std::io::{Read, Write};
 use std::net::TcpStream;
 
 use crate::client::Client;
+use crate::common::repo;
 use crate::root::Root;
 use crate::slot::Slot;
 use crate::support::{DRIFT_SCAN, assert_has, inside, read};
@@ -121,7 +122,22 @@ fn a_search_for_tones_shows_its_target_as_text_and_its_best_tone() {
         assert_has(&page, part);
     }
     assert_has(&sentence, " s of [b]HIP_7 at 1419.99 to 1420.01 MHz for faint tones that drift by");
-    assert_has(&sentence, "and found 2 tones. The best tone is at ");
+    assert_has(&sentence, "and found 2 tones. The best is the tone at ");
+}
+
+#[test]
+fn a_carrier_that_is_found_many_times_has_one_card() {
+    let root = Root::packaged();
+    let sample = "sky_1420MHz_20ksps.cu8";
+    fs::copy(repo("wu-samples").join(sample), root.path(sample)).unwrap();
+    assert_eq!(
+        root.boinc(&format!("survey {sample} --max-drift 0.3 -o found --once")).code,
+        Some(0)
+    );
+    let (page, sentence) = watch_the_job(&root);
+    assert_has(&sentence, " spikes");
+    assert_eq!(page.matches(" s and 1419.994 MHz").count(), 1, "{sentence}");
+    assert!(page.matches("<article").count() >= 3);
 }
 
 #[test]

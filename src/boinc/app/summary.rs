@@ -30,15 +30,23 @@ pub struct Summary {
 }
 
 impl Summary {
-    /// Adds the signals of one piece, of so many in the task.
-    pub(super) fn add(&mut self, sightings: Vec<Sighting>, pieces: usize) {
-        for mut sighting in sightings {
+    /// Adds the signals of one piece, of so many in the task. One carrier gives dozens, so only the best
+    /// of each source is kept.
+    pub(super) fn add(&mut self, mut sightings: Vec<Sighting>, pieces: usize) {
+        for sighting in &mut sightings {
             *self.counts.entry(sighting.noun).or_default() += 1;
             sighting.significance -= libm::log10(pieces as f64);
-            self.best.push(sighting);
         }
-        self.best.sort_by(|a, b| b.significance.total_cmp(&a.significance));
-        self.best.truncate(MOST_BEST);
+        sightings.append(&mut self.best);
+        sightings.sort_by(|a, b| b.significance.total_cmp(&a.significance));
+        for next in sightings {
+            let is_same_source = |kept: &Sighting| {
+                kept.source_hz.zip(next.source_hz).is_some_and(|(a, b)| a.within(b).width() > 0.0)
+            };
+            if self.best.len() < MOST_BEST && !self.best.iter().any(is_same_source) {
+                self.best.push(next);
+            }
+        }
     }
 
     /// For a task that has finished: what it searched and what it found.
@@ -46,7 +54,9 @@ impl Summary {
         let best = self.best.first().map(|best| {
             let Sighting { noun, time_s, details, significance, .. } = best;
             let (hertz, odds) = (megahertz(best.frequency_hz), odds(*significance));
-            format!(" The best {noun} is at {time_s:.2} s and {hertz} MHz, with {details}: {odds}.")
+            format!(
+                " The best is the {noun} at {time_s:.2} s and {hertz} MHz, with {details}: {odds}."
+            )
         });
         let rest = self.left_to_merging().map(|sentence| format!(" {sentence}"));
         format!(

@@ -58,7 +58,7 @@ impl Page {
         let headline = format!("{:.0}% searched{paused}", (100.0 * fraction).floor());
         let is_convincing = summary.best.iter().any(|best| best.significance >= CONVINCING);
         let outlook = match (summary.counts.is_empty(), is_convincing) {
-            (true, _) => "Most of the sky is quiet, and to have shown that is a result too.",
+            (true, _) => "That is usual, since most of the sky is quiet.",
             (false, false) => "That is no more than noise gives by chance.",
             (false, true) => {
                 "That is more than noise gives. Nearly all such signals come from Earth, and the \

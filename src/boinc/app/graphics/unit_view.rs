@@ -14,7 +14,7 @@ use crate::multibeam::plan::Plan;
 use crate::recording::{Cut, Waterfall};
 use crate::report::{rectangle, whole_band, words};
 use crate::sah::signal::Detail;
-use crate::sah::workunit::{Header, WorkUnit};
+use crate::sah::workunit::{Header, Pointing, WorkUnit};
 use crate::survey::{Aim, Sighting};
 
 pub struct UnitView {
@@ -40,11 +40,13 @@ impl UnitView {
     pub fn counts(&self, tally: &Tally) -> Summary {
         let header = &self.header;
         let signals = "spikes, autocorrelations, Gaussians, pulses and triplets".into();
-        let shown = ["Date", "Sky position"];
+        // A unit's header names no target, but says where the telescope pointed.
+        let Pointing { ra_hours, dec_degrees, .. } = header.track[0];
+        let shown = ["Recording", "Date"];
         let facts =
             words::observation(header).into_iter().filter(|(label, _)| shown.contains(label));
         let mut summary = Summary {
-            target: header.tape.clone(),
+            target: format!("RA {ra_hours:.2} h, Dec {dec_degrees:+.1}"),
             telescope: header.receiver.clone(),
             band_hz: rectangle(header).own_hz,
             length_s: header.duration_s(),
@@ -76,6 +78,7 @@ impl UnitView {
             meaning: words::meaning(kind),
             time_s: *offset_s,
             frequency_hz: signal.detection_frequency_hz,
+            source_hz: None,
             details: details.join(", ").trim_end_matches(", ").into(),
             // The chance of a signal under its threshold is not worked out. Noise gives many.
             significance: if *reportable { significance } else { significance.min(0.0) },
