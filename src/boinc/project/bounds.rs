@@ -1,6 +1,7 @@
 //! What a task may use. `docs/boinc.md` has the measurements behind these figures.
 
 use crate::boinc::bundle::HITS_BYTES;
+use crate::recording::Slot;
 use crate::survey::Cost;
 
 const MIB: u64 = 1 << 20;
@@ -35,8 +36,10 @@ pub enum Work {
 
 impl Work {
     /// A core gets through this many of the stock app's operations for each one of its benchmark.
+    /// A Zen 5 gave 26 to 33 on real units.
     const STOCK_PER_BENCHMARK: f64 = 40.0;
-    /// The operations of its benchmark that a core does in one nominal second.
+    /// The operations of its benchmark that a core does in one nominal second. A Zen 5 has a benchmark
+    /// of 9.2e9, and does a nominal second in about half of one.
     const BENCHMARK_PER_CORE_S: f64 = 4e9;
     /// The stock app's operations that a nominal second is worth, as a live server once rated a core.
     const STOCK_PER_CORE_S: f64 = 80e9;
@@ -79,6 +82,14 @@ impl Work {
         };
         (Self::CREDIT_PER_OPERATION * operations).max(0.01)
     }
+}
+
+/// The nominal seconds that a task takes to unpack a piece, which the cost of its search leaves out.
+pub fn unpacking_s(slot: &Slot) -> f64 {
+    /// For each power, I or Q. It is fitted to the run times of tasks.
+    const WORD_S: f64 = 40e-9;
+    let words = slot.piece_len() * if slot.streams.is_empty() { 1 } else { 2 };
+    WORD_S * words as f64
 }
 
 /// The host memory of a task that searches a piece of so many values: the program, twice the piece's

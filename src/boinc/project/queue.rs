@@ -285,7 +285,11 @@ impl<S: Science> Queue<S> {
     pub(super) fn create(&mut self, names: &[Name]) -> Result<()> {
         let job = |name: &Name| Job {
             name: name.clone(),
-            work: Work::Pieces { core_s: self.out[name].cost_s() },
+            work: Work::Pieces {
+                core_s: (self.out[name].pieces())
+                    .map(|(pass, _)| pass.cost().core_s + bounds::unpacking_s(&pass.slot))
+                    .sum(),
+            },
             memory_bytes: (self.out[name].pieces())
                 .map(|(pass, _)| bounds::piece_memory_bytes(pass.cost(), pass.slot.piece_len()))
                 .fold(0, u64::max),
