@@ -131,7 +131,10 @@ fn undispersed_ticks_are_no_pulsar_even_if_the_dms_leave_out_zero() {
 
 #[test]
 fn twelve_brighter_local_trains_do_not_crowd_a_pulsar_out() {
-    let trains = Vec::from_iter((0..12).map(|n| ticks(22.0, 1.03 + 0.0773 * f64::from(n))));
+    let mut dice = Dice(6);
+    let mut train =
+        |_| Source { time_s: dice.between(0.0, 1.0), ..ticks(28.0, dice.between(1.0, 2.0)) };
+    let trains = Vec::from_iter((0..12).map(&mut train));
     let pulsar = Source { snr: 16.0, period_s: Some(0.7), ..PULSAR };
     let sky = Sky::noise([1500.0, 16.0], 16, [1e-3, 40.0], 6);
     let catalogue =

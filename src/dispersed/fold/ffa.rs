@@ -50,30 +50,10 @@ pub struct Peak {
     snr: f64,
 }
 
-/// A trial's series with a mean of 0, and its noise.
-pub struct Levelled {
+/// A trial's series with a mean of 0, and the deviation of one bin as each width of boxcar sees it.
+struct Levelled {
     bins: Vec<f32>,
-    /// The deviation of one bin, as each width of boxcar sees it.
     deviations: [f64; WIDTHS.len()],
-    /// The mean red-noise factor of the widths.
-    pub red_noise: f64,
-}
-
-impl Levelled {
-    /// A series that is masked throughout has none.
-    pub fn new(mut bins: Vec<f32>) -> Option<Self> {
-        let live = Some(bins.iter().filter(|&&bin| bin != 0.0).count()).filter(|&live| live > 0)?;
-        let factors = WIDTHS.map(|width| red_noise(&bins, width));
-        // Masked bins add no noise to a fold.
-        let deviations = factors.map(|factor| factor * (live as f64 / bins.len() as f64).sqrt());
-        let mean = math::sum(&bins) / live as f32;
-        bins.iter_mut().for_each(|bin| *bin = if *bin == 0.0 { 0.0 } else { *bin - mean });
-        Some(Self {
-            bins,
-            deviations,
-            red_noise: factors.iter().sum::<f64>() / WIDTHS.len() as f64,
-        })
-    }
 }
 
 impl<'a> Grid<'a> {
@@ -146,16 +126,23 @@ impl<'a> Grid<'a> {
     /// folded in f32.
     pub fn peaks(
         &self,
-        series: &Levelled,
+        mut bins: Vec<f32>,
         bases: &[usize],
         is_screened: bool,
         tier: Tier,
     ) -> Vec<Peak> {
-        if bases.is_empty() {
+        // Masked bins add no noise to a fold.
+        let live = bins.iter().filter(|&&bin| bin != 0.0).count();
+        if live == 0 {
             return Vec::new();
         }
-        let bases = if is_screened { self.screen(series, bases, tier) } else { bases.to_vec() };
-        let peak = |cyclic: &mut _, base| self.peak(series, base, cyclic);
+        let root_live = (live as f64 / bins.len() as f64).sqrt();
+        let deviations = WIDTHS.map(|width| red_noise(&bins, width) * root_live);
+        let mean = math::sum(&bins) / live as f32;
+        bins.iter_mut().for_each(|bin| *bin = if *bin == 0.0 { 0.0 } else { *bin - mean });
+        let series = Levelled { bins, deviations };
+        let bases = if is_screened { self.screen(&series, bases, tier) } else { bases.to_vec() };
+        let peak = |cyclic: &mut _, base| self.peak(&series, base, cyclic);
         bases.into_par_iter().map_init(|| Cyclic::new(tier), peak).flatten_iter().collect()
     }
 

@@ -3,12 +3,10 @@
 //! Each is taken out of the series before the next is sought. So a pulsar is one fold, with no harmonics
 //! and no copies at other DMs, and a fainter one beside it survives.
 
-use std::ops::Range;
-
 use rayon::prelude::*;
 
 use super::archive::Archive;
-use super::ffa::{Grid, Levelled, Peak};
+use super::ffa::{Grid, Peak};
 use super::stretch::{Stretch, Subbands};
 use super::train::Train;
 use super::verdict::{Fold, Known};
@@ -22,9 +20,6 @@ use crate::rfi::excision::bursts::CLIPPED_SNR;
 const MOST_FOLDS: usize = 16;
 /// The most trains of any kind that are taken out.
 const MOST_TRAINS: usize = 96;
-/// If taking trains out has lowered the red noise of a series to this share, they may have hidden a fold,
-/// and all its periods are searched again. The measurement itself scatters by a third of the difference.
-const QUIETER: f64 = 0.97;
 /// The bins of all the trials that are in hand at once. Each takes about 24 bytes.
 const BINS_IN_HAND: usize = 1 << 25;
 
@@ -55,15 +50,11 @@ struct Site {
     /// The numbers of its octave and its group.
     place: [usize; 2],
     dm: f64,
-    /// All its base periods, and the red noise with which they were last searched.
-    all_bases: Range<usize>,
-    red_noise: f64,
-    /// Those that passed.
     bases: Vec<usize>,
     /// Whether its bursts have feigned a fold, and are therefore masked, not clipped.
     masks_bursts: bool,
     /// Its best peak, and the number of trains that had been taken out when that was found. Taking out
-    /// more lowers a peak, so a site is searched again only when its old peak leads, or none is left.
+    /// more only lowers a peak, so a site is searched again only when its old peak leads.
     peak: Option<Peak>,
     searched_after: Option<usize>,
 }
@@ -106,9 +97,7 @@ impl<'a> Folding<'a> {
                 sites.extend(own.trials.iter().map(|trial| Site {
                     place: [octave, group],
                     dm: trial.dm,
-                    all_bases: trial.bases.clone(),
-                    red_noise: f64::INFINITY,
-                    bases: Vec::new(),
+                    bases: trial.bases.clone().collect(),
                     masks_bursts: false,
                     peak: None,
                     searched_after: None,
@@ -141,7 +130,7 @@ impl Search<'_> {
     fn run(&mut self, only_local: bool) -> Result<()> {
         self.update(|site| site.searched_after.is_none())?;
         loop {
-            let now = Some(self.trains.len());
+            self.sites.retain(|site| !site.bases.is_empty());
             let peaks = self
                 .sites
                 .iter()
@@ -149,13 +138,10 @@ impl Search<'_> {
                 .filter_map(|(number, site)| Some((number, site.peak?)));
             let Some((number, peak)) = peaks.min_by(|a, b| b.1.raw_snr.total_cmp(&a.1.raw_snr))
             else {
-                if self.sites.iter().all(|site| site.searched_after == now) {
-                    return Ok(());
-                }
-                self.update(|site| site.searched_after != now)?;
-                continue;
+                return Ok(());
             };
             let Site { place, dm, searched_after, .. } = self.sites[number];
+            let now = Some(self.trains.len());
             if searched_after != now {
                 self.update(|site| site.place == place && site.searched_after != now)?;
                 continue;
@@ -214,13 +200,7 @@ impl Search<'_> {
                 let gain = if site.masks_bursts { 0.0 } else { CLIPPED_SNR / burst.snr };
                 series[burst.extent].iter_mut().for_each(|bin| *bin *= gain);
             }
-            let peaks = Levelled::new(series).map_or(Vec::new(), |series| {
-                if series.red_noise < QUIETER * site.red_noise {
-                    (site.bases, site.red_noise) =
-                        (site.all_bases.clone().collect(), series.red_noise);
-                }
-                grids[site.place[0]].peaks(&series, &site.bases, *is_screened, stretch.tier)
-            });
+            let peaks = grids[site.place[0]].peaks(series, &site.bases, *is_screened, stretch.tier);
             site.bases = peaks.iter().map(|peak| peak.base).collect();
             site.peak = peaks.into_iter().min_by(|a, b| b.raw_snr.total_cmp(&a.raw_snr));
             site.searched_after = Some(trains.len());

@@ -70,7 +70,7 @@ impl Baseline {
         Some(Self { gaps, level: Level::new(&means, step)?, step, deviation })
     }
 
-    /// Measures the deviation again, in this channel's series after its hum has been taken out.
+    /// Measures the deviation again, in this channel's series after interference has been taken out.
     pub fn remeasured(&self, series: &[f32], blocks: usize, tier: Tier) -> f32 {
         let kept = Vec::from_iter(series.iter().copied().filter(|&value| value != 0.0));
         self.deviation * deviation(&kept, blocks, tier).unwrap_or(1.0)

@@ -31,6 +31,8 @@ const OVERWHELMING: f32 = 1.0;
 
 /// Hum with this share of a channel's variance has inflated its deviation by 1%, so that is measured again.
 const LOUD_HUM: f32 = 0.02;
+/// So it is if there is a burst in every so many samples: in a quarter of the blocks that give the variance.
+const CROWDED: usize = 256;
 
 /// Fills or changes the samples of one channel.
 type ByChannel<'a> = &'a (dyn Fn(usize, &mut [f32]) + Sync);
@@ -134,12 +136,13 @@ impl<'a> Excision<'a> {
         };
         excision.mask(statistics);
         if is_masking || filterbank.typical_sweep > 0.0 {
-            let mut subbands = excision.fit_hum();
-            if excision.hums.iter().flatten().any(|hum| hum.energy > LOUD_HUM * len as f32) {
+            excision.fit_templates();
+            let is_loud =
+                excision.hums.iter().flatten().any(|hum| hum.energy > LOUD_HUM * len as f32);
+            if is_loud || excision.bursts.len() * CROWDED > len {
                 excision.remeasure(blocks);
-                subbands = excision.fit_hum();
+                excision.fit_templates();
             }
-            excision.fit_bursts(subbands);
         }
         excision
     }
@@ -276,6 +279,13 @@ impl<'a> Excision<'a> {
     fn weights(&self) -> Vec<f32> {
         let whole = self.root(0..self.baselines.len());
         self.subbands().into_iter().map(|channels| self.root(channels) / whole).collect()
+    }
+
+    /// The second pass.
+    fn fit_templates(&mut self) {
+        (self.bursts, self.filtered) = (Vec::new(), Vec::new());
+        let subbands = self.fit_hum();
+        self.fit_bursts(subbands);
     }
 
     /// Finds the hum, and gives the series of the sub-bands without it.
