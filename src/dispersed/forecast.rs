@@ -26,7 +26,7 @@ const GROUP_S: f64 = 1.7e-9;
 const BOXCARS_S: f64 = 0.3e-9;
 const ADDITION_S: f64 = 0.15e-9;
 /// An addition in a tree of so many rows waits for memory, and takes this long instead.
-const UNCACHED: (f64, f64) = (257.0, 0.5e-9);
+const UNCACHED: (f64, f64) = (257.0, 0.6e-9);
 const BASE_S: f64 = 1.3e-9;
 /// The bytes for each voltage of a piece, on the host and on a GPU: the piece, its cleaned copy and
 /// its rows in every octave, and on a GPU one octave's rows.
@@ -63,7 +63,7 @@ impl Plan {
             for octave in octaves {
                 let bins = (own >> octave.level) as f64 * octave.trials as f64;
                 // A sum takes log₂ rows additions, and its share of copying the rows into a tree.
-                let additions = libm::log2(rows) + rows / octave.trials.min(512) as f64;
+                let additions = libm::log2(rows) + rows / octave.trials.min(1024) as f64;
                 let addition_s = if rows >= UNCACHED.0 { UNCACHED.1 } else { ADDITION_S };
                 screen_s += groups_s + bins * (BOXCARS_S + additions * addition_s);
             }

@@ -8,6 +8,7 @@ use serde::{Deserialize, Serialize};
 
 use super::data::{Coarse, Powers};
 use super::filterbank::Filterbank;
+use crate::compute::simd::Tier;
 use crate::error::Result;
 use crate::math;
 
@@ -150,6 +151,14 @@ impl Spectrometer {
     /// the DC spikes, and the cells that a pipeline has filled with a constant. `first` is the
     /// filterbank's number for the lowest of the channels.
     pub fn calibrate(&self, powers: &mut Powers, first: usize) {
+        Tier::available()[0].vectorise(
+            #[inline(always)]
+            || self.calibrate_inline(powers, first),
+        );
+    }
+
+    #[inline(always)]
+    fn calibrate_inline(&self, powers: &mut Powers, first: usize) {
         let Powers { channels, ref mut values, .. } = *powers;
         let filled = if self.has_few_levels { Vec::new() } else { filled_cells(values, channels) };
         let mut convert = |power: &dyn Fn(f32) -> f32| {
@@ -191,6 +200,7 @@ fn quantiles<const N: usize>(values: &mut [f32], shares: [f64; N]) -> [f32; N] {
 }
 
 /// The cells that are one of three equal neighbours, in frequency or in time. Noise is not.
+#[inline(always)]
 fn filled_cells(values: &[f32], channels: usize) -> Vec<Range<usize>> {
     const CHUNK: usize = 512;
     let mut filled = Vec::<Range<usize>>::new();

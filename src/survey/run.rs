@@ -1,7 +1,8 @@
 //! Searching pieces on this machine, several at a time.
 
-use std::sync::Mutex;
+use std::num::NonZeroUsize;
 use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::{Arc, Mutex};
 use std::thread;
 use std::time::Instant;
 
@@ -14,6 +15,7 @@ use super::plan::{Pass, PieceIndex};
 use super::resume::{REFRESH_PERIOD, Survey};
 use super::science::{Advanced, Science};
 use super::searcher::Searcher;
+use crate::compute::device::Options;
 use crate::compute::reused::Keeper;
 use crate::error::{Error, ErrorKind, Result};
 
@@ -84,6 +86,8 @@ impl<S: Science> Survey<S> {
         };
         // The next piece is searched while the hits of the last wait for the disk.
         let work = |number: usize| {
+            let alone = Options { threads: Some(NonZeroUsize::MIN), ..Options::default() };
+            let own_pool = has_thread_for_each(pool, at_once).then(|| alone.pool()).transpose()?;
             thread::scope(|scope| {
                 let mut keeping = None;
                 loop {
@@ -93,7 +97,11 @@ impl<S: Science> Survey<S> {
                         return Ok(());
                     };
                     let index = unread.index;
-                    let hits = search(unread.read(pool)?, &searchers[number], &advanced)?;
+                    // The last few pieces share all threads, which would otherwise fall idle.
+                    let is_late = wanted.len() - wanted.partition_point(|&piece| piece < index)
+                        <= at_once / 2;
+                    let pool = own_pool.as_ref().filter(|_| !is_late).unwrap_or(pool);
+                    let hits = search(unread.read(pool)?, &searchers[number], pool, &advanced)?;
                     let next = scope.spawn(move || attempt(number, &|| keep(index, &hits)));
                     if let Some(last) = keeping.replace(next) {
                         last.join().expect("keeping does not panic");
@@ -150,17 +158,27 @@ impl<S: Science> Survey<S> {
     }
 }
 
+/// Whether each piece in hand had better have one thread to itself. In a shared pool, a thread that
+/// waits for a part of its piece takes up another piece, and its own then stands still until that one is
+/// done. Beside a GPU there are more pieces than threads, which is allowed only if all cores are ours.
+fn has_thread_for_each(pool: &ThreadPool, at_once: usize) -> bool {
+    let threads = pool.current_num_threads();
+    let has_all_cores = threads >= Options::default().thread_count();
+    threads > 2 && (at_once == threads || at_once > threads && has_all_cores)
+}
+
 /// Searches a piece, and tells `advanced` of all its cost.
 fn search<S: Science>(
     piece: Piece<S>,
     searcher: &Searcher<S>,
+    pool: &Arc<ThreadPool>,
     advanced: Advanced,
 ) -> Result<Hits<S>> {
     let cost_s = piece.pass.cost().core_s;
     let told = Mutex::new(0.0);
     let reached =
         |share: f64| advanced((share - std::mem::replace(&mut *lock(&told), share)) * cost_s);
-    let hits = searcher.search(piece, &reached)?;
+    let hits = searcher.search_on(pool, piece, &reached)?;
     // These hits are to be kept, so a request to stop can wait for the next piece.
     _ = reached(1.0);
     Ok(hits)

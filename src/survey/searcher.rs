@@ -1,6 +1,9 @@
 //! An open device.
 
 use std::fmt;
+use std::sync::Arc;
+
+use rayon::ThreadPool;
 
 use super::hits::Hits;
 use super::piece::Piece;
@@ -38,8 +41,19 @@ impl<S: Science> Searcher<S> {
     /// Searches a piece. Call it from outside the pool, whose threads it waits for. `advanced` is
     /// told the share that is done, where that is known.
     pub fn search(&self, piece: Piece<S>, advanced: Advanced) -> Result<Hits<S>> {
+        self.search_on(&self.compute.pool, piece, advanced)
+    }
+
+    /// Like [`search`](Self::search), on other threads of the host.
+    pub(super) fn search_on(
+        &self,
+        pool: &Arc<ThreadPool>,
+        piece: Piece<S>,
+        advanced: Advanced,
+    ) -> Result<Hits<S>> {
+        let compute = Compute { pool: Arc::clone(pool), ..self.compute.clone() };
         let (name, source_digest) = (piece.name(), piece.source_digest);
-        Ok(Hits::new(name, source_digest, S::search(piece, &self.compute, &self.engine, advanced)?))
+        Ok(Hits::new(name, source_digest, S::search(piece, &compute, &self.engine, advanced)?))
     }
 
     /// See [`Science::trial_s`].

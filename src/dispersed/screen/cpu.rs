@@ -90,7 +90,7 @@ impl Screen<'_> {
         // rows need both to be large, though their sums then leave the nearer caches.
         let (most_trials, tile) = match rows {
             ..=MOST_CACHED_ROWS => (256, ((1 << 15) / rows).next_multiple_of(RUN).clamp(512, 2048)),
-            _ => (512, 2048),
+            _ => (1024, 1024),
         };
         let scheduled = |bundle: Bundle| {
             let tree = bundle.tree(plan);
