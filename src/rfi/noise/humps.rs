@@ -60,7 +60,7 @@ pub fn find(bandpass: &Bandpass, segments: &[Range<usize>]) -> (Vec<Hump>, Vec<f
                     [below, above].map(|flank| live_median(&floor[flank], &mut Vec::new()));
                 let level = below.max(above);
                 // The top of a wider hump is left for a wider window, which sees its full height.
-                let Some(hump) = measure(bandpass, base.clone(), level) else { continue };
+                let Some(hump) = measure(bandpass, base.clone(), level, window) else { continue };
                 if 3 * hump.core.len() <= window {
                     floor[base.clone()].iter_mut().for_each(|floor| *floor = floor.min(level));
                     // What a narrower window cut off may have been only this hump's tip.
@@ -78,14 +78,17 @@ pub fn find(bandpass: &Bandpass, segments: &[Range<usize>]) -> (Vec<Hump>, Vec<f
 }
 
 /// The hump that stands on `level` within `base`, if it is significant.
-fn measure(bandpass: &Bandpass, base: Range<usize>, level: f32) -> Option<Hump> {
+fn measure(bandpass: &Bandpass, base: Range<usize>, level: f32, window: usize) -> Option<Hump> {
     let rises_of = |logs: &[f32]| {
         Vec::from_iter(logs[base.clone()].iter().map(|log| libm::expm1f(log - level)))
     };
     let (smooth, measured) = (rises_of(&bandpass.slow), rises_of(&bandpass.spectrum));
     // A narrow line stands far above the smooth curve, which then follows only the line's wings.
     let noise = 6.0 * bandpass.scatter.deviation;
-    let is_narrow = math::largest(&measured) > 3.0 * math::largest(&smooth) + noise;
+    // Only wings that double the noise are wider than the first window. A lower hump that is so wide
+    // is a crest of the bandpass, on which the line happens to lie.
+    let is_narrow = math::largest(&measured) > 3.0 * math::largest(&smooth) + noise
+        && (window == NARROWEST_WINDOW || math::largest(&smooth) > 1.0);
     let rises = if is_narrow { &measured } else { &smooth };
     let half = 0.5 * math::largest(rises);
     let first = rises.iter().position(|&rise| rise >= half)?;

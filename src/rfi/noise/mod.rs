@@ -108,7 +108,8 @@ impl Noise {
         // The wings of a bright, narrow line stay flattened, but its core keeps its full height.
         for line in humps.extract_if(.., |hump| hump.core.len() <= WIDEST_LINE) {
             let threshold = libm::log1pf(line.rise / 20.0);
-            for channel in line.base {
+            let near = line.core.start.saturating_sub(WIDEST_LINE)..line.core.end + WIDEST_LINE;
+            for channel in near.filter(|channel| line.base.contains(channel)) {
                 if bandpass.spectrum[channel]
                     > bandpass.slow[channel].max(floor[channel] + threshold)
                 {
