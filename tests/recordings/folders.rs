@@ -203,6 +203,11 @@ fn a_folder_of_version_2_merges_to_the_list_that_it_was_stored_with() {
     let mut stored = lines("stored/candidates.csv");
     stored[2] = stored[2].replacen("spike", "track", 1).replace("51.524", "5.227");
     stored[2] = stored[2].replace("6.557,1420007500.725,0.0763", "6.547,1420007501.380,4.8828");
-    assert_eq!(lines("found/candidates.csv"), stored);
+    // The third was stored as steady, but its drift is too uncertain to have been measured.
+    stored[3] = stored[3].replace("zero_drift", "");
+    // Newer columns follow those that were stored.
+    for (found, stored) in lines("found/candidates.csv").iter().zip(&stored) {
+        assert!(found.starts_with(&format!("{stored},")), "{found}\n{stored}");
+    }
     assert_eq!(lines("found/candidates.csv").len(), 1 + 4);
 }
