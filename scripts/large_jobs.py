@@ -144,7 +144,7 @@ def search(command: list[str], shards: int) -> Timing:
     """One search into an empty folder, whole or as shards that run side by side and are then merged."""
     with tempfile.TemporaryDirectory() as folder:
         whole = [*command, "-o", folder]
-        parts = [[*whole, "--threads=1", f"--shard={shard + 1}/{shards}"] for shard in range(shards)]
+        parts = [[*whole, "--threads=1", f"--shard={shard}/{shards}"] for shard in range(shards)]
         usages, start = [], time.perf_counter()
         for step in [parts, [[command[0], "merge", folder]]] if shards else [[whole]]:
             for child in [subprocess.Popen(each, stdout=subprocess.DEVNULL) for each in step]:

@@ -164,7 +164,8 @@ impl<S: Science> Survey<S> {
 fn has_thread_for_each(pool: &ThreadPool, at_once: usize) -> bool {
     let threads = pool.current_num_threads();
     let has_all_cores = threads >= Options::default().thread_count();
-    threads > 2 && (at_once == threads || at_once > threads && has_all_cores)
+    // Memory may allow a piece or two fewer than there are threads, whose idling costs less than sharing.
+    threads > 2 && 4 * at_once >= 3 * threads && (at_once <= threads || has_all_cores)
 }
 
 /// Searches a piece, and tells `advanced` of all its cost.
