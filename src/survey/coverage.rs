@@ -41,7 +41,8 @@ pub struct Missing {
 
 /// Where one search has been.
 struct Extent {
-    title: &'static str,
+    /// That of its search, if the science has several.
+    title: Option<&'static str>,
     frequencies_hz: Vec<Span>,
     /// Under the index of each scan.
     times_s: BTreeMap<usize, Vec<Span>>,
@@ -93,7 +94,7 @@ impl Coverage {
         if plan.scans[pass.scan].is_off {
             return;
         }
-        let title = pass.search.title();
+        let title = (S::NAMES.len() > 1).then(|| pass.search.title());
         if self.extents.last().is_none_or(|extent| extent.title != title) {
             self.extents.push(Extent { title, frequencies_hz: Vec::new(), times_s: [].into() });
         }
@@ -142,16 +143,18 @@ impl Coverage {
             return "Nothing of the target has been searched.".into();
         }
         let mut parts =
-            Vec::from_iter(self.extents.iter().map(|e| (e.describe(), e.title.to_owned())));
+            Vec::from_iter(self.extents.iter().map(|e| (e.describe(), Vec::from_iter(e.title))));
         parts.dedup_by(|later, earlier| {
             let are_alike = later.0 == earlier.0;
             if are_alike {
-                earlier.1 = format!("{} and {}", earlier.1, later.1);
+                earlier.1.append(&mut later.1);
             }
             are_alike
         });
-        let parts =
-            parts.into_iter().map(|(extent, titles)| format!("{extent}, {aim}, by {titles}"));
+        let parts = parts.into_iter().map(|(extent, titles)| match titles.join(" and ") {
+            titles if titles.is_empty() => format!("{extent}, {aim}"),
+            titles => format!("{extent}, {aim}, by {titles}"),
+        });
         let lead = if self.missing.is_empty() { "Searched" } else { "Searched so far, at most" };
         format!("{lead}: {}.", Vec::from_iter(parts).join("; "))
     }

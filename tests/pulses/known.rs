@@ -14,17 +14,28 @@ const ROWS: [usize; 4] = [0, 2, 3, 4];
 
 /// Writes four nights. Each has an S/N, a clock that is ahead by some seconds, and a crystal's error.
 fn observe(seed: u64, nights: [(f64, f64, f64); 4], spoil: impl Fn(Sky, u64) -> Sky) -> Desk {
+    observe_at(ROWS, seed, nights, spoil)
+}
+
+/// A night for each of some reference rows.
+fn observe_at<const N: usize>(
+    rows: [usize; N],
+    seed: u64,
+    nights: [(f64, f64, f64); N],
+    spoil: impl Fn(Sky, u64) -> Sky,
+) -> Desk {
     let desk = Desk::new();
     std::fs::copy(repo("wu-samples/B0329+54.par"), desk.path("b.par")).unwrap();
     let reference: Value = serde_json::from_str(include_str!("data/timing.json")).unwrap();
-    for ((night, (snr, ahead_s, ppm)), row) in (0..).zip(nights).zip(ROWS) {
+    for ((night, (snr, ahead_s, ppm)), row) in (0..).zip(nights).zip(rows) {
         let row = &reference["rows"][row];
         let start: jiff::Timestamp = format!("{}Z", row["utc"].as_str().unwrap()).parse().unwrap();
         let period_s = number(row, "apparent_period_s") * (1.0 + 1e-6 * ppm);
         let time_s = (1.0 - number(row, "phase")) * period_s;
         let pulsar = Source { dm: 26.7641, snr, width_s: 7e-3, time_s, period_s: Some(period_s) };
         let sky =
-            Sky::noise([408.0, 0.5], 4, [1e-3, LENGTH_S], 4 * seed + night).with_sources(&[pulsar]);
+            Sky::noise([number(row, "frequency_mhz"), 0.5], 4, [1e-3, LENGTH_S], 4 * seed + night)
+                .with_sources(&[pulsar]);
         let mjd = 40_587.0 + (start.as_second() as f64 + ahead_s) / 86_400.0;
         spoil(sky, night).write(&desk.path(&format!("n{night}.fil")), mjd);
     }
@@ -145,6 +156,18 @@ fn each_mistake_is_named() {
         let outcome = desk.run(&format!("pulses {flags} -o refused"));
         assert!(outcome.code == Some(2) && outcome.stderr.contains(words), "{flags}: {outcome:?}");
     }
+}
+
+/// Green Bank's two rows lie two hours apart, across a leap second.
+#[test]
+fn a_longitude_of_the_wrong_sign_is_named_where_the_nights_show_it() {
+    let desk = observe_at([7, 8], 1, [(30.0, 0.0, 0.0); 2], |sky, _| sky);
+    let fold =
+        |site| desk.succeed(&format!("pulses n0.fil n1.fil --par b.par --site {site} -o found"));
+    let (right, wrong, note) =
+        (fold("38.43,-79.84"), fold("38.43,79.84"), "longitude has the other sign");
+    assert!(right.contains("The clocks agree") && !right.contains(note), "{right}");
+    assert!(wrong.contains(note), "{wrong}");
 }
 
 #[test]

@@ -14,8 +14,6 @@ use crate::text::general;
 
 /// A stricter assumption about the clocks holds if it keeps this share of the pulsar's squared S/N.
 const HOLDING_SHARE: f64 = 0.8;
-/// A longitude of the other sign is believed if it gives this many times the significance.
-const REVERSED_GAIN: f64 = 1.25;
 /// The rows of the picture of phase against time.
 const ROWS: usize = 32;
 
@@ -195,7 +193,7 @@ impl KnownPulsar {
             profile: whole.deviations(width),
             recordings,
             pictures,
-            notes: notes(target, &all, &trials, significance),
+            notes: notes(target, &all, &trials, &solutions),
         })
     }
 }
@@ -242,7 +240,7 @@ fn held<'a>(trials: &Trials, solutions: &'a [Solution]) -> &'a Solution {
         .map_or(&solutions[0], |held| held.0)
 }
 
-fn notes(target: &Target, all: &[Folded], trials: &Trials, significance: f64) -> Vec<String> {
+fn notes(target: &Target, all: &[Folded], trials: &Trials, solutions: &[Solution]) -> Vec<String> {
     let mut notes = Vec::new();
     if let Some(error) = trials.narrowed_to() {
         notes.push(format!(
@@ -260,18 +258,19 @@ fn notes(target: &Target, all: &[Folded], trials: &Trials, significance: f64) ->
             observation.name
         ));
     }
+    // A wrong site looks like poor clocks, since it shifts each night by up to 40 ms.
     if target.site.is_some() {
         let truths =
             Vec::from_iter(all.iter().map(|folded| folded.timing.with_longitude_reversed()));
         let nights =
             Vec::from_iter(all.iter().zip(&truths).map(|(folded, truth)| folded.night(truth)));
         let is_better = || {
-            let reversed =
-                most_significant(&Trials::new(&nights, target.pulsar.period_s()).solve());
-            reversed > REVERSED_GAIN * significance + CONVINCING
+            let reversed = Trials::new(&nights, target.pulsar.period_s()).solve()[0].significance;
+            reversed > solutions[0].significance / HOLDING_SHARE + CONVINCING
+                && reversed > HOLDING_SHARE * most_significant(solutions)
         };
         if truths.iter().all(|truth| truth.share_set() < 0.5) && is_better() {
-            notes.push("the pulsar is stronger if the longitude has the other sign: west is negative in --site".into());
+            notes.push("the nights keep better time if the longitude has the other sign: west is negative in --site".into());
         }
     }
     notes
