@@ -37,7 +37,9 @@ impl Distances {
     }
 
     fn parse(text: &str) -> std::result::Result<Self, String> {
+        let separator = text.bytes().find(|mark| b",;\t".contains(mark)).unwrap_or(b',');
         let mut table = csv::ReaderBuilder::new()
+            .delimiter(separator)
             .trim(csv::Trim::All)
             .flexible(true)
             .from_reader(text.as_bytes());
@@ -47,7 +49,7 @@ impl Distances {
             headings
                 .iter()
                 .position(is_it)
-                .ok_or("its first line must name the columns name and distance_pc, between commas")
+                .ok_or("its first line must name the columns name and distance_pc")
         };
         let columns = [column(&["name", "target", "source_name"])?, column(&["distance_pc"])?];
         let mut distances = BTreeMap::new();
@@ -187,7 +189,7 @@ mod tests {
                 .unwrap();
         assert_eq!(read.0, BTreeMap::from([(key("hip_12"), 3.5)]));
         for text in [
-            "name;distance_pc\na;3",
+            "name;distance_pc\na;3,5",
             "name,distance_pc\na,3,5",
             "name,distance_pc\na,3\nA,4",
             "name,distance_pc\na,-1",

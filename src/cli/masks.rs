@@ -40,8 +40,9 @@ fn read(path: &Path) -> Result<Vec<Span>> {
 /// The two ends of a band may have a colon, a comma, a semicolon or blanks between them. A first line
 /// with no digit is a spreadsheet's headings, and anything after a second separator is a remark.
 fn parse(text: &str) -> std::result::Result<Vec<Span>, String> {
+    let text = text.replace("\r\n", "\n");
     let lines = text
-        .lines()
+        .split(['\n', '\r'])
         .zip(1..)
         .map(|(line, number)| (line.split('#').next().unwrap_or("").trim(), number));
     let mut lines = lines.filter(|(line, _)| line.contains(char::is_alphanumeric)).peekable();

@@ -51,6 +51,11 @@ impl Settings {
             }
             settings.dm = Span::around(0.0, 0.0);
         }
+        // One channel of powers has no dispersion left to remove, whatever a known pulsar's DM is.
+        let shape = recording.observation.shape;
+        if self.scope.known_pulsar.is_some() && shape.resolution.is_some() && shape.channels == 1 {
+            settings.dm = Span::around(0.0, 0.0);
+        }
         let mut refused = Vec::new();
         for stretch in &stretches {
             match self.pieces(stretch, settings.clone(), choices, &mut warnings) {

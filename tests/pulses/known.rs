@@ -133,6 +133,18 @@ fn a_pulsar_whose_every_pulse_is_a_burst_keeps_its_strength() {
 }
 
 #[test]
+fn a_total_power_series_is_folded_too() {
+    let desk = observe_at([0], 1, [(0.0, 0.0, 0.0)], |sky, _| sky);
+    let pulsar =
+        Source { dm: 0.0, snr: 20.0, width_s: 0.01, time_s: 0.1, period_s: Some(0.714_557) };
+    Sky::noise([408.0, 2.0], 1, [5e-3, LENGTH_S], 1)
+        .with_sources(&[pulsar])
+        .write(&desk.path("power.fil"), 61_041.75);
+    let pulsar = fold(&desk, "power.fil");
+    assert!((number(&pulsar, "snr") - 19.0).abs() < 3.5, "{pulsar}");
+}
+
+#[test]
 fn each_mistake_is_named() {
     let desk = observe(5, [(20.0, 0.0, 0.0); 4], |sky, _| sky);
     std::fs::write(desk.path("binary.par"), desk.text("b.par") + "BINARY BT\n").unwrap();

@@ -192,6 +192,16 @@ fn a_folder_of_version_1_resumes() {
     assert_eq!(desk.read(&journal), newer);
 }
 
+/// The hits are those of a cadence of generated noise, with its probes. A tone from the sky passes a carrier.
+#[test]
+fn a_folder_of_version_3_merges_to_the_events_that_it_was_stored_with() {
+    let desk = Desk::new();
+    copy_in(&desk, "tests/recordings/data/version-3", "stored");
+    assert_eq!(desk.ok("merge stored -o found").stderr, "");
+    assert_eq!(desk.read("found/events.csv"), desk.read("stored/events.csv"));
+    assert!(desk.read("found/events.csv").contains("\n1,clean,"));
+}
+
 /// The hits are those of the sample recording, out to 0.3 Hz/s.
 #[test]
 fn a_folder_of_version_2_merges_to_the_list_that_it_was_stored_with() {

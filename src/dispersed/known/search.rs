@@ -69,7 +69,8 @@ pub struct Trials<'a> {
     period_s: f64,
     templates: Vec<Template>,
     errors: Vec<f64>,
-    error_step: f64,
+    /// From one trial error of the crystal to the next.
+    pub error_step: f64,
     /// For each night and template, how many times wider its noise spreads than its weights say.
     spreads: Vec<Vec<f64>>,
     /// For each night and then for all together, the variance of the times of the parts.

@@ -36,6 +36,8 @@ pub struct KnownPulsar {
     pub length_s: f64,
     /// The further time that a detection needs, if the best peak is the pulsar's.
     pub needed_s: Option<f64>,
+    /// The step between the errors of the crystal that were tried.
+    pub crystal_step_ppm: f64,
     /// One turn in deviations of the noise, with the pulse in the middle.
     pub profile: Vec<f32>,
     pub recordings: Vec<Share>,
@@ -190,6 +192,7 @@ impl KnownPulsar {
             width_s: template.width() * period_s,
             length_s,
             needed_s: (!is_real).then_some(needed_s),
+            crystal_step_ppm: 1e6 * trials.error_step,
             profile: whole.deviations(width),
             recordings,
             pictures,

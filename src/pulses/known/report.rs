@@ -63,6 +63,7 @@ impl KnownPulsar {
             largest(|share| share.crystal_ppm),
             seconds(largest(|share| share.clock_offset_s).abs()),
         );
+        let step = self.crystal_step_ppm;
         let aligned = "The nights were aligned on the pulse, which makes a peak even from noise, so only the \
             significance is evidence.";
         let text = match self.clocks {
@@ -71,14 +72,14 @@ impl KnownPulsar {
                 duration(self.needed_s.unwrap_or(0.0))
             ),
             Some(Clocks::Good) if self.recordings.len() == 1 => {
-                format!("The crystal is off by {ppm:.1} ppm.")
+                format!("The crystal is off by {ppm:.1} ± {step:.1} ppm.")
             }
             Some(Clocks::Good) => {
-                format!("The clocks agree, and the crystal is off by {ppm:.1} ppm.")
+                format!("The clocks agree, and the crystal is off by {ppm:.1} ± {step:.1} ppm.")
             }
             Some(Clocks::StartsDiffer) => {
                 format!(
-                    "The clocks differ by up to {offset}, and the crystal is off by {ppm:.1} ppm. {aligned}"
+                    "The clocks differ by up to {offset}, and the crystal is off by {ppm:.1} ± {step:.1} ppm. {aligned}"
                 )
             }
             Some(Clocks::AllDiffer) => format!(
