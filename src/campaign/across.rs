@@ -155,7 +155,7 @@ impl<'a> Tones<'a> {
             let scan = &self.cadences[*other as usize].digest.scans[tone.scan as usize].observation;
             f64::from(tone.strength) >= least
                 && scan.is_simultaneous_with(cadence.target())
-                && !cadence.has_the_target_of(&self.cadences[*other as usize])
+                && cadence.star != self.cadences[*other as usize].star
         };
         let &(tone, other) =
             self.near(frequency_hz, WINDOWS_HZ[0] + event.width_hz).iter().find(is_it)?;

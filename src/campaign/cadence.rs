@@ -1,6 +1,6 @@
 //! One search folder of a campaign, and how it stands to the others.
 
-use crate::narrowband::{Digest, SAME_DEGREES};
+use crate::narrowband::{Digest, SAME_DEGREES, is_marked_off};
 use crate::recording::{Observation, Origin};
 
 /// Pointings are unrelated if they lie so many beams apart, or else these degrees if the beam is not known.
@@ -11,6 +11,25 @@ pub struct Cadence {
     /// That of its folder.
     pub name: String,
     pub digest: Digest,
+    /// The number of the campaign's first cadence that has the same target.
+    pub star: usize,
+}
+
+/// "HIP 1234" and "hip_1234" are one star.
+pub fn plain_name(name: &str) -> String {
+    name.replace([' ', '_', '\u{a0}'], "").to_uppercase()
+}
+
+/// Whether two scans lie within some degrees, if that is known. Names tell where positions do not, as when
+/// a writer puts one position into every header.
+pub fn are_within(a: &Observation, b: &Observation, degrees: f64) -> Option<bool> {
+    let are_named = !a.target.is_empty() && !b.target.is_empty();
+    let by_name = || are_named.then(|| plain_name(&a.target) == plain_name(&b.target));
+    match a.degrees_from(b) {
+        Some(0.0) => by_name().or(Some(true)),
+        Some(apart) => Some(apart <= degrees),
+        None => by_name(),
+    }
 }
 
 impl Cadence {
@@ -24,15 +43,6 @@ impl Cadence {
         &self.digest.scans[self.first_on()].observation
     }
 
-    pub fn has_the_target_of(&self, other: &Self) -> bool {
-        match self.target().degrees_from(other.target()) {
-            Some(degrees) => degrees <= SAME_DEGREES,
-            None => {
-                self.target().target_or_name().eq_ignore_ascii_case(other.target().target_or_name())
-            }
-        }
-    }
-
     /// Whether a scan of another cadence cannot have seen a signal from this one's target.
     pub fn is_unrelated_to(&self, scan: &Observation) -> bool {
         let (target, beam) = (self.target(), self.target().beam_width_degrees);
@@ -41,12 +51,18 @@ impl Cadence {
         } else {
             UNRELATED_BEAMS * beam.value
         };
-        match target.degrees_from(scan) {
-            Some(degrees) => degrees >= least && !target.is_simultaneous_with(scan),
-            None => {
-                ![&target.target, &scan.target].contains(&&String::new())
-                    && !target.target.eq_ignore_ascii_case(&scan.target)
-            }
-        }
+        are_within(target, scan, least) == Some(false) && !target.is_simultaneous_with(scan)
+    }
+
+    /// Whether it may be an ABABAB that has lost its first scan, so that its target is really the other.
+    pub fn may_be_reversed(&self) -> bool {
+        let off = Vec::from_iter(
+            self.digest.scans.iter().filter(|scan| scan.is_off).map(|scan| &scan.observation),
+        );
+        off.len() >= 2
+            && 2 * off.len() < self.digest.scans.len()
+            && off.iter().all(|scan| {
+                !is_marked_off(scan) && are_within(off[0], scan, SAME_DEGREES) == Some(true)
+            })
     }
 }

@@ -7,7 +7,7 @@ use std::path::Path;
 use serde::Serialize;
 
 use super::across::FALSE_FLAGS;
-use super::cadence::Cadence;
+use super::cadence::{Cadence, plain_name};
 use crate::error::{ErrorKind, Result};
 use crate::files;
 use crate::narrowband::{Recovery, flux_w_per_m2};
@@ -21,11 +21,6 @@ const COMPLETE: f64 = 0.9;
 /// Under each target's name, its distance in parsecs.
 #[derive(Default)]
 pub struct Distances(BTreeMap<String, f64>);
-
-/// "HIP 1234" and "hip_1234" are one star.
-fn key(name: &str) -> String {
-    name.replace([' ', '_', '\u{a0}'], "").to_uppercase()
-}
 
 impl Distances {
     /// Reads a table with the columns `name` and `distance_pc`. An empty distance is not known.
@@ -67,7 +62,8 @@ impl Distances {
             let parsecs = distance.parse().ok().filter(|parsecs| (1e-9..1e10).contains(parsecs));
             let parsecs: f64 =
                 parsecs.ok_or_else(|| format!("{distance} is no distance, for {name}"))?;
-            if distances.insert(key(name), parsecs).is_some_and(|earlier| earlier != parsecs) {
+            if distances.insert(plain_name(name), parsecs).is_some_and(|earlier| earlier != parsecs)
+            {
                 return Err(format!("it has two distances for {name}"));
             }
         }
@@ -121,6 +117,9 @@ pub fn completeness(cadences: &[Cadence]) -> Vec<Completeness> {
 /// What one cadence rules out.
 #[derive(Clone, Copy, Default, Serialize)]
 pub struct Limit {
+    pub max_drift_hz_per_s: f64,
+    /// The share of the band that was neither masked nor dead.
+    pub usable_share: f64,
     pub faintest_strength: Option<f64>,
     /// The share of such signals that would have been listed with no flag, if that was measured.
     pub completeness: Option<f64>,
@@ -149,15 +148,19 @@ impl Limit {
         let shares = Vec::from_iter(tones.chunk_by(|a, b| a.strength == b.strength).map(share));
         let measured = shares.iter().find(|(_, share)| *share >= COMPLETE).or(shares.last());
         // A noisier cadence than the others of its band keeps its own limit.
-        let faintest_strength =
-            cadence.digest.faintest_strength.filter(|_| cadence.digest.is_finished);
+        let faintest_strength = cadence
+            .digest
+            .faintest_strength
+            .filter(|_| cadence.digest.is_finished && cadence.digest.usable_share > 0.0);
         let faintest_strength =
             faintest_strength.map(|own| measured.map_or(own, |(strength, _)| strength.max(own)));
         let flux_w_per_m2 = faintest_strength
             .zip(sefd_jy)
             .map(|(strength, sefd_jy)| flux_w_per_m2(strength, sefd_jy));
-        let distance_pc = distances.0.get(&key(cadence.target().target_or_name())).copied();
+        let distance_pc = distances.0.get(&plain_name(cadence.target().target_or_name())).copied();
         Self {
+            max_drift_hz_per_s: cadence.digest.max_drift_hz_per_s,
+            usable_share: cadence.digest.usable_share,
             faintest_strength,
             completeness: measured.map(|(_, share)| share * (1.0 - FALSE_FLAGS)),
             flux_w_per_m2,
@@ -187,7 +190,7 @@ mod tests {
         let read =
             Distances::parse("Type,Name, distance_pc\r\nG2,\"HIP 12\",3.5\r\nM,x,\r\n,,\r\n")
                 .unwrap();
-        assert_eq!(read.0, BTreeMap::from([(key("hip_12"), 3.5)]));
+        assert_eq!(read.0, BTreeMap::from([(plain_name("hip_12"), 3.5)]));
         for text in [
             "name;distance_pc\na;3,5",
             "name,distance_pc\na,3,5",

@@ -40,12 +40,9 @@ pub fn occupancy(cadences: &[Cadence], tones: &[(Tone, u32)]) -> Vec<Occupancy> 
         .for_each(|(number, cadence)| bands.entry(band_mhz(cadence)).or_default().push(number));
     let of_band = |members: Vec<usize>| {
         let band_hz = cadences[members[0]].digest.band_hz;
-        // For each cadence of this band, the first that has its target.
+        // For each cadence of this band, its star.
         let mut targets = vec![None; cadences.len()];
-        for &member in &members {
-            targets[member] =
-                members.iter().find(|&&first| cadences[first].has_the_target_of(&cadences[member]));
-        }
+        members.iter().for_each(|&member| targets[member] = Some(cadences[member].star));
         let all_targets = BTreeSet::from_iter(targets.iter().flatten()).len() as f64;
         let place = |hz: f64| tones.partition_point(|(tone, _)| tone.frequency_hz < hz);
         let bin = |tone: &Tone| (tone.frequency_hz / BIN_HZ).floor();

@@ -201,19 +201,22 @@ const EVENTS: [Field<Listed>; 13] = [
     ("cadence_rank", |e| e.cadence_rank.to_string()),
 ];
 
-const TARGETS: [Field<Searched>; 12] = [
+const TARGETS: [Field<Searched>; 15] = [
     ("target", |c| spreadsheet_text(&c.target)),
     ("start_time", |c| words(&c.start_time)),
     ("scans", |c| c.scans.len().to_string()),
     ("low_mhz", |c| format!("{:.6}", c.band_hz.low / 1e6)),
     ("high_mhz", |c| format!("{:.6}", c.band_hz.high / 1e6)),
     ("events", |c| c.events.to_string()),
+    ("max_drift_hz_per_s", |c| c.limit.max_drift_hz_per_s.to_string()),
+    ("usable_share", |c| general(c.limit.usable_share, 3)),
     ("faintest_strength", |c| known(c.limit.faintest_strength)),
     ("completeness", |c| known(c.limit.completeness)),
     ("flux_w_per_m2", |c| known(c.limit.flux_w_per_m2)),
     ("distance_pc", |c| known(c.limit.distance_pc)),
     ("eirp_w", |c| known(c.limit.eirp_w)),
     ("folder", |c| c.folder.clone()),
+    ("caveats", |c| c.caveats.join("; ")),
 ];
 
 const BANDS: [Field<Occupancy>; 6] = [

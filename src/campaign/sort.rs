@@ -6,6 +6,7 @@ use std::path::{Path, PathBuf};
 
 use serde::Serialize;
 
+use super::cadence::are_within;
 use crate::error::{Error, ErrorKind, Result};
 use crate::narrowband::{SAME_DEGREES, is_marked_off, on_target};
 use crate::recording::{Hints, Observation, Origin, Recording};
@@ -204,16 +205,9 @@ fn beams(scans: Vec<Header>) -> Vec<Vec<Header>> {
 fn cadences(scans: &[Header]) -> Vec<Range<usize>> {
     let degrees = |a: usize, b: usize| scans[a].observation.degrees_from(&scans[b].observation);
     let is_off = |scan: usize| is_marked_off(&scans[scan].observation);
-    // Positions tell scans apart, unless the headers have only one. Then names do.
-    let have_positions =
-        (0..scans.len()).any(|scan| degrees(0, scan).is_some_and(|d| d > SAME_DEGREES));
     let are_alike = |a: usize, b: usize| {
-        let [first, second] = [a, b].map(|scan| &scans[scan].observation.target);
         is_off(a) == is_off(b)
-            && match degrees(a, b).filter(|_| have_positions) {
-                Some(degrees) => degrees <= SAME_DEGREES,
-                None => !first.is_empty() && first.eq_ignore_ascii_case(second),
-            }
+            && are_within(&scans[a].observation, &scans[b].observation, SAME_DEGREES) == Some(true)
     };
 
     // The target that recurs most takes all from its first scan to its last, and the rest is divided alike.

@@ -7,14 +7,14 @@ use rayon::prelude::*;
 use serde::Serialize;
 
 use super::across::{FALSE_FLAGS, Tones, Twin};
-use super::cadence::Cadence;
+use super::cadence::{Cadence, are_within};
 use super::limits::{self, Completeness, Distances, Limit, most_transmitting};
 use super::occupancy::{Occupancy, occupancy};
-use super::sort::LeftOut;
+use super::sort::{Group, LeftOut};
 use super::visits::Barycentric;
 use crate::error::{ErrorKind, Result};
 use crate::math::Span;
-use crate::narrowband::{Digest, Event, Flag, Lead};
+use crate::narrowband::{Digest, Event, Flag, Lead, SAME_DEGREES};
 use crate::recording::Origin;
 use crate::sky::Site;
 use crate::survey::Folder;
@@ -65,6 +65,8 @@ pub struct Searched {
     #[serde(flatten)]
     pub limit: Limit,
     pub caveats: Vec<String>,
+    #[serde(skip)]
+    star: usize,
 }
 
 /// An event, as the whole campaign sees it.
@@ -102,8 +104,11 @@ pub struct Elsewhere {
 pub struct Transmitters {
     pub stars: usize,
     pub eirp_w: f64,
+    pub max_drift_hz_per_s: f64,
     pub most_share: f64,
-    pub completeness: Option<f64>,
+    /// The share of such signals that the search keeps. Unless it `is_measured`, it is that of the usable band.
+    pub completeness: f64,
+    pub is_measured: bool,
 }
 
 impl Listed {
@@ -113,9 +118,15 @@ impl Listed {
 }
 
 impl Summary {
-    /// Sums up all the search folders in a campaign's folder, on the current thread pool.
-    pub fn new(folder: &Path, known: &Known, mut left_out: Vec<LeftOut>) -> Result<Self> {
-        let mut cadences = read(&folder.join(CADENCES), &mut left_out);
+    /// Sums up all the search folders in a campaign's folder, on the current thread pool. `latest` are
+    /// those that have just been sorted.
+    pub fn new(
+        folder: &Path,
+        latest: &[Group],
+        known: &Known,
+        mut left_out: Vec<LeftOut>,
+    ) -> Result<Self> {
+        let mut cadences = read(&folder.join(CADENCES), latest, &mut left_out);
         if cadences.is_empty() {
             let why = left_out
                 .first()
@@ -160,6 +171,7 @@ impl Summary {
                 events: 0,
                 limit: Limit::of(cadence, &completeness, known.sefd_jy, &known.distances),
                 caveats: cadence.digest.caveats.clone(),
+                star: cadence.star,
             }
         }));
         events
@@ -185,8 +197,7 @@ impl Summary {
 
     /// What was searched, and what that rules out, in sentences.
     pub fn reach(&self) -> Vec<String> {
-        let targets =
-            BTreeSet::from_iter(self.cadences.iter().map(|cadence| &cadence.target)).len();
+        let targets = BTreeSet::from_iter(self.cadences.iter().map(|cadence| cadence.star)).len();
         let flagged = self.events.iter().filter(|event| event.twin.is_some()).count();
         let searched = format!(
             "Searched: {} toward {}. Their own scans dismissed {}, and other targets or beams {flagged} more. The \
@@ -196,18 +207,30 @@ impl Summary {
             counted(self.dismissed_events, "event"),
             general(100.0 * self.false_flag_chance, 2),
         );
-        let limit = self.transmitters.as_ref().map(|Transmitters { stars, eirp_w, most_share, completeness }| {
+        let limit = self.transmitters.as_ref().map(|limit| {
+            let kept = match limit.is_measured {
+                true => "of such signals came through the search",
+                false => "of the band was usable, and the search is taken to be complete there: --inject measures that in cadences",
+            };
             format!(
-                "Of stars like the {stars} that showed nothing, under {}% have a transmitter of {} W or more that is \
-                 always on in the band searched, at 95% confidence. {}",
-                general(100.0 * most_share, 3),
-                general(*eirp_w, 2),
-                completeness.map_or("That takes the search to be complete: --inject measures it.".into(), |share| {
-                    format!("The search keeps {:.0}% of such signals.", 100.0 * share)
-                }),
+                "Of stars like the {} that showed nothing, under {}% have a transmitter of {} W or more that is always \
+                 on in the band searched and drifts by under {} Hz/s, at 95% confidence. {:.0}% {kept}.",
+                limit.stars,
+                general(100.0 * limit.most_share, 3),
+                general(limit.eirp_w, 2),
+                limit.max_drift_hz_per_s,
+                100.0 * limit.completeness,
             )
         });
-        [searched].into_iter().chain(limit).collect()
+        let unplaced = self
+            .cadences
+            .iter()
+            .filter(|c| c.limit.flux_w_per_m2.is_some() && c.limit.distance_pc.is_none());
+        let unplaced = BTreeSet::from_iter(unplaced.map(|cadence| cadence.star)).len();
+        let unplaced = (unplaced > 0).then(|| {
+            format!("--targets gives no distance for {}, so no EIRP.", counted(unplaced, "target"))
+        });
+        [searched].into_iter().chain(limit).chain(unplaced).collect()
     }
 }
 
@@ -215,8 +238,8 @@ fn place(cadence: &Cadence) -> String {
     format!("{CADENCES}/{}", cadence.name)
 }
 
-/// In order of their names. A folder whose scans a later, larger cadence has taken over is passed over.
-fn read(folder: &Path, left_out: &mut Vec<LeftOut>) -> Vec<Cadence> {
+/// In order of their names. Of the folders that share a scan, one of the `latest` counts, or else the largest.
+fn read(folder: &Path, latest: &[Group], left_out: &mut Vec<LeftOut>) -> Vec<Cadence> {
     let paths = folder.read_dir().into_iter().flatten().flatten().map(|entry| entry.path());
     let folders = BTreeSet::from_iter(
         paths.map(Folder::new).filter(|folder| !folder.search_name().is_empty()),
@@ -227,7 +250,7 @@ fn read(folder: &Path, left_out: &mut Vec<LeftOut>) -> Vec<Cadence> {
     for (digest, folder) in digests {
         let name = folder.path.file_name().unwrap_or_default().to_string_lossy().into_owned();
         match digest {
-            Ok(digest) => cadences.push(Cadence { name, digest }),
+            Ok(digest) => cadences.push(Cadence { name, digest, star: 0 }),
             Err(error) => left_out.push(LeftOut::new(&folder.path, error)),
         }
     }
@@ -240,18 +263,40 @@ fn read(folder: &Path, left_out: &mut Vec<LeftOut>) -> Vec<Cadence> {
                 .map(|scan| (scan.checksum, scan.observation.start_time.value)),
         )
     };
-    let mut largest = BTreeMap::new();
-    for scans in cadences.iter().map(identities) {
-        for &scan in &scans {
-            largest
-                .entry(scan)
-                .and_modify(|size: &mut usize| *size = scans.len().max(*size))
-                .or_insert(scans.len());
+    let latest = BTreeSet::from_iter(latest.iter().map(|group| &group.name));
+    cadences.sort_by_key(|cadence| {
+        std::cmp::Reverse((latest.contains(&cadence.name), cadence.digest.scans.len()))
+    });
+    let mut holders = BTreeMap::<_, (String, usize)>::new();
+    cadences.retain(|cadence| {
+        let scans = identities(cadence);
+        let Some((holder, size)) = scans.iter().find_map(|scan| holders.get(scan)) else {
+            holders.extend(scans.iter().map(|&scan| (scan, (cadence.name.clone(), scans.len()))));
+            return true;
+        };
+        // Nothing is lost if a cadence has only grown.
+        if *size <= scans.len() {
+            let why = format!(
+                "it shares scans with {holder}, which counts in its place: remove one of the two"
+            );
+            left_out.push(LeftOut::new(&folder.join(&cadence.name), why));
+        }
+        false
+    });
+    cadences.sort_by(|a, b| a.name.cmp(&b.name));
+    for number in 0..cadences.len() {
+        let is_same = |&first: &usize| {
+            are_within(cadences[first].target(), cadences[number].target(), SAME_DEGREES)
+                == Some(true)
+        };
+        cadences[number].star =
+            (0..number).find(is_same).map_or(number, |first| cadences[first].star);
+        if cadences[number].may_be_reversed() {
+            let doubt = "two positions alternate, and the target may be the other one if its first scan is lost: \
+                `search --cadence --target` judges that";
+            cadences[number].digest.caveats.push(doubt.into());
         }
     }
-    cadences.retain(|cadence| {
-        identities(cadence).iter().any(|scan| largest[scan] == cadence.digest.scans.len())
-    });
     cadences
 }
 
@@ -311,7 +356,7 @@ fn join_visits(events: &mut Vec<Listed>, cadences: &[Cadence]) {
             let is_it = |head: &Listed| {
                 let error = head.event.drift_error_hz_per_s + later.event.drift_error_hz_per_s;
                 head.barycentric.is_one_with(later.barycentric, error)
-                    && cadence.has_the_target_of(&cadences[head.cadence])
+                    && cadence.star == cadences[head.cadence].star
                     && !cadence.target().is_simultaneous_with(cadences[head.cadence].target())
                     && head.visits.iter().all(|visit| visit.folder != later.folder)
             };
@@ -337,20 +382,26 @@ fn join_visits(events: &mut Vec<Listed>, cadences: &[Cadence]) {
 /// The limit that holds for every star that has a distance, and showed nothing in any finished search.
 fn transmitters(searched: &[Searched]) -> Option<Transmitters> {
     let suspects = BTreeSet::from_iter(
-        searched.iter().filter(|cadence| cadence.events > 0).map(|cadence| &cadence.target),
+        searched.iter().filter(|cadence| cadence.events > 0).map(|cadence| cadence.star),
     );
     let quiet = searched
         .iter()
-        .filter(|cadence| cadence.limit.eirp_w.is_some() && !suspects.contains(&cadence.target));
-    let stars = BTreeSet::from_iter(quiet.clone().map(|cadence| &cadence.target)).len();
-    let completeness =
-        quiet.clone().filter_map(|cadence| cadence.limit.completeness).reduce(f64::min);
-    let eirp_w = quiet.filter_map(|cadence| cadence.limit.eirp_w).reduce(f64::max)?;
+        .filter(|cadence| cadence.limit.eirp_w.is_some() && !suspects.contains(&cadence.star));
+    let stars = BTreeSet::from_iter(quiet.clone().map(|cadence| cadence.star)).len();
+    let limits = Vec::from_iter(quiet.map(|cadence| cadence.limit));
+    let eirp_w = limits.iter().filter_map(|limit| limit.eirp_w).reduce(f64::max)?;
+    let kept = limits.iter().map(|limit| limit.completeness.unwrap_or(limit.usable_share));
+    let completeness = kept.sum::<f64>() / limits.len() as f64;
     Some(Transmitters {
         stars,
         eirp_w,
-        most_share: most_transmitting(stars, completeness.unwrap_or(1.0)),
+        max_drift_hz_per_s: limits
+            .iter()
+            .map(|limit| limit.max_drift_hz_per_s)
+            .fold(f64::MAX, f64::min),
+        most_share: most_transmitting(stars, completeness),
         completeness,
+        is_measured: limits.iter().all(|limit| limit.completeness.is_some()),
     })
 }
 
@@ -359,7 +410,7 @@ fn verdict(cadences: &[Cadence], events: &[Listed], left_out: &[LeftOut]) -> (St
     let worthy = events.iter().filter(|event| event.deserves_a_look());
     let clean = worthy.clone().filter(|listed| listed.event.clean).count();
     let mut answer = match clean {
-        0 => "No signal was shown to come from one target alone.".to_owned(),
+        0 => "No event is clean and has no flag.".to_owned(),
         1 => {
             "One event deserves a second look: it is in every scan of its target, and nowhere else."
                 .into()
@@ -370,6 +421,11 @@ fn verdict(cadences: &[Cadence], events: &[Listed], left_out: &[LeftOut]) -> (St
     };
     if worthy.clone().count() > clean {
         answer += &format!(" {} could not be decided.", counted(worthy.count() - clean, "event"));
+    }
+    let flagged =
+        events.iter().filter(|listed| listed.event.clean && !listed.deserves_a_look()).count();
+    if flagged > 0 {
+        answer += &format!(" A flag sets aside {} of a cadence.", counted(flagged, "clean event"));
     }
     let count = |holds: fn(&Digest) -> bool| {
         cadences.iter().filter(|cadence| holds(&cadence.digest)).count()

@@ -108,7 +108,8 @@ impl Campaign {
         }
 
         let known = Known { site: self.site, sefd_jy: usual.settings.scope.sefd_jy, distances };
-        let summary = machine.pool.install(|| Summary::new(&self.output, &known, left_out))?;
+        let summary =
+            machine.pool.install(|| Summary::new(&self.output, &groups, &known, left_out))?;
         let files = machine.pool.install(|| folder.write(&summary))?;
         warn(&summary.left_out);
         let mut events = summary.table_of_events();

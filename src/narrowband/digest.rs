@@ -17,6 +17,9 @@ pub struct Digest {
     pub scans: Vec<Scan>,
     /// The frequencies that the first scan of the target was searched at.
     pub band_hz: Span,
+    /// The share of them that is neither masked nor blanked, in the best scan of the target.
+    pub usable_share: f64,
+    pub max_drift_hz_per_s: f64,
     /// The events that may be from the sky. A lone scan has one for each convincing candidate.
     pub leads: Vec<Lead>,
     /// How many other events there are, which an off scan has or a scan of the target lacks.
@@ -116,14 +119,34 @@ impl Digest {
         let heads =
             catalogue.candidates.iter().filter(|candidate| candidate.comb == Some(candidate.rank));
         let first = plan.scans.iter().find(|scan| !scan.is_off).unwrap_or(&plan.scans[0]);
+        let band_hz = first
+            .observation
+            .shape
+            .band_hz
+            .unwrap_or(plan.frequencies_hz)
+            .within(plan.frequencies_hz);
+        let usable_share = |scan: &Scan| {
+            let blanked = catalogue
+                .blanked
+                .iter()
+                .filter(|blanked| blanked.recording == scan.observation.name);
+            let lost_hz =
+                blanked.flat_map(|blanked| &blanked.frequencies_hz).chain(&plan.scope.masks);
+            let lost_hz = Span::unite(lost_hz.copied())
+                .into_iter()
+                .map(|hz| hz.within(band_hz).width().max(0.0));
+            1.0 - lost_hz.sum::<f64>() / band_hz.width()
+        };
         Self {
             scans: plan.scans.clone(),
-            band_hz: first
-                .observation
-                .shape
-                .band_hz
-                .unwrap_or(plan.frequencies_hz)
-                .within(plan.frequencies_hz),
+            band_hz,
+            usable_share: plan
+                .scans
+                .iter()
+                .filter(|scan| !scan.is_off)
+                .map(usable_share)
+                .fold(0.0, f64::max),
+            max_drift_hz_per_s: plan.scope.max_drift_hz_per_s,
             dismissed: all - events.len(),
             leads: events.into_iter().map(lead).collect(),
             tones,

@@ -69,7 +69,10 @@ pub fn odds(significance: f64) -> String {
         ..1.0 => "noise often gives as much".into(),
         9.0.. => "far beyond what noise gives".into(),
         _ => {
-            format!("noise gives as much about once in {} searches", 10u32.pow(significance as u32))
+            format!(
+                "noise gives as much at most once in {} searches",
+                10u32.pow(significance as u32)
+            )
         }
     }
 }

@@ -133,6 +133,23 @@ fn a_pulsar_whose_every_pulse_is_a_burst_keeps_its_strength() {
 }
 
 #[test]
+fn a_ticker_at_the_pulsars_period_is_not_the_pulsar() {
+    let desk = observe_at([0], 1, [(0.0, 0.0, 0.0)], |sky, _| sky);
+    let judge = |dm, period_s, flags: &str| {
+        let source = Source { dm, snr: 30.0, width_s: 7e-3, time_s: 0.1, period_s: Some(period_s) };
+        Sky::noise([408.0, 1.0], 16, [2e-3, 60.0], 1)
+            .with_sources(&[source])
+            .write(&desk.path("t.fil"), 61_041.75);
+        let pulsar = fold(&desk, &format!("t.fil{flags}"));
+        std::fs::remove_dir_all(desk.path("found")).unwrap();
+        json!([pulsar["doubt"], pulsar["clocks"]])
+    };
+    assert_eq!(judge(26.76, 0.714_557, ""), json!([null, "good"]));
+    assert_eq!(judge(0.0, 0.714_557, ""), json!(["undispersed", null]));
+    assert_eq!(judge(26.76, 0.714_557, " --known-periods 1.4291"), json!(["known_period", null]));
+}
+
+#[test]
 fn a_total_power_series_is_folded_too() {
     let desk = observe_at([0], 1, [(0.0, 0.0, 0.0)], |sky, _| sky);
     let pulsar =

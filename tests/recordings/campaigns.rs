@@ -114,6 +114,17 @@ fn of_a_nights_scans_only_the_signals_from_the_sky_are_left() {
         &["2 events deserve a second look", "Off, ", "href=\"./cadences/St3A"],
     );
 
+    // A band that is masked rules nothing out.
+    let one = &all["cadences"][4]["scans"][0].as_str().unwrap();
+    desk.ok(&format!(
+        "campaign scans/{one}.fil --max-drift 0.5 -o masked --sefd 10 --mask 1419M:1421M"
+    ));
+    let masked: Value = serde_json::from_str(&desk.read("masked/campaign.json")).unwrap();
+    assert_eq!(
+        (&masked["cadences"][0]["usable_share"], &masked["cadences"][0]["flux_w_per_m2"]),
+        (&json!(0.0), &json!(null))
+    );
+
     // The hits alone give the same events, and a file that the user has changed is not replaced.
     std::fs::remove_dir_all(desk.path("scans")).unwrap();
     desk.ok("campaign -o found");

@@ -6,6 +6,7 @@
 mod outcome;
 mod report;
 mod timing;
+mod vet;
 
 pub use outcome::{Folded, KnownPulsar};
 pub use report::write_profile;

@@ -5,8 +5,9 @@ use std::sync::Arc;
 use serde::Serialize;
 
 use super::timing::{Target, Timing};
+use super::vet::{Doubt, is_undispersed, keeps_time};
+use crate::dispersed::Plan;
 use crate::dispersed::known::{BINS, Clocks, Night, Part, Profile, SUBBAND_BINS, Solution, Trials};
-use crate::dispersed::{Band, Plan};
 use crate::math::{Span, wrap};
 use crate::recording::Observation;
 use crate::report::words::CONVINCING;
@@ -24,6 +25,11 @@ pub struct KnownPulsar {
     /// Less what aligning would make from noise, if the nights had to be aligned.
     pub snr: f64,
     pub significance: f64,
+    /// Why its peak is no detection, however strong.
+    pub doubt: Option<Doubt>,
+    /// Whether each night was turned to its own peak.
+    #[serde(skip)]
+    pub is_aligned: bool,
     /// What holds of the recorder. `None` if the pulsar was not detected, and so nothing shows.
     pub clocks: Option<Clocks>,
     /// The significance under each assumption that was tried.
@@ -84,8 +90,7 @@ pub struct Pictures {
 pub struct Folded<'a> {
     observation: &'a Observation,
     timing: Timing<'a>,
-    band: Band,
-    bin_s: f64,
+    plan: Plan,
     parts: Vec<Arc<Part>>,
 }
 
@@ -96,8 +101,7 @@ impl<'a> Folded<'a> {
         plan: &Plan,
         parts: Vec<Arc<Part>>,
     ) -> Self {
-        let bin_s = plan.folds.octaves.first().map_or(plan.band.sample_s, |octave| octave.bin_s);
-        Self { observation, timing, band: plan.band.clone(), bin_s, parts }
+        Self { observation, timing, plan: plan.clone(), parts }
     }
 
     /// Its parts, for a telescope whose true timing is this.
@@ -106,7 +110,12 @@ impl<'a> Folded<'a> {
             |time_s| self.timing.turns(time_s, f64::INFINITY) - truth.turns(time_s, f64::INFINITY);
         Night {
             parts: self.parts.iter().map(|part| (&**part, late(part.time_s))).collect(),
-            bin_s: self.bin_s,
+            bin_s: self
+                .plan
+                .folds
+                .octaves
+                .first()
+                .map_or(self.plan.band.sample_s, |octave| octave.bin_s),
         }
     }
 }
@@ -141,7 +150,7 @@ impl KnownPulsar {
                     wrap((bin as f64 - held.nights[0].1 as f64) / BINS as f64, 1.0) * period_s + 0.0
                 }),
             };
-        let recordings = Vec::from_iter(all.iter().zip(&profiles).zip(&held.nights).map(share));
+        let mut recordings = Vec::from_iter(all.iter().zip(&profiles).zip(&held.nights).map(share));
         let length_s = recordings.iter().map(|share| share.length_s).sum();
 
         let mut rows =
@@ -156,7 +165,7 @@ impl KnownPulsar {
                 so_far.add(&part.profile, 0);
                 done_s += part.live_s;
                 growth.push([done_s, template.snr(&so_far)]);
-                if folded.band.centres_hz == first.band.centres_hz {
+                if folded.plan.band.centres_hz == first.plan.band.centres_hz {
                     let pairs = subbands.iter_mut().flatten().zip(part.subbands.iter().flatten());
                     pairs.for_each(|(sum, value)| *sum += value);
                     weight += part.profile.weight() / (SUBBAND_BINS * part.subbands.len()) as f64;
@@ -172,18 +181,42 @@ impl KnownPulsar {
         let pictures = Pictures {
             by_time: rows.iter().map(|row| row.deviations(width.max(4))).collect(),
             by_frequency: subbands.iter().map(in_deviations).collect(),
-            band_hz: Some(Span { low: first.band.bottom_hz(), high: first.band.top_hz() }),
+            band_hz: Some(Span {
+                low: first.plan.band.bottom_hz(),
+                high: first.plan.band.top_hz(),
+            }),
             growth,
         };
         // Fitting a phase, a width and a crystal adds about 3 to the squared S/N, which grows with time.
         let needed_s = length_s
             * (trials.snr_for(held, CONVINCING).powi(2) / (snr * snr - 3.0).max(1.0) - 1.0)
                 .max(0.1);
+        let is_known = |&known_s: &f64| {
+            recordings.iter().all(|share| keeps_time(known_s, share.period_s, share.length_s))
+        };
+        let doubt = match is_real {
+            false => (snr > trials.snr_for(held, CONVINCING) + 1.0).then_some(Doubt::Interference),
+            true if is_undispersed(&pictures.by_frequency, &first.plan, period_s) => {
+                Some(Doubt::Undispersed)
+            }
+            true => first
+                .plan
+                .settings
+                .known_periods_s
+                .iter()
+                .any(is_known)
+                .then_some(Doubt::KnownPeriod),
+        };
+        for share in recordings.iter_mut().filter(|_| doubt.is_some()) {
+            (share.crystal_ppm, share.clock_offset_s) = (None, None);
+        }
         Some(Self {
             name: target.pulsar.name.clone(),
             snr,
             significance,
-            clocks: is_real.then_some(held.clocks),
+            doubt,
+            clocks: (is_real && doubt.is_none()).then_some(held.clocks),
+            is_aligned: held.clocks != Clocks::Good,
             assumptions: solutions
                 .iter()
                 .map(|&Solution { clocks, significance, .. }| Assumption { clocks, significance })
@@ -191,7 +224,7 @@ impl KnownPulsar {
             period_s,
             width_s: template.width() * period_s,
             length_s,
-            needed_s: (!is_real).then_some(needed_s),
+            needed_s: (!is_real && doubt.is_none()).then_some(needed_s),
             crystal_step_ppm: 1e6 * trials.error_step,
             profile: whole.deviations(width),
             recordings,

@@ -44,6 +44,7 @@ impl KnownPulsar {
     /// The headline.
     pub fn answer(&self) -> String {
         let (name, odds, time) = (&self.name, odds(self.significance), duration(self.length_s));
+        let odds = self.doubt.map_or(odds, |doubt| doubt.meaning().into());
         match self.clocks {
             Some(_) => format!("{name} is detected, at S/N {:.1} in {time}: {odds}.", self.snr),
             None => format!(
@@ -67,6 +68,9 @@ impl KnownPulsar {
         let aligned = "The nights were aligned on the pulse, which makes a peak even from noise, so only the \
             significance is evidence.";
         let text = match self.clocks {
+            None if self.doubt.is_some() => {
+                "A recording with the antenna turned away would show the same interference.".into()
+            }
             None => format!(
                 "If that peak is the pulsar, about {} more would detect it. A fainter pulsar needs longer.",
                 duration(self.needed_s.unwrap_or(0.0))
@@ -127,11 +131,10 @@ impl KnownPulsar {
     fn panel(&self) -> Html {
         let Pictures { by_time, by_frequency, band_hz, growth } = &self.pictures;
         let phase = || Axis::new("Phase (turns)", -0.5, 0.5);
-        let is_aligned = self.clocks.is_some_and(|clocks| clocks != Clocks::Good);
         let points = self.points();
         let profile = Plot::new(phase(), Axis::around("Power (σ)", points.iter().map(|point| point[1])))
             .model(&points)
-            .figure(match is_aligned {
+            .figure(match self.is_aligned {
                 true => "The profile of the aligned nights. Aligning raises the peak, so it is no evidence.",
                 false => "The profile, turned so that its best peak lies in the middle. Noise has a best peak too.",
             });
