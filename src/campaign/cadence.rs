@@ -20,15 +20,19 @@ pub fn plain_name(name: &str) -> String {
     name.replace([' ', '_', '\u{a0}'], "").to_uppercase()
 }
 
-/// Whether two scans lie within some degrees, if that is known. Names tell where positions do not, as when
-/// a writer puts one position into every header.
+/// Whether two scans lie within some degrees, or else have one name, if either is known.
 pub fn are_within(a: &Observation, b: &Observation, degrees: f64) -> Option<bool> {
     let are_named = !a.target.is_empty() && !b.target.is_empty();
     let by_name = || are_named.then(|| plain_name(&a.target) == plain_name(&b.target));
-    match a.degrees_from(b) {
-        Some(0.0) => by_name().or(Some(true)),
-        Some(apart) => Some(apart <= degrees),
-        None => by_name(),
+    a.degrees_from(b).map(|apart| apart <= degrees).or_else(by_name)
+}
+
+/// Takes the positions for unknown if a writer has put the same one into the headers of all sources.
+pub fn distrust_a_fixed_position(mut scans: Vec<&mut Observation>) {
+    let is_fixed = scans.iter().all(|scan| scan.position == scans[0].position);
+    if is_fixed && scans.iter().any(|scan| plain_name(&scan.target) != plain_name(&scans[0].target))
+    {
+        scans.iter_mut().for_each(|scan| scan.position.origin = Origin::Assumed);
     }
 }
 

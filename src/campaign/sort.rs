@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 
 use serde::Serialize;
 
-use super::cadence::are_within;
+use super::cadence::{are_within, distrust_a_fixed_position};
 use crate::error::{Error, ErrorKind, Result};
 use crate::narrowband::{SAME_DEGREES, is_marked_off, on_target};
 use crate::recording::{Hints, Observation, Origin, Recording};
@@ -69,6 +69,7 @@ pub fn sort(
     }
     let mut groups = Vec::new();
     for mut scans in products.into_values() {
+        distrust_a_fixed_position(scans.iter_mut().map(|scan| &mut scan.observation).collect());
         scans.sort_by(|a, b| order(a).cmp(&order(b)));
         for beam in beams(scans) {
             let follows = |a: &Header, b: &Header| {

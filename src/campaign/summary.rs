@@ -7,7 +7,7 @@ use rayon::prelude::*;
 use serde::Serialize;
 
 use super::across::{FALSE_FLAGS, Tones, Twin};
-use super::cadence::{Cadence, are_within};
+use super::cadence::{Cadence, are_within, distrust_a_fixed_position};
 use super::limits::{self, Completeness, Distances, Limit, most_transmitting};
 use super::occupancy::{Occupancy, occupancy};
 use super::sort::{Group, LeftOut};
@@ -284,6 +284,8 @@ fn read(folder: &Path, latest: &[Group], left_out: &mut Vec<LeftOut>) -> Vec<Cad
         false
     });
     cadences.sort_by(|a, b| a.name.cmp(&b.name));
+    let scans = cadences.iter_mut().flat_map(|cadence| &mut cadence.digest.scans);
+    distrust_a_fixed_position(scans.map(|scan| &mut scan.observation).collect());
     for number in 0..cadences.len() {
         let is_same = |&first: &usize| {
             are_within(cadences[first].target(), cadences[number].target(), SAME_DEGREES)
