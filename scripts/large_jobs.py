@@ -146,7 +146,7 @@ def search(command: list[str], shards: int) -> Timing:
         whole = [*command, "-o", folder]
         parts = [[*whole, "--threads=1", f"--shard={shard}/{shards}"] for shard in range(shards)]
         usages, start = [], time.perf_counter()
-        for step in [parts, [[command[0], "merge", folder]]] if shards else [[whole]]:
+        for step in [parts, [[command[0], "merge", folder, "-o", folder]]] if shards else [[whole]]:
             for child in [subprocess.Popen(each, stdout=subprocess.DEVNULL) for each in step]:
                 _, status, usage = os.wait4(child.pid, 0)
                 if status:
