@@ -301,7 +301,7 @@ fn a_new_science_is_planned_sharded_merged_and_reported() {
         half.headline,
         "Unfinished: only 3 of 7 pieces searched. So far: 3 clicks were found."
     );
-    assert!(half.reach[0].contains(" of 1419.976 to 1419.996 MHz"), "{:?}", half.reach);
+    assert!(half.reach[0].contains(" of 1419.976 to 1419.996571 MHz"), "{:?}", half.reach);
     assert_eq!(merge(&shards, "merged").headline, "7 clicks were found.");
 
     let mut survey = Survey::open(&request(place.path(), "whole"), &machine.pool).unwrap();
