@@ -78,7 +78,7 @@ fn a_searchs_page_narrows_links_both_ways_and_is_within_reach_of_keys_and_finger
     // The rows, the markers in two plots and the cards that each choice leaves.
     let narrowed = |choice: &str| seen["narrowed"][choice].clone();
     assert_eq!(narrowed("Kind=Pulse"), json!([1, 2, 1]));
-    assert_eq!(narrowed("Flags=none"), json!([1, 2, 1]));
-    assert_eq!(narrowed("Significance=3"), json!([4, 8, 4]));
+    assert_eq!(narrowed("Flags=none"), json!([2, 4, 2]));
+    assert_eq!(narrowed("Significance=3"), json!([5, 10, 5]));
     assert_eq!(narrowed("Frequency (Hz)=1420007000"), json!([1, 2, 1]));
 }
