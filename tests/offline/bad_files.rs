@@ -1,16 +1,16 @@
 //! A file that cannot be used gets exit code 2, no result, and a message that names the cause.
 
 use crate::common;
-use crate::desk::{Desk, assert_has, gzip, small_unit, with_field};
+use crate::work_folder::{WorkFolder, assert_has, gzip, small_unit, with_field};
 
 #[track_caller]
 fn assert_refused(unit: impl AsRef<[u8]>, words: &[&str]) {
-    let desk = Desk::new();
-    desk.put("bad.wu", unit);
-    let run = desk.exits(2, "run bad.wu");
+    let work_folder = WorkFolder::new();
+    work_folder.put("bad.wu", unit);
+    let run = work_folder.exits(2, "run bad.wu");
     assert_has(&run.stderr, &["error: bad.wu: "]);
     assert_has(&run.stderr, words);
-    assert_eq!(desk.list("."), ["bad.wu"]);
+    assert_eq!(work_folder.list("."), ["bad.wu"]);
 }
 
 /// The small unit with another `<data>` element.
@@ -24,7 +24,10 @@ fn other_files_are_called_what_they_are() {
     assert_refused("", &["empty"]);
     assert_refused("<!DOCTYPE html>\n<HTML><body>404</body></HTML>", &["web page"]);
     assert_refused("<soft_link>../../projects/a</soft_link>\n", &["BOINC's link"]);
-    assert_refused(Desk::with_result().read("small.result.sah"), &["a result, not a work unit"]);
+    assert_refused(
+        WorkFolder::with_result().read("small.result.sah"),
+        &["a result, not a work unit"],
+    );
     let wide = format!("\u{feff}{}", small_unit());
     assert_refused(Vec::from_iter(wide.encode_utf16().flat_map(u16::to_le_bytes)), &["UTF-16"]);
 }
@@ -76,11 +79,14 @@ fn what_passes_a_limit_is_refused() {
     assert_refused(with_field(&small_unit(), "name", &"x".repeat(3 << 20)), &["limit of 2 MiB"]);
     assert_refused(gzip(vec![b' '; 1 << 20]).repeat(257), &["limit of 256 MiB"]);
 
-    let desk = Desk::new();
-    std::fs::File::create(desk.path("huge.wu")).unwrap().set_len(257 << 20).unwrap();
-    assert_has(&desk.exits(2, "run huge.wu").stderr, &["limit of 256 MiB"]);
-    desk.put("flood.result.sah", "<spike></spike>".repeat(100_006));
-    assert_has(&desk.exits(2, "inspect flood.result.sah").stderr, &["limit is 100000 signals"]);
+    let work_folder = WorkFolder::new();
+    std::fs::File::create(work_folder.path("huge.wu")).unwrap().set_len(257 << 20).unwrap();
+    assert_has(&work_folder.exits(2, "run huge.wu").stderr, &["limit of 256 MiB"]);
+    work_folder.put("flood.result.sah", "<spike></spike>".repeat(100_006));
+    assert_has(
+        &work_folder.exits(2, "inspect flood.result.sah").stderr,
+        &["limit is 100000 signals"],
+    );
 }
 
 #[test]
@@ -109,8 +115,8 @@ fn a_constant_payload_is_refused() {
 
 #[test]
 fn a_bad_result_is_never_similar() {
-    let desk = Desk::with_result();
-    let result = desk.read("small.result.sah");
+    let work_folder = WorkFolder::with_result();
+    let result = work_folder.read("small.result.sah");
     for (contents, cause) in [
         ("", "empty"),
         ("<result>\n</result>", "no signals"),
@@ -120,12 +126,12 @@ fn a_bad_result_is_never_similar() {
         (&result.replacen("</spike>", "</pulse>", 1), "not closed"),
         (&with_field(&result, "peak_power", "nan"), "<peak_power> is \"nan\""),
     ] {
-        desk.put("bad.sah", contents);
+        work_folder.put("bad.sah", contents);
         for line in ["validate bad.sah bad.sah", "report bad.sah -o page.html"] {
-            let run = desk.exits(2, line);
+            let run = work_folder.exits(2, line);
             assert_has(&run.stderr, &["bad.sah", cause]);
             assert_eq!(run.stdout, "");
         }
     }
-    assert!(!desk.path("page.html").exists());
+    assert!(!work_folder.path("page.html").exists());
 }

@@ -5,13 +5,13 @@ use std::process::Command;
 use serde_json::{Value, json};
 
 use crate::common;
-use crate::desk::{Desk, small_unit, with_field};
+use crate::work_folder::{WorkFolder, small_unit, with_field};
 
 /// What `browser.js` saw, or `None` if there is no browser.
-fn probe(desk: &Desk, page: &str, dark: bool) -> Option<Value> {
+fn probe(work_folder: &WorkFolder, page: &str, dark: bool) -> Option<Value> {
     let script = include_str!("browser.js");
-    desk.put("probed.html", format!("{}<script>{script}</script>", desk.read(page)));
-    desk.put("frame.html", include_str!("browser.html"));
+    work_folder.put("probed.html", format!("{}<script>{script}</script>", work_folder.read(page)));
+    work_folder.put("frame.html", include_str!("browser.html"));
     let mut browser =
         Command::new(std::env::var_os("WATERHOLE_CHROMIUM").unwrap_or("chromium".into()));
     browser
@@ -19,10 +19,10 @@ fn probe(desk: &Desk, page: &str, dark: bool) -> Option<Value> {
         .args(["--disable-background-networking", "--disable-component-update"])
         .args(["--dump-dom", "--virtual-time-budget=10000"])
         .arg(format!("--blink-settings=preferredColorScheme={}", u8::from(!dark)))
-        .arg(format!("--user-data-dir={}", desk.path("profile").display()))
-        .arg(desk.path("frame.html"));
+        .arg(format!("--user-data-dir={}", work_folder.path("profile").display()))
+        .arg(work_folder.path("frame.html"));
     #[cfg(unix)]
-    if std::os::unix::fs::MetadataExt::uid(&desk.path(".").metadata().unwrap()) == 0 {
+    if std::os::unix::fs::MetadataExt::uid(&work_folder.path(".").metadata().unwrap()) == 0 {
         browser.arg("--no-sandbox"); // it does not start as root otherwise
     }
     let Ok(output) = browser.output() else {
@@ -37,13 +37,13 @@ fn probe(desk: &Desk, page: &str, dark: bool) -> Option<Value> {
 #[test]
 fn the_page_fits_a_phone_sorts_and_follows_the_colour_scheme() {
     let name = format!("</title><script>document.title=1</script>{}", "long".repeat(20));
-    let desk = Desk::new();
-    desk.put("a.wu", with_field(&small_unit(), "name", &name.replace('<', "&lt;")));
-    desk.ok("run a.wu");
-    desk.ok("report a.result.sah --workunit a.wu");
+    let work_folder = WorkFolder::new();
+    work_folder.put("a.wu", with_field(&small_unit(), "name", &name.replace('<', "&lt;")));
+    work_folder.ok("run a.wu");
+    work_folder.ok("report a.result.sah --workunit a.wu");
 
     for (dark, paper) in [(false, "rgb(246, 247, 249)"), (true, "rgb(15, 19, 25)")] {
-        let Some(seen) = probe(&desk, "a.html", dark) else { return };
+        let Some(seen) = probe(&work_folder, "a.html", dark) else { return };
         assert_eq!([&seen["title"], &seen["paper"]], [&name, paper]);
         assert_eq!(seen["scrollsSideways"], false);
         assert_eq!([&seen["textsCutOff"], &seen["deadLinks"]], [0, 0]);
@@ -59,10 +59,10 @@ fn the_page_fits_a_phone_sorts_and_follows_the_colour_scheme() {
 
 #[test]
 fn a_searchs_page_narrows_links_both_ways_and_is_within_reach_of_keys_and_fingers() {
-    let desk = Desk::new();
+    let work_folder = WorkFolder::new();
     let sample = common::repo("wu-samples/sky_1420MHz_20ksps.cu8");
-    desk.ok(&format!("search {sample:?} -o found --max-drift 0.3 --backend cpu"));
-    let Some(seen) = probe(&desk, "found/report.html", false) else { return };
+    work_folder.ok(&format!("search {sample:?} -o found --max-drift 0.3 --backend cpu"));
+    let Some(seen) = probe(&work_folder, "found/report.html", false) else { return };
     assert_eq!(seen["scrollsSideways"], false);
     for fault in
         ["textsCutOff", "textsOverprinted", "shrunkWaterfalls", "deadLinks", "cardsWithNoWayBack"]

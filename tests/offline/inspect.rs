@@ -3,7 +3,7 @@
 use serde_json::json;
 
 use crate::common;
-use crate::desk::{Desk, assert_has, column};
+use crate::work_folder::{WorkFolder, assert_has, column};
 
 #[test]
 fn a_unit_is_described_with_its_searches() {
@@ -17,31 +17,34 @@ fn a_unit_is_described_with_its_searches() {
 #[test]
 fn the_work_of_a_real_unit_is_the_stock_apps() {
     let Some(folder) = common::third_party("workunits/short") else { return };
-    let unit = Desk::new().json(0, &format!("inspect {:?}", folder.join("PG0395_v8.wu")));
+    let unit = WorkFolder::new().json(0, &format!("inspect {:?}", folder.join("PG0395_v8.wu")));
     assert_eq!([&unit["pairs"], &unit["drift_rates"]], [10213, 5513]);
     assert_eq!(column(&unit["searches"], "pairs").as_array().unwrap()[2..], [5480, 684, 1368]);
 }
 
 #[test]
 fn a_results_signals_are_listed_with_their_units() {
-    let desk = Desk::with_result();
-    let text = desk.ok("inspect small.result.sah").stdout;
+    let work_folder = WorkFolder::with_result();
+    let text = work_folder.ok("inspect small.result.sah").stdout;
     assert_has(
         &text,
         &["34.50 s", "1420019546.250 Hz", "+0.0000 Hz/s", "period 2.4 s", "6 spikes"],
     );
-    let signals = &desk.json(0, "inspect small.result.sah")["signals"];
+    let signals = &work_folder.json(0, "inspect small.result.sah")["signals"];
     assert_eq!([&signals[0]["kind"], &signals[22]["best"]], [&json!("triplet"), &json!(true)]);
-    assert_eq!(desk.ok("inspect small.result.sah --csv").stdout.lines().count(), 1 + 23);
+    assert_eq!(work_folder.ok("inspect small.result.sah --csv").stdout.lines().count(), 1 + 23);
 }
 
 #[test]
 fn help_has_examples_and_completions_have_the_flags() {
-    let desk = Desk::new();
+    let work_folder = WorkFolder::new();
     for command in ["", "run", "validate", "inspect", "report", "synth", "completions"] {
-        assert_has(&desk.ok(&format!("{command} --help")).stdout, &["Examples:\n  waterhole "]);
+        assert_has(
+            &work_folder.ok(&format!("{command} --help")).stdout,
+            &["Examples:\n  waterhole "],
+        );
     }
     for shell in ["bash", "zsh", "fish", "powershell"] {
-        assert_has(&desk.ok(&format!("completions {shell}")).stdout, &["workunit"]);
+        assert_has(&work_folder.ok(&format!("completions {shell}")).stdout, &["workunit"]);
     }
 }

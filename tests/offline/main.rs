@@ -5,7 +5,6 @@ mod common;
 
 mod bad_files;
 mod browser;
-mod desk;
 mod inspect;
 mod names;
 mod parsers;
@@ -16,3 +15,4 @@ mod run;
 mod saved_files;
 mod synth;
 mod validate;
+mod work_folder;

@@ -6,7 +6,7 @@ use proptest::strategy::Union;
 use proptest::test_runner::{Config, RngSeed};
 use waterhole::{WorkUnit, fuzzing};
 
-use crate::desk::small_unit;
+use crate::work_folder::small_unit;
 
 const NUMBERS: &[&str] = &[
     "",
@@ -153,7 +153,7 @@ proptest! {
     #[test]
     fn any_name_is_read_as_it_was_written(name in prop::collection::vec(any::<char>(), 0..20)) {
         let escaped: String = name.iter().map(|&character| format!("&#{};", character as u32)).collect();
-        let file = crate::desk::with_field(&small_unit(), "name", &escaped);
+        let file = crate::work_folder::with_field(&small_unit(), "name", &escaped);
         prop_assert_eq!(WorkUnit::parse(file.as_bytes())?.name().to_owned(), String::from_iter(name));
     }
 }

@@ -5,7 +5,7 @@ use std::path::Path;
 use base64::prelude::{BASE64_STANDARD, Engine};
 
 use crate::common;
-use crate::desk::{Desk, assert_has, small_unit, with_field};
+use crate::work_folder::{WorkFolder, assert_has, small_unit, with_field};
 
 const SKETCH: &str = "need the work unit";
 
@@ -35,7 +35,7 @@ fn assert_peaks_lie_on_their_curves(page: &str, name: &Path) {
 
 #[test]
 fn stock_results_are_found_again_in_their_units() {
-    let desk = Desk::new();
+    let work_folder = WorkFolder::new();
     let mut cases = Vec::from(["drift-scan", "fast-slew", "tracking"].map(|name| {
         [format!("validation/{name}.result.sah"), format!("wu-samples/{name}.wu")]
             .map(|p| common::repo(&p))
@@ -46,9 +46,9 @@ fn stock_results_are_found_again_in_their_units() {
         cases.extend(["overflow-mixed", "wide-chirp", "guppi-vlar", "v7-style"].map(case));
     }
     for [result, unit] in cases {
-        desk.ok(&format!("report {result:?} --workunit {unit:?} -o page.html"));
-        assert_peaks_lie_on_their_curves(&desk.read("page.html"), &unit);
-        std::fs::remove_file(desk.path("page.html")).unwrap();
+        work_folder.ok(&format!("report {result:?} --workunit {unit:?} -o page.html"));
+        assert_peaks_lie_on_their_curves(&work_folder.read("page.html"), &unit);
+        std::fs::remove_file(work_folder.path("page.html")).unwrap();
     }
 }
 
@@ -67,16 +67,16 @@ fn brightest_columns(markup: &str) -> (usize, Vec<usize>) {
 
 #[test]
 fn a_drifting_tone_slants_in_the_band_and_runs_straight_in_its_cut_out() {
-    let desk = Desk::new();
+    let work_folder = WorkFolder::new();
     let recipe = r#"{"samples": 65536, "sample_rate_hz": 1024, "angle_range_deg": 0, "bits_per_sample": 16,
         "chirps": [[2.1, 1024]], "analysis": {"analysis_fft_lengths": 1024, "max_signals": 100000,
         "spike_thresh": 80, "pulse_fft_max": 0, "triplet_max": 0, "chirp_resolution": 2},
         "signals": [{"kind": "tone", "freq_hz": 100, "drift_hz_per_s": 2, "power": 0.1}]}"#;
-    desk.put("recipe.json", recipe);
-    desk.ok("synth recipe.json -o a.wu");
-    desk.ok("run a.wu");
-    desk.ok("report a.result.sah --workunit a.wu");
-    let page = desk.read("a.html");
+    work_folder.put("recipe.json", recipe);
+    work_folder.ok("synth recipe.json -o a.wu");
+    work_folder.ok("run a.wu");
+    work_folder.ok("report a.result.sah --workunit a.wu");
+    let page = work_folder.read("a.html");
 
     let (width, band) = brightest_columns(&page);
     for (second, column) in band.into_iter().enumerate() {
@@ -90,9 +90,9 @@ fn a_drifting_tone_slants_in_the_band_and_runs_straight_in_its_cut_out() {
 
 #[test]
 fn without_the_unit_each_signal_still_has_a_picture() {
-    let desk = Desk::with_result();
-    desk.ok("report small.result.sah");
-    let page = desk.read("small.html");
+    let work_folder = WorkFolder::with_result();
+    work_folder.ok("report small.result.sah");
+    let page = work_folder.read("small.html");
     assert_eq!(page.matches("<figure>").count(), 2 + 18);
     assert_eq!(page.matches(SKETCH).count(), 6 + 3 + 4);
     assert_has(
@@ -103,8 +103,8 @@ fn without_the_unit_each_signal_still_has_a_picture() {
 
 #[test]
 fn another_units_samples_are_refused() {
-    let desk = Desk::with_result();
-    desk.put("other.wu", with_field(&small_unit(), "name", "other"));
-    let run = desk.exits(2, "report small.result.sah --workunit other.wu");
+    let work_folder = WorkFolder::with_result();
+    work_folder.put("other.wu", with_field(&small_unit(), "name", "other"));
+    let run = work_folder.exits(2, "report small.result.sah --workunit other.wu");
     assert_has(&run.stderr, &["\"small\"", "\"other\""]);
 }

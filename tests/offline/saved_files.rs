@@ -1,7 +1,7 @@
 //! Files as editors, downloads and other systems leave them give the same signals as clean ones.
 
 use crate::common;
-use crate::desk::{Desk, gzip, small_unit, with_field};
+use crate::work_folder::{WorkFolder, gzip, small_unit, with_field};
 
 /// The forms that units and results share.
 fn forms(file: &str) -> Vec<(&'static str, Vec<u8>)> {
@@ -21,20 +21,23 @@ fn forms(file: &str) -> Vec<(&'static str, Vec<u8>)> {
 
 #[test]
 fn units_give_the_same_result_however_they_were_saved() {
-    let (desk, unit) = (Desk::with_result(), small_unit());
+    let (work_folder, unit) = (WorkFolder::with_result(), small_unit());
     let old_value = "<!-- <spike_thresh>99</spike_thresh> --><spike_thresh>";
     let mut forms = forms(&unit);
     forms.push(("comment", unit.replace("<spike_thresh>", old_value).into()));
     forms.push(("quoted length", unit.replace("length=2776 ", "length = \" 2776\" ").into()));
     assert!(forms.last().unwrap().1 != unit.as_bytes());
     for (name, bytes) in &forms {
-        desk.put(format!("in/{name}.wu"), bytes);
+        work_folder.put(format!("in/{name}.wu"), bytes);
     }
-    desk.put("in/suffix.wu.gz", gzip(&unit));
-    desk.ok("run in -o out");
-    assert_eq!(desk.list("out").len(), forms.len() + 1);
-    for name in desk.list("out") {
-        assert!(desk.read(format!("out/{name}")) == desk.read("small.result.sah"), "{name}");
+    work_folder.put("in/suffix.wu.gz", gzip(&unit));
+    work_folder.ok("run in -o out");
+    assert_eq!(work_folder.list("out").len(), forms.len() + 1);
+    for name in work_folder.list("out") {
+        assert!(
+            work_folder.read(format!("out/{name}")) == work_folder.read("small.result.sah"),
+            "{name}"
+        );
     }
 }
 
@@ -42,23 +45,23 @@ fn units_give_the_same_result_however_they_were_saved() {
 #[test]
 fn a_real_unit_keeps_its_last_samples_with_crlf_line_ends() {
     let Some(path) = common::third_party("workunits/quick/many-spikes.wu") else { return };
-    let (desk, unit) = (Desk::new(), std::fs::read_to_string(path).unwrap());
+    let (work_folder, unit) = (WorkFolder::new(), std::fs::read_to_string(path).unwrap());
     let unit = with_field(&unit, "chirp_resolution", "10");
-    desk.put("in/crlf.wu", unit.replace('\n', "\r\n"));
-    desk.put("in/lf.wu", unit);
-    desk.ok("run in");
-    assert!(desk.read("crlf.result.sah") == desk.read("lf.result.sah"));
+    work_folder.put("in/crlf.wu", unit.replace('\n', "\r\n"));
+    work_folder.put("in/lf.wu", unit);
+    work_folder.ok("run in");
+    assert!(work_folder.read("crlf.result.sah") == work_folder.read("lf.result.sah"));
 }
 
 #[test]
 fn results_hold_the_same_signals_however_they_were_saved() {
-    let desk = Desk::with_result();
-    desk.put("overflow.wu", with_field(&small_unit(), "max_signals", "3"));
-    desk.ok("run overflow.wu");
+    let work_folder = WorkFolder::with_result();
+    work_folder.put("overflow.wu", with_field(&small_unit(), "max_signals", "3"));
+    work_folder.ok("run overflow.wu");
     for clean in ["small.result.sah", "overflow.result.sah"] {
-        for (name, bytes) in forms(&desk.read(clean)) {
-            desk.put("saved", bytes);
-            let check = desk.ok(&format!("validate saved {clean}"));
+        for (name, bytes) in forms(&work_folder.read(clean)) {
+            work_folder.put("saved", bytes);
+            let check = work_folder.ok(&format!("validate saved {clean}"));
             assert_eq!(check.stdout, "Result      : Strongly similar,  Q= 100.0%\n", "{name}");
             assert_eq!(check.stderr, "", "{name}");
         }

@@ -1,12 +1,12 @@
 //! `synth`: what a recipe plants is found where it was planted.
 
 use crate::common;
-use crate::desk::{Desk, assert_has, column};
+use crate::work_folder::{WorkFolder, assert_has, column};
 
 #[test]
 fn each_planted_signal_comes_back() {
     const BASE_HZ: f64 = 1_420_019_531.25;
-    let found = Desk::with_result().json(0, "inspect small.result.sah");
+    let found = WorkFolder::with_result().json(0, "inspect small.result.sah");
     let signals = found["signals"].as_array().unwrap();
     for (kind, field, planted, tolerance) in [
         ("spike", "frequency_hz", BASE_HZ + 10.0, 0.02),
@@ -25,16 +25,19 @@ fn each_planted_signal_comes_back() {
 
 #[test]
 fn a_short_unit_needs_no_settings_and_keeps_the_sign_of_a_drift() {
-    let desk = Desk::new();
+    let work_folder = WorkFolder::new();
     let recipe = r#"{"samples": 20000, "bits_per_sample": 2, "chirps": [[3, 16384]],
         "signals": [{"kind": "tone", "freq_hz": -1200, "drift_hz_per_s": 2, "power": 0.01}]}"#;
-    desk.put("recipe.json", format!("\u{feff}{recipe}"));
-    desk.ok("synth recipe.json -o units/a.wu");
-    desk.ok("synth recipe.json -o units/b.wu");
-    assert!(desk.read("units/a.wu") == desk.read("units/b.wu"));
-    desk.put("a.wu", crate::desk::with_field(&desk.read("units/a.wu"), "max_signals", "1000"));
-    desk.ok("run a.wu");
-    let found = desk.json(0, "inspect a.result.sah");
+    work_folder.put("recipe.json", format!("\u{feff}{recipe}"));
+    work_folder.ok("synth recipe.json -o units/a.wu");
+    work_folder.ok("synth recipe.json -o units/b.wu");
+    assert!(work_folder.read("units/a.wu") == work_folder.read("units/b.wu"));
+    work_folder.put(
+        "a.wu",
+        crate::work_folder::with_field(&work_folder.read("units/a.wu"), "max_signals", "1000"),
+    );
+    work_folder.ok("run a.wu");
+    let found = work_folder.json(0, "inspect a.result.sah");
     let best = found["signals"].as_array().unwrap().iter().find(|signal| signal["best"] == true);
     let value = |field: &str| best.unwrap()[field].as_f64().unwrap();
     assert!((value("frequency_hz") - 1_420_018_331.25).abs() < 0.6, "{best:?}");
@@ -43,12 +46,12 @@ fn a_short_unit_needs_no_settings_and_keeps_the_sign_of_a_drift() {
 
 #[test]
 fn the_samples_recipes_give_units_like_the_samples() {
-    let desk = Desk::new();
+    let work_folder = WorkFolder::new();
     for name in ["drift-scan", "fast-slew", "tracking"] {
         let sample = common::repo(&format!("wu-samples/{name}.wu"));
-        desk.ok(&format!("synth {:?} -o {name}.wu", sample.with_extension("injected.json")));
+        work_folder.ok(&format!("synth {:?} -o {name}.wu", sample.with_extension("injected.json")));
         let [new, old] = [format!("{name}.wu"), format!("{sample:?}")]
-            .map(|path| desk.json(0, &format!("inspect {path}")));
+            .map(|path| work_folder.json(0, &format!("inspect {path}")));
         assert_eq!(column(&new["searches"], "kind"), column(&old["searches"], "kind"), "{name}");
         for field in ["name", "bits_per_sample", "sample_rate_hz", "angle_range_degrees"] {
             assert_eq!(new["observation"][field], old["observation"][field], "{name}");
@@ -58,7 +61,7 @@ fn the_samples_recipes_give_units_like_the_samples() {
 
 #[test]
 fn a_mistake_in_a_recipe_is_named() {
-    let desk = Desk::new();
+    let work_folder = WorkFolder::new();
     for (recipe, cause) in [
         (r#"{"sede": 1}"#, "`sede`"),
         (r#"{"samples": 1000000000000}"#, "the limit is"),
@@ -71,8 +74,11 @@ fn a_mistake_in_a_recipe_is_named() {
             "start_s",
         ),
     ] {
-        desk.put("recipe.json", recipe);
-        assert_has(&desk.exits(2, "synth recipe.json -o new.wu").stderr, &["recipe.json", cause]);
+        work_folder.put("recipe.json", recipe);
+        assert_has(
+            &work_folder.exits(2, "synth recipe.json -o new.wu").stderr,
+            &["recipe.json", cause],
+        );
     }
-    assert_eq!(desk.list("."), ["recipe.json"]);
+    assert_eq!(work_folder.list("."), ["recipe.json"]);
 }

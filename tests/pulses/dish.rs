@@ -5,7 +5,7 @@ use std::path::Path;
 
 use serde_json::Value;
 
-use crate::{Desk, number};
+use crate::{WorkFolder, number};
 
 const K: f64 = 4148.808;
 
@@ -174,14 +174,14 @@ impl Sky {
         std::fs::write(path, bytes).unwrap();
     }
 
-    /// Searches it into the folder `found` of a desk.
-    pub fn search_at(&self, desk: &Desk, flags: &str) -> Value {
-        self.write(&desk.path("dish.fil"), 61071.5);
-        desk.pulses(Path::new("dish.fil"), flags)
+    /// Searches it into the folder `found` of a work folder.
+    pub fn search_at(&self, work_folder: &WorkFolder, flags: &str) -> Value {
+        self.write(&work_folder.path("dish.fil"), 61071.5);
+        work_folder.pulses(Path::new("dish.fil"), flags)
     }
 
     pub fn search(&self, flags: &str) -> Value {
-        self.search_at(&Desk::new(), flags)
+        self.search_at(&WorkFolder::new(), flags)
     }
 }
 

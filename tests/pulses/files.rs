@@ -3,15 +3,15 @@
 use std::path::Path;
 
 use crate::sky::{self, FLAGS, Pulse};
-use crate::{Desk, common, number};
+use crate::{WorkFolder, common, number};
 
 #[test]
 fn the_table_the_page_and_the_lists_for_presto_and_heimdall_hold_the_pulse() {
-    let desk = Desk::new();
+    let work_folder = WorkFolder::new();
     let pulse = Pulse { time_s: 0.03, dm: 32.0, samples: 128, energy: 400.0 };
-    sky::write(&desk.path("=&amp;.cf32"), sky::parts(&sky::voltages(1 << 16, &[pulse], 5)));
+    sky::write(&work_folder.path("=&amp;.cf32"), sky::parts(&sky::voltages(1 << 16, &[pulse], 5)));
     let name = "=&amp;";
-    let catalogue = desk.pulses(
+    let catalogue = work_folder.pulses(
         Path::new(&format!("{name}.cf32")),
         &format!("{FLAGS} --dm 0:50 --resolution 32us --false-alarms 0.01"),
     );
@@ -28,13 +28,13 @@ fn the_table_the_page_and_the_lists_for_presto_and_heimdall_hold_the_pulse() {
         );
     };
 
-    let list = desk.text(&format!("found/{name}.singlepulse"));
+    let list = work_folder.text(&format!("found/{name}.singlepulse"));
     let [heading, line] = Vec::from_iter(list.lines())[..] else { panic!("{list}") };
     assert!(heading.starts_with('#'));
     let width = (width_s / 32e-6).round();
     assert_near(numbers(line), &[dm, snr, time_s, (time_s / 32e-6).round(), width]);
 
-    let list = numbers(&desk.text(&format!("found/{name}.cand")));
+    let list = numbers(&work_folder.text(&format!("found/{name}.cand")));
     // heimdall counts the file's own samples.
     let (sample, width) = ((list[2] * sky::RATE_HZ).round(), (width_s * sky::RATE_HZ).round());
     assert!((list[2] - time_s - 0.5 * dm * sky::sweep_s()).abs() < 1e-5);
@@ -45,9 +45,9 @@ fn the_table_the_page_and_the_lists_for_presto_and_heimdall_hold_the_pulse() {
     );
     assert_eq!(list[8] - list[7], width);
 
-    let table = desk.text("found/candidates.csv");
+    let table = work_folder.text("found/candidates.csv");
     assert!(table.lines().nth(1).unwrap().starts_with("1,'=&amp;,dispersed_pulse,0.0"), "{table}");
-    let page = desk.text("found/report.html");
+    let page = work_folder.text("found/report.html");
     assert!(page.contains("One candidate deserves a second look"));
     for part in ["DM against time", "<image", "The profile", "S/N against DM", "=&amp;amp;"] {
         assert!(page.contains(part), "{part}");
@@ -57,13 +57,13 @@ fn the_table_the_page_and_the_lists_for_presto_and_heimdall_hold_the_pulse() {
 
 #[test]
 fn stored_hits_of_version_1_merge_to_the_same_candidates() {
-    let desk = Desk::new();
+    let work_folder = WorkFolder::new();
     let stored = common::repo("tests/pulses/data/version-1");
-    let outcome = common::waterhole(&[&"merge", &stored, &"-o", &desk.path("found")]);
+    let outcome = common::waterhole(&[&"merge", &stored, &"-o", &work_folder.path("found")]);
     assert_eq!((outcome.code, &*outcome.stderr), (Some(0), ""));
     // That release listed the best trial, where a fold is now fitted and a DM kept within the range.
     let expected = std::fs::read_to_string(stored.join("candidates.csv")).unwrap();
-    let found = desk.text("found/candidates.csv");
+    let found = work_folder.text("found/candidates.csv");
     assert_eq!(found.lines().count(), expected.lines().count());
     for (found, expected) in found.lines().zip(expected.lines()).skip(1) {
         let [found, expected] = [found, expected].map(|line| Vec::from_iter(line.split(',')));
@@ -85,11 +85,11 @@ fn stored_hits_of_version_1_merge_to_the_same_candidates() {
 
 #[test]
 fn stored_hits_of_method_2_merge_to_their_fold() {
-    let desk = Desk::new();
+    let work_folder = WorkFolder::new();
     let stored = common::repo("tests/pulses/data/method-2");
-    let outcome = common::waterhole(&[&"merge", &stored, &"-o", &desk.path("found")]);
+    let outcome = common::waterhole(&[&"merge", &stored, &"-o", &work_folder.path("found")]);
     assert_eq!((outcome.code, &*outcome.stderr), (Some(0), ""));
-    let catalogue = serde_json::from_str(&desk.text("found/candidates.json")).unwrap();
+    let catalogue = serde_json::from_str(&work_folder.text("found/candidates.json")).unwrap();
     let [fold] = crate::of_kind(&catalogue, "fold")[..] else { panic!("{catalogue}") };
     assert!(
         (number(fold, "period_s") - 0.3141).abs() < 1e-4 && number(fold, "snr") > 15.0,
@@ -102,7 +102,7 @@ fn stored_hits_of_method_2_merge_to_their_fold() {
 #[test]
 fn the_sample_gives_its_pulsar_and_its_bright_pulse_once_each() {
     let sample = common::repo("wu-samples/pulsar_74MHz_25ksps.cu8");
-    let catalogue = Desk::new().pulses(&sample, "--dm 0:100 --period 0.1:1");
+    let catalogue = WorkFolder::new().pulses(&sample, "--dm 0:100 --period 0.1:1");
     let [fold, pulse] = &catalogue["candidates"].as_array().unwrap()[..] else {
         panic!("{catalogue}")
     };

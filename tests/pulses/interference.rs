@@ -8,7 +8,7 @@ use serde_json::{Value, json};
 
 use crate::common::third_party;
 use crate::dish::{Dice, Sky, Source, convincing, finds_only, mains, worthy};
-use crate::{Desk, number, of_kind, sky};
+use crate::{WorkFolder, number, of_kind, sky};
 
 const PULSAR: Source =
     Source { dm: 42.3, snr: 20.0, width_s: 0.01, time_s: 0.2, period_s: Some(0.4123) };
@@ -159,14 +159,14 @@ fn the_first_lines_of_the_page_tell_a_pulsar_from_a_ticker_and_from_what_the_ban
         (Sky::uhf(17), ticks(20.0, 0.4), "absent", "signs of local interference"),
         (narrow, PULSAR, "unknown", "may be a pulsar or local"),
     ] {
-        let desk = Desk::new();
-        let fold = &sky.with_sources(&[source]).search_at(&desk, BLIND)["candidates"][0];
+        let work_folder = WorkFolder::new();
+        let fold = &sky.with_sources(&[source]).search_at(&work_folder, BLIND)["candidates"][0];
         assert!(
             (number(fold, "period_s") - source.period_s.unwrap()).abs()
                 < 4.0 * number(fold, "period_error_s")
         );
         assert!((number(fold, "dm") - source.dm).abs() < 4.0 * number(fold, "dm_error"), "{fold}");
-        let page = desk.text("found/report.html");
+        let page = work_folder.text("found/report.html");
         assert!(fold["dispersion"] == dispersion && page.contains(words), "{fold}");
         assert!(page.contains("Phase against frequency") && !page.contains("NaN"));
     }
@@ -185,7 +185,7 @@ fn a_harmonic_of_a_known_period_is_flagged_and_a_pulsar_beside_it_is_not() {
 #[test]
 fn the_mains_at_parkes_is_no_pulsar() {
     let Some(path) = third_party("pulses/parkes_4bit.fil") else { return };
-    let catalogue = Desk::new().pulses(&path, "--dm 50:80 --period 39ms:41ms");
+    let catalogue = WorkFolder::new().pulses(&path, "--dm 50:80 --period 39ms:41ms");
     assert!(
         of_kind(&catalogue, "fold").iter().all(|fold| fold["flags"] != json!([])),
         "{catalogue}"
@@ -318,13 +318,13 @@ fn search_voltages(pulsar: Option<Source>, power: impl Fn(f64) -> f64) -> Value 
                 .for_each(|z| *z += size * Complex64::new(dice.normal(), dice.normal()));
         }
     }
-    let desk = Desk::new();
-    sky::write(&desk.path("sky.cf32"), sky::parts(&voltages));
+    let work_folder = WorkFolder::new();
+    sky::write(&work_folder.path("sky.cf32"), sky::parts(&voltages));
     let flags = format!(
         "{} --unit-samples 1048576 --dm 26.76 --period 50ms:52ms --resolution 0.3ms",
         sky::FLAGS
     );
-    desk.pulses(Path::new("sky.cf32"), &flags)
+    work_folder.pulses(Path::new("sky.cf32"), &flags)
 }
 
 const IN_VOLTAGES: Source =

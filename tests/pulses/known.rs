@@ -4,7 +4,7 @@ use serde_json::{Value, json};
 
 use crate::common::{repo, third_party};
 use crate::dish::{Dice, Sky, Source};
-use crate::{Desk, number};
+use crate::{WorkFolder, number};
 
 const FLAGS: &str = "--par b.par --site 52.812,6.3962,25";
 const ALL: &str = "n0.fil n1.fil n2.fil n3.fil";
@@ -13,7 +13,7 @@ const LENGTH_S: f64 = 150.0;
 const ROWS: [usize; 4] = [0, 2, 3, 4];
 
 /// Writes four nights. Each has an S/N, a clock that is ahead by some seconds, and a crystal's error.
-fn observe(seed: u64, nights: [(f64, f64, f64); 4], spoil: impl Fn(Sky, u64) -> Sky) -> Desk {
+fn observe(seed: u64, nights: [(f64, f64, f64); 4], spoil: impl Fn(Sky, u64) -> Sky) -> WorkFolder {
     observe_at(ROWS, seed, nights, spoil)
 }
 
@@ -23,9 +23,9 @@ fn observe_at<const N: usize>(
     seed: u64,
     nights: [(f64, f64, f64); N],
     spoil: impl Fn(Sky, u64) -> Sky,
-) -> Desk {
-    let desk = Desk::new();
-    std::fs::copy(repo("wu-samples/B0329+54.par"), desk.path("b.par")).unwrap();
+) -> WorkFolder {
+    let work_folder = WorkFolder::new();
+    std::fs::copy(repo("wu-samples/B0329+54.par"), work_folder.path("b.par")).unwrap();
     let reference: Value = serde_json::from_str(include_str!("data/timing.json")).unwrap();
     for ((night, (snr, ahead_s, ppm)), row) in (0..).zip(nights).zip(rows) {
         let row = &reference["rows"][row];
@@ -37,14 +37,14 @@ fn observe_at<const N: usize>(
             Sky::noise([number(row, "frequency_mhz"), 0.5], 4, [1e-3, LENGTH_S], 4 * seed + night)
                 .with_sources(&[pulsar]);
         let mjd = 40_587.0 + (start.as_second() as f64 + ahead_s) / 86_400.0;
-        spoil(sky, night).write(&desk.path(&format!("n{night}.fil")), mjd);
+        spoil(sky, night).write(&work_folder.path(&format!("n{night}.fil")), mjd);
     }
-    desk
+    work_folder
 }
 
-fn fold(desk: &Desk, names: &str) -> Value {
-    desk.succeed(&format!("pulses {names} {FLAGS} -o found"));
-    serde_json::from_str::<Value>(&desk.text("found/candidates.json")).unwrap()["known_pulsar"]
+fn fold(work_folder: &WorkFolder, names: &str) -> Value {
+    work_folder.succeed(&format!("pulses {names} {FLAGS} -o found"));
+    serde_json::from_str::<Value>(&work_folder.text("found/candidates.json")).unwrap()["known_pulsar"]
         .take()
 }
 
@@ -54,25 +54,25 @@ fn of_nights(pulsar: &Value, field: &str) -> Vec<f64> {
 
 #[test]
 fn nights_too_faint_alone_add_in_phase_and_a_new_night_is_all_that_is_searched() {
-    let desk = observe(1, [(4.5, 0.0, 0.0); 4], |sky, _| sky);
-    let one = fold(&desk, "n1.fil");
+    let work_folder = observe(1, [(4.5, 0.0, 0.0); 4], |sky, _| sky);
+    let one = fold(&work_folder, "n1.fil");
     assert!(one["clocks"].is_null() && number(&one, "needed_s") > 0.0, "{one}");
 
-    let printed = desk.succeed(&format!("pulses {ALL} {FLAGS} -o found"));
+    let printed = work_folder.succeed(&format!("pulses {ALL} {FLAGS} -o found"));
     assert!(
         printed.contains("Searching 3 pieces") && printed.contains("J0332+5434 is detected"),
         "{printed}"
     );
-    let all = fold(&desk, ALL);
+    let all = fold(&work_folder, ALL);
     assert!((number(&all, "snr") - 9.0).abs() < 2.0 && all["clocks"] == "good", "{all}");
     assert!((of_nights(&all, "period_s")[3] - 0.714_490_08).abs() < 2e-8, "{all}");
     assert_eq!(
-        desk.text("found/profile.csv").lines().count(),
+        work_folder.text("found/profile.csv").lines().count(),
         1 + all["profile"].as_array().unwrap().len()
     );
 
-    desk.succeed("merge found -o merged");
-    assert_eq!(desk.text("merged/report.html"), desk.text("found/report.html"));
+    work_folder.succeed("merge found -o merged");
+    assert_eq!(work_folder.text("merged/report.html"), work_folder.text("found/report.html"));
 }
 
 #[test]
@@ -107,14 +107,14 @@ fn noise_with_sparks_and_ticks_is_no_pulsar_and_is_not_aligned_into_one() {
         sky.with(Dice(night).bursts(30, LENGTH_S, [0.002, 0.04], [1.0, 20.0]), |_| 1.0)
             .with_sources(&[ticks])
     };
-    let desk = observe(3, [(0.0, 0.0, 0.0); 4], spoil);
-    let noise = fold(&desk, ALL);
+    let work_folder = observe(3, [(0.0, 0.0, 0.0); 4], spoil);
+    let noise = fold(&work_folder, ALL);
     assert!(number(&noise, "significance") < 2.0 && number(&noise, "snr") < 5.0, "{noise}");
     assert_eq!(
         (&noise["clocks"], &noise["recordings"][1]["clock_offset_s"]),
         (&json!(null), &json!(null))
     );
-    let page = desk.text("found/report.html");
+    let page = work_folder.text("found/report.html");
     assert!(
         ["is not detected", "Phase against time", "Phase against frequency"]
             .iter()
@@ -134,14 +134,14 @@ fn a_pulsar_whose_every_pulse_is_a_burst_keeps_its_strength() {
 
 #[test]
 fn a_ticker_at_the_pulsars_period_is_not_the_pulsar() {
-    let desk = observe_at([0], 1, [(0.0, 0.0, 0.0)], |sky, _| sky);
+    let work_folder = observe_at([0], 1, [(0.0, 0.0, 0.0)], |sky, _| sky);
     let judge = |dm, period_s, flags: &str| {
         let source = Source { dm, snr: 30.0, width_s: 7e-3, time_s: 0.1, period_s: Some(period_s) };
         Sky::noise([408.0, 1.0], 16, [2e-3, 60.0], 1)
             .with_sources(&[source])
-            .write(&desk.path("t.fil"), 61_041.75);
-        let pulsar = fold(&desk, &format!("t.fil{flags}"));
-        std::fs::remove_dir_all(desk.path("found")).unwrap();
+            .write(&work_folder.path("t.fil"), 61_041.75);
+        let pulsar = fold(&work_folder, &format!("t.fil{flags}"));
+        std::fs::remove_dir_all(work_folder.path("found")).unwrap();
         json!([pulsar["doubt"], pulsar["clocks"]])
     };
     assert_eq!(judge(26.76, 0.714_557, ""), json!([null, "good"]));
@@ -151,21 +151,22 @@ fn a_ticker_at_the_pulsars_period_is_not_the_pulsar() {
 
 #[test]
 fn a_total_power_series_is_folded_too() {
-    let desk = observe_at([0], 1, [(0.0, 0.0, 0.0)], |sky, _| sky);
+    let work_folder = observe_at([0], 1, [(0.0, 0.0, 0.0)], |sky, _| sky);
     let pulsar =
         Source { dm: 0.0, snr: 20.0, width_s: 0.01, time_s: 0.1, period_s: Some(0.714_557) };
     Sky::noise([408.0, 2.0], 1, [5e-3, LENGTH_S], 1)
         .with_sources(&[pulsar])
-        .write(&desk.path("power.fil"), 61_041.75);
-    let pulsar = fold(&desk, "power.fil");
+        .write(&work_folder.path("power.fil"), 61_041.75);
+    let pulsar = fold(&work_folder, "power.fil");
     assert!((number(&pulsar, "snr") - 19.0).abs() < 3.5, "{pulsar}");
 }
 
 #[test]
 fn each_mistake_is_named() {
-    let desk = observe(5, [(20.0, 0.0, 0.0); 4], |sky, _| sky);
-    std::fs::write(desk.path("binary.par"), desk.text("b.par") + "BINARY BT\n").unwrap();
-    std::fs::copy(desk.path("n0.fil"), desk.path("copy.fil")).unwrap();
+    let work_folder = observe(5, [(20.0, 0.0, 0.0); 4], |sky, _| sky);
+    std::fs::write(work_folder.path("binary.par"), work_folder.text("b.par") + "BINARY BT\n")
+        .unwrap();
+    std::fs::copy(work_folder.path("n0.fil"), work_folder.path("copy.fil")).unwrap();
     let bare =
         format!("{} --par b.par --site 52,6", repo("wu-samples/pulsar_74MHz_25ksps.cu8").display());
     for (flags, words) in [
@@ -182,7 +183,7 @@ fn each_mistake_is_named() {
             "the same start",
         ),
     ] {
-        let outcome = desk.run(&format!("pulses {flags} -o refused"));
+        let outcome = work_folder.run(&format!("pulses {flags} -o refused"));
         assert!(outcome.code == Some(2) && outcome.stderr.contains(words), "{flags}: {outcome:?}");
     }
 }
@@ -190,9 +191,10 @@ fn each_mistake_is_named() {
 /// Green Bank's two rows lie two hours apart, across a leap second.
 #[test]
 fn a_longitude_of_the_wrong_sign_is_named_where_the_nights_show_it() {
-    let desk = observe_at([7, 8], 1, [(30.0, 0.0, 0.0); 2], |sky, _| sky);
-    let fold =
-        |site| desk.succeed(&format!("pulses n0.fil n1.fil --par b.par --site {site} -o found"));
+    let work_folder = observe_at([7, 8], 1, [(30.0, 0.0, 0.0); 2], |sky, _| sky);
+    let fold = |site| {
+        work_folder.succeed(&format!("pulses n0.fil n1.fil --par b.par --site {site} -o found"))
+    };
     let (right, wrong, note) =
         (fold("38.43,-79.84"), fold("38.43,79.84"), "longitude has the other sign");
     assert!(right.contains("The clocks agree") && !right.contains(note), "{right}");
@@ -202,11 +204,13 @@ fn a_longitude_of_the_wrong_sign_is_named_where_the_nights_show_it() {
 #[test]
 fn j1807_from_green_bank_folds_at_its_predicted_period() {
     let Some(path) = third_party("pulses/GBT_J1807-0847.dat") else { return };
-    let (desk, reference) =
-        (Desk::new(), serde_json::from_str::<Value>(include_str!("data/timing.json")).unwrap());
-    std::fs::write(desk.path("j.par"), reference["sources"]["J1807-0847"].as_str().unwrap())
+    let (work_folder, reference) = (
+        WorkFolder::new(),
+        serde_json::from_str::<Value>(include_str!("data/timing.json")).unwrap(),
+    );
+    std::fs::write(work_folder.path("j.par"), reference["sources"]["J1807-0847"].as_str().unwrap())
         .unwrap();
-    let pulsar = &desk.pulses(&path, "--par j.par")["known_pulsar"];
+    let pulsar = &work_folder.pulses(&path, "--par j.par")["known_pulsar"];
     assert!((of_nights(pulsar, "period_s")[0] - 0.163_712_186).abs() < 2e-9, "{pulsar}");
     assert!(
         number(pulsar, "snr") > 230.0 && of_nights(pulsar, "crystal_ppm")[0].abs() < 50.0,

@@ -17,9 +17,9 @@ use serde_json::Value;
 use tempfile::TempDir;
 
 /// A folder of its own, to run the program in.
-struct Desk(TempDir);
+struct WorkFolder(TempDir);
 
-impl Desk {
+impl WorkFolder {
     fn new() -> Self {
         Self(TempDir::new().unwrap())
     }

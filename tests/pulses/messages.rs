@@ -1,17 +1,17 @@
 //! What the program says before a search, and in the place of one.
 
-use crate::Desk;
+use crate::WorkFolder;
 use crate::sky::{self, FLAGS};
 
-fn desk_with_noise() -> Desk {
-    let desk = Desk::new();
-    sky::write(&desk.path("sky.cf32"), sky::parts(&sky::voltages(1 << 16, &[], 6)));
-    desk
+fn work_folder_with_noise() -> WorkFolder {
+    let work_folder = WorkFolder::new();
+    sky::write(&work_folder.path("sky.cf32"), sky::parts(&sky::voltages(1 << 16, &[], 6)));
+    work_folder
 }
 
 #[test]
 fn it_says_how_long_it_will_take_and_what_it_could_find() {
-    let said = desk_with_noise()
+    let said = work_folder_with_noise()
         .succeed(&format!("pulses sky.cf32 -o found {FLAGS} --dm 0:2 --period 1ms:1"));
     for part in [
         "That will take about",
@@ -26,8 +26,8 @@ fn it_says_how_long_it_will_take_and_what_it_could_find() {
 
 #[test]
 fn what_cannot_be_searched_is_refused_with_the_flag_to_change() {
-    let desk = desk_with_noise();
-    sky::write(&desk.path("silent.cf32"), vec![0.0; 1 << 15]);
+    let work_folder = work_folder_with_noise();
+    sky::write(&work_folder.path("silent.cf32"), vec![0.0; 1 << 15]);
     let cases = [
         ("sky.cf32 --sample-rate 1M --dm 0:10".into(), "set --center-frequency"),
         (
@@ -47,7 +47,7 @@ fn what_cannot_be_searched_is_refused_with_the_flag_to_change() {
         (format!("silent.cf32 {FLAGS} --dm 5"), "no noise"),
     ];
     for (flags, part) in cases {
-        let outcome = desk.run(&format!("pulses -o found {flags}"));
+        let outcome = work_folder.run(&format!("pulses -o found {flags}"));
         assert!(outcome.code == Some(2) && outcome.stderr.contains(part), "{flags}: {outcome:?}");
     }
 }

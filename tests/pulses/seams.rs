@@ -5,7 +5,7 @@ use std::path::Path;
 use serde_json::Value;
 
 use crate::sky::{self, FLAGS, Pulse, RATE_HZ};
-use crate::{Desk, number, of_kind};
+use crate::{WorkFolder, number, of_kind};
 
 /// Pieces of 32.768 ms.
 const SMALL_PIECES: &str = "--unit-samples 32768";
@@ -48,32 +48,37 @@ fn across_seams() -> Vec<Pulse> {
 
 #[test]
 fn each_pulse_is_one_candidate_in_either_sideband_and_however_the_pieces_are_shared_out() {
-    let desk = Desk::new();
+    let work_folder = WorkFolder::new();
     let planted = across_seams();
     let voltages = sky::voltages(1 << 18, &planted, 1);
-    sky::write(&desk.path("upper.cf32"), sky::parts(&voltages));
-    sky::write(&desk.path("lower.cf32"), voltages.iter().flat_map(|z| [z.re, -z.im]));
+    sky::write(&work_folder.path("upper.cf32"), sky::parts(&voltages));
+    sky::write(&work_folder.path("lower.cf32"), voltages.iter().flat_map(|z| [z.re, -z.im]));
     let flags = format!(
         "{FLAGS} {SMALL_PIECES} --dm -45:45 --resolution 16us --max-width 1ms --false-alarms 0.01"
     );
 
-    assert_finds(&desk.pulses(Path::new("lower.cf32"), &format!("{flags} --mirror")), &planted);
-    std::fs::remove_dir_all(desk.path("found")).unwrap();
-    let whole = desk.pulses(Path::new("upper.cf32"), &flags);
+    assert_finds(
+        &work_folder.pulses(Path::new("lower.cf32"), &format!("{flags} --mirror")),
+        &planted,
+    );
+    std::fs::remove_dir_all(work_folder.path("found")).unwrap();
+    let whole = work_folder.pulses(Path::new("upper.cf32"), &flags);
     assert_finds(&whole, &planted);
     assert_eq!(whole["pieces"], 8);
 
-    desk.succeed(&format!("pulses upper.cf32 -o first {flags} --shard 0/2 --backend reference"));
-    let partial = desk.succeed("merge first -o merged");
+    work_folder
+        .succeed(&format!("pulses upper.cf32 -o first {flags} --shard 0/2 --backend reference"));
+    let partial = work_folder.succeed("merge first -o merged");
     assert!(partial.contains("4 pieces not searched yet"), "{partial}");
-    desk.succeed(&format!("pulses upper.cf32 -o second {flags} --shard 1/2 --threads 1"));
-    desk.succeed("merge second first -o merged");
-    let resumed = desk.succeed(&format!("pulses upper.cf32 -o first {flags}"));
+    work_folder.succeed(&format!("pulses upper.cf32 -o second {flags} --shard 1/2 --threads 1"));
+    work_folder.succeed("merge second first -o merged");
+    let resumed = work_folder.succeed(&format!("pulses upper.cf32 -o first {flags}"));
     assert!(resumed.contains("Resuming: 4 of 8 pieces are done"), "{resumed}");
     for name in ["candidates.json", "report.html", "upper.singlepulse", "upper.cand"] {
         for folder in ["merged", "first"] {
             assert!(
-                desk.text(&format!("{folder}/{name}")) == desk.text(&format!("found/{name}")),
+                work_folder.text(&format!("{folder}/{name}"))
+                    == work_folder.text(&format!("found/{name}")),
                 "{folder}/{name}"
             );
         }
@@ -82,7 +87,7 @@ fn each_pulse_is_one_candidate_in_either_sideband_and_however_the_pieces_are_sha
 
 #[test]
 fn real_samples_are_searched_as_the_band_that_they_hold() {
-    let desk = Desk::new();
+    let work_folder = WorkFolder::new();
     let planted = &across_seams()[..2];
     let mut spectrum = sky::voltages(1 << 17, planted, 2);
     let len = spectrum.len();
@@ -91,18 +96,18 @@ fn real_samples_are_searched_as_the_band_that_they_hold() {
     spectrum.rotate_left(len / 2);
     spectrum.resize(2 * len, 0.0.into());
     planner.plan_fft_inverse(2 * len).process(&mut spectrum);
-    sky::write(&desk.path("real.sigmf-data"), spectrum.iter().map(|z| z.re));
+    sky::write(&work_folder.path("real.sigmf-data"), spectrum.iter().map(|z| z.re));
     let meta =
         r#"{"global": {"core:datatype": "rf32_le", "core:version": "1.0.0"}, "captures": []}"#;
-    std::fs::write(desk.path("real.sigmf-meta"), meta).unwrap();
+    std::fs::write(work_folder.path("real.sigmf-meta"), meta).unwrap();
     let flags = "--samples real --sample-rate 2M --center-frequency 399.5M --dm -45:45 --resolution 16us --false-alarms 0.01";
-    assert_finds(&desk.pulses(Path::new("real.sigmf-meta"), flags), planted);
+    assert_finds(&work_folder.pulses(Path::new("real.sigmf-meta"), flags), planted);
 }
 
 #[test]
 fn a_pulsar_too_faint_for_any_piece_is_folded_through_them_all() {
     const PERIOD_S: f64 = 7.3219e-3;
-    let desk = Desk::new();
+    let work_folder = WorkFolder::new();
     let turn = |turn| Pulse {
         time_s: 2e-3 + f64::from(turn) * PERIOD_S,
         dm: 30.0,
@@ -110,13 +115,13 @@ fn a_pulsar_too_faint_for_any_piece_is_folded_through_them_all() {
         energy: 28.0,
     };
     sky::write(
-        &desk.path("sky.cf32"),
+        &work_folder.path("sky.cf32"),
         sky::parts(&sky::voltages(1 << 19, &Vec::from_iter((0..70).map(turn)), 3)),
     );
     let flags = format!(
         "{FLAGS} {SMALL_PIECES} --dm 20:40 --period 3ms:20ms --max-width 1ms --false-alarms 0.01"
     );
-    let catalogue = desk.pulses(Path::new("sky.cf32"), &flags);
+    let catalogue = work_folder.pulses(Path::new("sky.cf32"), &flags);
     let [fold] = of_kind(&catalogue, "fold")[..] else { panic!("{catalogue:#}") };
     assert!((number(fold, "period_s") - PERIOD_S).abs() < 2e-6, "{fold}");
     assert!(
@@ -128,12 +133,12 @@ fn a_pulsar_too_faint_for_any_piece_is_folded_through_them_all() {
 
 #[test]
 fn planted_pulses_come_back_if_they_are_bright_enough() {
-    let desk = Desk::new();
-    sky::write(&desk.path("sky.cf32"), sky::parts(&sky::voltages(1 << 19, &[], 4)));
+    let work_folder = WorkFolder::new();
+    sky::write(&work_folder.path("sky.cf32"), sky::parts(&sky::voltages(1 << 19, &[], 4)));
     let flags = format!(
         "{FLAGS} {SMALL_PIECES} --dm -20:60 --max-width 5ms --inject --inject-strengths 2,20 --inject-widths 0.2ms,1ms"
     );
-    let catalogue = desk.pulses(Path::new("sky.cf32"), &flags);
+    let catalogue = work_folder.pulses(Path::new("sky.cf32"), &flags);
     let cells = catalogue["injection"].as_array().unwrap();
     assert_eq!(
         Vec::from_iter(cells.iter().map(|cell| number(cell, "recovered"))),

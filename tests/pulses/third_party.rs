@@ -3,7 +3,7 @@
 use serde_json::{Value, json};
 
 use crate::common::third_party;
-use crate::{Desk, number, of_kind};
+use crate::{WorkFolder, number, of_kind};
 
 /// Time, DM, width and S/N, as a plain version of the method in numpy finds them.
 type Expected = [f64; 4];
@@ -28,7 +28,7 @@ fn assert_pulses(catalogue: &Value, expected: &[Expected], sweep_s: f64, trial: 
 #[test]
 fn frb_180417_is_the_only_candidate_in_its_filterbank() {
     let Some(path) = third_party("pulses/FRB180417.fil") else { return };
-    let catalogue = Desk::new().pulses(&path, "--dm 0:1000");
+    let catalogue = WorkFolder::new().pulses(&path, "--dm 0:1000");
     assert_pulses(&catalogue, &[[2.02826, 475.73, 2.53e-3, 15.87]], 1.32e-3, 1.92);
     assert_eq!(catalogue["candidates"][0]["flags"], json!([]));
 }
@@ -36,7 +36,7 @@ fn frb_180417_is_the_only_candidate_in_its_filterbank() {
 #[test]
 fn j1807_is_one_fold_with_its_single_pulses_under_it() {
     let Some(path) = third_party("pulses/J1807-0847.tim") else { return };
-    let catalogue = Desk::new().pulses(&path, "--dm 0 --period 0.1:1");
+    let catalogue = WorkFolder::new().pulses(&path, "--dm 0 --period 0.1:1");
     let [fold] = of_kind(&catalogue, "fold")[..] else { panic!("{catalogue}") };
     assert!((number(fold, "period_s") - 0.163_715_7).abs() < 5e-6, "{fold}");
     assert!((number(fold, "snr") / 249.9 - 1.0).abs() < 0.05, "{fold}");
@@ -52,8 +52,8 @@ fn j1807_is_one_fold_with_its_single_pulses_under_it() {
 #[test]
 fn five_pulses_are_found_among_radar_and_a_carrier() {
     let Some(path) = third_party("pulses/pulses_1420MHz_2400ksps.cu8") else { return };
-    let desk = Desk::new();
-    let catalogue = desk.pulses(&path, "--dm -150:150 --resolution 1.7us");
+    let work_folder = WorkFolder::new();
+    let catalogue = work_folder.pulses(&path, "--dm -150:150 --resolution 1.7us");
     let expected = [
         [0.025_000_6, 56.55, 1.67e-6, 22.7],
         [0.062_498_5, -119.32, 1.67e-6, 24.3],
@@ -68,7 +68,7 @@ fn five_pulses_are_found_among_radar_and_a_carrier() {
     assert!((number(&catalogue, "blanked_share") - 0.0048).abs() < 1e-4);
     assert!((number(&catalogue, "dead_share") - 0.0098).abs() < 1e-4);
 
-    let coherent = desk.pulses(&path, "--dm 56:58 --resolution 0.42us --max-width 10us");
+    let coherent = work_folder.pulses(&path, "--dm 56:58 --resolution 0.42us --max-width 10us");
     let expected = [[0.025, 56.785, 0.417e-6, 55.7], [0.137_500_2, 56.785, 0.833e-6, 13239.0]];
     assert_pulses(&coherent, &expected, 6.96e-6, 0.12);
 }
@@ -76,7 +76,7 @@ fn five_pulses_are_found_among_radar_and_a_carrier() {
 #[test]
 fn a_lower_sideband_in_four_channels_gives_two_pulses_and_their_dates() {
     let Some(path) = third_party("pulses/lower_sideband.0000.raw") else { return };
-    let catalogue = Desk::new().pulses(&path, "--dm -200:200 --resolution 2.6us");
+    let catalogue = WorkFolder::new().pulses(&path, "--dm -200:200 --resolution 2.6us");
     let expected = [[0.003_841_2, 70.97, 5.12e-6, 11.4], [0.011_530_5, 140.31, 30.7e-6, 15.1]];
     assert_pulses(&catalogue, &expected, 37.8e-6, 0.136);
     let pulse = &catalogue["candidates"][0];
@@ -89,7 +89,7 @@ fn a_lower_sideband_in_four_channels_gives_two_pulses_and_their_dates() {
 #[test]
 fn a_pulsar_at_74_mhz_is_one_fold() {
     let Some(path) = third_party("pulses/pulsar_74MHz_25ksps.cu8") else { return };
-    let catalogue = Desk::new().pulses(&path, "--dm 0:60 --resolution 1ms --period 0.4:2");
+    let catalogue = WorkFolder::new().pulses(&path, "--dm 0:60 --resolution 1ms --period 0.4:2");
     let [fold] = of_kind(&catalogue, "fold")[..] else { panic!("{catalogue}") };
     // The trials are 20 apart, and the nearest gives S/N 15.1.
     assert!(

@@ -4,9 +4,9 @@ use serde_json::json;
 use waterhole::fuzzing;
 use waterhole::internals::Random;
 
-use crate::desk::{Desk, assert_has};
 use crate::recorders::{self, Guppi, wav};
 use crate::sky::Sky;
+use crate::work_folder::{WorkFolder, assert_has};
 
 fn noise() -> Sky {
     Sky::noise(1, 1e4, 1 << 14)
@@ -19,84 +19,95 @@ fn guppi_with(keyword: &'static str, value: &str) -> Vec<u8> {
 
 /// Both commands refuse, and leave no unit and no candidates.
 #[track_caller]
-fn refused(desk: &Desk, arguments: &str, words: &[&str]) {
+fn refused(work_folder: &WorkFolder, arguments: &str, words: &[&str]) {
     for command in ["split", "search"] {
-        assert_has(&desk.exits(2, &format!("{command} {arguments} -o out")).stderr, words);
+        assert_has(&work_folder.exits(2, &format!("{command} {arguments} -o out")).stderr, words);
     }
-    assert!(!desk.path("out").exists() || desk.list("out").iter().all(|name| name == "progress"));
+    assert!(
+        !work_folder.path("out").exists()
+            || work_folder.list("out").iter().all(|name| name == "progress")
+    );
 }
 
 #[test]
 fn what_a_file_lacks_is_asked_for_by_its_flag() {
-    let desk = Desk::new();
-    desk.put("sky.cu8", noise().cu8());
-    desk.put("sky.bin", noise().cu8());
+    let work_folder = WorkFolder::new();
+    work_folder.put("sky.cu8", noise().cu8());
+    work_folder.put("sky.bin", noise().cu8());
     let mono = [wav::format(wav::INTEGERS, 1, 16, 1e4), wav::chunk("data", &noise().cs16())];
-    desk.put("mono.wav", wav::riff(&mono));
-    desk.put("scan.raw", guppi_with("TBIN", "2E-4"));
-    refused(&desk, "sky.cu8", &["sky.cu8", "set --sample-rate"]);
-    refused(&desk, "sky.bin --sample-rate 10k", &["set --format"]);
-    refused(&desk, "mono.wav", &["real, not I/Q", "set --samples real"]);
-    refused(&desk, "scan.raw", &["TBIN gives 5000 Hz", "OBSBW gives 10000", "set --sample-rate"]);
-    refused(&desk, "sky.cu8 --sample-rate 10k --motion drift-scan", &["set --beam-width"]);
-    let no_frequency = desk.exits(2, "split sky.cu8 --sample-rate 10k -o out");
+    work_folder.put("mono.wav", wav::riff(&mono));
+    work_folder.put("scan.raw", guppi_with("TBIN", "2E-4"));
+    refused(&work_folder, "sky.cu8", &["sky.cu8", "set --sample-rate"]);
+    refused(&work_folder, "sky.bin --sample-rate 10k", &["set --format"]);
+    refused(&work_folder, "mono.wav", &["real, not I/Q", "set --samples real"]);
+    refused(
+        &work_folder,
+        "scan.raw",
+        &["TBIN gives 5000 Hz", "OBSBW gives 10000", "set --sample-rate"],
+    );
+    refused(&work_folder, "sky.cu8 --sample-rate 10k --motion drift-scan", &["set --beam-width"]);
+    let no_frequency = work_folder.exits(2, "split sky.cu8 --sample-rate 10k -o out");
     assert_has(&no_frequency.stderr, &["set --center-frequency"]);
-    assert_has(&desk.ok("split scan.raw --sample-rate 10k -o out").stderr, &["contradicts itself"]);
+    assert_has(
+        &work_folder.ok("split scan.raw --sample-rate 10k -o out").stderr,
+        &["contradicts itself"],
+    );
 }
 
 #[test]
 fn a_part_that_is_not_there_is_named() {
-    let desk = Desk::new();
-    desk.put("scan.raw", guppi_with("SRC_NAME", "'Vega'"));
-    refused(&desk, "scan.raw --channels 1", &["--channels names 1"]);
-    refused(&desk, "scan.raw --polarisations 1", &["--polarisations names 1"]);
-    refused(&desk, "scan.raw --frequency-span 1M:2M", &["--frequency-span misses the band"]);
-    refused(&desk, "scan.raw --time-span 9:", &["too short", "--time-span"]);
-    assert_has(&desk.exits(2, "search scan.raw --off scan.raw -o out").stderr, &["--off"]);
+    let work_folder = WorkFolder::new();
+    work_folder.put("scan.raw", guppi_with("SRC_NAME", "'Vega'"));
+    refused(&work_folder, "scan.raw --channels 1", &["--channels names 1"]);
+    refused(&work_folder, "scan.raw --polarisations 1", &["--polarisations names 1"]);
+    refused(&work_folder, "scan.raw --frequency-span 1M:2M", &["--frequency-span misses the band"]);
+    refused(&work_folder, "scan.raw --time-span 9:", &["too short", "--time-span"]);
+    assert_has(&work_folder.exits(2, "search scan.raw --off scan.raw -o out").stderr, &["--off"]);
 }
 
 #[test]
 fn sigmf_metadata_as_other_tools_save_it_gives_the_same_description() {
-    let (desk, meta) = (Desk::new(), recorders::sigmf("cu8", 1e4));
-    desk.put("sky.sigmf-data", noise().cu8());
-    desk.put("sky.sigmf-meta", meta.to_string());
-    let clean = desk.json(0, "inspect sky.sigmf-meta");
+    let (work_folder, meta) = (WorkFolder::new(), recorders::sigmf("cu8", 1e4));
+    work_folder.put("sky.sigmf-data", noise().cu8());
+    work_folder.put("sky.sigmf-meta", meta.to_string());
+    let clean = work_folder.json(0, "inspect sky.sigmf-meta");
     let saved = format!("\u{feff}{meta:#}").replace('\n', "\r\n").replace(": 0", ": 0.0");
-    desk.put("sky.sigmf-meta", saved.replace(":00Z", ":00"));
-    assert_eq!(desk.json(0, "inspect sky.sigmf-meta"), clean);
+    work_folder.put("sky.sigmf-meta", saved.replace(":00Z", ":00"));
+    assert_eq!(work_folder.json(0, "inspect sky.sigmf-meta"), clean);
 }
 
 #[test]
 fn an_empty_recording_is_not_taken_for_a_work_unit() {
-    let desk = Desk::new();
+    let work_folder = WorkFolder::new();
     for (name, words) in [
         ("sky.sigmf-meta", "sky.sigmf-meta: the SigMF metadata is empty"),
         ("sky.cu8", "sky.cu8: the file is empty"),
     ] {
-        desk.put(name, "");
-        assert_has(&desk.exits(2, &format!("inspect {name}")).stderr, &[words]);
-        refused(&desk, name, &[words]);
+        work_folder.put(name, "");
+        assert_has(&work_folder.exits(2, &format!("inspect {name}")).stderr, &[words]);
+        refused(&work_folder, name, &[words]);
     }
 }
 
 #[test]
 fn a_wav_chunk_of_odd_size_may_lack_its_padding() {
-    let (desk, format) = (Desk::new(), wav::format(wav::INTEGERS, 2, 16, 1e4));
+    let (work_folder, format) = (WorkFolder::new(), wav::format(wav::INTEGERS, 2, 16, 1e4));
     let samples = wav::chunk("data", &noise().cs16());
     let [padded, unpadded] =
         [wav::chunk("LIST", b"odd"), wav::sized("LIST", 3, b"odd")].map(|odd| {
-            desk.put("sky.wav", wav::riff(&[odd.clone(), format.clone(), odd, samples.clone()]));
-            desk.json(0, "inspect sky.wav")
+            work_folder
+                .put("sky.wav", wav::riff(&[odd.clone(), format.clone(), odd, samples.clone()]));
+            work_folder.json(0, "inspect sky.wav")
         });
     assert_eq!(unpadded, padded);
 }
 
 #[test]
 fn damage_is_named() {
-    let desk = Desk::new();
+    let work_folder = WorkFolder::new();
     let mut odd_type = recorders::sigmf("cf32_le", 1e4);
     odd_type["global"]["core:datatype"] = json!("complex64");
-    desk.put("odd.sigmf-data", noise().cf32());
+    work_folder.put("odd.sigmf-data", noise().cf32());
     for (name, bytes, words) in [
         ("empty.cu8", Vec::new(), "empty"),
         ("integers.cf32", noise().cs16(), "not floats"),
@@ -106,7 +117,7 @@ fn damage_is_named() {
         ("powers.dada", recorders::dada("STATE Intensity", &noise().cs8()), "only voltages"),
         ("order.dada", recorders::dada("ORDER FTP", &noise().cs8()), "ORDER is \"FTP\""),
         ("zeros.cs16", vec![0; 1 << 16], "every sample is zero"),
-        ("packed.cu8.gz", crate::desk::gzip(noise().cu8()), "unpack it"),
+        ("packed.cu8.gz", crate::work_folder::gzip(noise().cu8()), "unpack it"),
         ("bits.raw", guppi_with("NBITS", "3"), "NBITS is 3"),
         ("size.raw", guppi_with("BLOCSIZE", "-1"), "BLOCSIZE is -1"),
         ("overlap.raw", guppi_with("OVERLAP", "8192"), "OVERLAP is 8192"),
@@ -115,14 +126,14 @@ fn damage_is_named() {
         ("odd.sigmf-meta", odd_type.to_string().into(), "complex64"),
         ("alone.sigmf-meta", recorders::sigmf("cu8", 1e4).to_string().into(), "alone.sigmf-data"),
     ] {
-        desk.put(name, bytes);
-        refused(&desk, &format!("{name} {}", noise().flags()), &[words]);
+        work_folder.put(name, bytes);
+        refused(&work_folder, &format!("{name} {}", noise().flags()), &[words]);
     }
 }
 
 #[test]
 fn a_format_that_is_not_read_is_refused_by_name_whatever_format_is_set() {
-    let (desk, samples) = (Desk::new(), noise().cs8());
+    let (work_folder, samples) = (WorkFolder::new(), noise().cs8());
     let vdif_frame = |(bytes, number): (&[u8], u32)| {
         let words = [1000, 52 << 24 | number, (32 + 4096) / 8, 7 << 26, 0, 0, 0, 0];
         [words.map(u32::to_le_bytes).as_flattened(), bytes].concat()
@@ -134,25 +145,25 @@ fn a_format_that_is_not_read_is_refused_by_name_whatever_format_is_set() {
         (after(format!("{:80}", "SIMPLE  =                    T").as_bytes()), "FITS"),
         (after(b"\x93NUMPY\x01\0"), "NumPy"),
         (after(b"ZIQ_\x01\x08"), "ZIQ"),
-        (crate::desk::gzip(&samples), "compressed"),
+        (crate::work_folder::gzip(&samples), "compressed"),
     ] {
-        desk.put("sky.bin", bytes);
-        let printed = desk.exits(2, "inspect sky.bin --format cs8").stderr;
+        work_folder.put("sky.bin", bytes);
+        let printed = work_folder.exits(2, "inspect sky.bin --format cs8").stderr;
         assert!(printed.contains(name) && !printed.contains("--format"), "{printed}");
     }
 }
 
 #[test]
 fn a_warning_comes_before_the_error_that_it_explains() {
-    let desk = Desk::new();
+    let work_folder = WorkFolder::new();
     let unfinished = wav::sized("data", 4000, &[]);
-    desk.put("sky.wav", wav::riff(&[wav::format(wav::INTEGERS, 2, 16, 1e4), unfinished]));
-    desk.put("scan.raw", &guppi_with("SRC_NAME", "'Vega'")[..3000]);
+    work_folder.put("sky.wav", wav::riff(&[wav::format(wav::INTEGERS, 2, 16, 1e4), unfinished]));
+    work_folder.put("scan.raw", &guppi_with("SRC_NAME", "'Vega'")[..3000]);
     for (name, warning) in
         [("sky.wav", "ends inside its samples"), ("scan.raw", "ends inside a block")]
     {
         for command in ["split", "search"] {
-            let printed = desk.exits(2, &format!("{command} {name} -o out")).stderr;
+            let printed = work_folder.exits(2, &format!("{command} {name} -o out")).stderr;
             assert_has(printed.split_once("error: ").unwrap().0, &[warning]);
         }
     }

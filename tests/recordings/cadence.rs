@@ -2,10 +2,10 @@
 
 use serde_json::{Value, json};
 
-use crate::desk::{Desk, assert_has};
 use crate::found::{Found, number};
 use crate::sky::{CENTER_HZ, Sky, Tone, tone};
 use crate::tracks::filterbank;
+use crate::work_folder::{WorkFolder, assert_has};
 
 /// From the start of one scan to that of the next.
 const PITCH_S: f64 = 80.0;
@@ -46,9 +46,9 @@ fn assert_only_the_sky_signal_is_clean(found: &Found) {
 }
 
 /// Only a probe can have seen the faint signal, if no off scan's list has it.
-fn assert_no_off_scan_lists_the_faint_signal(desk: &Desk, names: &[String]) {
+fn assert_no_off_scan_lists_the_faint_signal(work_folder: &WorkFolder, names: &[String]) {
     for name in names.iter().skip(1).step_by(2) {
-        let list = desk.read(format!("found/{}.dat", name.split('.').next().unwrap()));
+        let list = work_folder.read(format!("found/{}.dat", name.split('.').next().unwrap()));
         let megahertz =
             |line: &str| line.split('\t').nth(3).unwrap().trim().parse::<f64>().unwrap();
         let mut offsets_hz = list.lines().skip(9).map(|line| megahertz(line) * 1e6 - CENTER_HZ);
@@ -58,25 +58,28 @@ fn assert_no_off_scan_lists_the_faint_signal(desk: &Desk, names: &[String]) {
 
 #[test]
 fn of_four_signals_in_filterbanks_only_that_from_the_sky_is_a_clean_event() {
-    let desk = Desk::new();
+    let work_folder = WorkFolder::new();
     let names = Vec::from_iter((0..6).map(|scan| format!("scan{scan}.fil")));
     for (scan, name) in names.iter().enumerate() {
-        desk.put(name, filterbank(scan as u64, PITCH_S * scan as f64, &tones_in(scan, 1.0, 0.2)));
+        work_folder
+            .put(name, filterbank(scan as u64, PITCH_S * scan as f64, &tones_in(scan, 1.0, 0.2)));
     }
-    let found = Found::by(&desk, &format!("{} --cadence", names.join(" ")));
+    let found = Found::by(&work_folder, &format!("{} --cadence", names.join(" ")));
     assert_only_the_sky_signal_is_clean(&found);
-    assert_no_off_scan_lists_the_faint_signal(&desk, &names);
-    assert_has(&desk.read("found/report.html"), &["Event 1", "Off, scan1: not seen"]);
+    assert_no_off_scan_lists_the_faint_signal(&work_folder, &names);
+    assert_has(&work_folder.read("found/report.html"), &["Event 1", "Off, scan1: not seen"]);
 
     // The probes' hits are kept too.
-    names.iter().for_each(|name| std::fs::remove_file(desk.path(name)).unwrap());
-    desk.ok("merge found -o merged");
-    assert!(desk.read("merged/candidates.json") == desk.read("found/candidates.json"));
+    names.iter().for_each(|name| std::fs::remove_file(work_folder.path(name)).unwrap());
+    work_folder.ok("merge found -o merged");
+    assert!(
+        work_folder.read("merged/candidates.json") == work_folder.read("found/candidates.json")
+    );
 }
 
 #[test]
 fn of_four_signals_in_voltages_only_that_from_the_sky_is_a_clean_event() {
-    let desk = Desk::new();
+    let work_folder = WorkFolder::new();
     let name =
         |scan: usize| format!("s_20260101_12{:02}{:02}.cf32", scan * 80 / 60, scan * 80 % 60);
     let names = Vec::from_iter((0..6).map(name));
@@ -86,15 +89,15 @@ fn of_four_signals_in_voltages_only_that_from_the_sky_is_a_clean_event() {
             ..tone
         };
         let tones = Vec::from_iter(tones_in(scan, 2.0, 0.13).into_iter().map(later));
-        desk.put(name, Sky::noise(scan as u64, 1000.0, 1 << 16).with(&tones).cf32());
+        work_folder.put(name, Sky::noise(scan as u64, 1000.0, 1 << 16).with(&tones).cf32());
     }
     let flags = "--cadence --sample-rate 1k --center-frequency 1420M --max-drift 0.2 --only tracks";
-    let found = Found::by(&desk, &format!("{} {flags}", names.join(" ")));
+    let found = Found::by(&work_folder, &format!("{} {flags}", names.join(" ")));
     assert_only_the_sky_signal_is_clean(&found);
-    assert_no_off_scan_lists_the_faint_signal(&desk, &names);
+    assert_no_off_scan_lists_the_faint_signal(&work_folder, &names);
     let of_sky = found.candidates().iter().filter(|candidate| candidate["event"] == 1);
     assert_eq!(Vec::from_iter(of_sky.map(|candidate| &candidate["flags"])), [&json!([]); 3]);
 
     let shuffled = format!("search {} {} -o x {flags}", names[1], names[0]);
-    assert_has(&desk.exits(2, &shuffled).stderr, &["in the order observed"]);
+    assert_has(&work_folder.exits(2, &shuffled).stderr, &["in the order observed"]);
 }

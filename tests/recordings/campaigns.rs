@@ -2,11 +2,11 @@
 
 use serde_json::{Value, json};
 
-use crate::desk::{Desk, assert_has, column};
 use crate::found::number;
 use crate::real_noise::{Line, Product};
 use crate::recorders::sigproc;
 use crate::sky::CENTER_HZ;
+use crate::work_folder::{WorkFolder, assert_has, column};
 
 const PITCH_S: f64 = 318.0;
 const CHANNEL_HZ: f64 = 2.794;
@@ -15,7 +15,7 @@ const FLAGS: &str = "--max-drift 0.5 -o found";
 
 /// Writes the scans of one visit to the star of a number, from so many seconds after the campaign's start.
 /// A is the star, `-` is a scan that was lost, and the other letters are off positions near the star.
-fn visit(desk: &Desk, star: usize, start_s: f64, sources: &str, on: &[Line]) {
+fn visit(work_folder: &WorkFolder, star: usize, start_s: f64, sources: &str, on: &[Line]) {
     for (scan, source) in sources.bytes().enumerate().filter(|&(_, source)| source != b'-') {
         let since_s = PITCH_S * scan as f64;
         let seed = (start_s + since_s) as u64 + star as u64;
@@ -40,14 +40,14 @@ fn visit(desk: &Desk, star: usize, start_s: f64, sources: &str, on: &[Line]) {
         // The header's source is Vega, which is as long as this name.
         let place = file.windows(4).position(|bytes| bytes == b"Vega").unwrap();
         let name = format!("St{star}{}", source as char);
-        std::fs::create_dir_all(desk.path("scans")).unwrap();
+        std::fs::create_dir_all(work_folder.path("scans")).unwrap();
         let shuffled = format!("scans/{:05}.fil", seed * 7919 % 99_991);
-        desk.put(&shuffled, [&file[..place], name.as_bytes(), &file[place + 4..]].concat());
+        work_folder.put(&shuffled, [&file[..place], name.as_bytes(), &file[place + 4..]].concat());
     }
 }
 
-fn summary(desk: &Desk) -> Value {
-    serde_json::from_str(&desk.read("found/campaign.json")).unwrap()
+fn summary(work_folder: &WorkFolder) -> Value {
+    serde_json::from_str(&work_folder.read("found/campaign.json")).unwrap()
 }
 
 fn unflagged(summary: &Value) -> Vec<&Value> {
@@ -61,7 +61,7 @@ fn unflagged(summary: &Value) -> Vec<&Value> {
 
 #[test]
 fn of_a_nights_scans_only_the_signals_from_the_sky_are_left() {
-    let desk = Desk::new();
+    let work_folder = WorkFolder::new();
     let (sky, alike) = ([Line(1500.0, 0.2, 8.0), Line(3000.0, -0.1, 5.0)], Line(5000.0, 0.3, 9.0));
     let nights = [
         ("ABACAD", vec![sky[0]]),
@@ -70,22 +70,22 @@ fn of_a_nights_scans_only_the_signals_from_the_sky_are_left() {
         ("ABABAB", vec![alike]),
     ];
     for (star, (sources, on)) in nights.iter().enumerate() {
-        visit(&desk, star, 6.0 * PITCH_S * star as f64, sources, on);
+        visit(&work_folder, star, 6.0 * PITCH_S * star as f64, sources, on);
     }
-    visit(&desk, 5, 4e4, "A", &[]);
-    desk.put("scans/notes.txt", "clouds at two");
-    desk.put("stars.csv", "name,distance_pc\nSt1A,10\nSt3A,50\nSt0A,5\n");
+    visit(&work_folder, 5, 4e4, "A", &[]);
+    work_folder.put("scans/notes.txt", "clouds at two");
+    work_folder.put("stars.csv", "name,distance_pc\nSt1A,10\nSt3A,50\nSt0A,5\n");
     assert_has(
-        &desk.ok(&format!("campaign scans {FLAGS} --dry-run")).stdout,
+        &work_folder.ok(&format!("campaign scans {FLAGS} --dry-run")).stdout,
         &["St1A, in 6 scans", "St2A, in 5 scans"],
     );
-    assert!(!desk.path("found").exists());
+    assert!(!work_folder.path("found").exists());
 
     let limits = "--sefd 10 --targets stars.csv";
-    desk.ok(&format!("campaign scans {FLAGS} {limits} --shard 1/2"));
-    let printed = desk.ok(&format!("campaign scans {FLAGS} {limits}")).stdout;
+    work_folder.ok(&format!("campaign scans {FLAGS} {limits} --shard 1/2"));
+    let printed = work_folder.ok(&format!("campaign scans {FLAGS} {limits}")).stdout;
     assert_eq!(printed.matches("searched 0 pieces").count(), 2, "{printed}");
-    let all = summary(&desk);
+    let all = summary(&work_folder);
     assert_eq!(column(&all["cadences"], "target"), json!(["St0A", "St1A", "St2A", "St3A", "St5A"]));
     assert_eq!(column(&all["left_out"], "file").to_string().matches("notes.txt").count(), 1);
     let found = Vec::from_iter(
@@ -106,54 +106,60 @@ fn of_a_nights_scans_only_the_signals_from_the_sky_are_left() {
     );
     let carrier_khz = ((CENTER_HZ - 7500.0 * CHANNEL_HZ) / 1e3).floor();
     assert_has(
-        &desk.read("found/crowded.txt"),
+        &work_folder.read("found/crowded.txt"),
         &[&format!("\n{carrier_khz}000:{}000\n", carrier_khz + 1.0)],
     );
     assert_has(
-        &desk.read("found/report.html"),
+        &work_folder.read("found/report.html"),
         &["2 events deserve a second look", "Off, ", "href=\"./cadences/St3A"],
     );
 
     // A band that is masked rules nothing out.
     let one = &all["cadences"][4]["scans"][0].as_str().unwrap();
-    desk.ok(&format!(
+    work_folder.ok(&format!(
         "campaign scans/{one}.fil --max-drift 0.5 -o masked --sefd 10 --mask 1419M:1421M"
     ));
-    let masked: Value = serde_json::from_str(&desk.read("masked/campaign.json")).unwrap();
+    let masked: Value = serde_json::from_str(&work_folder.read("masked/campaign.json")).unwrap();
     assert_eq!(
         (&masked["cadences"][0]["usable_share"], &masked["cadences"][0]["flux_w_per_m2"]),
         (&json!(0.0), &json!(null))
     );
 
     // The hits alone give the same events, and a file that the user has changed is not replaced.
-    std::fs::remove_dir_all(desk.path("scans")).unwrap();
-    desk.ok("campaign -o found");
-    assert_eq!(summary(&desk)["events"], all["events"]);
-    desk.put("found/targets.csv", "mine");
-    assert_has(&desk.exits(2, "campaign -o found").stderr, &["targets.csv: it exists"]);
+    std::fs::remove_dir_all(work_folder.path("scans")).unwrap();
+    work_folder.ok("campaign -o found");
+    assert_eq!(summary(&work_folder)["events"], all["events"]);
+    work_folder.put("found/targets.csv", "mine");
+    assert_has(&work_folder.exits(2, "campaign -o found").stderr, &["targets.csv: it exists"]);
 }
 
 #[test]
 fn a_line_that_keeps_its_barycentric_frequency_is_joined_across_visits_and_leads() {
-    let desk = Desk::new();
+    let work_folder = WorkFolder::new();
     let (faint, bright) = (Line(1500.0, -0.1, 4.0), Line(6000.0, 0.3, 20.0));
-    visit(&desk, 0, 0.0, "ABAC", &[faint, bright]);
-    desk.ok(&format!("campaign scans {FLAGS}"));
-    assert!((number(unflagged(&summary(&desk))[0], "drift_hz_per_s") - bright.1).abs() < 0.01);
+    visit(&work_folder, 0, 0.0, "ABAC", &[faint, bright]);
+    work_folder.ok(&format!("campaign scans {FLAGS}"));
+    assert!(
+        (number(unflagged(&summary(&work_folder))[0], "drift_hz_per_s") - bright.1).abs() < 0.01
+    );
 
     // Four sidereal days later the Earth recedes from this star 672 m/s faster, by astropy.
     visit(
-        &desk,
+        &work_folder,
         0,
         4.0 * 86_164.09,
         "ABAC",
         &[Line(faint.0 + 3183.0 / CHANNEL_HZ, faint.1, faint.2)],
     );
     assert_eq!(
-        desk.ok(&format!("campaign scans {FLAGS}")).stdout.matches("searched 0 pieces").count(),
+        work_folder
+            .ok(&format!("campaign scans {FLAGS}"))
+            .stdout
+            .matches("searched 0 pieces")
+            .count(),
         1
     );
-    let all = summary(&desk);
+    let all = summary(&work_folder);
     let visits = Vec::from_iter(
         unflagged(&all).iter().map(|event| event["visits"].as_array().unwrap().len()),
     );
@@ -162,21 +168,21 @@ fn a_line_that_keeps_its_barycentric_frequency_is_joined_across_visits_and_leads
 
 #[test]
 fn a_signal_in_one_beam_is_told_from_one_in_all_and_planted_lines_set_the_limit() {
-    let desk = Desk::new();
+    let work_folder = WorkFolder::new();
     let everywhere = Line(5000.0, 0.2, 8.0);
-    visit(&desk, 0, 0.0, "A", &[Line(2000.0, 0.1, 40.0), everywhere]);
-    visit(&desk, 1, 0.0, "A", &[Line(2000.0, 0.1, 4.0), everywhere]);
-    desk.ok(&format!("campaign scans {FLAGS}"));
-    let all = summary(&desk);
+    visit(&work_folder, 0, 0.0, "A", &[Line(2000.0, 0.1, 40.0), everywhere]);
+    visit(&work_folder, 1, 0.0, "A", &[Line(2000.0, 0.1, 4.0), everywhere]);
+    work_folder.ok(&format!("campaign scans {FLAGS}"));
+    let all = summary(&work_folder);
     let [own] = unflagged(&all)[..] else { panic!("{}", all["events"]) };
     assert!(own["target"] == "St0A" && (number(own, "drift_hz_per_s") - 0.1).abs() < 0.02, "{own}");
 
-    let desk = Desk::new();
-    visit(&desk, 0, 0.0, "ABAC", &[]);
-    desk.ok(&format!(
+    let work_folder = WorkFolder::new();
+    visit(&work_folder, 0, 0.0, "ABAC", &[]);
+    work_folder.ok(&format!(
         "campaign scans {FLAGS} --inject --inject-strengths 0.05,3 --inject-drifts 0.1"
     ));
-    let all = summary(&desk);
+    let all = summary(&work_folder);
     assert_eq!(column(&all["completeness"], "recovered"), json!([0, 4]));
     assert!(all["cadences"][0]["faintest_strength"] == 3.0 && all["events"] == json!([]), "{all}");
 }

@@ -3,11 +3,11 @@
 use serde_json::{Value, json};
 use waterhole::internals::Random;
 
-use crate::desk::{Desk, assert_has, column};
 use crate::found::{Found, number};
 use crate::recorders::Guppi;
 use crate::sky::{CENTER_HZ, Sky, Tone, tone};
 use crate::tracks::has_kind;
+use crate::work_folder::{WorkFolder, assert_has, column};
 
 /// One sub-band.
 const RATE_HZ: f64 = 9765.625;
@@ -24,10 +24,10 @@ fn flags(found: &Found, tone: Tone) -> &Value {
 #[test]
 fn a_tone_of_any_strength_is_one_candidate_through_units_and_polarisations() {
     for strength in [30.0, 300.0, 3e4] {
-        let (desk, tones) = (Desk::new(), [tone(1234.5, -1.7, strength)]);
+        let (work_folder, tones) = (WorkFolder::new(), [tone(1234.5, -1.7, strength)]);
         let polarisations = [1, 2].map(|seed| Sky::noise(seed, RATE_HZ, 5 << 14).with(&tones));
-        desk.put("scan.raw", Guppi::of_bits(16).blocks(&[polarisations.into()]).concat());
-        let found = Found::by(&desk, "scan.raw --unit-samples 32768");
+        work_folder.put("scan.raw", Guppi::of_bits(16).blocks(&[polarisations.into()]).concat());
+        let found = Found::by(&work_folder, "scan.raw --unit-samples 32768");
         found.has_just(&tones, 0.3, 0.05);
         let candidate = &found.candidates()[0];
         assert_eq!(
@@ -167,12 +167,13 @@ fn what_looks_local_is_flagged_and_kept() {
         tone(2500.0, -0.9, 20.0),
         tone(3500.0, 0.5, 10.0),
     ];
-    let (desk, sky) = (Desk::new(), noise(1).with(&tones));
+    let (work_folder, sky) = (WorkFolder::new(), noise(1).with(&tones));
     let a_minute_later = Tone { offset_hz: also_off.offset_hz - 54.0, ..also_off };
-    desk.put("on_20260101_120000.cf32", sky.cf32());
-    desk.put("off_20260101_120100.cf32", noise(2).with(&[a_minute_later]).cf32());
+    work_folder.put("on_20260101_120000.cf32", sky.cf32());
+    work_folder.put("off_20260101_120100.cf32", noise(2).with(&[a_minute_later]).cf32());
     let files = "on_20260101_120000.cf32 --off off_20260101_120100.cf32";
-    let found = Found::by(&desk, &format!("{files} {} --mask 1420.001M:1420.002M", sky.flags()));
+    let found =
+        Found::by(&work_folder, &format!("{files} {} --mask 1420.001M:1420.002M", sky.flags()));
     found.has_just(&tones, 0.3, 0.05);
     assert_eq!(flags(&found, steady), &json!(["zero_drift"]));
     assert_eq!(flags(&found, dc), &json!(["zero_drift", "dc"]));
@@ -244,18 +245,18 @@ fn planted_tones_come_back_if_they_are_strong_enough() {
 
 #[test]
 fn the_table_and_the_page_hold_the_candidates_and_keep_a_name_as_text() {
-    let (desk, sky) =
-        (Desk::new(), noise(1).with(&[tone(700.0, 1.25, 20.0), tone(-900.0, 0.0, 1e4)]));
-    desk.put("=1+1,&amp;.cf32", sky.cf32());
-    let found = Found::by(&desk, &format!("'=1+1,&amp;.cf32' {}", sky.flags()));
-    let table = desk.read("found/candidates.csv");
+    let (work_folder, sky) =
+        (WorkFolder::new(), noise(1).with(&[tone(700.0, 1.25, 20.0), tone(-900.0, 0.0, 1e4)]));
+    work_folder.put("=1+1,&amp;.cf32", sky.cf32());
+    let found = Found::by(&work_folder, &format!("'=1+1,&amp;.cf32' {}", sky.flags()));
+    let table = work_folder.read("found/candidates.csv");
     let rows = Vec::from_iter(csv::Reader::from_reader(table.as_bytes()).into_records().flatten());
     assert_eq!((rows.len(), found.candidates().len()), (2, 2));
     for (row, candidate) in rows.iter().zip(found.candidates()) {
         assert_eq!(&row[1], "'=1+1,&amp;");
         assert_eq!(row[3], format!("{:.3}", number(candidate, "frequency_hz")));
     }
-    let page = desk.read("found/report.html");
+    let page = work_folder.read("found/report.html");
     assert_has(&page, &["=1+1,&amp;amp;"]);
     assert_eq!(page.matches("Hz/s taken out").count(), 2);
 }

@@ -2,11 +2,11 @@
 
 use serde_json::{Value, json};
 
-use crate::desk::{Desk, assert_has, column};
 use crate::found::{Found, number};
 use crate::real_noise::{Line, Product};
 use crate::recorders::sigproc;
 use crate::sky::CENTER_HZ;
+use crate::work_folder::{WorkFolder, assert_has, column};
 
 /// From the start of one scan to that of the next.
 const PITCH_S: f64 = 318.0;
@@ -25,7 +25,11 @@ fn crossing(line: Line, scan: usize, strength: f64) -> Line {
 
 /// Writes a scan for each letter, of which A is the target, and returns their names. Each letter has a
 /// position of its own. `paint` adds to the noise of a scan, given its number.
-fn observe(desk: &Desk, sources: &str, paint: impl Fn(Product, usize) -> Product) -> String {
+fn observe(
+    work_folder: &WorkFolder,
+    sources: &str,
+    paint: impl Fn(Product, usize) -> Product,
+) -> String {
     let write = |(scan, source): (usize, u8)| {
         let cells = paint(Product::noise(scan as u64, 16, CHANNELS, CHANNEL_HZ, 18.25), scan).cells;
         let counts = [("nchans", CHANNELS as i32), ("nbits", 32), ("nifs", 1)];
@@ -37,7 +41,7 @@ fn observe(desk: &Desk, sources: &str, paint: impl Fn(Product, usize) -> Product
             ("src_dej", 1e5),
         ];
         let name = format!("{}{scan}.fil", source as char);
-        desk.put(
+        work_folder.put(
             &name,
             sigproc(&counts, &reals, &Vec::from_iter(cells.into_iter().flat_map(f32::to_le_bytes))),
         );
@@ -58,11 +62,15 @@ fn lines<'a>(
     }
 }
 
-fn search(sources: &str, paint: impl Fn(Product, usize) -> Product, flags: &str) -> (Desk, Found) {
-    let desk = Desk::new();
-    let names = observe(&desk, sources, paint);
-    let found = Found::by(&desk, &format!("{names} --cadence --max-drift 1 {flags}"));
-    (desk, found)
+fn search(
+    sources: &str,
+    paint: impl Fn(Product, usize) -> Product,
+    flags: &str,
+) -> (WorkFolder, Found) {
+    let work_folder = WorkFolder::new();
+    let names = observe(&work_folder, sources, paint);
+    let found = Found::by(&work_folder, &format!("{names} --cadence --max-drift 1 {flags}"));
+    (work_folder, found)
 }
 
 #[track_caller]
@@ -89,15 +97,17 @@ fn assert_just_clean(found: &Found, sky: &[Line]) {
 fn the_target_is_the_position_that_recurs_or_the_one_that_is_named() {
     let sky = [Line(3000.0, 0.2, 5.0)];
     for sources in ["BACADA", "AACAD"] {
-        let (desk, found) = search(sources, lines(sources, &sky, &[]), "");
+        let (work_folder, found) = search(sources, lines(sources, &sky, &[]), "");
         assert_just_clean(&found, &sky);
-        assert!(desk.read("found/events.csv").lines().nth(1).unwrap().starts_with("1,clean,"));
+        assert!(
+            work_folder.read("found/events.csv").lines().nth(1).unwrap().starts_with("1,clean,")
+        );
     }
     assert_just_clean(&search("BA", lines("BA", &sky, &[]), "--target A1").1, &sky);
-    let (desk, found) = search("BA", lines("BA", &sky, &[]), "");
+    let (work_folder, found) = search("BA", lines("BA", &sky, &[]), "");
     assert_just_clean(&found, &[]);
     assert_has(
-        &desk.exits(2, "search B0.fil A1.fil --cadence --target Deneb -o x").stderr,
+        &work_folder.exits(2, "search B0.fil A1.fil --cadence --target Deneb -o x").stderr,
         &["names no scan"],
     );
 }
@@ -152,7 +162,7 @@ fn every_event_that_could_be_clean_is_probed() {
         0 => noise.with(&[in_scan(sky, scan)]).with(&local),
         _ => noise.with(&faint),
     };
-    let (desk, found) = search("ABACAD", paint, "");
+    let (work_folder, found) = search("ABACAD", paint, "");
     let clean = Vec::from_iter(
         found.json["events"].as_array().unwrap().iter().filter(|e| e["clean"] == true),
     );
@@ -162,7 +172,10 @@ fn every_event_that_could_be_clean_is_probed() {
         clean.len()
     );
     assert_eq!(event(&found, sky)["verdict"], "clean");
-    assert_has(&desk.read("found/report.html"), &[r##"href="#event-1""##, r#"id="event-1""#]);
+    assert_has(
+        &work_folder.read("found/report.html"),
+        &[r##"href="#event-1""##, r#"id="event-1""#],
+    );
 }
 
 #[test]
@@ -175,29 +188,35 @@ fn an_event_is_undecided_where_the_off_scans_are_dead_masked_or_unsearched() {
     };
     let mask =
         format!("--mask {}:{}", CENTER_HZ - 5100.0 * CHANNEL_HZ, CENTER_HZ - 4900.0 * CHANNEL_HZ);
-    let (desk, found) = search("ABACAD", paint, &mask);
+    let (work_folder, found) = search("ABACAD", paint, &mask);
     assert_just_clean(&found, &[sky]);
     assert_eq!([dead, masked].map(|line| &event(&found, line)["verdict"]), ["undecided"; 2]);
     assert_eq!(column(&event(&found, dead)["scans"], "answer")[1], "blind");
     assert_has(&found.printed.stdout, &["1 event could not be decided"]);
 
-    desk.ok("search A0.fil B1.fil --cadence -o half --shard 0/2");
-    let merged = desk.ok("merge half -o half");
+    work_folder.ok("search A0.fil B1.fil --cadence -o half --shard 0/2");
+    let merged = work_folder.ok("merge half -o half");
     assert_has(&merged.stdout, &["Unfinished: only 1 of 2 pieces", "3 events, 0 clean"]);
 }
 
 #[test]
 fn a_planted_line_runs_through_the_cadence_and_comes_back_as_one_clean_event() {
     let flags = "--inject --inject-strengths 8 --inject-drifts 0.2 --inject-count 4";
-    let (desk, found) = search("ABACAD", |noise, _| noise, flags);
+    let (work_folder, found) = search("ABACAD", |noise, _| noise, flags);
     assert_eq!(column(&found.json["event_injection"], "recovered"), json!([4]));
     assert_has(&found.printed.stdout, &["No signal was shown"]);
 
-    desk.ok("extract found 1 --event -o stack/best");
-    assert_eq!(desk.list("stack"), Vec::from_iter((1..=6).map(|scan| format!("best.{scan}.fil"))));
-    let again = Desk::new();
+    work_folder.ok("extract found 1 --event -o stack/best");
+    assert_eq!(
+        work_folder.list("stack"),
+        Vec::from_iter((1..=6).map(|scan| format!("best.{scan}.fil")))
+    );
+    let again = WorkFolder::new();
     let names = Vec::from_iter(
-        desk.list("stack").iter().map(|name| format!("{:?}", desk.path("stack").join(name))),
+        work_folder
+            .list("stack")
+            .iter()
+            .map(|name| format!("{:?}", work_folder.path("stack").join(name))),
     );
     let stack = Found::by(&again, &format!("{} --cadence", names.join(" ")));
     assert_eq!(stack.json["off_recordings"].as_array().unwrap().len(), 3);

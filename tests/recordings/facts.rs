@@ -3,10 +3,10 @@
 use serde_json::json;
 use waterhole::internals::{Hints, Recording};
 
-use crate::desk::{Desk, assert_has};
 use crate::opened::Opened;
 use crate::recorders::{self, Guppi, wav};
 use crate::sky::{CENTER_HZ, Sky};
+use crate::work_folder::{WorkFolder, assert_has};
 
 const NOON: &str = "2026-01-01T12:00:00Z";
 
@@ -102,26 +102,26 @@ fn only_a_required_sigmf_extension_stands_in_the_way() {
 fn the_sha_512_is_checked_on_request() {
     const OF_ABC: &str = "ddaf35a193617abacc417349ae20413112e6fa4e89a97ea20a9eeee64b55d39a\
                           2192992a274fc1a836ba3c23a3feebbd454d4423643ce80e2a9ac94fa54ca49f";
-    let (desk, mut metadata) = (Desk::new(), recorders::sigmf("cu8", 1e4));
+    let (work_folder, mut metadata) = (WorkFolder::new(), recorders::sigmf("cu8", 1e4));
     metadata["global"]["core:sha512"] = json!(OF_ABC);
     let metadata = metadata.to_string();
     for (samples, code) in [(b"abc", 0), (b"abd", 2)] {
         let pair = [("sky.sigmf-meta", metadata.as_bytes()), ("sky.sigmf-data", samples)];
-        pair.iter().for_each(|(name, bytes)| desk.put(name, bytes));
-        desk.put("sky.sigmf", recorders::tar(&pair));
-        desk.ok("inspect sky.sigmf-meta");
-        desk.exits(code, "inspect sky.sigmf-meta --verify");
-        desk.exits(code, "inspect sky.sigmf --verify");
+        pair.iter().for_each(|(name, bytes)| work_folder.put(name, bytes));
+        work_folder.put("sky.sigmf", recorders::tar(&pair));
+        work_folder.ok("inspect sky.sigmf-meta");
+        work_folder.exits(code, "inspect sky.sigmf-meta --verify");
+        work_folder.exits(code, "inspect sky.sigmf --verify");
     }
-    assert_has(&desk.exits(2, "inspect sky.sigmf --verify").stderr, &["SHA-512"]);
+    assert_has(&work_folder.exits(2, "inspect sky.sigmf --verify").stderr, &["SHA-512"]);
 }
 
 #[test]
 fn recordings_of_one_name_get_different_names_and_keep_their_checksums() {
-    let desk = Desk::new();
+    let work_folder = WorkFolder::new();
     let open = |files: &[&str]| {
-        files.iter().for_each(|name| desk.put(name, noise().cs16()));
-        let paths = Vec::from_iter(files.iter().map(|name| desk.path(name)));
+        files.iter().for_each(|name| work_folder.put(name, noise().cs16()));
+        let paths = Vec::from_iter(files.iter().map(|name| work_folder.path(name)));
         Recording::open_all(&paths, &Hints::default()).unwrap()
     };
     let names = |all: &[Recording]| Vec::from_iter(all.iter().map(|r| r.observation.name.clone()));

@@ -5,16 +5,16 @@ use std::path::Path;
 use waterhole::internals::{Hints, Recording};
 
 use crate::common::third_party;
-use crate::desk::{Desk, assert_has};
 use crate::recorders::{sigproc, stored};
+use crate::work_folder::{WorkFolder, assert_has};
 
 pub fn open(path: &Path) -> Recording {
     Recording::open(path, &Hints::default()).unwrap()
 }
 
-pub fn opened(desk: &Desk, file: Vec<u8>) -> Recording {
-    desk.put("sky.fil", file);
-    open(&desk.path("sky.fil"))
+pub fn opened(work_folder: &WorkFolder, file: Vec<u8>) -> Recording {
+    work_folder.put("sky.fil", file);
+    open(&work_folder.path("sky.fil"))
 }
 
 pub fn powers(recording: &Recording) -> Vec<f32> {
@@ -28,7 +28,7 @@ pub fn floats(values: &[f32]) -> Vec<u8> {
 
 #[test]
 fn any_rectangle_is_read_at_each_depth_and_in_either_order() {
-    let desk = Desk::new();
+    let work_folder = WorkFolder::new();
     for bits in [1, 2, 4, 8, 16, 32] {
         // Six rows of two IFs of twelve channels.
         let code = |index: usize| (index * index * 37 / 5) % (1 << bits.min(16));
@@ -42,7 +42,7 @@ fn any_rectangle_is_read_at_each_depth_and_in_either_order() {
         };
         for (foff, lowest_hz) in [(0.5, 1420e6), (-0.5, 1414.5e6)] {
             let counts = [("nbits", bits as i32), ("nchans", 12), ("nifs", 2)];
-            let recording = opened(&desk, sigproc(&counts, &[("foff", foff)], &bytes));
+            let recording = opened(&work_folder, sigproc(&counts, &[("foff", foff)], &bytes));
             let filterbank = recording.filterbank.unwrap();
             let read = filterbank.read(1..5, 3..10).unwrap();
             let expected = (1..5).flat_map(|row| {
@@ -58,18 +58,18 @@ fn any_rectangle_is_read_at_each_depth_and_in_either_order() {
 
 #[test]
 fn of_four_ifs_only_the_total_power_is_used() {
-    let (desk, counts) = (Desk::new(), [("nbits", 32), ("nchans", 1), ("nifs", 4)]);
+    let (work_folder, counts) = (WorkFolder::new(), [("nbits", 32), ("nchans", 1), ("nifs", 4)]);
     let products = floats(&[5.0, 6.0, -1.0, 1.0, 7.0, 8.0, 1.0, -1.0]);
-    assert_eq!(powers(&opened(&desk, sigproc(&counts, &[], &products))), [11.0, 15.0]);
+    assert_eq!(powers(&opened(&work_folder, sigproc(&counts, &[], &products))), [11.0, 15.0]);
     let stokes = floats(&[11.0, 1.0, -2.0, 2.0, 15.0, -1.0, 2.0, -2.0]);
-    assert_eq!(powers(&opened(&desk, sigproc(&counts, &[], &stokes))), [11.0, 15.0]);
+    assert_eq!(powers(&opened(&work_folder, sigproc(&counts, &[], &stokes))), [11.0, 15.0]);
 }
 
 #[test]
 fn a_masked_cell_gets_the_mean_of_its_channel() {
-    let (desk, counts) = (Desk::new(), [("nbits", 32), ("nchans", 2)]);
+    let (work_folder, counts) = (WorkFolder::new(), [("nbits", 32), ("nchans", 2)]);
     let cells = floats(&[1.0, f32::NAN, f32::INFINITY, f32::NAN, 5.0, f32::NAN]);
-    let recording = opened(&desk, sigproc(&counts, &[("foff", 1.0)], &cells));
+    let recording = opened(&work_folder, sigproc(&counts, &[("foff", 1.0)], &cells));
     assert_eq!(powers(&recording), [1.0, 0.0, 3.0, 0.0, 5.0, 0.0]);
 }
 
@@ -88,7 +88,7 @@ fn hdf5_is_read_in_each_compression_and_layout() {
 
 #[test]
 fn a_cut_off_or_foreign_filterbank_is_refused_with_the_cause() {
-    let desk = Desk::new();
+    let work_folder = WorkFolder::new();
     let with = |count, reals: &[_]| sigproc(&[("nbits", 8), ("nchans", 8), count], reals, &[9; 80]);
     let fil = with(("nifs", 1), &[]);
     let h5 = std::fs::read(stored("bitshuffle.h5")).unwrap();
@@ -108,12 +108,15 @@ fn a_cut_off_or_foreign_filterbank_is_refused_with_the_cause() {
         ("page.h5", b"Not found".to_vec(), "not an HDF5 filterbank"),
         ("other.h5", [&h5[..renamed], b"dada", &h5[renamed + 4..]].concat(), "not a filterbank"),
     ] {
-        desk.put(name, bytes);
-        assert_has(&desk.exits(2, &format!("inspect {name}")).stderr, &[name, words]);
+        work_folder.put(name, bytes);
+        assert_has(&work_folder.exits(2, &format!("inspect {name}")).stderr, &[name, words]);
     }
-    assert_eq!(desk.json(0, "inspect row.fil --allow-cut-off")["samples"], 9);
-    desk.put("whole.fil", fil);
-    assert_has(&desk.exits(2, "split whole.fil -o out").stderr, &["work units need voltages"]);
+    assert_eq!(work_folder.json(0, "inspect row.fil --allow-cut-off")["samples"], 9);
+    work_folder.put("whole.fil", fil);
+    assert_has(
+        &work_folder.exits(2, "split whole.fil -o out").stderr,
+        &["work units need voltages"],
+    );
 }
 
 #[test]
@@ -125,7 +128,7 @@ fn green_bank_data_is_the_same_in_both_forms() {
     assert!((mean - 484_170.4).abs() < 0.1, "{mean}");
     assert_eq!(powers(&open(&h5)), values);
     for path in [fil, h5] {
-        let printed = Desk::new().ok(&format!("inspect '{}'", path.display())).stdout;
+        let printed = WorkFolder::new().ok(&format!("inspect '{}'", path.display())).stdout;
         assert_has(&printed, &["Green Bank", "DIAG_SGR_B2", "1024 channels", "32 spectra"]);
         assert_has(&printed, &["1.396983862 Hz by 1.431655765 s", "to 6664.000000572 MHz"]);
         assert_has(&printed, &["2018-12-13 17:12:37 UTC", "RA 17.78750 h, Dec -28.3831°"]);

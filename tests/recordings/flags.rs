@@ -5,10 +5,10 @@ use std::f64::consts::TAU;
 use serde_json::{Value, json};
 use waterhole::internals::Random;
 
-use crate::desk::{Desk, assert_has};
 use crate::found::{Found, number};
 use crate::real_noise::{Line, Product};
 use crate::sky::{Complex32, Sky, tone};
+use crate::work_folder::{WorkFolder, assert_has};
 
 #[track_caller]
 fn candidate_on<'a>(found: &'a Found, product: &Product, line: Line) -> &'a Value {
@@ -103,9 +103,9 @@ fn real_samples_of_noise_hold_no_signal_where_the_spectrum_meets_its_mirror_imag
         let mut file = header.as_bytes().to_vec();
         file.resize(4096, 0);
         file.extend((0..1 << 16).map(|_| (28.0 * random.noise().re).round() as i8 as u8));
-        let desk = Desk::new();
-        desk.put("noise.dada", file);
-        let found = Found::by(&desk, "noise.dada --max-drift 0.2");
+        let work_folder = WorkFolder::new();
+        work_folder.put("noise.dada", file);
+        let found = Found::by(&work_folder, "noise.dada --max-drift 0.2");
         assert!(found.convincing().is_empty(), "{}", found.printed.stdout);
     }
 }

@@ -2,10 +2,10 @@
 
 use serde_json::json;
 
-use crate::desk::{Desk, assert_has};
 use crate::found::{Found, number, strongest_in_unit};
 use crate::recorders::{self, Guppi, wav};
 use crate::sky::{CENTER_HZ, Sky, Tone, tone};
+use crate::work_folder::{WorkFolder, assert_has};
 
 /// This rate gives seven sub-bands.
 const RATE_HZ: f64 = 48_000.0;
@@ -29,8 +29,8 @@ fn sky() -> Sky {
 
 /// Every search reads through the same code, so the quickest stands for all.
 #[track_caller]
-fn tones_come_back(desk: &Desk, recording: &str) -> Found {
-    let found = Found::by(desk, &format!("{recording} --only tracks"));
+fn tones_come_back(work_folder: &WorkFolder, recording: &str) -> Found {
+    let found = Found::by(work_folder, &format!("{recording} --only tracks"));
     found.has_just(&TONES, BIN_HZ, BIN_HZ_PER_S);
     found
 }
@@ -38,17 +38,17 @@ fn tones_come_back(desk: &Desk, recording: &str) -> Found {
 /// Checks both searches, and `split` followed by `run`.
 #[track_caller]
 fn tones_come_back_every_way(name: &str, bytes: Vec<u8>, flags: &str) {
-    let desk = &Desk::new();
-    desk.put(name, bytes);
+    let work_folder = &WorkFolder::new();
+    work_folder.put(name, bytes);
     let recording = &format!("{name} {flags}");
-    Found::by(desk, recording).has_just(&TONES, BIN_HZ, BIN_HZ_PER_S);
+    Found::by(work_folder, recording).has_just(&TONES, BIN_HZ, BIN_HZ_PER_S);
 
     let hz = CENTER_HZ + OFF_CENTRE.offset_hz;
-    desk.ok(&format!(
+    work_folder.ok(&format!(
         "split {recording} -o units --max-drift 4 --frequency-span {}:{hz}",
         hz - 1.0
     ));
-    let spike = strongest_in_unit(desk, &desk.list("units")[0], "spike");
+    let spike = strongest_in_unit(work_folder, &work_folder.list("units")[0], "spike");
     // Between two bins, one spike is strongest at the drift that carries a bin to the tone.
     let hz = hz + OFF_CENTRE.drift_hz_per_s * 0.5 / BIN_HZ;
     assert!((number(&spike, "detection_frequency_hz") - hz).abs() < BIN_HZ, "{spike}");
@@ -58,9 +58,9 @@ fn tones_come_back_every_way(name: &str, bytes: Vec<u8>, flags: &str) {
 
 #[track_caller]
 fn tones_come_back_from(name: &str, bytes: Vec<u8>, flags: &str) -> Found {
-    let desk = Desk::new();
-    desk.put(name, bytes);
-    tones_come_back(&desk, &format!("{name} {flags}"))
+    let work_folder = WorkFolder::new();
+    work_folder.put(name, bytes);
+    tones_come_back(&work_folder, &format!("{name} {flags}"))
 }
 
 #[test]
@@ -76,11 +76,11 @@ fn bare_samples() {
 #[test]
 fn an_rtl_sdr_at_its_usual_rate() {
     let tones = [tone(-654_321.0, 3.0, 100.0)];
-    let (desk, sky) = (Desk::new(), Sky::noise(1, 2.048e6, 3_600_000).with(&tones));
-    desk.put("sky.cu8", sky.cu8());
+    let (work_folder, sky) = (WorkFolder::new(), Sky::noise(1, 2.048e6, 3_600_000).with(&tones));
+    work_folder.put("sky.cu8", sky.cu8());
     let part = "--frequency-span 1419.33M:1419.36M";
     // One bin of a spectrum of 1.7 s, and the drift that moves a tone by two.
-    Found::by(&desk, &format!("sky.cu8 {} {part}", sky.flags())).has_just(&tones, 0.6, 0.72);
+    Found::by(&work_folder, &format!("sky.cu8 {} {part}", sky.flags())).has_just(&tones, 0.6, 0.72);
 }
 
 #[test]
@@ -123,28 +123,29 @@ fn sigmf() {
         ("cf32_be", sky.bytes(f32::to_be_bytes), "sky.sigmf-data"),
         ("cu8", sky.cu8(), "sky.sigmf"),
     ] {
-        let (desk, meta) = (Desk::new(), recorders::sigmf(datatype, RATE_HZ).to_string());
+        let (work_folder, meta) =
+            (WorkFolder::new(), recorders::sigmf(datatype, RATE_HZ).to_string());
         let pair = [("sky.sigmf-meta", meta.as_bytes()), ("sky.sigmf-data", &samples)];
         match named {
-            "sky.sigmf" => desk.put(named, recorders::tar(&pair)),
-            _ => pair.iter().for_each(|(name, bytes)| desk.put(name, bytes)),
+            "sky.sigmf" => work_folder.put(named, recorders::tar(&pair)),
+            _ => pair.iter().for_each(|(name, bytes)| work_folder.put(name, bytes)),
         }
-        tones_come_back(&desk, named);
+        tones_come_back(&work_folder, named);
     }
 }
 
 #[test]
 fn each_sigmf_capture_has_its_own_frequency_and_time() {
-    let (desk, later) = (Desk::new(), tone(-4000.0, 1.5, 60.0));
+    let (work_folder, later) = (WorkFolder::new(), tone(-4000.0, 1.5, 60.0));
     let mut meta = recorders::sigmf("ci16_le", RATE_HZ);
     meta["captures"].as_array_mut().unwrap().push(json!({
         "core:sample_start": SAMPLES,
         "core:frequency": CENTER_HZ + 1e6,
         "core:datetime": "2026-01-01T12:00:05Z",
     }));
-    desk.put("sky.sigmf-meta", meta.to_string());
-    desk.put("sky.sigmf-data", [sky().cs16(), noise(2).with(&[later]).cs16()].concat());
-    let found = Found::by(&desk, "sky.sigmf-meta --only tracks");
+    work_folder.put("sky.sigmf-meta", meta.to_string());
+    work_folder.put("sky.sigmf-data", [sky().cs16(), noise(2).with(&[later]).cs16()].concat());
+    let found = Found::by(&work_folder, "sky.sigmf-meta --only tracks");
     found.only(OFF_CENTRE, BIN_HZ, BIN_HZ_PER_S);
     let at_first_sample = tone(1e6 + later.offset_hz - 5.0 * later.drift_hz_per_s, 1.5, 60.0);
     found.only(at_first_sample, BIN_HZ + 5.0 * BIN_HZ_PER_S, BIN_HZ_PER_S);
@@ -155,10 +156,11 @@ fn real_voltages() {
     let tones = [OFF_CENTRE, ACROSS_AN_EDGE];
     let samples = noise(1).with(&tones.map(|tone| Tone { strength: 120.0, ..tone })).samples;
     let samples = Vec::from_iter(samples.iter().flat_map(|sample| sample.re.to_le_bytes()));
-    let desk = Desk::new();
+    let work_folder = WorkFolder::new();
     let format = wav::format(wav::FLOATS, 1, 32, RATE_HZ);
-    desk.put("sky.wav", wav::riff(&[format, wav::chunk("data", &samples)]));
-    let found = Found::by(&desk, "sky.wav --samples real --center-frequency 1420M --only tracks");
+    work_folder.put("sky.wav", wav::riff(&[format, wav::chunk("data", &samples)]));
+    let found =
+        Found::by(&work_folder, "sky.wav --samples real --center-frequency 1420M --only tracks");
     found.has_just(&tones, BIN_HZ, BIN_HZ_PER_S);
 }
 
@@ -202,17 +204,17 @@ fn each_antenna_of_a_guppi_array_has_the_whole_band() {
 
 #[test]
 fn a_guppi_scan_in_several_files_with_lost_blocks_and_a_ragged_end() {
-    let (desk, blocks) = (Desk::new(), guppi_blocks(Guppi::of_bits(8)));
-    desk.put("scan.0000.raw", [&blocks[..4], &blocks[6..10]].concat().concat());
-    desk.put("scan.0001.raw", blocks[11..15].concat());
+    let (work_folder, blocks) = (WorkFolder::new(), guppi_blocks(Guppi::of_bits(8)));
+    work_folder.put("scan.0000.raw", [&blocks[..4], &blocks[6..10]].concat().concat());
+    work_folder.put("scan.0001.raw", blocks[11..15].concat());
     let last = blocks[15..].concat();
-    desk.put("scan.0002.raw", &last[..last.len() - 1001]);
-    let found = tones_come_back(&desk, "scan.0000.raw --channels 1 --polarisations 1");
+    work_folder.put("scan.0002.raw", &last[..last.len() - 1001]);
+    let found = tones_come_back(&work_folder, "scan.0000.raw --channels 1 --polarisations 1");
     assert_has(&found.printed.stdout, &["in 3 files"]);
     assert_has(&found.printed.stderr, &["3 lost blocks", "scan.0002.raw ends inside a block"]);
 
     let all_named = "scan.0002.raw scan.0000.raw scan.0001.raw --channels 1 --polarisations 1";
-    assert_eq!(tones_come_back(&desk, all_named).json, found.json);
-    let later = desk.json(0, "inspect scan.0001.raw");
+    assert_eq!(tones_come_back(&work_folder, all_named).json, found.json);
+    let later = work_folder.json(0, "inspect scan.0001.raw");
     assert_has(later["start_time"]["value"].as_str().unwrap(), &["2026-01-01T12:00:01.877"]);
 }

@@ -3,8 +3,8 @@
 use serde_json::Value;
 
 use crate::common::Outcome;
-use crate::desk::{Desk, with_field};
 use crate::sky::{CENTER_HZ, Sky, Tone};
+use crate::work_folder::{WorkFolder, with_field};
 
 /// Noise reaches this significance in one search in a thousand.
 pub const CONVINCING: f64 = 3.0;
@@ -18,16 +18,19 @@ pub struct Found {
 impl Found {
     /// Searches into the folder `found`.
     #[track_caller]
-    pub fn by(desk: &Desk, arguments: &str) -> Self {
-        let printed = desk.ok(&format!("search -o found {arguments}"));
-        Self { printed, json: serde_json::from_str(&desk.read("found/candidates.json")).unwrap() }
+    pub fn by(work_folder: &WorkFolder, arguments: &str) -> Self {
+        let printed = work_folder.ok(&format!("search -o found {arguments}"));
+        Self {
+            printed,
+            json: serde_json::from_str(&work_folder.read("found/candidates.json")).unwrap(),
+        }
     }
 
     #[track_caller]
     pub fn in_sky(sky: &Sky, flags: &str) -> Self {
-        let desk = Desk::new();
-        desk.put("sky.cf32", sky.cf32());
-        Self::by(&desk, &format!("sky.cf32 {} {flags}", sky.flags()))
+        let work_folder = WorkFolder::new();
+        work_folder.put("sky.cf32", sky.cf32());
+        Self::by(&work_folder, &format!("sky.cf32 {} {flags}", sky.flags()))
     }
 
     pub fn candidates(&self) -> &[Value] {
@@ -69,10 +72,13 @@ pub fn number(object: &Value, field: &str) -> f64 {
 
 /// The strongest signal of a kind that `run` reports in a unit of the folder `units`, with no overflow.
 #[track_caller]
-pub fn strongest_in_unit(desk: &Desk, name: &str, kind: &str) -> Value {
-    desk.put("unit.wu", with_field(&desk.read(format!("units/{name}")), "max_signals", "1000"));
-    desk.ok("run unit.wu");
-    let result = desk.json(0, "inspect unit.result.sah");
+pub fn strongest_in_unit(work_folder: &WorkFolder, name: &str, kind: &str) -> Value {
+    work_folder.put(
+        "unit.wu",
+        with_field(&work_folder.read(format!("units/{name}")), "max_signals", "1000"),
+    );
+    work_folder.ok("run unit.wu");
+    let result = work_folder.json(0, "inspect unit.result.sah");
     let signals = result["signals"].as_array().unwrap().iter();
     let reported = signals.filter(|signal| signal["kind"] == kind && signal["best"] == false);
     let strongest = reported.max_by_key(|signal| number(signal, "peak_power").to_bits());

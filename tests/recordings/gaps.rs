@@ -4,10 +4,10 @@ use jiff::{SignedDuration, Timestamp};
 use serde_json::{Value, json};
 use waterhole::internals::{Hints, Random};
 
-use crate::desk::{Desk, assert_has};
 use crate::opened::{Opened, of_cs8, widened};
 use crate::recorders::{self, Guppi, wav};
 use crate::sky::{CENTER_HZ, Complex32, Sky};
+use crate::work_folder::{WorkFolder, assert_has};
 
 const RATE_HZ: f64 = 1e4;
 /// Every format here sends its samples in packets of this length.
@@ -140,11 +140,14 @@ fn a_capture_with_no_frequency_keeps_the_tuning_and_a_long_pause_starts_a_stretc
 #[test]
 fn guppi_blocks_are_put_in_order_unless_they_are_of_two_scans() {
     guppi(&[0, 1, 3, 2, 4, 5, 6, 7, 8, 9, 10, 11]).holds(&[&in_place(ALL)]).warns(&["backward"]);
-    let desk = Desk::new();
+    let work_folder = WorkFolder::new();
     let other = Guppi { block_samples: PACKET, ..Guppi::of_bits(8) };
     let other = other.blocks(&[vec![Sky::noise(2, RATE_HZ, PACKET)]]);
-    desk.put("scan.raw", [guppi_blocks(Vec::new()), other].concat().concat());
-    assert_has(&desk.exits(2, "inspect scan.raw").stderr, &["PKTIDX", "not blocks of one scan"]);
+    work_folder.put("scan.raw", [guppi_blocks(Vec::new()), other].concat().concat());
+    assert_has(
+        &work_folder.exits(2, "inspect scan.raw").stderr,
+        &["PKTIDX", "not blocks of one scan"],
+    );
 }
 
 #[test]

@@ -5,9 +5,9 @@ use std::f64::consts::TAU;
 use serde_json::{Value, json};
 use waterhole::internals::Random;
 
-use crate::desk::{Desk, assert_has};
 use crate::found::{Found, number};
 use crate::sky::{CENTER_HZ, Complex32, Sky, Tone, tone};
+use crate::work_folder::{WorkFolder, assert_has};
 
 const RATE_HZ: f64 = 8000.0;
 const FAINT: Tone = tone(-2500.0, 0.3, 12.0);
@@ -119,12 +119,14 @@ fn a_long_train_has_its_true_period_and_no_multiple() {
 
 #[test]
 fn an_off_recording_of_another_band_and_a_crossing_that_no_unit_fits_are_told() {
-    let (desk, sky) = (Desk::new(), Sky::noise(1, RATE_HZ, 1 << 14));
-    desk.put("on_1420MHz_8ksps.cf32", sky.cf32());
-    desk.put("off_1421MHz_8ksps.cf32", sky.cf32());
+    let (work_folder, sky) = (WorkFolder::new(), Sky::noise(1, RATE_HZ, 1 << 14));
+    work_folder.put("on_1420MHz_8ksps.cf32", sky.cf32());
+    work_folder.put("off_1421MHz_8ksps.cf32", sky.cf32());
     let files = "on_1420MHz_8ksps.cf32 --off off_1421MHz_8ksps.cf32";
-    let found =
-        Found::by(&desk, &format!("{files} --max-drift 0 --motion drift-scan --beam-width 5"));
+    let found = Found::by(
+        &work_folder,
+        &format!("{files} --max-drift 0 --motion drift-scan --beam-width 5"),
+    );
     assert_has(&found.printed.stderr, &["shares no band with the target", "no Gaussians"]);
     assert!(!found.printed.stderr.contains("--unit-samples"), "{}", found.printed.stderr);
 }

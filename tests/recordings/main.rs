@@ -2,9 +2,9 @@
 
 #[path = "../common/mod.rs"]
 mod common;
-#[path = "../offline/desk.rs"]
+#[path = "../offline/work_folder.rs"]
 #[allow(dead_code, reason = "these tests use a part")]
-mod desk;
+mod work_folder;
 
 mod bad_files;
 mod cadence;

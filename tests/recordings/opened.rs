@@ -2,8 +2,8 @@
 
 use waterhole::internals::{Hints, Recording};
 
-use crate::desk::{Desk, assert_has};
 use crate::sky::Complex32;
+use crate::work_folder::{WorkFolder, assert_has};
 
 pub struct Opened {
     pub recording: Recording,
@@ -15,9 +15,9 @@ impl Opened {
     /// Saves some files, and opens the first.
     #[track_caller]
     pub fn files(files: &[(&str, &[u8])], hints: &Hints) -> Self {
-        let desk = Desk::new();
-        files.iter().for_each(|(name, bytes)| desk.put(name, bytes));
-        let recording = Recording::open(&desk.path(files[0].0), hints).unwrap();
+        let work_folder = WorkFolder::new();
+        files.iter().for_each(|(name, bytes)| work_folder.put(name, bytes));
+        let recording = Recording::open(&work_folder.path(files[0].0), hints).unwrap();
         let streams = recording.streams.iter().map(|stream| {
             let mut samples = vec![Complex32::ZERO; stream.sample_count() as usize];
             stream.read(0, &mut samples).unwrap();

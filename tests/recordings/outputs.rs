@@ -6,11 +6,11 @@ use std::path::{Path, PathBuf};
 use serde_json::Value;
 
 use crate::common::repo;
-use crate::desk::{Desk, assert_has, small_unit};
 use crate::folders::{copy_in, files_in};
 use crate::found::{Found, number};
 use crate::sky::{Sky, tone};
 use crate::tracks::filterbank;
+use crate::work_folder::{WorkFolder, assert_has, small_unit};
 
 const THEIRS: &str = "a week's work\n";
 const VOLTAGES: &str = "--sample-rate 10k --center-frequency 1420M";
@@ -21,13 +21,13 @@ fn contents(folder: &Path) -> BTreeMap<PathBuf, Vec<u8>> {
     files_in(folder).into_iter().map(read).collect()
 }
 
-fn desk() -> Desk {
-    let desk = Desk::new();
+fn work_folder() -> WorkFolder {
+    let work_folder = WorkFolder::new();
     let tones = [tone(-1500.0, 0.31, 3.0)];
-    desk.put("on.fil", filterbank(1, 0.0, &tones));
-    desk.put("off.fil", filterbank(2, 80.0, &[]));
-    desk.put("sky.cs8", Sky::noise(1, 1e4, 1 << 15).with(&[tone(700.0, 0.0, 100.0)]).cs8());
-    desk
+    work_folder.put("on.fil", filterbank(1, 0.0, &tones));
+    work_folder.put("off.fil", filterbank(2, 80.0, &[]));
+    work_folder.put("sky.cs8", Sky::noise(1, 1e4, 1 << 15).with(&[tone(700.0, 0.0, 100.0)]).cs8());
+    work_folder
 }
 
 fn pulsar() -> String {
@@ -36,12 +36,12 @@ fn pulsar() -> String {
 
 #[test]
 fn no_command_changes_a_users_file_that_has_the_name_of_one_of_its_own() {
-    let desk = desk();
-    desk.put("small.wu", small_unit());
-    desk.ok("run small.wu");
-    desk.ok("search on.fil -o tones");
-    desk.ok(&format!("search sky.cs8 {VOLTAGES} --only tracks -o voltages"));
-    desk.ok(&format!("pulses {} -o pulses", pulsar()));
+    let work_folder = work_folder();
+    work_folder.put("small.wu", small_unit());
+    work_folder.ok("run small.wu");
+    work_folder.ok("search on.fil -o tones");
+    work_folder.ok(&format!("search sky.cs8 {VOLTAGES} --only tracks -o voltages"));
+    work_folder.ok(&format!("pulses {} -o pulses", pulsar()));
     let commands = [
         "search on.fil off.fil --cadence -o OUT".into(),
         format!("pulses {} -o OUT", pulsar()),
@@ -57,132 +57,135 @@ fn no_command_changes_a_users_file_that_has_the_name_of_one_of_its_own() {
     for (number, command) in commands.iter().enumerate() {
         let [own, full] = ["own", "full"].map(|folder| format!("{folder}{number}"));
         for _ in 0..2 {
-            desk.ok(&command.replace("OUT", &own));
+            work_folder.ok(&command.replace("OUT", &own));
         }
         // Each file in turn is the user's, in a folder of its own and among the command's own files.
-        for name in desk.list(&own).into_iter().filter(|name| name != "hits") {
-            let ours = std::fs::read(desk.path(&own).join(&name)).unwrap();
+        for name in work_folder.list(&own).into_iter().filter(|name| name != "hits") {
+            let ours = std::fs::read(work_folder.path(&own).join(&name)).unwrap();
             for folder in [format!("{full}-{name}"), own.clone()] {
                 // SigMF's samples are known for ours by the metadata beside them.
                 if folder == own && name.ends_with("sigmf-data") {
                     continue;
                 }
-                desk.put(Path::new(&folder).join(&name), THEIRS);
-                let before = contents(&desk.path(&folder));
-                let refused = desk.exits(2, &command.replace("OUT", &folder));
+                work_folder.put(Path::new(&folder).join(&name), THEIRS);
+                let before = contents(&work_folder.path(&folder));
+                let refused = work_folder.exits(2, &command.replace("OUT", &folder));
                 assert_has(&refused.stderr, &["it exists", "--output"]);
-                assert!(contents(&desk.path(&folder)) == before, "{command} changed {folder}");
+                assert!(
+                    contents(&work_folder.path(&folder)) == before,
+                    "{command} changed {folder}"
+                );
             }
-            desk.put(Path::new(&own).join(&name), ours);
+            work_folder.put(Path::new(&own).join(&name), ours);
         }
     }
 }
 
 #[test]
 fn recordings_with_the_names_of_their_tables_survive() {
-    let desk = Desk::new();
+    let work_folder = WorkFolder::new();
     let skies = [1, 2].map(|seed| Sky::noise(seed, 1e4, 1 << 15).cs8());
-    desk.put("on.dat", &skies[0]);
-    desk.put("off.dat", &skies[1]);
-    let refused =
-        desk.exits(2, &format!("search on.dat off.dat --cadence --format cs8 {VOLTAGES} -o ."));
+    work_folder.put("on.dat", &skies[0]);
+    work_folder.put("off.dat", &skies[1]);
+    let refused = work_folder
+        .exits(2, &format!("search on.dat off.dat --cadence --format cs8 {VOLTAGES} -o ."));
     assert_has(&refused.stderr, &[".dat: it exists"]);
-    assert!(contents(&desk.path("")).into_values().eq([skies[1].clone(), skies[0].clone()]));
+    assert!(contents(&work_folder.path("")).into_values().eq([skies[1].clone(), skies[0].clone()]));
 }
 
 #[test]
 fn a_folder_takes_more_scans_and_other_settings_but_no_other_target_or_science() {
-    let desk = desk();
+    let work_folder = work_folder();
     for flags in
         ["on.fil", "on.fil --off off.fil --max-drift 1", "on.fil --mask 1M:2M", "on.fil off.fil"]
     {
-        desk.ok(&format!("search {flags} -o found"));
-        desk.ok("merge found -o merged");
+        work_folder.ok(&format!("search {flags} -o found"));
+        work_folder.ok("merge found -o merged");
     }
-    desk.put("new.fil", filterbank(3, 0.0, &[]));
-    desk.ok("search new.fil -o new");
+    work_folder.put("new.fil", filterbank(3, 0.0, &[]));
+    work_folder.ok("search new.fil -o new");
     for command in [
         "search new.fil --off off.fil -o found",
         "search on.fil -o found",
         &format!("pulses {} -o found", pulsar()),
         "merge new -o merged",
     ] {
-        let before = contents(&desk.path(""));
-        assert_has(&desk.exits(2, command).stderr, &["it holds another survey"]);
-        assert!(contents(&desk.path("")) == before, "{command}");
+        let before = contents(&work_folder.path(""));
+        assert_has(&work_folder.exits(2, command).stderr, &["it holds another survey"]);
+        assert!(contents(&work_folder.path("")) == before, "{command}");
     }
 }
 
 #[test]
 fn a_folder_from_before_the_lists_had_checksums_is_widened_but_a_foreign_file_in_it_stays() {
-    let desk = desk();
-    desk.ok("search on.fil -o found --frequency-span 1419.998M:");
-    let forget = || std::fs::remove_file(desk.path("found/hits/lists.json")).unwrap();
+    let work_folder = work_folder();
+    work_folder.ok("search on.fil -o found --frequency-span 1419.998M:");
+    let forget = || std::fs::remove_file(work_folder.path("found/hits/lists.json")).unwrap();
     forget();
-    desk.ok("search on.fil -o found");
+    work_folder.ok("search on.fil -o found");
     forget();
-    desk.put("found/on.dat", "# -------------------------- o --------------------------\n");
-    assert_has(&desk.exits(2, "search on.fil -o found").stderr, &["on.dat: it exists"]);
+    work_folder.put("found/on.dat", "# -------------------------- o --------------------------\n");
+    assert_has(&work_folder.exits(2, "search on.fil -o found").stderr, &["on.dat: it exists"]);
 }
 
 #[test]
 fn another_apps_result_is_replaced_only_by_force() {
-    let desk = Desk::with_result();
-    let ours = desk.read("small.result.sah");
+    let work_folder = WorkFolder::with_result();
+    let ours = work_folder.read("small.result.sah");
     let theirs = ours.replacen("<mean_power>", "<mean_power>1", 1);
-    desk.put("small.result.sah", &theirs);
-    assert_has(&desk.exits(2, "run small.wu").stderr, &["it exists"]);
-    assert!(desk.read("small.result.sah") == theirs);
-    desk.ok("run small.wu --force");
-    assert!(desk.read("small.result.sah") == ours);
+    work_folder.put("small.result.sah", &theirs);
+    assert_has(&work_folder.exits(2, "run small.wu").stderr, &["it exists"]);
+    assert!(work_folder.read("small.result.sah") == theirs);
+    work_folder.ok("run small.wu --force");
+    assert!(work_folder.read("small.result.sah") == ours);
 }
 
 #[test]
 fn what_a_kill_leaves_behind_goes_with_the_next_run_and_what_is_in_use_stays() {
-    let desk = desk();
-    desk.ok("search on.fil -o found");
-    let before = contents(&desk.path("found"));
-    let pass = desk.list("found/hits").into_iter().find(|name| name.len() == 20).unwrap();
+    let work_folder = work_folder();
+    work_folder.ok("search on.fil -o found");
+    let before = contents(&work_folder.path("found"));
+    let pass = work_folder.list("found/hits").into_iter().find(|name| name.len() == 20).unwrap();
     for place in [".waterholeAb3dE9", "hits/.waterhole000000", ".waterholeSPOOL1/stream"] {
-        desk.put(format!("found/{place}"), "half");
+        work_folder.put(format!("found/{place}"), "half");
     }
-    desk.put(format!("found/hits/{pass}/.waterholezzzzzz"), "half");
-    desk.put("found/.waterholeINUSE1", "half");
-    let in_use = std::fs::File::open(desk.path("found/.waterholeINUSE1")).unwrap();
+    work_folder.put(format!("found/hits/{pass}/.waterholezzzzzz"), "half");
+    work_folder.put("found/.waterholeINUSE1", "half");
+    let in_use = std::fs::File::open(work_folder.path("found/.waterholeINUSE1")).unwrap();
     in_use.lock().unwrap();
-    desk.ok("search on.fil -o found");
+    work_folder.ok("search on.fil -o found");
     drop(in_use);
-    std::fs::remove_file(desk.path("found/.waterholeINUSE1")).unwrap();
-    assert!(contents(&desk.path("found")).keys().eq(before.keys()));
+    std::fs::remove_file(work_folder.path("found/.waterholeINUSE1")).unwrap();
+    assert!(contents(&work_folder.path("found")).keys().eq(before.keys()));
 }
 
 #[test]
 fn recordings_whose_names_collide_as_file_names_get_a_table_each() {
-    let desk = desk();
+    let work_folder = work_folder();
     for (from, to) in
         [("on.fil", "a\\b.fil"), ("off.fil", "a_b.fil")].into_iter().filter(|_| cfg!(unix))
     {
-        std::fs::rename(desk.path(from), desk.path(to)).unwrap();
+        std::fs::rename(work_folder.path(from), work_folder.path(to)).unwrap();
     }
-    desk.ok(if cfg!(unix) {
+    work_folder.ok(if cfg!(unix) {
         "search 'a\\b.fil' a_b.fil -o found"
     } else {
         "search on.fil off.fil -o found"
     });
-    assert_eq!(desk.list("found").iter().filter(|name| name.ends_with(".dat")).count(), 2);
+    assert_eq!(work_folder.list("found").iter().filter(|name| name.ends_with(".dat")).count(), 2);
 }
 
 #[test]
 fn an_extracted_pulse_is_found_again_in_its_own_samples_and_has_no_invented_date() {
-    let desk = Desk::new();
-    desk.ok(&format!("pulses {} -o found", pulsar()));
-    desk.ok("extract found 1 -o pulse");
-    assert!(!desk.read("pulse.sigmf-meta").contains("core:datetime"));
-    desk.ok("pulses pulse.sigmf-meta --dm 0:100 --max-width 10ms -o again");
+    let work_folder = WorkFolder::new();
+    work_folder.ok(&format!("pulses {} -o found", pulsar()));
+    work_folder.ok("extract found 1 -o pulse");
+    assert!(!work_folder.read("pulse.sigmf-meta").contains("core:datetime"));
+    work_folder.ok("pulses pulse.sigmf-meta --dm 0:100 --max-width 10ms -o again");
     let [first, again] = ["found", "again"].map(|folder| {
-        serde_json::from_str::<Value>(&desk.read(format!("{folder}/candidates.json"))).unwrap()
-                ["candidates"][0]
-                .take()
+        serde_json::from_str::<Value>(&work_folder.read(format!("{folder}/candidates.json")))
+            .unwrap()["candidates"][0]
+            .take()
     });
     assert!((number(&first, "dm") - number(&again, "dm")).abs() < 2.0, "{first} and {again}");
     assert!(number(&again, "snr") > 0.8 * number(&first, "snr"), "{first} and {again}");
@@ -190,35 +193,35 @@ fn an_extracted_pulse_is_found_again_in_its_own_samples_and_has_no_invented_date
 
 #[test]
 fn an_unfinished_survey_says_so_first_and_names_what_was_searched() {
-    let desk = Desk::new();
-    desk.put("sky.cs8", Sky::noise(1, 48e3, 5 << 15).cs8());
-    desk.ok("search sky.cs8 --sample-rate 48k --center-frequency 1420M --only tracks -o found --shard 0/3");
+    let work_folder = WorkFolder::new();
+    work_folder.put("sky.cs8", Sky::noise(1, 48e3, 5 << 15).cs8());
+    work_folder.ok("search sky.cs8 --sample-rate 48k --center-frequency 1420M --only tracks -o found --shard 0/3");
     let words =
         ["Unfinished: only 2 of 7 pieces searched. So far: Nothing", " of 1419.976 to 1419.98"];
-    assert_has(&desk.ok("merge found -o found").stdout, &words);
-    assert_has(&desk.read("found/report.html"), &words);
-    assert_has(&desk.read("found/candidates.json"), &words[..1]);
+    assert_has(&work_folder.ok("merge found -o found").stdout, &words);
+    assert_has(&work_folder.read("found/report.html"), &words);
+    assert_has(&work_folder.read("found/candidates.json"), &words[..1]);
 }
 
 #[test]
 fn a_result_that_is_cut_off_is_not_called_noise() {
-    let desk = Desk::with_result();
-    let whole = desk.read("small.result.sah");
-    desk.put("cut.result.sah", &whole[..whole.find("</spike>").unwrap() + 9]);
-    desk.ok("report cut.result.sah");
-    let page = desk.read("cut.html");
+    let work_folder = WorkFolder::with_result();
+    let whole = work_folder.read("small.result.sah");
+    work_folder.put("cut.result.sah", &whole[..whole.find("</spike>").unwrap() + 9]);
+    work_folder.ok("report cut.result.sah");
+    let page = work_folder.read("cut.html");
     assert!(page.contains("<h2>This result is cut off") && !page.contains("what noise gives:"));
 }
 
 #[test]
 fn a_list_of_masks_flags_what_the_same_bands_on_the_command_line_do() {
-    let desk = desk();
-    desk.put("rfi.csv", "\u{feff}from,to\r\n1419.998M,1419.999M\r\n");
-    let found = Found::by(&desk, "on.fil --mask-file rfi.csv");
+    let work_folder = work_folder();
+    work_folder.put("rfi.csv", "\u{feff}from,to\r\n1419.998M,1419.999M\r\n");
+    let found = Found::by(&work_folder, "on.fil --mask-file rfi.csv");
     assert_eq!(found.convincing()[0]["flags"], serde_json::json!(["masked"]));
-    desk.put("rfi.csv", "1419.998M\n");
+    work_folder.put("rfi.csv", "1419.998M\n");
     assert_has(
-        &desk.exits(2, "search on.fil --mask-file rfi.csv -o found").stderr,
+        &work_folder.exits(2, "search on.fil --mask-file rfi.csv -o found").stderr,
         &["rfi.csv: line 1"],
     );
 }
@@ -226,7 +229,7 @@ fn a_list_of_masks_flags_what_the_same_bands_on_the_command_line_do() {
 /// The hits are those of the sample recording, out to 0.3 Hz/s.
 #[test]
 fn a_stored_folder_is_not_taken_over_by_another_recording() {
-    let desk = desk();
-    copy_in(&desk, "tests/recordings/data/version-2", "stored");
-    assert_has(&desk.exits(2, "search on.fil -o stored").stderr, &["of sky_1420MHz_20ksps"]);
+    let work_folder = work_folder();
+    copy_in(&work_folder, "tests/recordings/data/version-2", "stored");
+    assert_has(&work_folder.exits(2, "search on.fil -o stored").stderr, &["of sky_1420MHz_20ksps"]);
 }

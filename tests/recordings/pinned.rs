@@ -3,7 +3,7 @@
 use sha2::{Digest, Sha256};
 
 use crate::common::{Outcome, repo};
-use crate::desk::Desk;
+use crate::work_folder::WorkFolder;
 
 /// `validation/NAME.candidates.sha256` pins the list of a sample recording, and the scripts that
 /// check other platforms use it too. A change that alters a piece's hits must raise the method of its
@@ -13,11 +13,11 @@ fn gives_the_pinned_list(name: &str, command: &str, sample: &str, flags: &str) {
         std::fs::read_to_string(repo(&format!("validation/{name}.candidates.sha256"))).unwrap();
     let sample = repo(sample);
     for (tier, threads) in waterhole::internals::tiers().into_iter().zip(1..) {
-        let desk = Desk::new();
+        let work_folder = WorkFolder::new();
         let flags = format!("-o found {flags} --backend cpu --threads {threads}");
-        let mut search = desk.command(&format!("{command} {sample:?} {flags}"));
+        let mut search = work_folder.command(&format!("{command} {sample:?} {flags}"));
         let printed = Outcome::from(search.env("WATERHOLE_SIMD", tier).output().unwrap());
-        let hash = Sha256::digest(desk.read("found/candidates.json"));
+        let hash = Sha256::digest(work_folder.read("found/candidates.json"));
         let hash = String::from_iter(hash.iter().map(|byte| format!("{byte:02x}")));
         assert!(pinned.starts_with(&hash), "{tier} gives {hash}: {printed:?}");
     }

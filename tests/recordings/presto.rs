@@ -1,22 +1,22 @@
 //! PRESTO's `.dat`, with its `.inf`.
 
 use crate::common::third_party;
-use crate::desk::{Desk, assert_has};
 use crate::filterbanks::{floats, open, powers};
 use crate::recorders::stored;
+use crate::work_folder::{WorkFolder, assert_has};
 
 /// The stored `.inf`, beside 1024 samples that count up.
-fn desk() -> Desk {
-    let desk = Desk::new();
-    desk.put("sky.inf", std::fs::read(stored("sky.inf")).unwrap());
-    desk.put("sky.dat", floats(&Vec::from_iter((0..1024_u16).map(f32::from))));
-    desk
+fn work_folder() -> WorkFolder {
+    let work_folder = WorkFolder::new();
+    work_folder.put("sky.inf", std::fs::read(stored("sky.inf")).unwrap());
+    work_folder.put("sky.dat", floats(&Vec::from_iter((0..1024_u16).map(f32::from))));
+    work_folder
 }
 
 #[test]
 fn a_series_has_its_facts_from_the_inf_and_its_padding_is_masked() {
-    let desk = desk();
-    let recording = open(&desk.path("sky.dat"));
+    let work_folder = work_folder();
+    let recording = open(&work_folder.path("sky.dat"));
     let facts = &recording.observation;
     assert_eq!((facts.reference_dm, facts.barycentric), (Some(56.5), true));
     assert_eq!(
@@ -33,22 +33,23 @@ fn a_series_has_its_facts_from_the_inf_and_its_padding_is_masked() {
 
 #[test]
 fn an_inf_that_an_editor_has_saved_says_the_same() {
-    let desk = desk();
-    let (clean, text) = (desk.json(0, "inspect sky.dat"), desk.read("sky.inf"));
-    desk.put("sky.inf", format!("\u{feff}{}", text.replace('\n', "\r\n\r\n").replace("   ", "\t")));
-    assert_eq!(desk.json(0, "inspect sky.dat"), clean);
-    assert_eq!(desk.json(0, "inspect sky.inf"), clean);
+    let work_folder = work_folder();
+    let (clean, text) = (work_folder.json(0, "inspect sky.dat"), work_folder.read("sky.inf"));
+    work_folder
+        .put("sky.inf", format!("\u{feff}{}", text.replace('\n', "\r\n\r\n").replace("   ", "\t")));
+    assert_eq!(work_folder.json(0, "inspect sky.dat"), clean);
+    assert_eq!(work_folder.json(0, "inspect sky.inf"), clean);
 }
 
 #[test]
 fn a_dat_is_bare_iq_if_the_user_says_so_and_must_otherwise_fit_its_inf() {
-    let desk = desk();
-    assert_eq!(desk.json(0, "inspect sky.dat --format cf32")["samples"], 512);
+    let work_folder = work_folder();
+    assert_eq!(work_folder.json(0, "inspect sky.dat --format cf32")["samples"], 512);
     for (name, len, words) in
         [("sky.dat", 8192, "--format"), ("sky.dat", 4000, "cut off"), ("iq.dat", 4096, ".inf")]
     {
-        desk.put(name, vec![1; len]);
-        assert_has(&desk.exits(2, &format!("inspect {name}")).stderr, &[words]);
+        work_folder.put(name, vec![1; len]);
+        assert_has(&work_folder.exits(2, &format!("inspect {name}")).stderr, &[words]);
     }
 }
 

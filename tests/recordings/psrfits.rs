@@ -1,8 +1,8 @@
 //! PSRFITS in search mode.
 
 use crate::common::third_party;
-use crate::desk::{Desk, assert_has};
 use crate::filterbanks::{open, powers};
+use crate::work_folder::{WorkFolder, assert_has};
 
 const CHANNELS: usize = 8;
 /// The spectra in a row of the table. Each takes half a second.
@@ -146,9 +146,9 @@ impl Psrfits {
     /// Requires the right powers in a rectangle that crosses rows, and gives the warnings.
     #[track_caller]
     fn check(&self, summed: usize) -> Vec<String> {
-        let desk = Desk::new();
-        desk.put("sky.fits", self.file());
-        let recording = open(&desk.path("sky.fits"));
+        let work_folder = WorkFolder::new();
+        work_folder.put("sky.fits", self.file());
+        let recording = open(&work_folder.path("sky.fits"));
         let filterbank = recording.filterbank.unwrap();
         let end = (self.rows.last().unwrap() + 1) * HEIGHT;
         assert_eq!((filterbank.rows, filterbank.row_s, filterbank.lowest_hz), (end, 0.5, 1400e6));
@@ -193,17 +193,17 @@ fn rows_with_no_times_are_counted_from_the_first() {
 
 #[test]
 fn folded_or_cut_off_psrfits_is_refused_with_the_cause() {
-    let (desk, file) = (Desk::new(), Psrfits::USUAL.file());
+    let (work_folder, file) = (WorkFolder::new(), Psrfits::USUAL.file());
     let mode = file.windows(6).position(|bytes| bytes == b"SEARCH").unwrap();
     for (bytes, words) in [
         ([&file[..mode], b"PSR   ", &file[mode + 6..]].concat(), "OBS_MODE is \"PSR\""),
         (file[..4000].to_vec(), "no SUBINT"),
         (file[..file.len() - 1].to_vec(), "cut off after 8 whole spectra"),
     ] {
-        desk.put("sky.fits", bytes);
-        assert_has(&desk.exits(2, "inspect sky.fits").stderr, &[words]);
+        work_folder.put("sky.fits", bytes);
+        assert_has(&work_folder.exits(2, "inspect sky.fits").stderr, &[words]);
     }
-    assert_eq!(desk.json(0, "inspect sky.fits --allow-cut-off")["samples"], 8);
+    assert_eq!(work_folder.json(0, "inspect sky.fits --allow-cut-off")["samples"], 8);
 }
 
 #[test]

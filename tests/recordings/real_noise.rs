@@ -3,10 +3,10 @@
 use serde_json::{Value, json};
 use waterhole::internals::Random;
 
-use crate::desk::{Desk, assert_has};
 use crate::found::{Found, number};
 use crate::recorders::sigproc;
 use crate::sky::CENTER_HZ;
+use crate::work_folder::{WorkFolder, assert_has};
 
 /// A clean tone: its channel in the file at the start, its drift in Hz/s, and its strength.
 #[derive(Clone, Copy, Debug)]
@@ -101,9 +101,9 @@ impl Product {
     }
 
     pub fn search(&self, flags: &str) -> Found {
-        let desk = Desk::new();
-        desk.put("scan.fil", self.file());
-        Found::by(&desk, &format!("scan.fil {flags}"))
+        let work_folder = WorkFolder::new();
+        work_folder.put("scan.fil", self.file());
+        Found::by(&work_folder, &format!("scan.fil {flags}"))
     }
 
     pub fn holds(&self, candidate: &Value, Line(first, drift, _): Line) -> bool {

@@ -2,10 +2,10 @@
 
 use waterhole::internals::{Hints, Recording};
 
-use crate::desk::{Desk, assert_has};
 use crate::opened::{Opened, of_cs8, widened};
 use crate::recorders::{self, Guppi, wav};
 use crate::sky::{CENTER_HZ, Complex32, Sky, tone};
+use crate::work_folder::{WorkFolder, assert_has};
 
 fn noise(seed: u64) -> Sky {
     Sky::noise(seed, 1e4, 4096)
@@ -77,9 +77,9 @@ fn the_wrong_sign_is_mended_in_any_container() {
 
 #[test]
 fn a_chosen_format_is_kept_and_a_loud_signal_is_no_wrong_sign() {
-    let desk = Desk::new();
-    desk.put("sky.iq", noise(1).cs8());
-    let printed = desk.ok("inspect sky.iq --format cu8");
+    let work_folder = WorkFolder::new();
+    work_folder.put("sky.iq", noise(1).cs8());
+    let printed = work_folder.ok("inspect sky.iq --format cu8");
     assert_has(&printed.stdout, &["8-bit unsigned"]);
     assert_has(&printed.stderr, &["set --format cs8"]);
     let clipped = noise(1).bytes(|part| [(part * 400.0 + 128.0) as u8]);
@@ -131,9 +131,9 @@ fn a_header_gives_no_infinite_rate_or_band() {
     let timeless = Opened::file("sky.dada", &recorders::dada("TSAMP 1e-320", &samples));
     assert_eq!(timeless.recording.observation.sample_rate_hz, None);
 
-    let desk = Desk::new();
-    desk.put("sky.dada", recorders::dada("NCHAN 2\nBW 2e306", &samples));
-    let refusal = Recording::open(&desk.path("sky.dada"), &Hints::default()).err().unwrap();
+    let work_folder = WorkFolder::new();
+    work_folder.put("sky.dada", recorders::dada("NCHAN 2\nBW 2e306", &samples));
+    let refusal = Recording::open(&work_folder.path("sky.dada"), &Hints::default()).err().unwrap();
     assert_has(&refusal.to_string(), &["sky.dada", "bandwidth is infinite"]);
 }
 
@@ -157,8 +157,8 @@ fn two_channels_can_be_two_polarisations() {
         let shape = opened.holds(&[&of_cs8(&one), &of_cs8(&other)]).recording.observation.shape;
         assert_eq!((shape.channels, shape.polarisations), (1, 2));
     }
-    let desk = Desk::new();
-    desk.put("sky.wav", as_wav(2));
-    let refusal = Recording::open(&desk.path("sky.wav"), &hints).unwrap_err();
+    let work_folder = WorkFolder::new();
+    work_folder.put("sky.wav", as_wav(2));
+    let refusal = Recording::open(&work_folder.path("sky.wav"), &hints).unwrap_err();
     assert_has(&refusal.to_string(), &["--dual-polarisation needs two channels"]);
 }

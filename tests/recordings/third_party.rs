@@ -5,9 +5,9 @@ use std::path::PathBuf;
 use waterhole::internals::{Hints, Recording};
 
 use crate::common::third_party;
-use crate::desk::{Desk, assert_has};
 use crate::found::{Found, number};
 use crate::sky::{Complex32, tone};
+use crate::work_folder::{WorkFolder, assert_has};
 
 const TWO_TONES: &str = "setigen_two_tones.0000.raw";
 const KIWI: &str = "20200813T065220Z_77500_HB9ODP_iq.wav";
@@ -38,7 +38,7 @@ fn sums(samples: &[(i64, i64)]) -> (i64, i64) {
 
 #[track_caller]
 fn inspect_shows(name: &str, facts: &[&str], warnings: &[&str]) {
-    let printed = Desk::new().ok(&format!("inspect {}", quoted(name).unwrap()));
+    let printed = WorkFolder::new().ok(&format!("inspect {}", quoted(name).unwrap()));
     assert_has(&printed.stdout, facts);
     assert_has(&printed.stderr, warnings);
 }
@@ -120,7 +120,7 @@ fn an_rtl_sdr_gives_unsigned_bytes() {
 #[test]
 fn setigens_two_tones_lead_the_candidates() {
     let Some(file) = quoted(TWO_TONES) else { return };
-    let found = Found::by(&Desk::new(), &format!("{file} --max-drift 8 --only tracks"));
+    let found = Found::by(&WorkFolder::new(), &format!("{file} --max-drift 8 --only tracks"));
     let tones = [tone(-3600.0, -0.35, 0.0), tone(2900.0, 7.3, 0.0)];
     found.has_just(&tones, 0.2, 0.02);
     assert!(tones.iter().all(|&tone| number(found.only(tone, 0.2, 0.02), "rank") <= 2.0));
@@ -129,7 +129,7 @@ fn setigens_two_tones_lead_the_candidates() {
 #[test]
 fn a_real_carrier_at_the_tuning_frequency_is_listed_and_flagged() {
     let Some(file) = quoted(KIWI) else { return };
-    let found = Found::by(&Desk::new(), &format!("{file} --max-drift 0"));
+    let found = Found::by(&WorkFolder::new(), &format!("{file} --max-drift 0"));
     let carrier = &found.candidates()[0];
     assert!((number(carrier, "frequency_hz") - 77_500.0).abs() < 0.2, "{carrier}");
     assert_eq!(carrier["flags"], serde_json::json!(["zero_drift", "dc", "modulated"]));

@@ -6,10 +6,10 @@ use serde_json::{Value, json};
 use waterhole::internals::Random;
 
 use crate::common::third_party;
-use crate::desk::{Desk, assert_has, column};
 use crate::found::{Found, number};
 use crate::recorders::{Guppi, sigproc};
 use crate::sky::{CENTER_HZ, Complex32, Sky, Tone, tone};
+use crate::work_folder::{WorkFolder, assert_has, column};
 
 /// A narrow band, so that minutes take few samples.
 const RATE_HZ: f64 = 1000.0;
@@ -49,11 +49,12 @@ fn a_tone_too_faint_for_one_spectrum_is_only_a_track_and_a_bright_one_is_a_spike
 
 #[test]
 fn two_polarisations_add() {
-    let (desk, tones) = (Desk::new(), [tone(1234.5, -0.3, 1.6)]);
+    let (work_folder, tones) = (WorkFolder::new(), [tone(1234.5, -0.3, 1.6)]);
     let polarisations = [1, 2].map(|seed| Sky::noise(seed, 9765.625, 1 << 18).with(&tones));
-    desk.put("scan.raw", Guppi::of_bits(8).blocks(&[polarisations.into()]).concat());
+    work_folder.put("scan.raw", Guppi::of_bits(8).blocks(&[polarisations.into()]).concat());
     let significance = |flags: &str| {
-        let found = Found::by(&desk, &format!("scan.raw --only tracks --max-drift 0.5 {flags}"));
+        let found =
+            Found::by(&work_folder, &format!("scan.raw --only tracks --max-drift 0.5 {flags}"));
         number(found.only(tones[0], 0.3, 0.03), "significance")
     };
     assert!(significance("") > significance("--polarisations 0") + 5.0);
@@ -143,22 +144,27 @@ pub fn filterbank(seed: u64, start_s: f64, tones: &[Tone]) -> Vec<u8> {
 
 #[test]
 fn a_filterbank_is_searched_for_tracks_and_for_nothing_else() {
-    let (desk, tones) = (Desk::new(), [tone(-1500.0, 0.31, 0.7), tone(-3000.0, 0.0, 30.0)]);
-    desk.put("scan.fil", filterbank(1, 0.0, &tones));
-    let found = Found::by(&desk, "scan.fil");
+    let (work_folder, tones) =
+        (WorkFolder::new(), [tone(-1500.0, 0.31, 0.7), tone(-3000.0, 0.0, 30.0)]);
+    work_folder.put("scan.fil", filterbank(1, 0.0, &tones));
+    let found = Found::by(&work_folder, "scan.fil");
     found.has_just(&tones, 1.0, 0.03);
     assert_eq!(column(&json!(found.convincing()), "flags"), json!([["zero_drift"], []]));
-    assert_eq!(desk.read("found/scan.dat").lines().count(), 9 + found.candidates().len());
-    assert_has(&desk.exits(2, "search scan.fil -o x --only multibeam").stderr, &["need voltages"]);
+    assert_eq!(work_folder.read("found/scan.dat").lines().count(), 9 + found.candidates().len());
+    assert_has(
+        &work_folder.exits(2, "search scan.fil -o x --only multibeam").stderr,
+        &["need voltages"],
+    );
 
-    let planted = Found::by(&desk, "scan.fil --inject --inject-strengths 0.02,3 --inject-drifts 1");
+    let planted =
+        Found::by(&work_folder, "scan.fil --inject --inject-strengths 0.02,3 --inject-drifts 1");
     assert_eq!(column(&planted.json["injection"], "recovered"), json!([0, 4]));
 }
 
 #[test]
 fn green_banks_noise_gives_nothing_and_the_tone_planted_in_it_is_found() {
     let Some(folder) = third_party("filterbanks") else { return };
-    let search = |name: &str| Found::by(&Desk::new(), &format!("{:?}", folder.join(name)));
+    let search = |name: &str| Found::by(&WorkFolder::new(), &format!("{:?}", folder.join(name)));
     for name in ["green_bank.fil", "green_bank.h5"] {
         assert!(search(name).convincing().is_empty(), "{name}");
     }

@@ -3,11 +3,11 @@
 use waterhole::internals::{Hints, Random, Recording};
 
 use crate::common::repo;
-use crate::desk::{Desk, assert_has};
 use crate::filterbanks::{floats, open, opened, powers};
 use crate::opened::{Opened, of_cs8};
 use crate::recorders::{sigproc, stored};
 use crate::sky::Sky;
+use crate::work_folder::{WorkFolder, assert_has};
 
 const CHANNELS: usize = 8;
 
@@ -30,7 +30,7 @@ fn with_entries(bits: i32, entries: &[u8], spectra: &[u8]) -> Vec<u8> {
 
 #[test]
 fn the_samples_tell_their_sign_whatever_the_header_says() {
-    let desk = Desk::new();
+    let work_folder = WorkFolder::new();
     for (bits, mean, deviation, is_signed) in [
         (8, 96.0, 24.0, false),
         (8, 128.0, 60.0, false),
@@ -53,7 +53,7 @@ fn the_samples_tell_their_sign_whatever_the_header_says() {
         let bytes = Vec::from_iter(values.iter().flat_map(bytes));
         for mark in [&[][..], &[0], &[1], &[1, 0, 0, 0]] {
             let entry = if mark.is_empty() { Vec::new() } else { [&word("signed"), mark].concat() };
-            let read = powers(&opened(&desk, with_entries(bits, &entry, &bytes)));
+            let read = powers(&opened(&work_folder, with_entries(bits, &entry, &bytes)));
             assert!(read == values, "{bits} bits, {mean} ± {deviation}, marked {mark:?}");
         }
     }
@@ -69,31 +69,35 @@ fn four_ifs(of_noise: impl Fn(f32, f32, f32) -> [f32; 4]) -> (Vec<u8>, Vec<[f32;
 
 #[test]
 fn stokes_parameters_are_told_from_products_at_unequal_gains() {
-    let desk = Desk::new();
+    let work_folder = WorkFolder::new();
     for (gain, offset) in [(1.1, 0.0), (2.0, 0.0), (0.5, 0.0), (1.1, 20.0)] {
         let (xx, yy) = (|noise: f32| gain * (100.0 + noise), |noise: f32| 100.0 + noise);
         let (file, cells) =
             four_ifs(|x, y, c| [xx(x) + yy(y), offset + xx(x) - yy(y), offset + c, offset - c]);
-        assert!(powers(&opened(&desk, file)).into_iter().eq(cells.iter().map(|cell| cell[0])));
+        assert!(
+            powers(&opened(&work_folder, file)).into_iter().eq(cells.iter().map(|cell| cell[0]))
+        );
         let (file, cells) = four_ifs(|x, y, c| [xx(x), yy(y), offset + c, offset - c]);
         assert!(
-            powers(&opened(&desk, file)).into_iter().eq(cells.iter().map(|cell| cell[0] + cell[1]))
+            powers(&opened(&work_folder, file))
+                .into_iter()
+                .eq(cells.iter().map(|cell| cell[0] + cell[1]))
         );
     }
 }
 
 #[test]
 fn four_ifs_of_one_mean_need_a_flag_which_enters_the_checksum() {
-    let desk = Desk::new();
+    let work_folder = WorkFolder::new();
     for mean in [0.0, 128.0] {
-        desk.put("sky.fil", four_ifs(|x, y, c| [x, y, c, -c].map(|noise| mean + noise)).0);
-        assert_has(&desk.exits(2, "inspect sky.fil").stderr, &["--ifs products", "Stokes"]);
+        work_folder.put("sky.fil", four_ifs(|x, y, c| [x, y, c, -c].map(|noise| mean + noise)).0);
+        assert_has(&work_folder.exits(2, "inspect sky.fil").stderr, &["--ifs products", "Stokes"]);
     }
-    assert_eq!(desk.json(0, "inspect sky.fil --ifs products")["polarisations"], 2);
-    assert_eq!(desk.json(0, "inspect sky.fil --ifs stokes")["polarisations"], 1);
+    assert_eq!(work_folder.json(0, "inspect sky.fil --ifs products")["polarisations"], 2);
+    assert_eq!(work_folder.json(0, "inspect sky.fil --ifs stokes")["polarisations"], 1);
     let [products, stokes] = ["products", "stokes"].map(|kind| {
         let hints = Hints { ifs: clap::ValueEnum::from_str(kind, false).ok(), ..Hints::default() };
-        Recording::open(&desk.path("sky.fil"), &hints).unwrap().checksum().unwrap()
+        Recording::open(&work_folder.path("sky.fil"), &hints).unwrap().checksum().unwrap()
     });
     assert_ne!(products, stokes);
 }
@@ -109,10 +113,10 @@ fn unknown_keys_of_any_size_are_passed_over() {
         &word("a b"),
         &word(""),
     ];
-    let desk = Desk::new();
+    let work_folder = WorkFolder::new();
     for value in values {
         let entries = [&word("colour"), value, &word("refdm"), &30_f64.to_le_bytes()].concat();
-        let recording = opened(&desk, with_entries(8, &entries, &[9; CHANNELS]));
+        let recording = opened(&work_folder, with_entries(8, &entries, &[9; CHANNELS]));
         assert_eq!(
             (recording.observation.reference_dm, powers(&recording)),
             (Some(30.0), vec![9.0; CHANNELS])
@@ -122,21 +126,21 @@ fn unknown_keys_of_any_size_are_passed_over() {
 
 #[test]
 fn subbands_keep_their_dm_and_barycentric_times_are_called_so() {
-    let (desk, counts) =
-        (Desk::new(), [("nbits", 8), ("nchans", 8), ("data_type", 6), ("barycentric", 1)]);
-    desk.put("sky.sub", sigproc(&counts, &[("refdm", 56.5)], &[9; 80]));
-    let facts = desk.json(0, "inspect sky.sub");
+    let (work_folder, counts) =
+        (WorkFolder::new(), [("nbits", 8), ("nchans", 8), ("data_type", 6), ("barycentric", 1)]);
+    work_folder.put("sky.sub", sigproc(&counts, &[("refdm", 56.5)], &[9; 80]));
+    let facts = work_folder.json(0, "inspect sky.sub");
     assert!(
         facts["channels"] == 8 && facts["reference_dm"] == 56.5 && facts["barycentric"] == true
     );
-    desk.put("sky.fil", sigproc(&counts[..2], &[("refdm", 0.0)], &[9; 80]));
-    let facts = desk.json(0, "inspect sky.fil");
+    work_folder.put("sky.fil", sigproc(&counts[..2], &[("refdm", 0.0)], &[9; 80]));
+    let facts = work_folder.json(0, "inspect sky.fil");
     assert!(facts.get("reference_dm").or(facts.get("barycentric")).is_none());
 }
 
 #[test]
 fn a_table_of_frequencies_is_read_if_it_is_even() {
-    let desk = Desk::new();
+    let work_folder = WorkFolder::new();
     let file = |last_mhz: f64| {
         let centers =
             (0..CHANNELS - 1).map(|channel| 900.0 - 2.0 * channel as f64).chain([last_mhz]);
@@ -147,18 +151,18 @@ fn a_table_of_frequencies_is_read_if_it_is_even() {
             &[9; CHANNELS],
         )
     };
-    let filterbank = opened(&desk, file(886.0)).filterbank.unwrap();
+    let filterbank = opened(&work_folder, file(886.0)).filterbank.unwrap();
     assert_eq!((filterbank.lowest_hz, filterbank.channel_hz), (886e6, 2e6));
-    desk.put("gap.fil", file(870.0));
-    assert_has(&desk.exits(2, "inspect gap.fil").stderr, &["evenly spaced"]);
+    work_folder.put("gap.fil", file(870.0));
+    assert_has(&work_folder.exits(2, "inspect gap.fil").stderr, &["evenly spaced"]);
 }
 
 #[test]
 fn a_right_ascension_over_24_is_in_degrees() {
-    let desk = Desk::new();
+    let work_folder = WorkFolder::new();
     let fil = |ra, dec| {
         opened(
-            &desk,
+            &work_folder,
             sigproc(&[("nbits", 8), ("nchans", 1)], &[("src_raj", ra), ("src_dej", dec)], &[9]),
         )
     };
@@ -188,11 +192,11 @@ fn valid_hdf5_with_another_filter_is_not_called_damaged() {
 
 #[test]
 fn a_file_that_shrinks_is_said_to_have_shrunk() {
-    let desk = Desk::new();
+    let work_folder = WorkFolder::new();
     for name in ["plain.h5", "bitshuffle.h5", "sky.fits"] {
-        desk.put(name, std::fs::read(stored(name)).unwrap());
-        let filterbank = open(&desk.path(name)).filterbank.unwrap();
-        desk.put(name, "short");
+        work_folder.put(name, std::fs::read(stored(name)).unwrap());
+        let filterbank = open(&work_folder.path(name)).filterbank.unwrap();
+        work_folder.put(name, "short");
         assert_has(&filterbank.read(0..1, 0..1).unwrap_err().to_string(), &["has shrunk"]);
     }
 }
@@ -200,9 +204,9 @@ fn a_file_that_shrinks_is_said_to_have_shrunk() {
 #[cfg(unix)]
 #[test]
 fn an_open_recording_holds_no_file_open() {
-    let desk = Desk::new();
+    let work_folder = WorkFolder::new();
     let names = Vec::from_iter((0..100).map(|number| format!("{number}.h5")));
-    names.iter().for_each(|name| desk.put(name, std::fs::read(stored("gzip.h5")).unwrap()));
+    names.iter().for_each(|name| work_folder.put(name, std::fs::read(stored("gzip.h5")).unwrap()));
     let mut shell = std::process::Command::new("sh");
     shell.args([
         "-c",
@@ -212,8 +216,11 @@ fn an_open_recording_holds_no_file_open() {
         "search",
     ]);
     // The last file is opened while the others are all in hand.
-    let output =
-        shell.args(&names).args(["absent.h5", "-o", "out"]).current_dir(desk.path("")).output();
+    let output = shell
+        .args(&names)
+        .args(["absent.h5", "-o", "out"])
+        .current_dir(work_folder.path(""))
+        .output();
     assert_has(&String::from_utf8_lossy(&output.unwrap().stderr), &["absent.h5", "No such file"]);
 }
 
@@ -230,10 +237,10 @@ fn dada_with_no_ndim_is_complex_or_real_by_its_rate() {
         Opened::file("sky.dada", &file(lines)).holds(&[&of_cs8(&bytes)]).warns(&[]);
     }
     assert_eq!(Opened::file("sky.dada", &file("BW 0.005")).streams[0].len(), bytes.len());
-    let desk = Desk::new();
-    desk.put("sky.dada", file(""));
-    assert_has(&desk.exits(2, "inspect sky.dada").stderr, &["NDIM", "--samples"]);
-    assert_eq!(desk.json(0, "inspect sky.dada --samples iq")["samples"], 4096);
+    let work_folder = WorkFolder::new();
+    work_folder.put("sky.dada", file(""));
+    assert_has(&work_folder.exits(2, "inspect sky.dada").stderr, &["NDIM", "--samples"]);
+    assert_eq!(work_folder.json(0, "inspect sky.dada --samples iq")["samples"], 4096);
 }
 
 #[test]
@@ -253,15 +260,15 @@ fn samples_that_were_piped_as_text_are_refused() {
 
 #[test]
 fn a_time_with_no_zone_is_said_to_be_taken_as_utc() {
-    let desk = Desk::new();
+    let work_folder = WorkFolder::new();
     for (name, flags, is_assumed) in [
         ("sky_12-34-56_31-01-2026.cu8", "", true),
         ("sky_20260131_123456Z.cu8", "", false),
         ("sky_12-34-56_31-01-2026.cu8", "--start-time 2026-01-31T13:34:56+01:00", false),
         ("sky.cu8", "--start-time 2026-01-31T12:34:56", true),
     ] {
-        desk.put(name, Sky::noise(1, 1e4, 4096).cu8());
-        let printed = desk.ok(&format!("inspect {name} --sample-rate 10k {flags}")).stdout;
+        work_folder.put(name, Sky::noise(1, 1e4, 4096).cu8());
+        let printed = work_folder.ok(&format!("inspect {name} --sample-rate 10k {flags}")).stdout;
         assert_has(&printed, &["2026-01-31 12:34:56 UTC"]);
         assert_eq!(printed.contains("UTC is assumed"), is_assumed, "{printed}");
     }

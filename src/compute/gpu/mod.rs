@@ -97,7 +97,7 @@ impl dyn Queue + '_ {
         self.read_into(buffer, offset, &mut values).map(|()| values)
     }
 
-    /// Like [`read`](Self::read), into memory that is at hand.
+    /// Like `read`, into memory that is at hand.
     pub fn read_into<T: Plain>(
         &mut self,
         buffer: &Buffer,

@@ -9,19 +9,19 @@ use serde_json::Value;
 
 use crate::common::{self, Outcome};
 
-pub struct Desk(tempfile::TempDir);
+pub struct WorkFolder(tempfile::TempDir);
 
-impl Desk {
+impl WorkFolder {
     pub fn new() -> Self {
         Self(tempfile::tempdir().unwrap())
     }
 
-    /// A desk with `small.wu` and `small.result.sah`.
+    /// A work folder with `small.wu` and `small.result.sah`.
     pub fn with_result() -> Self {
-        let desk = Self::new();
-        desk.put("small.wu", small_unit());
-        desk.ok("run small.wu");
-        desk
+        let work_folder = Self::new();
+        work_folder.put("small.wu", small_unit());
+        work_folder.ok("run small.wu");
+        work_folder
     }
 
     pub fn path(&self, name: impl AsRef<Path>) -> PathBuf {
