@@ -54,9 +54,11 @@ under_wine waterhole.exe pulses pulsar_74MHz_25ksps.cu8 --dm 0:100 --period 0.1:
 (cd windows-pulses && sha256sum --check "$repo/validation/pulsar.candidates.sha256")
 
 step "A file is replaced once a scanner lets go of it"
-echo old >held.html
+"$linux" report linux/drift-scan.result.sah -o held.html >/dev/null
+echo stale >>held.html
 under_wine hold.exe held.html 'waterhole.exe report linux\drift-scan.result.sah -o held.html'
 grep --quiet '<html' held.html
+[[ $(tail -n 1 held.html) != stale ]]
 
 step "Messages name plain paths"
 mkdir -p projects/example.org
