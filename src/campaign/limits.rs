@@ -31,7 +31,7 @@ impl Distances {
             .map_err(|cause| ErrorKind::Input.because(printable(&cause)).in_file(path))
     }
 
-    fn parse(text: &str) -> std::result::Result<Self, String> {
+    pub fn parse(text: &str) -> std::result::Result<Self, String> {
         let separator = text.bytes().find(|mark| b",;\t".contains(mark)).unwrap_or(b',');
         let mut table = csv::ReaderBuilder::new()
             .delimiter(separator)

@@ -39,7 +39,7 @@ fn read(path: &Path) -> Result<Vec<Span>> {
 
 /// The two ends of a band may have a colon, a comma, a semicolon or blanks between them. A first line
 /// with no digit is a spreadsheet's headings, and anything after a second separator is a remark.
-fn parse(text: &str) -> std::result::Result<Vec<Span>, String> {
+pub fn parse(text: &str) -> std::result::Result<Vec<Span>, String> {
     let text = text.replace("\r\n", "\n");
     let lines = text
         .split(['\n', '\r'])

@@ -10,7 +10,7 @@ mod devices;
 mod extract;
 mod inspect;
 mod interrupt;
-mod masks;
+pub(crate) mod masks;
 mod merge;
 mod outcome;
 mod output;

@@ -13,15 +13,18 @@ pub use recording::recording;
 pub use survey::{hits, piece, small_hits, small_labels};
 
 use crate::boinc::app::InitData;
+use crate::campaign::Distances;
+use crate::cli::masks;
 use crate::multibeam::analyser::{Analyser, BackendKind, Options};
 use crate::multibeam::engine::{Checkpoint, Progress, Tally};
 use crate::multibeam::exact::Job;
 use crate::multibeam::plan::Plan;
 use crate::multibeam::synth::Recipe;
-use crate::report;
 use crate::sah::result::{ResultFile, SignalTable};
 use crate::sah::validate::{Comparison, Verdict};
 use crate::sah::workunit::WorkUnit;
+use crate::sky::Pulsar;
+use crate::{files, report};
 
 /// A unit that takes milliseconds to search, and has signals of every kind.
 pub const SMALL_RECIPE: &str = include_str!("../multibeam/synth/small-recipe.json");
@@ -42,6 +45,13 @@ pub const INIT_DATA: &str = "<app_init_data>
 <ncpus>0.1</ncpus>
 </app_init_data>
 ";
+
+/// A pulsar's ephemeris, a list of bands and a table of targets.
+pub const LISTS: [&str; 3] = [
+    "PSRJ J0332+5434\nRAJ 03:32:59.4 1 0.1\nDECJ +54:34:43\nPMRA 17\nF0 1.3995\nF1 -4D-15\nPEPOCH 46473\nDM 26.76\nUNITS TCB\n",
+    "low,high\n1575M:1576M # GPS\n\"1e3\",2500\n",
+    "name,distance_pc\n\"HIP 1\",3.5\nB,\n",
+];
 
 /// Larger searches are planned, and not run.
 const MOST_COST: f64 = 3e6;
@@ -142,6 +152,16 @@ pub fn init_data(bytes: &[u8]) -> bool {
     let numbers = [data.earlier_cpu_s, data.fractions.start, data.fractions.end];
     assert!(numbers.iter().all(|number| (0.0..f64::INFINITY).contains(number)));
     true
+}
+
+/// The text goes to each reader of a user's lists. An ephemeris that is accepted gives a phase, and bands are in order.
+pub fn list(bytes: &[u8]) -> bool {
+    let text = files::text(bytes);
+    let pulsar = Pulsar::parse(&text);
+    assert!(pulsar.iter().all(|pulsar| pulsar.turns_at_barycentre([60_000.0, 0.0]).is_finite()));
+    let bands_hz = masks::parse(&text);
+    assert!(bands_hz.iter().flatten().all(|band_hz| band_hz.low <= band_hz.high));
+    pulsar.is_ok() | bands_hz.is_ok() | Distances::parse(&text).is_ok()
 }
 
 fn finish(job: &Job, backend: BackendKind, mut progress: Progress<Tally>) -> Progress<Tally> {

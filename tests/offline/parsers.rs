@@ -101,6 +101,7 @@ fn the_undamaged_files_are_accepted() {
     assert!(fuzzing::recipe(fuzzing::SMALL_RECIPE.as_bytes()));
     assert!(fuzzing::checkpoint(&fuzzing::small_checkpoint()));
     assert!(fuzzing::init_data(fuzzing::INIT_DATA.as_bytes()));
+    assert!(fuzzing::LISTS.iter().all(|list| fuzzing::list(list.as_bytes())));
     assert!(fuzzing::small_labels().iter().all(|label| fuzzing::piece(label.as_bytes())));
     assert!(fuzzing::small_hits().iter().all(|hits| fuzzing::hits(hits.as_bytes())));
 }
