@@ -132,7 +132,7 @@ CASES: dict[str, tuple[Writer, str]] = {
     ),
     "decibels": (partial(filterbank, spoil=lambda _, powers: 10 * np.log10(powers) - 60), "--leniency 10"),
     "no-mean": (partial(filterbank, spoil=lambda _, powers: 7 * (powers - 1)), "--leniency 10"),
-    "real-samples": (real_voltages, "--only tracks --leniency 300"),
+    "real-samples": (real_voltages, "--only tracks --leniency 100"),
     "multibeam": (
         partial(voltages, seconds=108, polarisations=1),
         "--only multibeam --max-drift 0.3 --leniency 100",

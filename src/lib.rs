@@ -2,6 +2,21 @@
 //! spikes, autocorrelations, Gaussians, pulses and triplets, on any CPU or GPU. Every backend gives
 //! the same result, byte for byte.
 //!
+//! A [`Search`] takes files and arrays:
+//!
+//! ```no_run
+//! use waterhole::{Search, ToneSettings};
+//!
+//! let found = Search::new(["scan.h5"]).tones(&ToneSettings::default())?;
+//! println!("{}", found.verdict);
+//! for tone in found.candidates.iter().filter(|tone| tone.flags.is_empty()) {
+//!     println!("{} Hz, drifting by {} Hz/s", tone.frequency_hz, tone.drift_hz_per_s);
+//! }
+//! # Ok::<(), waterhole::Error>(())
+//! ```
+//!
+//! An [`Analyser`] takes work units:
+//!
 //! ```no_run
 //! use waterhole::{Analyser, Options, WorkUnit};
 //!
@@ -16,6 +31,7 @@
 
 // A module imports from the groups below its own: see `docs/architecture.md`.
 
+mod api;
 #[doc(hidden)]
 pub mod cli;
 #[doc(hidden)]
@@ -56,9 +72,13 @@ mod os;
 mod text;
 mod units;
 
+pub use api::{Event, Found, Pulse, PulseSettings, Search, Tone, ToneSettings};
 pub use error::{Error, ErrorKind, Result};
+pub use math::Complex32;
 pub use multibeam::analyser::{Analyser, BackendKind, Options};
+pub use recording::{Input, SpectraAxes};
 pub use sah::result::{Analysis, Entry, ResultFile};
 pub use sah::signal::{Detail, Kind, Signal};
 pub use sah::validate::{Comparison, Verdict};
 pub use sah::workunit::WorkUnit;
+pub use survey::listing::{Cutout, CutoutAxis};

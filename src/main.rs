@@ -1,5 +1,5 @@
 //! The `waterhole` program.
 
 fn main() -> std::process::ExitCode {
-    waterhole::cli::main()
+    waterhole::cli::main().into()
 }

@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 
 /// From the top down.
 const ROWS: [&[&str]; 8] = [
-    &["main", "cli", "fuzzing", "internals"],
+    &["main", "cli", "api", "fuzzing", "internals"],
     &["batch", "boinc", "bench", "campaign", "sciences", "selftest"],
     &["narrowband", "pulses"],
     &["survey", "report"],

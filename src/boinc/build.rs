@@ -2,6 +2,7 @@
 
 use std::fmt;
 use std::str::FromStr;
+use std::sync::atomic::{AtomicBool, Ordering};
 
 use crate::error::{ErrorKind, Result};
 
@@ -15,8 +16,21 @@ static API_MARK: [u8; 20] = *b"\0API_VERSION_7.20.5\0";
 /// The share of a processor that a GPU task is budgeted.
 pub const CPUS_BESIDE_GPU: f64 = 0.1;
 
+static HAS_HOST_PROGRAM: AtomicBool = AtomicBool::new(false);
+
+/// Notes that the running program is another, such as Python, which must not be given to BOINC.
+pub fn note_host_program() {
+    HAS_HOST_PROGRAM.store(true, Ordering::Relaxed);
+}
+
 /// The bytes of the running program.
 pub fn program() -> Result<Vec<u8>> {
+    if HAS_HOST_PROGRAM.load(Ordering::Relaxed) {
+        return Err(ErrorKind::Input.because(
+            "BOINC needs waterhole as a program of its own, and this one runs inside Python: unpack the \
+             release archive for this system, and run the same command with the program in it",
+        ));
+    }
     let bytes = std::env::current_exe().and_then(std::fs::read);
     bytes.map_err(|cause| ErrorKind::Read.because(cause).about("cannot read this program's file"))
 }

@@ -9,6 +9,6 @@ pub mod install;
 mod platform;
 pub mod project;
 
-pub use build::{Name, Version};
+pub use build::{Name, Version, note_host_program};
 pub use gpu_class::GpuClass;
 use platform::Platform;

@@ -76,7 +76,7 @@ impl<'a> Tones<'a> {
     /// What shows that the event of a cadence is also there toward an unrelated target.
     pub fn toward_other_target(&self, own: usize, lead: &Lead) -> Option<Twin> {
         let (cadence, event) = (&self.cadences[own], &lead.event);
-        let frequency_hz = event.scans[cadence.first_on()].frequency_hz;
+        let frequency_hz = event.scans[cadence.digest.first_on].frequency_hz;
         let mut known = BTreeMap::new();
         let mut is_unrelated = |other: u32, scan: u32| {
             let scan_of = || &self.cadences[other as usize].digest.scans[scan as usize].observation;
@@ -142,7 +142,7 @@ impl<'a> Tones<'a> {
                 && self.cadences[own].is_unrelated_to(other.target())
         };
         let cadence = self.cadences.iter().position(has_it)?;
-        let scan = self.cadences[cadence].first_on();
+        let scan = self.cadences[cadence].digest.first_on;
         Some(Twin { cadence, scan, frequency_hz: lead.event.frequency_hz, chance: None })
     }
 
@@ -150,7 +150,7 @@ impl<'a> Tones<'a> {
     pub fn in_other_beam(&self, own: usize, lead: &Lead) -> Option<Twin> {
         let (cadence, event) = (&self.cadences[own], &lead.event);
         let least = lead.strength? / BEAM_RATIO;
-        let frequency_hz = event.scans[cadence.first_on()].frequency_hz;
+        let frequency_hz = event.scans[cadence.digest.first_on].frequency_hz;
         let is_it = |(tone, other): &&(Tone, u32)| {
             let scan = &self.cadences[*other as usize].digest.scans[tone.scan as usize].observation;
             f64::from(tone.strength) >= least

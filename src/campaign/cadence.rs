@@ -1,6 +1,6 @@
 //! One search folder of a campaign, and how it stands to the others.
 
-use crate::narrowband::{Digest, SAME_DEGREES, is_marked_off};
+use crate::narrowband::{Digest, are_within, is_marked_off, is_one_source, plain_name};
 use crate::recording::{Observation, Origin};
 
 /// Pointings are unrelated if they lie so many beams apart, or else these degrees if the beam is not known.
@@ -15,36 +15,19 @@ pub struct Cadence {
     pub star: usize,
 }
 
-/// "HIP 1234" and "hip_1234" are one star.
-pub fn plain_name(name: &str) -> String {
-    name.replace([' ', '_', '\u{a0}'], "").to_uppercase()
-}
-
-/// Whether two scans lie within some degrees, or else have one name, if either is known.
-pub fn are_within(a: &Observation, b: &Observation, degrees: f64) -> Option<bool> {
-    let are_named = !a.target.is_empty() && !b.target.is_empty();
-    let by_name = || are_named.then(|| plain_name(&a.target) == plain_name(&b.target));
-    a.degrees_from(b).map(|apart| apart <= degrees).or_else(by_name)
-}
-
 /// Takes the positions for unknown if a writer has put the same one into the headers of all sources.
-pub fn distrust_a_fixed_position(mut scans: Vec<&mut Observation>) {
-    let is_fixed = scans.iter().all(|scan| scan.position == scans[0].position);
-    if is_fixed && scans.iter().any(|scan| plain_name(&scan.target) != plain_name(&scans[0].target))
-    {
-        scans.iter_mut().for_each(|scan| scan.position.origin = Origin::Assumed);
-    }
+/// Returns whether it did.
+pub fn distrust_a_fixed_position(mut scans: Vec<&mut Observation>) -> bool {
+    let is_fixed = scans.iter().all(|scan| scan.position == scans[0].position)
+        && scans.iter().any(|scan| plain_name(&scan.target) != plain_name(&scans[0].target));
+    scans.iter_mut().filter(|_| is_fixed).for_each(|scan| scan.position.origin = Origin::Assumed);
+    is_fixed
 }
 
 impl Cadence {
-    /// The number of its first scan of the target.
-    pub fn first_on(&self) -> usize {
-        self.digest.scans.iter().position(|scan| !scan.is_off).unwrap_or(0)
-    }
-
-    /// That scan.
+    /// Its first scan of the target.
     pub fn target(&self) -> &Observation {
-        &self.digest.scans[self.first_on()].observation
+        &self.digest.scans[self.digest.first_on].observation
     }
 
     /// Whether a scan of another cadence cannot have seen a signal from this one's target.
@@ -65,8 +48,6 @@ impl Cadence {
         );
         off.len() >= 2
             && 2 * off.len() < self.digest.scans.len()
-            && off.iter().all(|scan| {
-                !is_marked_off(scan) && are_within(off[0], scan, SAME_DEGREES) == Some(true)
-            })
+            && off.iter().all(|scan| !is_marked_off(scan) && is_one_source(off[0], scan))
     }
 }

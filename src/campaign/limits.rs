@@ -7,10 +7,10 @@ use std::path::Path;
 use serde::Serialize;
 
 use super::across::FALSE_FLAGS;
-use super::cadence::{Cadence, plain_name};
+use super::cadence::Cadence;
 use crate::error::{ErrorKind, Result};
 use crate::files;
-use crate::narrowband::{Recovery, flux_w_per_m2};
+use crate::narrowband::{Recovery, flux_w_per_m2, plain_name};
 use crate::text::printable;
 
 const PARSEC_M: f64 = 3.085_677_581e16;

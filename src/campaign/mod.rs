@@ -7,14 +7,16 @@
 
 mod across;
 mod cadence;
+mod folders;
 mod limits;
 mod occupancy;
 mod publish;
+mod run;
 mod sort;
 mod summary;
 mod visits;
 
 pub use limits::Distances;
-pub use publish::Output;
-pub use sort::{Group, LeftOut, sort};
-pub use summary::{Known, Summary};
+pub use publish::NAMES;
+pub use run::{Campaign, Sorted};
+pub use sort::{Group, LeftOut};

@@ -1,6 +1,8 @@
 //! A campaign's own files: its JSON, its tables, its mask and its page.
 
-use std::path::{Path, PathBuf};
+use std::collections::BTreeMap;
+
+use rayon::prelude::*;
 
 use super::limits::Completeness;
 use super::occupancy::Occupancy;
@@ -18,7 +20,8 @@ use crate::text::{general, spreadsheet_text};
 
 /// The events whose scans are drawn.
 const PANELS: usize = 12;
-const NAMES: [&str; 7] = [
+/// The files of a campaign, beside the folder of its searches.
+pub const NAMES: [&str; 7] = [
     "campaign.json",
     "report.html",
     "events.csv",
@@ -33,8 +36,8 @@ pub struct Output(Folder);
 
 impl Output {
     /// Fails if the folder has a file that a campaign would replace, and did not write.
-    pub fn reserve(path: &Path) -> Result<Self> {
-        let output = Self(Folder::new(path));
+    pub fn reserve(folder: &Folder) -> Result<Self> {
+        let output = Self(folder.clone());
         output.lists().reserve_names(NAMES)?;
         Ok(output)
     }
@@ -44,18 +47,19 @@ impl Output {
     }
 
     /// The search folder of a cadence.
-    pub fn folder_of(&self, group: &Group) -> PathBuf {
-        self.0.path.join(CADENCES).join(&group.name)
+    pub fn folder_of(&self, group: &Group) -> Folder {
+        Folder::new(self.0.path.join(CADENCES).join(&group.name))
     }
 
-    /// Returns the names of the files.
-    pub fn write(&self, summary: &Summary) -> Result<[&'static str; 7]> {
+    /// Returns the page.
+    pub fn write(&self, summary: &Summary) -> Result<String> {
+        let page = self.page(summary)?;
         let json = serde_json::to_string_pretty(summary).expect("its keys are names") + "\n";
         let crowded = summary.occupancy.iter().flat_map(|band| &band.crowded_hz);
         let mask = crowded.map(|band_hz| format!("{:.0}:{:.0}\n", band_hz.low, band_hz.high));
         let contents = [
             json.into(),
-            self.page(summary)?.into(),
+            page.clone().into(),
             csv(&EVENTS, &summary.events),
             csv(&TARGETS, &summary.cadences),
             csv(&BANDS, &summary.occupancy),
@@ -67,7 +71,7 @@ impl Output {
             .into(),
         ];
         let lists = Vec::from_iter(NAMES.map(String::from).into_iter().zip(contents));
-        self.lists().write_named(&lists).map(|()| NAMES)
+        self.lists().write_named(&lists).map(|()| page)
     }
 
     fn page(&self, summary: &Summary) -> Result<String> {
@@ -75,8 +79,8 @@ impl Output {
         let named =
             worthy.map(|listed| html::link(&anchor(listed), &label(listed), &one_line(listed)));
         let reach = summary.reach().into_iter().map(|sentence| html::paragraph(&sentence));
-        let panels = summary.events.iter().take(PANELS).map(|listed| self.panel(listed));
-        let figures = html::columns(panels.collect::<Result<Vec<_>>>()?);
+        let figures =
+            html::columns(self.panels(&summary.events[..summary.events.len().min(PANELS)])?);
         let tables = [
             Table { figures, ..summary.table_of_events() },
             targets(&summary.cadences),
@@ -109,7 +113,22 @@ impl Output {
         ))
     }
 
-    fn panel(&self, listed: &Listed) -> Result<Html> {
+    /// Each folder is merged once, however many of the events are its own.
+    fn panels(&self, events: &[Listed]) -> Result<Vec<Html>> {
+        let mut by_folder = BTreeMap::<_, Vec<_>>::new();
+        events.iter().for_each(|listed| by_folder.entry(&listed.folder).or_default().push(listed));
+        let of_folder = |(folder, events): (&String, Vec<&Listed>)| {
+            let ranks = Vec::from_iter(events.iter().map(|listed| listed.cadence_rank));
+            let stacks = Digest::stacks(&Folder::new(self.0.path.join(folder)), &ranks)?;
+            Ok(Vec::from_iter(
+                events.iter().zip(stacks).map(|(e, stack)| (e.event.rank, Self::panel(e, stack))),
+            ))
+        };
+        let panels: Vec<_> = by_folder.into_par_iter().map(of_folder).collect::<Result<_>>()?;
+        Ok(BTreeMap::from_iter(panels.into_iter().flatten()).into_values().collect())
+    }
+
+    fn panel(listed: &Listed, stack: Vec<Html>) -> Html {
         let report = |folder: &str, label: &str, text: &str| {
             html::link_to_file(&format!("{folder}/report.html"), label, text)
         };
@@ -144,13 +163,11 @@ impl Output {
             .flags
             .iter()
             .map(|flag| html::paragraph(&format!("{}: {}", flag.name(), flag.meaning())));
-        let stack =
-            Digest::stack(&Folder::new(self.0.path.join(&listed.folder)), listed.cadence_rank)?;
         let blocks = [html::paragraph(&one_line(listed)), html::items(links)]
             .into_iter()
             .chain(flags)
             .chain(stack);
-        Ok(html::panel(&anchor(listed), &label(listed), blocks))
+        html::panel(&anchor(listed), &label(listed), blocks)
     }
 }
 
@@ -172,10 +189,6 @@ fn one_line(Listed { event, target, .. }: &Listed) -> String {
     )
 }
 
-fn flag_words(listed: &Listed) -> String {
-    words(listed.event.flags.iter().map(|flag| flag.name()))
-}
-
 /// To four digits, or nothing if it is not known.
 fn known(value: Option<f64>) -> String {
     words(value.map(|value| general(value, 4)))
@@ -185,16 +198,12 @@ const EVENTS: [Field<Listed>; 13] = [
     ("rank", |e| e.event.rank.to_string()),
     ("target", |e| spreadsheet_text(&e.target)),
     ("verdict", |e| <&str>::from(e.event.verdict).into()),
-    ("flags", flag_words),
+    ("flags", |e| e.event.flag_words()),
     ("significance", |e| format!("{:.2}", e.event.significance)),
     ("frequency_hz", |e| format!("{:.3}", e.event.frequency_hz)),
     ("drift_hz_per_s", |e| format!("{:.5}", e.event.drift_hz_per_s)),
-    ("barycentric_frequency_hz", |e| {
-        words(e.barycentric.barycentric_frequency_hz.map(|hz| format!("{hz:.3}")))
-    }),
-    ("barycentric_drift_hz_per_s", |e| {
-        words(e.barycentric.barycentric_drift_hz_per_s.map(|d| format!("{d:.5}")))
-    }),
+    ("barycentric_frequency_hz", |e| e.event.barycentric.frequency_text()),
+    ("barycentric_drift_hz_per_s", |e| e.event.barycentric.drift_text()),
     ("visits", |e| (1 + e.visits.len()).to_string()),
     ("twin_target", |e| words(e.twin.as_ref().map(|twin| spreadsheet_text(&twin.target)))),
     ("folder", |e| e.folder.clone()),
@@ -289,7 +298,7 @@ impl Summary {
                 Cell::Number(listed.event.rank as f64, 0),
                 Cell::Text(listed.target.clone()),
                 Cell::Number(listed.event.significance, 1),
-                Cell::Words(flag_words(listed)),
+                Cell::Words(listed.event.flag_words()),
                 Cell::Number(listed.event.frequency_hz, 2),
                 Cell::Number(listed.event.drift_hz_per_s, 4),
                 Cell::Number(1.0 + listed.visits.len() as f64, 0),

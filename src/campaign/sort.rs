@@ -6,9 +6,9 @@ use std::path::{Path, PathBuf};
 
 use serde::Serialize;
 
-use super::cadence::{are_within, distrust_a_fixed_position};
+use super::cadence::distrust_a_fixed_position;
 use crate::error::{Error, ErrorKind, Result};
-use crate::narrowband::{SAME_DEGREES, is_marked_off, on_target};
+use crate::narrowband::{is_marked_off, is_one_source, on_target};
 use crate::recording::{Hints, Observation, Origin, Recording};
 use crate::text::general;
 
@@ -45,6 +45,12 @@ impl LeftOut {
     pub fn new(path: &Path, why: impl ToString) -> Self {
         let (file, why) = (path.display().to_string(), why.to_string());
         Self { why: why.strip_prefix(&format!("{file}: ")).unwrap_or(&why).into(), file }
+    }
+}
+
+impl std::fmt::Display for LeftOut {
+    fn fmt(&self, f: &mut std::fmt::Formatter) -> std::fmt::Result {
+        write!(f, "left out {}: {}", self.file, self.why)
     }
 }
 
@@ -207,8 +213,7 @@ fn cadences(scans: &[Header]) -> Vec<Range<usize>> {
     let degrees = |a: usize, b: usize| scans[a].observation.degrees_from(&scans[b].observation);
     let is_off = |scan: usize| is_marked_off(&scans[scan].observation);
     let are_alike = |a: usize, b: usize| {
-        is_off(a) == is_off(b)
-            && are_within(&scans[a].observation, &scans[b].observation, SAME_DEGREES) == Some(true)
+        is_off(a) == is_off(b) && is_one_source(&scans[a].observation, &scans[b].observation)
     };
 
     // The target that recurs most takes all from its first scan to its last, and the rest is divided alike.

@@ -7,29 +7,22 @@ use rayon::prelude::*;
 use serde::Serialize;
 
 use super::across::{FALSE_FLAGS, Tones, Twin};
-use super::cadence::{Cadence, are_within, distrust_a_fixed_position};
+use super::cadence::Cadence;
+use super::folders;
 use super::limits::{self, Completeness, Distances, Limit, most_transmitting};
 use super::occupancy::{Occupancy, occupancy};
 use super::sort::{Group, LeftOut};
-use super::visits::Barycentric;
+use super::visits::are_one_line;
+use crate::compute::stop;
 use crate::error::{ErrorKind, Result};
 use crate::math::Span;
-use crate::narrowband::{Digest, Event, Flag, Lead, SAME_DEGREES};
+use crate::narrowband::{Digest, Event, Flag, Lead, Scope};
 use crate::recording::Origin;
-use crate::sky::Site;
-use crate::survey::Folder;
 use crate::text::{counted, general};
 
 const FORMAT_VERSION: u32 = 1;
 /// The folder that holds a campaign's search folders.
 pub const CADENCES: &str = "cadences";
-
-/// What the user knows, and no header does.
-pub struct Known {
-    pub site: Option<Site>,
-    pub sefd_jy: Option<f64>,
-    pub distances: Distances,
-}
 
 /// The fields are those of `campaign.json`.
 #[derive(Serialize)]
@@ -78,8 +71,6 @@ pub struct Listed {
     pub folder: String,
     /// Its rank among the events of that folder.
     pub cadence_rank: usize,
-    #[serde(flatten)]
-    pub barycentric: Barycentric,
     /// Where the same signal was seen elsewhere on the sky.
     pub twin: Option<Elsewhere>,
     /// The same line toward the same target, on other visits.
@@ -123,10 +114,12 @@ impl Summary {
     pub fn new(
         folder: &Path,
         latest: &[Group],
-        known: &Known,
         mut left_out: Vec<LeftOut>,
+        scope: &Scope,
+        distances: &Distances,
     ) -> Result<Self> {
-        let mut cadences = read(&folder.join(CADENCES), latest, &mut left_out);
+        let mut cadences = folders::read(&folder.join(CADENCES), latest, scope.site, &mut left_out);
+        stop::check()?;
         if cadences.is_empty() {
             let why = left_out
                 .first()
@@ -147,7 +140,7 @@ impl Summary {
             );
         }
         let tones = Tones::new(&cadences, tones);
-        let judge = |(number, lead)| judge(&cadences, &tones, number, lead, known.site);
+        let judge = |(number, lead)| judge(&cadences, &tones, number, lead);
         let mut events: Vec<Listed> = leads.into_par_iter().map(judge).collect();
         rank(&mut events);
         join_visits(&mut events, &cadences);
@@ -169,7 +162,7 @@ impl Summary {
                     .map(|start| start.value.to_string()),
                 band_hz: cadence.digest.band_hz,
                 events: 0,
-                limit: Limit::of(cadence, &completeness, known.sefd_jy, &known.distances),
+                limit: Limit::of(cadence, &completeness, scope.sefd_jy, distances),
                 caveats: cadence.digest.caveats.clone(),
                 star: cadence.star,
             }
@@ -238,77 +231,7 @@ fn place(cadence: &Cadence) -> String {
     format!("{CADENCES}/{}", cadence.name)
 }
 
-/// In order of their names. Of the folders that share a scan, one of the `latest` counts, or else the largest.
-fn read(folder: &Path, latest: &[Group], left_out: &mut Vec<LeftOut>) -> Vec<Cadence> {
-    let paths = folder.read_dir().into_iter().flatten().flatten().map(|entry| entry.path());
-    let folders = BTreeSet::from_iter(
-        paths.map(Folder::new).filter(|folder| !folder.search_name().is_empty()),
-    );
-    let digests: Vec<_> =
-        folders.into_par_iter().map(|folder| (Digest::of(&folder), folder)).collect();
-    let mut cadences = Vec::new();
-    for (digest, folder) in digests {
-        let name = folder.path.file_name().unwrap_or_default().to_string_lossy().into_owned();
-        match digest {
-            Ok(digest) => cadences.push(Cadence { name, digest, star: 0 }),
-            Err(error) => left_out.push(LeftOut::new(&folder.path, error)),
-        }
-    }
-    let identities = |cadence: &Cadence| {
-        Vec::from_iter(
-            cadence
-                .digest
-                .scans
-                .iter()
-                .map(|scan| (scan.checksum, scan.observation.start_time.value)),
-        )
-    };
-    let latest = BTreeSet::from_iter(latest.iter().map(|group| &group.name));
-    cadences.sort_by_key(|cadence| {
-        std::cmp::Reverse((latest.contains(&cadence.name), cadence.digest.scans.len()))
-    });
-    let mut holders = BTreeMap::<_, (String, usize)>::new();
-    cadences.retain(|cadence| {
-        let scans = identities(cadence);
-        let Some((holder, size)) = scans.iter().find_map(|scan| holders.get(scan)) else {
-            holders.extend(scans.iter().map(|&scan| (scan, (cadence.name.clone(), scans.len()))));
-            return true;
-        };
-        // Nothing is lost if a cadence has only grown.
-        if *size <= scans.len() {
-            let why = format!(
-                "it shares scans with {holder}, which counts in its place: remove one of the two"
-            );
-            left_out.push(LeftOut::new(&folder.join(&cadence.name), why));
-        }
-        false
-    });
-    cadences.sort_by(|a, b| a.name.cmp(&b.name));
-    let scans = cadences.iter_mut().flat_map(|cadence| &mut cadence.digest.scans);
-    distrust_a_fixed_position(scans.map(|scan| &mut scan.observation).collect());
-    for number in 0..cadences.len() {
-        let is_same = |&first: &usize| {
-            are_within(cadences[first].target(), cadences[number].target(), SAME_DEGREES)
-                == Some(true)
-        };
-        cadences[number].star =
-            (0..number).find(is_same).map_or(number, |first| cadences[first].star);
-        if cadences[number].may_be_reversed() {
-            let doubt = "two positions alternate, and the target may be the other one if its first scan is lost: \
-                `search --cadence --target` judges that";
-            cadences[number].digest.caveats.push(doubt.into());
-        }
-    }
-    cadences
-}
-
-fn judge(
-    cadences: &[Cadence],
-    tones: &Tones,
-    number: usize,
-    lead: Lead,
-    site: Option<Site>,
-) -> Listed {
+fn judge(cadences: &[Cadence], tones: &Tones, number: usize, lead: Lead) -> Listed {
     let in_beam = tones.in_other_beam(number, &lead).map(|twin| (Flag::OtherBeam, twin));
     let twin =
         in_beam.or_else(|| Some((Flag::OtherTarget, tones.toward_other_target(number, &lead)?)));
@@ -318,7 +241,6 @@ fn judge(
         target: cadence.target().target_or_name().into(),
         folder: place(cadence),
         cadence_rank: event.rank,
-        barycentric: Barycentric::of(&event, cadence, site),
         twin: twin.map(|(_, twin)| elsewhere(cadences, twin)),
         visits: Vec::new(),
         cadence: number,
@@ -352,12 +274,11 @@ fn join_visits(events: &mut Vec<Listed>, cadences: &[Cadence]) {
     let mut heads = BTreeMap::<i64, Vec<usize>>::new();
     for later in std::mem::take(events) {
         if let Some(hz) =
-            later.barycentric.barycentric_frequency_hz.filter(|_| later.deserves_a_look())
+            later.event.barycentric.barycentric_frequency_hz.filter(|_| later.deserves_a_look())
         {
             let (cadence, mhz) = (&cadences[later.cadence], (hz / 1e6) as i64);
             let is_it = |head: &Listed| {
-                let error = head.event.drift_error_hz_per_s + later.event.drift_error_hz_per_s;
-                head.barycentric.is_one_with(later.barycentric, error)
+                are_one_line(&head.event, &later.event)
                     && cadence.star == cadences[head.cadence].star
                     && !cadence.target().is_simultaneous_with(cadences[head.cadence].target())
                     && head.visits.iter().all(|visit| visit.folder != later.folder)
@@ -367,7 +288,7 @@ fn join_visits(events: &mut Vec<Listed>, cadences: &[Cadence]) {
                 .flat_map(|(_, heads)| heads)
                 .find(|&&n| is_it(&kept[n]))
             {
-                let (scan, frequency_hz) = (cadence.first_on(), later.event.frequency_hz);
+                let (scan, frequency_hz) = (cadence.digest.first_on, later.event.frequency_hz);
                 kept[head].visits.push(elsewhere(
                     cadences,
                     Twin { cadence: later.cadence, scan, frequency_hz, chance: None },

@@ -3,12 +3,36 @@
 use std::collections::BTreeSet;
 use std::num::NonZeroUsize;
 
+use clap::builder::{PossibleValue, PossibleValuesParser, TypedValueParser};
+
 use crate::multibeam::analyser::{BackendKind, Options};
+
+/// The library's own type knows nothing of the command line, so its words are here.
+const BACKENDS: [(&str, BackendKind, &str); 5] = [
+    (
+        "auto",
+        BackendKind::Auto,
+        "CUDA, or else the faster of an OpenCL GPU and the CPU. A GPU must pass its self-test",
+    ),
+    ("cuda", BackendKind::Cuda, "An NVIDIA GPU"),
+    ("cpu", BackendKind::Cpu, "The processor, with its best vector instructions"),
+    ("reference", BackendKind::Reference, "Slow and plain: the yardstick for the others"),
+    ("opencl", BackendKind::Opencl, "Any OpenCL device, such as an AMD, Intel or Apple GPU"),
+];
+
+pub fn backend_named(word: &str) -> Option<BackendKind> {
+    BACKENDS.iter().find(|(name, ..)| name.eq_ignore_ascii_case(word)).map(|&(_, kind, _)| kind)
+}
+
+pub fn backend_parser() -> impl TypedValueParser<Value = BackendKind> {
+    let words = BACKENDS.map(|(name, _, help)| PossibleValue::new(name).help(help));
+    PossibleValuesParser::new(words).map(|word| backend_named(&word).unwrap_or_default())
+}
 
 #[derive(clap::Args, Debug)]
 struct HostFlags {
     /// What to search on
-    #[arg(long, value_enum, default_value_t)]
+    #[arg(long, default_value = "auto", value_parser = backend_parser())]
     backend: BackendKind,
     /// The most host threads [default: one for each core]
     #[arg(long, value_name = "N")]

@@ -4,6 +4,7 @@ mod app;
 mod backend;
 mod bench;
 mod boinc;
+pub mod calls;
 mod campaign;
 mod completions;
 mod devices;
@@ -29,7 +30,7 @@ mod synth;
 mod table;
 mod validate;
 
-use std::process::ExitCode;
+use std::ffi::OsString;
 
 use clap::{CommandFactory, Parser, Subcommand};
 
@@ -95,12 +96,32 @@ impl Command {
     }
 }
 
-/// Runs the program on the process's arguments.
-pub fn main() -> ExitCode {
-    // SAFETY: the program has not started a thread yet.
-    unsafe { app::run_if_called() };
+/// Runs the program on the process's arguments, and returns its exit code.
+pub fn main() -> u8 {
     // Windows leaves wildcards to the program.
-    let arguments = Arguments::parse_from(wild::args_os());
+    let words = wild::args_os().skip(1).collect();
+    // SAFETY: the program has not started a thread yet.
+    unsafe { run(words) }
+}
+
+/// Runs the program inside another, such as Python, on the words after its own name.
+///
+/// # Safety
+///
+/// No other thread may be running, since the BOINC app sets the environment.
+pub unsafe fn main_within_another(words: Vec<OsString>) -> u8 {
+    crate::boinc::note_host_program();
+    // SAFETY: the caller's promise.
+    unsafe { run(words) }
+}
+
+/// # Safety
+///
+/// No other thread may be running.
+unsafe fn run(words: Vec<OsString>) -> u8 {
+    // SAFETY: the caller's promise.
+    unsafe { app::run_if_called(&words) };
+    let arguments = Arguments::parse_from(["waterhole".into()].into_iter().chain(words));
     output::start_logging();
-    ExitCode::from(arguments.command.run().unwrap_or_else(|error| output::failure(&error)) as u8)
+    arguments.command.run().unwrap_or_else(|error| output::failure(&error)) as u8
 }

@@ -66,7 +66,10 @@ pub fn show(outcome: &Outcome, folder: &Folder) {
     output::say("");
     recording::warn(&verdict.caveats);
     let place = folder.path.to_string_lossy();
-    output::say(printable(&format!("Wrote {} to {place}.", files.join(", "))));
+    output::say(printable(&format!(
+        "Wrote {} to {place}.",
+        Vec::from_iter(files.iter().map(|(name, _)| &**name)).join(", ")
+    )));
 }
 
 pub fn show_table(table: &listing::Table) {

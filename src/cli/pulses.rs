@@ -11,7 +11,7 @@ use crate::error;
 use crate::math::Span;
 use crate::pulses::{self, PulseInjection, Scope, Target};
 use crate::sky::{Pulsar, Site};
-use crate::survey::Request;
+use crate::survey::{Folder, Request};
 
 /// Search recordings for dispersed pulses, single and repeating
 #[derive(clap::Args)]
@@ -179,7 +179,7 @@ impl PulseFlags {
         Ok(Request {
             hints: self.recording.hints(),
             choices: self.part.choices(),
-            ..Request::new(self.inputs, settings, self.output)
+            ..Request::new(self.inputs, settings, Folder::new(self.output))
         })
     }
 }

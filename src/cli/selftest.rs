@@ -17,7 +17,7 @@ pub struct Selftest {
     #[arg(long, value_name = "N", default_value_t = 9, value_parser = clap::value_parser!(u32).range(1..))]
     scenarios: u32,
     /// Test only this backend, and fail if it has no device [default: all]
-    #[arg(long, value_enum, hide_possible_values = true, value_name = "cpu|cuda|opencl")]
+    #[arg(long, value_parser = super::backend::backend_parser(), hide_possible_values = true, value_name = "cpu|cuda|opencl")]
     backend: Option<BackendKind>,
     /// Test only this GPU, as `waterhole devices` numbers them [default: all]
     #[arg(long, value_name = "N")]

@@ -1,10 +1,13 @@
 //! Searching this process's share of a survey, as `search` and `pulses` both do.
 
+use std::sync::Arc;
+use std::sync::atomic::AtomicBool;
 use std::time::{Duration, Instant};
 
 use super::backend::WorkerFlags;
 use super::outcome::{self, Bar, introduce};
 use super::{Status, interrupt, output, quantity};
+use crate::compute::device::Options;
 use crate::error::Result;
 use crate::survey::{Live, Machine, Request, Science, Searcher, Shard, Survey};
 use crate::text::counted;
@@ -24,7 +27,7 @@ pub(super) struct ShareFlags {
 
 #[derive(clap::Args)]
 pub(super) struct MachineFlags {
-    /// The memory for the pieces in hand [default: 0.2 for each thread, from 0.7 to 3.2]
+    /// The memory for the pieces in hand [default: 0.2 for each thread, from 0.7 to 3.4]
     #[arg(long, value_name = "GB", value_parser = |text: &str| quantity::number(text, 0.01..=1e6))]
     memory: Option<f64>,
     #[command(flatten)]
@@ -32,8 +35,17 @@ pub(super) struct MachineFlags {
 }
 
 impl MachineFlags {
+    /// For a process that is all ours.
     pub fn machine<S: Science>(&self) -> Result<Machine<S>> {
-        let mut machine = Machine::<S>::new(self.workers.workers())?;
+        crate::os::keep_heaps_small(self.workers.workers()[0].thread_count());
+        self.machine_with(&Arc::default())
+    }
+
+    /// One whose threads follow a request to stop.
+    pub fn machine_with<S: Science>(&self, stop: &Arc<AtomicBool>) -> Result<Machine<S>> {
+        let following = |options| Options { stop: Arc::clone(stop), ..options };
+        let mut machine =
+            Machine::<S>::new(self.workers.workers().into_iter().map(following).collect())?;
         machine.memory_bytes = self.memory.map_or(machine.memory_bytes, |gb| (gb * 1e9) as usize);
         Ok(machine)
     }
@@ -45,7 +57,7 @@ impl ShareFlags {
         let start = Instant::now();
         let mut machine = self.machine.machine::<S>()?;
         request.shard = self.shard.unwrap_or(Shard::WHOLE);
-        if request.recordings.iter().any(|path| path == "-") {
+        if request.recordings.iter().any(|input| input.path().is_some_and(|path| path == "-")) {
             return search_stream(request, machine, self.spool);
         }
         let mut survey = Survey::open(&request, &machine.pool)?;

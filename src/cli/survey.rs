@@ -7,7 +7,8 @@ use super::quantity;
 use super::recording::{self, PartFlags, RecordingFlags};
 use crate::error::Result;
 use crate::narrowband::{COHERENCES_S, Injection, LENIENCIES, Scope, Searches, Settings};
-use crate::survey::Request;
+use crate::sky::Site;
+use crate::survey::{Folder, Request};
 
 #[derive(clap::Args)]
 pub struct SurveyFlags {
@@ -52,6 +53,9 @@ pub struct SettingFlags {
     /// The telescope's system equivalent flux density, to state the limit as a flux
     #[arg(long, value_name = "JY", value_parser = |text: &str| quantity::number(text, 1e-3..=1e12))]
     sefd: Option<f64>,
+    /// Where the telescope stands, in degrees north and east, or its name, for barycentric frequencies [default: as the header says]
+    #[arg(long, value_name = "LAT,LON[,HEIGHT]", allow_hyphen_values = true)]
+    site: Option<Site>,
     #[command(flatten)]
     masks: MaskFlags,
     #[command(flatten)]
@@ -113,7 +117,7 @@ impl InjectionFlags {
 impl SurveyFlags {
     pub fn request(self) -> Result<Request<Settings>> {
         let mut request = self.settings.request(self.inputs, self.output)?;
-        request.off = self.off;
+        request.off = self.off.into_iter().map(Into::into).collect();
         request.settings.target = self.target;
         request.settings.scope.is_cadence = self.cadence;
         Ok(request)
@@ -131,6 +135,7 @@ impl SettingFlags {
             injection: self.injection.injection(self.max_drift, searches),
             is_cadence: false,
             sefd_jy: self.sefd,
+            site: self.site,
         };
         let settings = Settings {
             searches,
@@ -142,7 +147,7 @@ impl SettingFlags {
         Ok(Request {
             hints: self.recording.hints(),
             choices: self.part.choices(),
-            ..Request::new(inputs, settings, output)
+            ..Request::new(inputs, settings, Folder::new(output))
         })
     }
 }

@@ -4,18 +4,19 @@ use std::fmt;
 use std::num::NonZeroUsize;
 use std::path::PathBuf;
 use std::sync::Arc;
+use std::sync::atomic::AtomicBool;
 use std::thread;
 
 use rayon::ThreadPool;
 
 use super::gpu::{Card, Gpu, OpenclCard};
 use super::simd::Tier;
-use super::trial;
+use super::{stop, trial};
 use crate::error::{Error, ErrorKind, Result};
 use crate::text;
 
-/// What screens a unit. Every backend gives the same result, byte for byte.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, clap::ValueEnum)]
+/// What screens. Every backend gives the same result, byte for byte.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 #[non_exhaustive]
 pub enum BackendKind {
     /// CUDA, or else the faster of an OpenCL GPU and the CPU. A GPU must pass its self-test.
@@ -37,7 +38,7 @@ impl BackendKind {
     }
 }
 
-/// How to set up an [`Analyser`](crate::Analyser).
+/// How to set up an [`Analyser`](crate::Analyser) or a [`Search`](crate::Search).
 #[derive(Clone, Debug, Default)]
 #[non_exhaustive]
 pub struct Options {
@@ -51,6 +52,8 @@ pub struct Options {
     pub(crate) time_stages: bool,
     /// Where to keep what OpenCL has built, if not in the user's cache folder.
     pub(crate) kernel_cache: Option<PathBuf>,
+    /// The request to stop that the threads follow.
+    pub(crate) stop: Arc<AtomicBool>,
 }
 
 impl Options {
@@ -61,9 +64,13 @@ impl Options {
 
     /// A pool of those threads.
     pub(crate) fn pool(&self) -> Result<Arc<ThreadPool>> {
+        let request = Arc::clone(&self.stop);
         let pool = rayon::ThreadPoolBuilder::new()
             .num_threads(self.thread_count())
-            .start_handler(|_| crate::os::lower_thread_priority())
+            .start_handler(move |_| {
+                crate::os::lower_thread_priority();
+                stop::follow(&request);
+            })
             .build();
         let refused =
             |cause| ErrorKind::Unavailable.because(format_args!("cannot start threads: {cause}"));

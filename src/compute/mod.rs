@@ -7,5 +7,6 @@ pub mod gpu;
 pub mod pages;
 pub mod reused;
 pub mod simd;
+pub mod stop;
 pub mod tree;
 mod trial;

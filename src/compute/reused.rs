@@ -2,22 +2,26 @@
 //!
 //! The system clears each page that it hands out, which takes as long as a pass over the buffer.
 
+use std::any::Any;
 use std::marker::PhantomData;
 use std::ops::{Deref, DerefMut};
 use std::sync::{Mutex, MutexGuard};
 
 use super::gpu::Plain;
-use super::pages::Pages;
+use super::pages::{self, Pages};
 
 /// What a buffer is made of. No plain value needs a wider alignment.
 type Word = u64;
 
-static SPARES: Mutex<Spares> = Mutex::new(Spares { keepers: 0, buffers: Vec::new() });
+static SPARES: Mutex<Spares> =
+    Mutex::new(Spares { keepers: 0, buffers: Vec::new(), vectors: Vec::new() });
 
 struct Spares {
     keepers: usize,
     /// The oldest first.
     buffers: Vec<Pages<Word>>,
+    /// The data of pieces that have been searched.
+    vectors: Vec<Box<dyn Any + Send>>,
 }
 
 fn spares() -> MutexGuard<'static, Spares> {
@@ -40,8 +44,28 @@ impl Drop for Keeper {
         spares.keepers -= 1;
         if spares.keepers == 0 {
             spares.buffers.clear();
+            spares.vectors.clear();
         }
     }
+}
+
+/// Keeps a piece's data for [`vector`] to hand out again.
+pub fn recycle<T: Send + 'static>(values: Vec<T>) {
+    let mut spares = spares();
+    if spares.keepers > 0 {
+        spares.vectors.push(Box::new(values));
+    }
+}
+
+/// An empty vector in huge pages, with room for so many values. One spare is used or else freed, so
+/// there are never more of them than there were pieces in hand.
+pub fn vector<T: 'static>(len: usize) -> Vec<T> {
+    let spare = spares().vectors.pop().and_then(|spare| spare.downcast::<Vec<T>>().ok());
+    let fitting = spare.filter(|spare| (len..=len + len / 8).contains(&spare.capacity()));
+    let mut values = fitting.map_or_else(|| Vec::with_capacity(len), |spare| *spare);
+    values.clear();
+    pages::advise(values.spare_capacity_mut());
+    values
 }
 
 /// A slice in huge pages, which starts with any values.

@@ -44,6 +44,6 @@ pub use search::search;
 pub use settings::{FALSE_ALARMS, MOST_DM, MOST_KNOWN_PERIODS, Settings, TIMES_S};
 
 /// The version of the method, which goes into every piece's name.
-pub const METHOD: u32 = 2;
+pub const METHOD: u32 = 3;
 /// The fewest voltages in a piece.
 pub const LEAST_SAMPLES: usize = crate::rfi::whiten::Spectrum::LEAST_SAMPLES;

@@ -26,14 +26,16 @@ fn host_tier(device: &Device) -> Result<Tier> {
 /// Call it from outside the pool.
 pub fn search(plan: &Plan, piece: Piece, compute: &Compute) -> Result<Found> {
     let tier = host_tier(&compute.device)?;
-    // Only two or so large pieces are in hand, and each can keep all threads busy. Cleaning them in turn
-    // lets a GPU search one while the next is cleaned, where side by side both would wait for it together.
-    static CLEANING: Mutex<()> = Mutex::new(());
+    // Only two or so large pieces are in hand, and each can keep all threads busy, so they take turns. A GPU
+    // then searches one while the next is cleaned. Without one, only one piece's trees take memory.
+    static TURN: Mutex<()> = Mutex::new(());
     let is_large =
         matches!(&piece.samples, Samples::Powers(all) if all.count() * all.len() >= LARGE);
-    let turn = (is_large && matches!(compute.device, Device::Gpu(_))).then(|| CLEANING.lock());
+    let has_gpu = matches!(compute.device, Device::Gpu(_));
+    let cleaning = (is_large && has_gpu).then(|| TURN.lock());
     let prepared = compute.pool.install(|| Prepared::new(plan, piece, tier));
-    drop(turn);
+    drop(cleaning);
+    let _screening = (is_large && !has_gpu).then(|| TURN.lock());
     compute.pool.install(|| {
         let accepted = cluster::pulses(&prepared, &compute.device)?;
         Ok(Found {

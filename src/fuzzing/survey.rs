@@ -50,7 +50,7 @@ static SMALL_SURVEY: LazyLock<(Plan<Narrowband>, Vec<Piece<Narrowband>>)> = Lazy
     let path = folder.path().join("sky.cf32");
     files::write(&path, parts.as_flattened()).expect("room for a recording");
 
-    let mut request = Request::new(vec![path], Settings::default(), folder.path().into());
+    let mut request = Request::new(vec![path], Settings::default(), Folder::new(folder.path()));
     request.hints =
         Hints { sample_rate_hz: Some(1e4), center_hz: Some(1420e6), ..Hints::default() };
     request.settings.scope.max_drift_hz_per_s = 0.3;

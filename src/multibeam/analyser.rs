@@ -75,9 +75,18 @@ impl Analyser {
 
     /// Runs all five searches on a unit.
     pub fn analyse(&mut self, unit: &WorkUnit) -> Result<Analysis> {
+        self.analyse_for(unit, &())
+    }
+
+    /// The same, for someone who follows the work.
+    pub(crate) fn analyse_for(
+        &mut self,
+        unit: &WorkUnit,
+        observer: &dyn Observer<Tally>,
+    ) -> Result<Analysis> {
         let job = self.prepare(unit)?;
         let mut progress = Progress::new(Tally::default());
-        self.run(&job, &mut progress, &())?;
+        self.run(&job, &mut progress, observer)?;
         Ok(progress.collector.analysis(&job))
     }
 

@@ -16,7 +16,7 @@ use crate::survey::{self, Aim, Cost, Scan, Search, Sighting};
 use crate::tracks::{self, Prediction};
 
 /// Raise this whenever the hits of a MultiBeam piece change.
-const MULTIBEAM_METHOD: u32 = 3;
+const MULTIBEAM_METHOD: u32 = 4;
 
 pub type Plan = survey::Plan<Narrowband>;
 pub type Pass = survey::Pass<Narrowband>;
@@ -110,6 +110,10 @@ impl Search for Narrowband {
         }
     }
 
+    fn needs_start_up(&self) -> bool {
+        !matches!(self.algorithm, Algorithm::Probe(_))
+    }
+
     fn wants(&self, piece: &Rectangle) -> bool {
         match &self.algorithm {
             Algorithm::Probe(lines) => lines.iter().any(|line| lies_in(line, piece)),
@@ -133,7 +137,11 @@ impl Search for Narrowband {
             Algorithm::Probe(_) => (0.0, 32),
         };
         let core_s = CUTTING_S * slot.piece_len() as f64 + searching_s;
-        let host_s = if slot.streams.is_empty() { core_s } else { HOST_SHARE * core_s };
+        let host_s = if slot.streams.is_empty() || searching_s == 0.0 {
+            core_s
+        } else {
+            HOST_SHARE * core_s
+        };
         // While a piece is flattened, a GPU holds it, its spectra, and its sub-bands twice over.
         let is_flattened =
             matches!(self.algorithm, Algorithm::Tracks(_)) && !slot.streams.is_empty();

@@ -9,12 +9,15 @@ use super::merge::{Candidate, Catalogue, Event, Flag};
 use crate::error::Result;
 use crate::math::Span;
 use crate::report::html::Html;
+use crate::sky::Site;
 use crate::survey::listing::{Row, Verdict};
 use crate::survey::{Folder, Scan, Store};
 
 /// One cadence, or one scan by itself.
 pub struct Digest {
     pub scans: Vec<Scan>,
+    /// The index of the first scan of the target.
+    pub first_on: usize,
     /// The frequencies that the first scan of the target was searched at.
     pub band_hz: Span,
     /// The share of them that is neither masked nor blanked, in the best scan of the target.
@@ -30,7 +33,7 @@ pub struct Digest {
     pub combs_hz: Vec<f64>,
     /// Of a tone at the fastest drift.
     pub faintest_strength: Option<f64>,
-    /// The planted lines that came back as clean events.
+    /// The planted lines that came back as clean events or, in a lone scan, as candidates.
     pub injection: Vec<Recovery>,
     /// A clause for each way in which the search is not whole.
     pub caveats: Vec<String>,
@@ -56,16 +59,17 @@ pub struct Tone {
     pub scan: u32,
 }
 
-/// Merges a folder's hits, on the current thread pool.
-fn merged<T>(folder: &Folder, take: impl FnOnce(Catalogue) -> T) -> Result<T> {
+/// Merges a folder's hits, on the current thread pool. `site` takes the place of the plan's.
+fn merged<T>(folder: &Folder, site: Option<Site>, take: impl FnOnce(Catalogue) -> T) -> Result<T> {
     let store = Store::open([folder.clone()])?;
-    let plan: Plan = store.plan::<Narrowband>(&mut Vec::new())?;
+    let mut plan: Plan = store.plan::<Narrowband>(&mut Vec::new())?;
+    plan.scope.site = site.or(plan.scope.site);
     Catalogue::new(&plan, &store).map(take)
 }
 
 impl Digest {
-    pub fn of(folder: &Folder) -> Result<Self> {
-        merged(folder, Self::new)
+    pub fn of(folder: &Folder, site: Option<Site>) -> Result<Self> {
+        merged(folder, site, Self::new)
     }
 
     fn new(mut catalogue: Catalogue) -> Self {
@@ -118,7 +122,7 @@ impl Digest {
         }
         let heads =
             catalogue.candidates.iter().filter(|candidate| candidate.comb == Some(candidate.rank));
-        let first = plan.scans.iter().find(|scan| !scan.is_off).unwrap_or(&plan.scans[0]);
+        let first = &plan.scans[plan.first_on()];
         let band_hz = first
             .observation
             .shape
@@ -139,6 +143,7 @@ impl Digest {
         };
         Self {
             scans: plan.scans.clone(),
+            first_on: plan.first_on(),
             band_hz,
             usable_share: plan
                 .scans
@@ -152,17 +157,24 @@ impl Digest {
             tones,
             combs_hz: heads.filter_map(|candidate| candidate.comb_spacing_hz).collect(),
             faintest_strength: catalogue.faintest_fast_strength.or(catalogue.faintest_strength),
-            injection: catalogue.event_injection.take().unwrap_or_default(),
+            injection: catalogue
+                .event_injection
+                .take()
+                .or(catalogue.injection.take())
+                .unwrap_or_default(),
             caveats,
             is_finished: catalogue.missing.is_empty(),
         }
     }
 
-    /// The scans of a cadence's event of some rank, one below the other. A lone scan gives none.
-    pub fn stack(folder: &Folder, rank: usize) -> Result<Vec<Html>> {
-        merged(folder, |catalogue| {
-            let event = catalogue.events.iter().flatten().find(|event| event.rank == rank);
-            event.map(|event| stack(event, &catalogue)).unwrap_or_default()
+    /// For a cadence's events of some ranks, the scans one below the other. A lone scan gives none.
+    pub fn stacks(folder: &Folder, ranks: &[usize]) -> Result<Vec<Vec<Html>>> {
+        merged(folder, None, |catalogue| {
+            let of_rank = |&rank: &usize| {
+                let event = catalogue.events.iter().flatten().find(|event| event.rank == rank);
+                event.map(|event| stack(event, &catalogue)).unwrap_or_default()
+            };
+            ranks.iter().map(of_rank).collect()
         })
     }
 }

@@ -43,9 +43,8 @@ pub fn plan(
     };
     let mut planted: Vec<_> =
         recordings.iter().zip(&plan.scans).map(to_plant).collect::<Result<_>>()?;
-    if let Some(first) =
-        plan.scans.iter().position(|scan| !scan.is_off).filter(|_| scope.is_cadence)
-    {
+    if scope.is_cadence {
+        let first = plan.first_on();
         // A signal from the sky keeps to its line from one scan of the target to the next.
         let starts_s = Timeline::of(&plan.scans).starts_s;
         for scan in (first + 1..planted.len()).filter(|&scan| !plan.scans[scan].is_off) {

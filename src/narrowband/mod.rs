@@ -31,4 +31,4 @@ pub use merge::{Event, Flag};
 pub use settings::{
     COHERENCES_S, LENIENCIES, MAX_DRIFTS_HZ_PER_S, Scope, Searches, Settings, flux_w_per_m2,
 };
-pub use target::{SAME_DEGREES, is_marked_off, on_target};
+pub use target::{are_within, is_marked_off, is_one_source, on_target, plain_name};

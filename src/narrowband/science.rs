@@ -30,7 +30,7 @@ impl Science for Narrowband {
         scans: Vec<Scan>,
     ) -> Result<Plan> {
         let mut plan = layout::plan(request, recordings, scans)?;
-        version_1::keep_layout(&mut plan, recordings, &request.choices, &request.folder)?;
+        version_1::keep_layout(&mut plan, recordings, &request.choices, &request.folder.path)?;
         Ok(plan)
     }
 

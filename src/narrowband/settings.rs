@@ -6,6 +6,7 @@ use serde::{Deserialize, Serialize};
 
 use super::inject::Injection;
 use crate::math::Span;
+use crate::sky::Site;
 
 /// The limits of the settings.
 pub const MAX_DRIFTS_HZ_PER_S: RangeInclusive<f64> = 0.0..=1000.0;
@@ -53,6 +54,9 @@ pub struct Scope {
     /// The system equivalent flux density, which turns a strength into a flux.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub sefd_jy: Option<f64>,
+    /// Where the telescope stands, in place of what the headers say.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub site: Option<Site>,
 }
 
 /// The flux of a tone whose power is `strength` times that of the noise in 1 Hz. A jansky is 10⁻²⁶ W/m²
@@ -75,6 +79,7 @@ impl Default for Settings {
                 injection: None,
                 is_cadence: false,
                 sefd_jy: None,
+                site: None,
             },
         }
     }

@@ -21,7 +21,7 @@ use crate::error::{ErrorKind, Result};
 use crate::math::Span;
 use crate::recording::{Observation, Origin};
 use crate::survey::{Coverage, Missing, Search, Store};
-use crate::units::{MJD_EPOCH_JD, SECONDS_PER_DAY, UNIX_EPOCH_JD};
+use crate::units::{SECONDS_PER_DAY, mjd_and_seconds};
 
 const FORMAT_VERSION: u32 = 1;
 /// The pieces whose series are in memory at once, at up to 60 MB each while they are unpacked.
@@ -383,12 +383,9 @@ impl Merger<'_> {
     fn candidate(&self, time_s: f64, dm: f64, width_s: f64) -> PulseCandidate {
         let start = self.observation.start_time;
         let mjd = (start.origin != Origin::Assumed).then(|| {
-            let seconds = start.value.as_second();
-            let of_day = seconds.rem_euclid(86_400) as f64
-                + f64::from(start.value.subsec_nanosecond()) * 1e-9;
-            let days = (of_day + time_s) / SECONDS_PER_DAY;
-            let first_day = (UNIX_EPOCH_JD - MJD_EPOCH_JD) as i64 + seconds.div_euclid(86_400);
-            (first_day + days.floor() as i64, days - days.floor())
+            let [first_day, of_day_s] = mjd_and_seconds(start.value);
+            let days = (of_day_s + time_s) / SECONDS_PER_DAY;
+            ((first_day + days.floor()) as i64, days - days.floor())
         });
         PulseCandidate {
             rank: 0,

@@ -9,6 +9,7 @@ use crate::report::axis::Axis;
 use crate::report::html::Html;
 use crate::report::plot::{Marker, Plot};
 use crate::report::waterfall;
+use crate::survey::listing::Cutout;
 
 /// Every listed candidate, by time, DM and S/N.
 pub fn overview(catalogue: &PulseCatalogue, listed: &[&PulseCandidate]) -> Vec<Html> {
@@ -39,6 +40,26 @@ pub fn overview(catalogue: &PulseCatalogue, listed: &[&PulseCandidate]) -> Vec<H
             .markers(markers(|candidate| [candidate.dm, candidate.snr.log10()]))
             .figure("S/N against DM. The pulses of one source stand in a column."),
     ]
+}
+
+/// The dedispersed band of a single pulse, or the turns of a fold through time, as numbers.
+pub fn cutout(candidate: &PulseCandidate, segment: Segment, plan: &Plan) -> Option<Cutout> {
+    let Diagnostics { waterfall, profile, .. } =
+        candidate.diagnostics.as_ref().filter(|d| !d.profile.is_empty())?;
+    let (pass, search) = segment.first();
+    let start_s = search.start_s(&pass.slot);
+    let axes = match candidate.period_s {
+        Some(_) => [
+            ("time_s", Span { low: start_s, high: start_s + segment.length_s() }),
+            ("phase", Span::around(0.0, 0.5)),
+        ],
+        None => [
+            ("frequency_hz", Span { low: plan.band.top_hz(), high: plan.band.bottom_hz() }),
+            ("offset_s", Span::around(0.0, 0.5 * profile.len() as f64 * candidate.bin_s)),
+        ],
+    };
+    let values = if waterfall.is_empty() { profile.clone() } else { waterfall.concat() };
+    Some(Cutout::new(values, profile.len(), axes))
 }
 
 /// The figures of a candidate's card.

@@ -12,7 +12,7 @@ use crate::math::Span;
 use crate::report::html::{self, Cell, Html};
 use crate::report::words::{self, NAMED, odds};
 use crate::survey::Coverage;
-use crate::survey::listing::{Export, Listing, Named, Row, Summary, Table};
+use crate::survey::listing::{Cutout, Export, Listing, Named, Row, Summary, Table};
 use crate::text::{counted, general, seconds};
 
 /// What a plan looks for, in a few words.
@@ -118,6 +118,11 @@ impl Listing for PulseCatalogue<'_> {
         let (segment, plan) = &self.segments[candidate.segment];
         let figures = |diagnostics| figures::of_candidate(candidate, diagnostics, *segment, plan);
         candidate.diagnostics.as_ref().map(figures).unwrap_or_default()
+    }
+
+    fn cutout(&self, candidate: &PulseCandidate) -> Option<Cutout> {
+        let (segment, plan) = &self.segments[candidate.segment];
+        figures::cutout(candidate, *segment, plan)
     }
 
     fn overview(&self, listed: &[&PulseCandidate]) -> Vec<Html> {

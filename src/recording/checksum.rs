@@ -1,12 +1,9 @@
 //! Telling one recording from another without reading terabytes.
 
-use std::fs::File;
-use std::io::{self, Read, Seek, SeekFrom};
-use std::path::Path;
-
 use crc32fast::Hasher;
 
-use super::{Recording, unreadable};
+use super::Recording;
+use super::medium::Medium;
 use crate::error::Result;
 
 /// A file of up to 16 MiB is read whole.
@@ -30,20 +27,20 @@ impl Recording {
             hasher.update(&encoding.bits().to_le_bytes());
         }
         for path in &self.files {
-            probe(path, &mut hasher).map_err(|cause| unreadable(cause).in_file(path))?;
+            probe(&Medium::file(path), &mut hasher).map_err(|error| error.in_file(path))?;
         }
+        self.memory.iter().try_for_each(|memory| probe(memory, &mut hasher))?;
         Ok(hasher.finalize())
     }
 }
 
-fn probe(path: &Path, hasher: &mut Hasher) -> io::Result<()> {
-    let mut file = File::open(path)?;
-    let (len, mut bytes) = (file.metadata()?.len(), Vec::new());
+fn probe(medium: &Medium, hasher: &mut Hasher) -> Result<()> {
+    let reader = medium.open()?;
+    let (len, mut bytes) = (reader.byte_count()?, Vec::new());
     hasher.update(&len.to_le_bytes());
     for offset in (0..len).step_by((len / PROBES).max(PROBE_BYTES) as usize) {
-        bytes.clear();
-        file.seek(SeekFrom::Start(offset))?;
-        (&mut file).take(PROBE_BYTES).read_to_end(&mut bytes)?;
+        bytes.resize(PROBE_BYTES.min(len - offset) as usize, 0);
+        reader.read_at(offset, &mut bytes)?;
         hasher.update(&bytes);
     }
     Ok(())

@@ -15,6 +15,7 @@ use super::scratch::{Scratch, Tile};
 use super::spectrometer::Spectrometer;
 use super::{Recording, Slot, Stream, Subbands, quantise, silence, wideband};
 use crate::compute::gpu::{Gpu, Plain, bytes_of};
+use crate::compute::stop;
 use crate::error::{Error, ErrorKind, Result};
 use crate::math::Complex32;
 
@@ -188,6 +189,7 @@ impl Filtered {
         let mut outputs = Vec::new();
         let mut tile = Tile::new(self.subbands.len(), tile_len);
         tiles.iter().try_for_each(|&number| {
+            stop::check()?;
             let (first, _) = bank.division.inputs_for((number * tile_len) as u64, tile_len);
             read(recording, stream, first, &mut inputs)?;
             if !stream.mirrored {

@@ -1,7 +1,7 @@
 //! Recordings, and cutting them into the data of pieces.
 //!
 //! ```text
-//! files -> formats -> streams -> filter bank -> scratch file -> whole numbers --.
+//! input -> formats -> streams -> filter bank -> scratch file -> whole numbers --.
 //!                 '-> filterbank -----------------------------------------------+-> data
 //!          layout: which rectangles of frequency and time there are ------------'
 //! ```
@@ -19,7 +19,9 @@ mod filter_bank_gpu;
 mod filterbank;
 mod formats;
 mod hints;
+mod input;
 mod layout;
+mod medium;
 mod observation;
 mod open;
 mod pointing;
@@ -38,8 +40,9 @@ pub use cutter::{Cutter, Order};
 pub use data::{Coarse, Data, Powers, Voltages};
 pub use errors::explained;
 pub use filterbank::Filterbank;
-pub use formats::has_header;
+pub use formats::{Columns, InMemory, has_header};
 pub use hints::{BareFormat, Hints, Ifs, Samples};
+pub use input::{Input, SpectraAxes};
 pub use layout::{Choices, Layout};
 pub use observation::{Fact, Motion, Observation, Origin, Position, Resolution, Shape};
 pub use open::Recording;

@@ -6,6 +6,8 @@ use std::path::{Path, PathBuf};
 use jiff::Timestamp;
 
 use super::formats::{self, Claims, Contents};
+use super::input::{Input, Place};
+use super::medium::Medium;
 use super::{
     Fact, Filterbank, Hints, Motion, Observation, Position, Shape, Stream, explained, unusable,
 };
@@ -15,10 +17,12 @@ use crate::math::Span;
 /// One observation, in one or more files. Opening it reads little more than their headers.
 #[derive(Debug)]
 pub struct Recording {
-    /// The file that was named.
+    /// The file that was named, or an array's name.
     pub path: PathBuf,
     /// Every file that belongs to it.
     pub files: Vec<PathBuf>,
+    /// Its bytes, if it is an array and has no files.
+    pub(super) memory: Option<Medium>,
     /// Its name, before any change that tells it from another.
     pub(super) given_name: String,
     /// The flags that change which powers a filterbank's bytes stand for.
@@ -36,15 +40,21 @@ impl Recording {
     pub(super) const RATES_HZ: std::ops::RangeInclusive<f64> = 1.0..=1e9;
 
     /// Reads the headers of a recording in any format.
-    pub fn open(path: &Path, hints: &Hints) -> Result<Self> {
+    pub fn open(input: impl Into<Input>, hints: &Hints) -> Result<Self> {
         const J2000: Timestamp = Timestamp::constant(946_728_000, 0);
         let mut file = Contents::default();
-        formats::read(path, hints, &mut file)
-            .map_err(|error| explained(error.in_file(path), &file.warnings))?;
+        let Input(place) = input.into();
+        let (path, read) = match &place {
+            Place::File(path) => (path.as_path(), formats::read(path, hints, &mut file)),
+            Place::Memory(array) => {
+                (array.name.as_ref(), formats::read_array(array, hints, &mut file))
+            }
+        };
+        read.map_err(|error| explained(error.in_file(path), &file.warnings))?;
         let filterbank = file.filterbank;
-        let named = match filterbank {
-            Some(_) => Claims::default(),
-            None => formats::claims_in_name(path),
+        let named = match (&filterbank, &place) {
+            (None, Place::File(_)) => formats::claims_in_name(path),
+            _ => Claims::default(),
         };
         let settled = formats::settle(hints, file.header, named, &mut file.warnings);
         let mut streams = file.streams;
@@ -97,6 +107,7 @@ impl Recording {
             filterbank_flags,
             path: path.to_owned(),
             files: file.files,
+            memory: file.memory,
             given_name: file.name,
             observation,
             streams,
@@ -105,13 +116,13 @@ impl Recording {
     }
 
     /// Opens each recording once, however many of its files are named.
-    pub fn open_all(paths: &[PathBuf], hints: &Hints) -> Result<Vec<Self>> {
+    pub fn open_all(inputs: &[Input], hints: &Hints) -> Result<Vec<Self>> {
         let mut recordings: Vec<Self> = Vec::new();
         // For each file, the place of the last recording that holds it.
         let mut holders = HashMap::new();
-        for path in paths {
-            if !holders.contains_key(&resolved(path)) {
-                let recording = Self::open(path, hints)?;
+        for input in inputs {
+            if input.path().is_none_or(|path| !holders.contains_key(&resolved(path))) {
+                let recording = Self::open(input.clone(), hints)?;
                 holders
                     .extend(recording.files.iter().map(|file| (resolved(file), recordings.len())));
                 recordings.push(recording);
@@ -121,7 +132,10 @@ impl Recording {
         let mut places = 0..;
         recordings.retain(|recording| {
             let place = places.next();
-            holders.get(&resolved(&recording.path)).is_none_or(|&holder| Some(holder) == place)
+            recording.is_array()
+                || holders
+                    .get(&resolved(&recording.path))
+                    .is_none_or(|&holder| Some(holder) == place)
         });
         Self::name_apart(&mut recordings, &[]);
         Ok(recordings)
@@ -166,7 +180,14 @@ impl Recording {
     pub fn first_among<'a>(recordings: &'a [Self], others: &[Self]) -> Option<&'a Self> {
         let files = others.iter().flat_map(|other| &other.files);
         let files: HashSet<_> = files.map(|file| resolved(file)).collect();
-        recordings.iter().find(|recording| files.contains(&resolved(&recording.path)))
+        recordings
+            .iter()
+            .find(|recording| !recording.is_array() && files.contains(&resolved(&recording.path)))
+    }
+
+    /// Whether it lies in memory, and cannot be opened again.
+    pub fn is_array(&self) -> bool {
+        self.memory.is_some()
     }
 
     /// The sample rate, if nothing stands in the way of using the recording.

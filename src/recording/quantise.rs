@@ -48,13 +48,13 @@ pub fn to_whole_numbers(mut samples: Vec<Complex32>, most_peak: f32) -> Vec<Comp
 
 /// The power that a tenth of the band lies under, at the quietest of some places in time.
 fn faintest_noise(samples: &[Complex32]) -> f32 {
-    let spectrogram = Spectrogram::new(FRAME_LEN);
-    let spare_frames = spectrogram.frames(samples.len()) - 2 - FRAMES_AT_A_PLACE;
+    let spectrogram = Spectrogram::new(samples, FRAME_LEN);
+    let spare_frames = spectrogram.frames() - 2 - FRAMES_AT_A_PLACE;
     let at_place = |place: usize| {
         let first = 1 + place * spare_frames / (PLACES - 1);
         let mut means = [0.0; FRAME_LEN];
-        for frame in first..first + FRAMES_AT_A_PLACE {
-            for (mean, power) in means.iter_mut().zip(spectrogram.powers(samples, frame)) {
+        for powers in spectrogram.power_spectra(first..first + FRAMES_AT_A_PLACE) {
+            for (mean, power) in means.iter_mut().zip(powers) {
                 *mean += power / FRAMES_AT_A_PLACE as f32;
             }
         }

@@ -12,8 +12,7 @@ use std::path::Path;
 
 use rayon::prelude::*;
 
-use crate::compute::pages;
-use crate::compute::reused::Reused;
+use crate::compute::reused::{self, Reused};
 use crate::math::{self, Complex32};
 use crate::os;
 
@@ -141,8 +140,7 @@ impl Scratch {
         let runs = bytes.chunks_exact(run_bytes).map(scale_and_codes);
         let largest = runs.clone().map(|(scale, _)| scale).fold(0.0, f32::max);
         let mut early = (outputs.start % self.run_len as u64) as usize;
-        let mut samples = Vec::with_capacity(bytes.len() / SAMPLE_BYTES);
-        pages::advise(samples.spare_capacity_mut());
+        let mut samples = reused::vector(bytes.len() / SAMPLE_BYTES);
         for (scale, codes) in runs {
             let (codes, factor) = (&codes[std::mem::take(&mut early)..], scale / largest);
             samples.extend(codes.iter().map(|&code| counts(code) * factor));

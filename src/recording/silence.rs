@@ -26,9 +26,10 @@ pub fn fill(mut samples: Vec<Complex32>, seed: u64) -> Option<Vec<Complex32>> {
 
 /// By the median bin of the frames that are not silent, so that carriers do not count.
 fn noise_power(samples: &[Complex32]) -> Option<f32> {
-    let spectrogram = Spectrogram::new(FRAME_LEN);
-    let frames = 0..spectrogram.frames(samples.len());
-    let levels = frames.map(|frame| math::median(&mut spectrogram.powers(samples, frame)));
+    let spectrogram = Spectrogram::new(samples, FRAME_LEN);
+    let levels = spectrogram
+        .power_spectra(0..spectrogram.frames())
+        .map(|mut powers| math::median(&mut powers));
     let mut levels = Vec::from_iter(levels.filter(|&level| level > 0.0));
     (levels.len() >= 4).then(|| math::median(&mut levels) / std::f32::consts::LN_2)
 }

@@ -15,6 +15,8 @@ use crate::math;
 /// The cells that are read, and the most channels among them.
 const SAMPLE_CELLS: usize = 1 << 22;
 const SAMPLE_CHANNELS: usize = 1 << 21;
+/// The cells that are calibrated together.
+const CHUNK: usize = 512;
 /// In a coarse channel of fewer fine ones, the DC spike is lost in the noise of its bin.
 const FEWEST_FOR_A_SPIKE: usize = 64;
 /// A DC spike stands this many standard deviations above both its neighbours.
@@ -160,7 +162,26 @@ impl Spectrometer {
     #[inline(always)]
     fn calibrate_inline(&self, powers: &mut Powers, first: usize) {
         let Powers { channels, ref mut values, .. } = *powers;
-        let filled = if self.has_few_levels { Vec::new() } else { filled_cells(values, channels) };
+        let mut filled = Vec::new();
+        // One pass does it all. A triple reaches only forward, to cells that are still as they were stored.
+        for start in (0..values.len()).step_by(CHUNK) {
+            if !self.has_few_levels {
+                add_filled_cells(values, start, channels, &mut filled);
+            }
+            let end = values.len().min(start + CHUNK);
+            self.convert(&mut values[start..end]);
+        }
+        filled.into_iter().for_each(|cells| values[cells].fill(0.0));
+        powers.coarse = self.coarse.map(|coarse| coarse.from(first));
+        if let Some((coarse, place)) = powers.coarse.zip(self.dc_place) {
+            for row in powers.values.chunks_mut(channels) {
+                coarse.channels_at(place, channels).for_each(|channel| row[channel] = 0.0);
+            }
+        }
+    }
+
+    #[inline(always)]
+    fn convert(&self, values: &mut [f32]) {
         let mut convert = |power: &dyn Fn(f32) -> f32| {
             let cells = values.iter_mut().filter(|value| self.has_few_levels || **value != 0.0);
             cells.for_each(|value| *value = power(*value));
@@ -170,15 +191,12 @@ impl Spectrometer {
             Scale::Decibels { level } => convert(&|value| libm::exp10f((value - level) / 10.0)),
             Scale::Offset { zero, gain } => convert(&|value| (value - zero) * gain),
         }
-        for value in values.iter_mut() {
-            *value = if *value > 0.0 && *value < f32::INFINITY { *value } else { 0.0 };
-        }
-        filled.into_iter().for_each(|cells| values[cells].fill(0.0));
-        powers.coarse = self.coarse.map(|coarse| coarse.from(first));
-        if let Some((coarse, place)) = powers.coarse.zip(self.dc_place) {
-            for row in powers.values.chunks_mut(channels) {
-                coarse.channels_at(place, channels).for_each(|channel| row[channel] = 0.0);
-            }
+        // Most chunks need no change, and are then not written back to memory.
+        let is_power = |value: f32| (value > 0.0) & (value < f32::INFINITY);
+        if values.iter().map(|&value| u32::from(!is_power(value))).sum::<u32>() > 0 {
+            values
+                .iter_mut()
+                .for_each(|value| *value = if is_power(*value) { *value } else { 0.0 });
         }
     }
 
@@ -199,26 +217,22 @@ fn quantiles<const N: usize>(values: &mut [f32], shares: [f64; N]) -> [f32; N] {
     shares.map(|share| *values.select_nth_unstable_by((share * count) as usize, f32::total_cmp).1)
 }
 
-/// The cells that are one of three equal neighbours, in frequency or in time. Noise is not.
+/// Adds the cells that are one of three equal neighbours, in frequency or in time, of which the first lies
+/// in the chunk at `start`. Noise has none.
 #[inline(always)]
-fn filled_cells(values: &[f32], channels: usize) -> Vec<Range<usize>> {
-    const CHUNK: usize = 512;
-    let mut filled = Vec::<Range<usize>>::new();
-    for start in (0..values.len()).step_by(CHUNK) {
-        for step in [1, channels] {
-            let Some(last) = values.get(start + 2 * step..) else { continue };
-            let triples = values[start..].iter().zip(&values[start + step..]).zip(last).take(CHUNK);
-            let are_equal = triples.map(|((a, b), c)| (a == b) & (b == c) & (*a != 0.0));
-            if are_equal.clone().fold(false, |any, is| any | is) {
-                let cells = (start..).zip(are_equal).filter(|&(_, is)| is).map(|(cell, _)| cell);
-                for run in Vec::from_iter(cells).chunk_by(|a, b| a + 1 == *b) {
-                    let moved = |by: usize| run[0] + by * step..run[0] + by * step + run.len();
-                    filled.extend([0, 1, 2].map(moved));
-                }
+fn add_filled_cells(values: &[f32], start: usize, channels: usize, filled: &mut Vec<Range<usize>>) {
+    for step in [1, channels] {
+        let Some(last) = values.get(start + 2 * step..) else { continue };
+        let triples = values[start..].iter().zip(&values[start + step..]).zip(last).take(CHUNK);
+        let are_equal = triples.map(|((a, b), c)| (a == b) & (b == c) & (*a != 0.0));
+        if are_equal.clone().fold(false, |any, is| any | is) {
+            let cells = (start..).zip(are_equal).filter(|&(_, is)| is).map(|(cell, _)| cell);
+            for run in Vec::from_iter(cells).chunk_by(|a, b| a + 1 == *b) {
+                let moved = |by: usize| run[0] + by * step..run[0] + by * step + run.len();
+                filled.extend([0, 1, 2].map(moved));
             }
         }
     }
-    filled
 }
 
 /// The logarithm of each channel's mean power. A masked channel repeats the one before it.

@@ -1,13 +1,10 @@
 //! One channel and polarisation of a recording, read at any place, whatever its format.
 
-use std::fs::File;
-use std::io::{Read, Seek, SeekFrom};
-use std::path::Path;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 
 use super::encoding::{Encoding, Lane};
-use super::unreadable;
+use super::medium::{Medium, Reader};
 use crate::error::Result;
 use crate::math::Complex32;
 use crate::math::Span;
@@ -20,10 +17,10 @@ const LARGEST_VALUE: f32 = 1e30;
 /// Noise never repeats a sample so often. The receiver has stuck.
 const STUCK_SAMPLES: usize = 256;
 
-/// Bytes of a file that hold consecutive samples of some streams.
+/// Bytes that hold consecutive samples of some streams.
 #[derive(Clone, Debug)]
 pub struct Extent {
-    pub file: Arc<Path>,
+    pub medium: Medium,
     pub offset: u64,
     /// The bytes that are there: too few for `samples`, if the file is cut off.
     pub bytes: u64,
@@ -115,15 +112,17 @@ impl Stream {
         let wanted = self.extents[passed..].partition_point(|extent| extent.first < end);
         let most = (MOST_BYTES * 8 / (self.lane.stride * self.encoding.bits())).max(1);
         let mut bytes = Vec::new();
-        for extents in self.extents[passed..][..wanted].chunk_by(|a, b| a.file == b.file) {
-            let mut file = File::open(&extents[0].file).map_err(unreadable)?;
+        for extents in
+            self.extents[passed..][..wanted].chunk_by(|a, b| a.medium.is_same_as(&b.medium))
+        {
+            let reader = extents[0].medium.open()?;
             for extent in extents {
                 next = next.max(extent.first);
                 let last = end.min(extent.first + self.held_in(extent));
                 while next < last {
                     let count = most.min(last - next);
                     let piece = &mut samples[(next as i64 - first) as usize..][..count as usize];
-                    self.read_piece(&mut file, extent, next, &mut bytes, piece)?;
+                    self.read_piece(&reader, extent, next, &mut bytes, piece)?;
                     next += count;
                 }
             }
@@ -134,7 +133,7 @@ impl Stream {
 
     fn read_piece(
         &self,
-        file: &mut File,
+        reader: &Reader,
         extent: &Extent,
         first: u64,
         bytes: &mut Vec<u8>,
@@ -144,9 +143,7 @@ impl Stream {
         let from_bit = (lane.first + (first - extent.first) * lane.stride) * bits;
         let span_bits = ((samples.len() as u64 - 1) * lane.stride + lane.width()) * bits;
         bytes.resize((from_bit % 8 + span_bits).div_ceil(8) as usize, 0);
-        file.seek(SeekFrom::Start(extent.offset + from_bit / 8))
-            .and_then(|_| file.read_exact(bytes))
-            .map_err(unreadable)?;
+        reader.read_at(extent.offset + from_bit / 8, bytes)?;
         self.encoding.decode(bytes, Lane { first: from_bit % 8 / bits, ..lane }, samples);
 
         if self.encoding.is_float()
@@ -156,7 +153,7 @@ impl Stream {
             if !self.are_faults_told.swap(true, Ordering::Relaxed) {
                 tracing::warn!(
                     "warning: {}: sample {} is NaN or infinite: it is replaced, like any others",
-                    printable(&extent.file.to_string_lossy()),
+                    printable(&extent.medium.to_string()),
                     first + index as u64
                 );
             }

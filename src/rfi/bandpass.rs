@@ -1,4 +1,4 @@
-//! The power of the noise at each frequency of a unit.
+//! The power of the noise at each frequency of some voltages.
 
 use super::baseline::{Scatter, baseline, opening};
 use crate::compute::fft::{Spectrogram, Transform};
@@ -28,15 +28,20 @@ pub struct Bandpass {
 impl Bandpass {
     pub fn of(samples: &[Complex32]) -> Self {
         let len = 1 << (samples.len() / 256).min(1024).ilog2();
-        let spectrogram = Spectrogram::new(len);
-        let per_span = (spectrogram.frames(samples.len()) - 2) / SPANS;
+        let spectrogram = Spectrogram::new(samples, len);
+        let per_span = (spectrogram.frames() - 2) / SPANS;
         let mut means = vec![[0.0; SPANS]; len];
-        for frame in 0..SPANS * per_span {
-            for (spans, power) in means.iter_mut().zip(spectrogram.powers(samples, 1 + frame)) {
+        for (frame, powers) in spectrogram.power_spectra(1..=SPANS * per_span).enumerate() {
+            for (spans, power) in means.iter_mut().zip(powers) {
                 spans[frame / per_span] += power / per_span as f32;
             }
         }
-        let mut usual = Vec::from_iter(means.iter_mut().map(|spans| math::median(spans)));
+        Self::under(means.iter_mut().map(|spans| math::median(spans)).collect())
+    }
+
+    /// From the usual power of each bin of a spectrum.
+    pub fn under(mut usual: Vec<f32>) -> Self {
+        let len = usual.len();
         // Further down lies only rounding error.
         let least = (1e-10 * math::largest(&usual)).max(f32::MIN_POSITIVE);
         usual.iter_mut().for_each(|power| *power = power.max(least));

@@ -117,9 +117,8 @@ mod tests {
         let bandpass = Bandpass::of(&samples);
         assert_eq!(clean(&mut samples, bandpass, Lasting::for_all(SAMPLES / 8), 2).len(), 1);
 
-        let spectrogram = Spectrogram::new(512);
-        let frames = (0..spectrogram.frames(SAMPLES)).map(|f| spectrogram.powers(&samples, f));
-        let frames = Vec::from_iter(frames);
+        let spectrogram = Spectrogram::new(&samples, 512);
+        let frames = Vec::from_iter(spectrogram.power_spectra(0..spectrogram.frames()));
         assert!(frames.iter().flatten().all(|&power| power < 20.0));
         for bin in 0..512 {
             let mean = frames.iter().map(|powers| powers[bin]).sum::<f32>() / frames.len() as f32;

@@ -80,19 +80,21 @@ pub fn replace_with_noise(
     seed: u64,
     choose: impl Fn(usize, &[f32]) -> Vec<Option<f32>>,
 ) {
-    let spectrogram = Spectrogram::new(frame_len);
     let mut random = Random::new(seed);
     let original = samples.to_vec();
     let noise = Vec::from_iter(samples.iter().map(|_| random.noise()));
-    for frame in 0..spectrogram.frames(samples.len()) {
-        let mut bins = spectrogram.bins(&original, frame);
+    let [original, noise] = [&original, &noise].map(|samples| Spectrogram::new(samples, frame_len));
+    let frames = 0..original.frames();
+    for (frame, (mut bins, fillings)) in
+        original.spectra(frames.clone()).zip(noise.spectra(frames)).enumerate()
+    {
         let levels = choose(frame, &Vec::from_iter(bins.iter().map(Complex32::norm_sqr)));
         if levels.iter().all(Option::is_none) {
             continue;
         }
-        for (k, filling) in spectrogram.bins(&noise, frame).into_iter().enumerate() {
+        for (k, filling) in fillings.into_iter().enumerate() {
             bins[k] = levels[k].map_or(Complex32::ZERO, |level| filling * level.sqrt() - bins[k]);
         }
-        spectrogram.add(bins, frame, samples);
+        Spectrogram::add(bins, frame, samples);
     }
 }

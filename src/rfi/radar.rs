@@ -23,7 +23,7 @@ const STEADY_FRAMES: usize = 256;
 
 /// Whether each frame is lit across the band. The last few, which fill no batch, never are.
 pub fn lit_frames(samples: &[Complex32], tier: Tier) -> Vec<bool> {
-    let frames = Frames::new(vec![1.0; FRAME], tier);
+    let frames = Frames::new(FRAME, tier);
     let weights = weights(samples, &frames);
     let mut lit = vec![false; samples.len().div_ceil(FRAME)];
     let stretches = samples.par_chunks(STEADY_FRAMES * FRAME);

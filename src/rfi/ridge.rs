@@ -116,10 +116,9 @@ pub fn find(
     len: usize,
     lasting: Lasting,
 ) -> Vec<Ridge> {
-    let (spectrogram, noise) = (Spectrogram::new(len), bandpass.in_bins(len));
-    let frames = spectrogram.frames(samples.len());
-    let peaks_of = |frame: usize| {
-        let bins = spectrogram.bins(samples, frame);
+    let (spectrogram, noise) = (Spectrogram::new(samples, len), bandpass.in_bins(len));
+    let frames = spectrogram.frames();
+    let peaks_of = |(frame, bins): (usize, Vec<Complex32>)| {
         let powers = Vec::from_iter(bins.iter().zip(&noise).map(|(z, noise)| z.norm_sqr() / noise));
         let is_whole = (1..frames - 1).contains(&frame);
         let phase = |bin: usize| {
@@ -136,7 +135,7 @@ pub fn find(
         let least_samples = if is_loud { lasting.loud } else { lasting.faint };
         chain.frames() >= (2 * least_samples / len).max(FEWEST_FRAMES) && chain.fill() >= LEAST_FILL
     };
-    let chains = follow((0..frames).map(peaks_of), is_tone);
+    let chains = follow(spectrogram.spectra(0..frames).enumerate().map(peaks_of), is_tone);
     chains.into_iter().map(|chain| Ridge { frame_len: len, peaks: chain.own }).collect()
 }
 

@@ -2,20 +2,24 @@
 
 use rayon::prelude::*;
 
-use crate::compute::fft::{Floats, Frames, Planar};
+use super::bandpass::Bandpass;
+use crate::compute::fft::{Floats, Planar, Spectrogram};
 use crate::compute::pages;
 use crate::compute::simd::Tier;
 use crate::math::random::Random;
-use crate::math::{self, Complex32, phase};
+use crate::math::{self, Complex32};
 
 /// The bins of a block's transform in one bin of the spectrum.
 const FINENESS: usize = 32;
 
-/// The mean spectrum of a stream, in the order of a transform.
+/// The sums into which the frames go by turns.
+const SUMS: usize = 16;
+
+/// The mean spectrum of a stream, in the order of a [`Planar`] transform.
 pub struct Spectrum {
     /// Scaled so that white noise of power 1 gives 1.
     powers: Vec<f32>,
-    /// The running median of the powers, which leaves the carriers out.
+    /// The bandpass under the powers, which leaves the carriers out.
     pub floor: Vec<f32>,
     /// The bins that hold a carrier, or next to nothing.
     pub dead: Vec<bool>,
@@ -28,46 +32,44 @@ impl Spectrum {
     pub const REACH: usize = 2048;
 
     /// Averages Hann spectra. `kept_share` of the samples have not been set to zero.
-    pub fn measure(samples: &[Complex32], kept_share: f64, tier: Tier) -> Self {
+    pub fn measure(samples: &[Complex32], kept_share: f64) -> Self {
         // About a thousand spectra, but in fewer than 128 bins a bright pulse would linger in each.
         let fewest_bins = (samples.len() / 256).clamp(32, 128);
         let bins: usize = 1 << (samples.len() / 1024).clamp(fewest_bins, 1024).ilog2();
-        let hann = |n: usize| phase::cis(((2 * n + 1) * ((1 << 30) / bins)) as u32).im.powi(2);
-        let frames = Frames::new((0..bins).map(hann).collect(), tier);
-        let batch = bins * Frames::AT_ONCE;
-        let sum_of = |samples: &[Complex32]| {
-            let mut powers = vec![[0.0; Frames::AT_ONCE]; bins];
-            let mut sums = vec![0.0; batch];
-            for samples in samples.chunks_exact(batch) {
-                frames.powers(samples, &mut powers);
-                sums.iter_mut().zip(powers.as_flattened()).for_each(|(sum, power)| *sum += power);
+        let spectrogram = Spectrogram::new(samples, bins);
+        let batches = samples.len() / (SUMS * bins);
+        // The odd frames do not overlap.
+        let sum_of = |first: usize| {
+            let frames = (first * SUMS..batches.min(first + 64) * SUMS).map(|row| 2 * row + 1);
+            let mut sums = vec![0.0; SUMS * bins];
+            for (row, powers) in spectrogram.power_spectra(frames).enumerate() {
+                sums[row % SUMS * bins..]
+                    .iter_mut()
+                    .zip(powers)
+                    .for_each(|(sum, power)| *sum += power);
             }
             sums
         };
-        let sums: Vec<_> = samples.par_chunks(64 * batch).map(sum_of).collect();
-        let batches = samples.len() / batch;
-        // The mean square of a Hann window is 3/8.
-        let scale = 0.375 * (batches * batch) as f64 * kept_share;
+        let sums: Vec<_> = (0..batches).into_par_iter().step_by(64).map(sum_of).collect();
+        let scale = (batches * SUMS) as f64 * kept_share;
         // Every 16th frame goes into the same sum. A bright pulse crosses a bin in a frame or two,
         // so it is left out with the sums that noise cannot explain.
         let limit = 1.0 + 12.0 / (batches as f32).sqrt();
         let mean = |bin: usize| {
-            let sum = |frame| sums.iter().map(|sums| sums[bin * Frames::AT_ONCE + frame]).sum();
-            let sums: [f32; Frames::AT_ONCE] = std::array::from_fn(sum);
+            let sum = |frame| sums.iter().map(|sums| sums[frame * bins + bin]).sum();
+            let sums: [f32; SUMS] = std::array::from_fn(sum);
             let usual = math::median(&mut sums.clone());
             let kept = sums.map(|sum| if sum > limit * usual { usual } else { sum });
             f64::from(math::sum(&kept)) / scale
         };
-        let powers = Vec::from_iter((0..bins).map(|bin| mean(bin) as f32));
+        // The spectrogram's transform has the other sign.
+        let powers = Vec::from_iter((0..bins).map(|bin| mean((bins - bin) % bins) as f32));
 
-        let reach = (bins / 4).min(16);
-        let around =
-            |bin: usize, reach: usize| (bin + bins - reach..=bin + bins + reach).map(|b| b % bins);
-        let median = |bin| math::median(&mut Vec::from_iter(around(bin, reach).map(|b| powers[b])));
-        let floor = Vec::from_iter((0..bins).map(median));
+        let around = |bin: usize| (bin + bins - 1..=bin + bins + 1).map(|near| near % bins);
+        let floor = Bandpass::under(powers.clone()).in_bins(bins);
         let least = math::median(&mut powers.clone()) / 20.0;
         let is_dead =
-            |bin: usize| powers[bin] <= least || around(bin, 1).any(|b| powers[b] > 2.0 * floor[b]);
+            |bin: usize| powers[bin] <= least || around(bin).any(|b| powers[b] > 2.0 * floor[b]);
         Self { dead: (0..bins).map(is_dead).collect(), powers, floor }
     }
 

@@ -13,7 +13,7 @@ use jiff::tz::Offset;
 
 use super::site::Site;
 use crate::error::{ErrorKind, Result};
-use crate::units::{MJD_EPOCH_JD, SECONDS_PER_DAY, UNIX_EPOCH_JD};
+use crate::units::{MJD_EPOCH_JD, SECONDS_PER_DAY, mjd_and_seconds};
 
 /// Axes of the ICRS.
 pub type Vector = [f64; 3];
@@ -101,9 +101,7 @@ impl Observer {
                 YEARS.end()
             )));
         };
-        let day = UNIX_EPOCH_JD - MJD_EPOCH_JD + start.as_second().div_euclid(86_400) as f64;
-        let start_s = start.as_second().rem_euclid(86_400) as f64
-            + f64::from(start.subsec_nanosecond()) * 1e-9;
+        let [day, start_s] = mjd_and_seconds(start);
         let tt_less_utc_s = tai_less_utc_s + TT_LESS_TAI_S;
         let count = ((start_s + tt_less_utc_s + length_s) / SECONDS_PER_DAY) as u32 + 2;
         let days = (0..count).map(|later| Day::at(day + f64::from(later))).collect();

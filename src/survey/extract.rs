@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use serde_json::Value;
 
 use super::folder::Folder;
-use super::lists::JSON;
+use super::listing::JSON;
 use super::science::Science;
 use super::source::Source;
 use crate::error::{ErrorKind, Result};

@@ -14,6 +14,7 @@ use std::collections::BTreeMap;
 use std::fs::{self, File, TryLockError};
 use std::io;
 use std::path::{Path, PathBuf};
+use std::sync::{Arc, Mutex, MutexGuard};
 
 use super::hits::Hits;
 use super::plan::{FORMAT_VERSION, ID_LEN, Pass, Plan};
@@ -25,9 +26,20 @@ use crate::files;
 
 const SUFFIX: &str = ".hits";
 
-#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
+/// The files of hits, under each pass's id and each sub-band.
+type Memory = BTreeMap<String, BTreeMap<isize, Vec<u8>>>;
+
+#[derive(Clone, Debug)]
 pub struct Folder {
+    /// It also takes the temporary files.
     pub path: PathBuf,
+    memory: Option<Arc<Mutex<Memory>>>,
+}
+
+impl PartialEq for Folder {
+    fn eq(&self, other: &Self) -> bool {
+        self.path == other.path
+    }
 }
 
 /// Keeps other searches out of a folder until it is dropped.
@@ -35,7 +47,20 @@ pub struct Claim(#[expect(dead_code, reason = "closing it lifts the lock")] File
 
 impl Folder {
     pub fn new(path: impl Into<PathBuf>) -> Self {
-        Self { path: path.into() }
+        Self { path: path.into(), memory: None }
+    }
+
+    /// One that keeps hits in memory and nothing else, for a program that wants no files.
+    pub fn in_memory() -> Self {
+        Self { path: std::env::temp_dir(), memory: Some(Arc::default()) }
+    }
+
+    pub(super) fn is_on_disk(&self) -> bool {
+        self.memory.is_none()
+    }
+
+    fn memory(&self) -> Option<MutexGuard<'_, Memory>> {
+        self.memory.as_ref().map(|memory| memory.lock().expect("no holder of the lock panics"))
     }
 
     /// The folder of all that only waterhole reads.
@@ -130,6 +155,12 @@ impl Folder {
 
     /// The sub-bands that have a file of hits, under the id of each pass.
     pub fn list(&self) -> Result<BTreeMap<String, Vec<isize>>> {
+        if let Some(memory) = self.memory() {
+            return Ok(memory
+                .iter()
+                .map(|(id, hits)| (id.clone(), hits.keys().copied().collect()))
+                .collect());
+        }
         let mut passes = BTreeMap::new();
         for id in names_in(&self.store())?.into_iter().filter(|name| name.len() == ID_LEN) {
             let names = names_in(&self.store().join(&id))?;
@@ -152,7 +183,11 @@ impl Folder {
     pub fn load<S: Search>(&self, pass: &Pass<S>, subband: isize) -> Result<Hits<S>> {
         let path = self.hits_path(&pass.id, subband);
         let read = || {
-            let bytes = fs::read(&path).map_err(|cause| ErrorKind::Read.because(cause))?;
+            let kept =
+                self.memory().and_then(|memory| memory.get(&pass.id)?.get(&subband).cloned());
+            let bytes = kept
+                .map_or_else(|| fs::read(&path), Ok)
+                .map_err(|cause| ErrorKind::Read.because(cause))?;
             let hits = Hits::parse(&bytes)?;
             hits.check(pass, subband).map(|()| hits)
         };
@@ -160,9 +195,13 @@ impl Folder {
     }
 
     pub fn save<S: Search>(&self, pass: &Pass<S>, subband: isize, hits: &Hits<S>) -> Result<()> {
-        let path = self.hits_path(&pass.id, subband);
+        let (path, bytes) = (self.hits_path(&pass.id, subband), hits.to_bytes());
+        if let Some(mut memory) = self.memory() {
+            memory.entry(pass.id.clone()).or_default().insert(subband, bytes);
+            return Ok(());
+        }
         files::make_way(&path)?;
-        files::write(&path, &hits.to_bytes())
+        files::write(&path, &bytes)
     }
 
     /// Removes hits that no longer hold.

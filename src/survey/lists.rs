@@ -7,20 +7,17 @@ use std::collections::BTreeMap;
 use std::fs::File;
 use std::path::{Path, PathBuf};
 
+use rayon::prelude::*;
 use serde::Deserialize;
 
 use super::folder::Folder;
-use super::listing::Listing;
+use super::listing::{CSV, JSON, Listing, PAGE};
 use super::plan::Plan;
 use super::search::Search;
 use super::source::Source;
 use crate::error::{Error, ErrorKind, Result};
 use crate::files;
 use crate::report::html;
-
-pub const JSON: &str = "candidates.json";
-pub const CSV: &str = "candidates.csv";
-pub const PAGE: &str = "report.html";
 
 /// Under each file's name, the CRC-32 of its latest contents and of those before. A kill between the
 /// writing of this record and of the file leaves the earlier ones.
@@ -198,7 +195,7 @@ impl<'a> Lists<'a> {
             changed.extend((present.as_ref() != Some(contents)).then_some((path, contents)));
         }
         files::write(&self.record, &serde_json::to_vec(&checksums).expect("its keys are names"))?;
-        changed.into_iter().try_for_each(|(path, contents)| files::write(&path, contents))
+        changed.into_par_iter().try_for_each(|(path, contents)| files::write(&path, contents))
     }
 
     fn checksums(&self) -> Checksums {

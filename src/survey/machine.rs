@@ -1,6 +1,6 @@
 //! The threads and the devices on which this process searches pieces.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -15,11 +15,14 @@ use crate::compute::device::{BackendKind, Compute, Options, Recovery};
 use crate::error::Result;
 
 /// Unless the user sets a budget, the pieces in hand may take this much memory for each thread.
-const BYTES_PER_THREAD: usize = 192 << 20;
+const BYTES_PER_THREAD: usize = 200 << 20;
 /// The least of that budget keeps the whole process under 1 GiB, and the most under 4 GiB. The rest is
 /// for pieces that must be cleaned of a transmitter, and for a GPU's driver.
 const LEAST_BYTES: usize = 660 << 20;
-const MOST_BYTES: usize = 3 << 30;
+const MOST_BYTES: usize = 3200 << 20;
+
+/// Opening and testing a GPU takes about a second, so `auto` opens none to save less than this.
+const LEAST_SAVING_S: f64 = 0.1;
 
 /// Follows a search. Work is counted in the nominal seconds of one core.
 pub trait Progress: Sync {
@@ -44,31 +47,43 @@ pub struct Machine<S: Science> {
     pub memory_bytes: usize,
     workers: Vec<Options>,
     pub searchers: Vec<Searcher<S>>,
+    /// The searches that those were made ready for, and whether a GPU was wanted.
+    opened_for: (BTreeSet<&'static str>, bool),
 }
 
 impl<S: Science> Machine<S> {
     /// `workers` has the options of each GPU, or those of the processor.
     pub fn new(workers: Vec<Options>) -> Result<Self> {
-        crate::os::keep_heaps_small(workers[0].thread_count());
         let pool = workers[0].pool()?;
         let memory_bytes =
             (BYTES_PER_THREAD * pool.current_num_threads()).clamp(LEAST_BYTES, MOST_BYTES);
-        Ok(Self { pool, memory_bytes, workers, searchers: Vec::new() })
+        Ok(Self {
+            pool,
+            memory_bytes,
+            workers,
+            searchers: Vec::new(),
+            opened_for: Default::default(),
+        })
     }
 
     /// Opens the devices for a survey's searches, unless that has been done.
     pub fn open(&mut self, survey: &Survey<S>) -> Result<()> {
-        if self.searchers.is_empty() {
-            let start_up = |compute: &Compute| Self::searcher(compute, survey);
-            // Opening a GPU takes a second, so `auto` opens none that would stay idle.
-            let has_gpu_work = survey.remaining.chunk_by(|a, b| a.pass == b.pass).any(|pieces| {
-                let cost = survey.plan.passes[pieces[0].pass].cost();
-                cost.host_s < cost.core_s
-            });
+        let mut searches = BTreeSet::new();
+        let mut saving_s = 0.0;
+        for pieces in survey.remaining.chunk_by(|a, b| a.pass == b.pass) {
+            let pass = &survey.plan.passes[pieces[0].pass];
+            searches.extend(pass.search.needs_start_up().then(|| pass.search.name()));
+            saving_s += (pass.cost().core_s - pass.cost().host_s) * pieces.len() as f64;
+        }
+        let wants_gpu = self.workers[0].backend != BackendKind::Auto || saving_s > LEAST_SAVING_S;
+        let (known, had_gpu) = &self.opened_for;
+        if self.searchers.is_empty() || (wants_gpu && !had_gpu) || !searches.is_subset(known) {
+            self.searchers.clear();
             let on_cpu = [Options { backend: BackendKind::Cpu, ..self.workers[0].clone() }];
-            let is_needless = !has_gpu_work && self.workers[0].backend == BackendKind::Auto;
-            let workers = if is_needless { &on_cpu[..] } else { &self.workers };
+            let workers = if wants_gpu { &self.workers } else { &on_cpu[..] };
+            let start_up = |compute: &Compute| Self::searcher(compute, survey);
             self.searchers = Compute::choose_several(workers, &self.pool, start_up)?;
+            self.opened_for = (searches, wants_gpu);
         }
         Ok(())
     }
@@ -132,16 +147,28 @@ impl<S: Science> Machine<S> {
     /// Merges the hits in the survey's folder, and writes the lists. If the merge calls for further
     /// passes, as a cadence calls for probes, those are searched first.
     pub fn conclude(&mut self, survey: &mut Survey<S>, progress: &dyn Progress) -> Result<Outcome> {
+        self.conclude_and(survey, progress, |_| ()).map(|(outcome, ())| outcome)
+    }
+
+    /// Like [`conclude`](Self::conclude), and `take` is shown the listing that was written.
+    pub fn conclude_and<T: Send>(
+        &mut self,
+        survey: &mut Survey<S>,
+        progress: &dyn Progress,
+        take: impl Fn(&S::Listing<'_>) -> T + Sync,
+    ) -> Result<(Outcome, T)> {
+        let finish = |listing: &S::Listing<'_>, survey: &Survey<S>| {
+            Ok((publish(listing, &survey.plan, &survey.folder)?, take(listing)))
+        };
         let mut further = Vec::new();
-        let outcome = self.pool.install(|| {
+        let finished = self.pool.install(|| {
             survey.merged(|listing| {
                 further = listing.follow_up().to_vec();
-                let is_whole = further.is_empty();
-                is_whole.then(|| publish(listing, &survey.plan, &survey.folder)).transpose()
+                further.is_empty().then(|| finish(listing, survey)).transpose()
             })
         })?;
-        if let Some(outcome) = outcome {
-            return Ok(outcome);
+        if let Some(finished) = finished {
+            return Ok(finished);
         }
 
         // They are in the plan only while they are searched, since each merge derives them anew.
@@ -152,6 +179,6 @@ impl<S: Science> Machine<S> {
         self.pool.install(|| survey.find_remaining(&pieces))?;
         self.search(survey, progress)?;
         survey.plan.passes.truncate(first);
-        self.pool.install(|| survey.publish())
+        self.pool.install(|| survey.merged(|listing| finish(listing, survey)))
     }
 }

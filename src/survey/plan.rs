@@ -102,6 +102,11 @@ impl<S: Search> Plan<S> {
         Self { format_version: FORMAT_VERSION, frequencies_hz, scope, scans, passes: Vec::new() }
     }
 
+    /// The index of the first scan of the target.
+    pub fn first_on(&self) -> usize {
+        self.scans.iter().position(|scan| !scan.is_off).unwrap_or(0)
+    }
+
     /// Whether some hits may serve both.
     pub fn shares_a_pass_with(&self, other: &Self) -> bool {
         let ids = BTreeSet::from_iter(self.passes.iter().map(|pass| &pass.id));

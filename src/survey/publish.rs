@@ -2,11 +2,12 @@
 
 use std::io::{self, Write};
 
+use rayon::prelude::*;
 use serde::Serialize;
 
 use super::folder::Folder;
-use super::listing::{self, Listing, Row, Table, Verdict};
-use super::lists::{CSV, JSON, Lists, PAGE};
+use super::listing::{self, CSV, JSON, Listing, PAGE, Row, Table, Verdict};
+use super::lists::Lists;
 use super::plan::Plan;
 use super::science::Science;
 use super::store::Store;
@@ -19,8 +20,8 @@ pub struct Outcome {
     pub tables: Vec<Table>,
     /// What is wrong with the folders that the lists were made from.
     pub warnings: Vec<String>,
-    /// The names of the files.
-    pub files: Vec<String>,
+    /// The name and the contents of each file.
+    pub files: Vec<(String, Vec<u8>)>,
 }
 
 /// Writes the files of a listing into a folder.
@@ -37,28 +38,36 @@ pub(super) fn publish<L: Listing>(
         verdict: &'a Verdict,
     }
     let (verdict, tables) = (Verdict::of(listing), listing.tables());
-    let mut lists = Vec::new();
-    let mut add = |name: &str, fill: &dyn Fn(&mut dyn Write) -> io::Result<()>| {
-        let mut contents = Vec::new();
-        fill(&mut contents).map_err(|cause| ErrorKind::Write.because(cause).about(name))?;
-        lists.push((name.to_owned(), contents));
-        Result::Ok(())
+    let exports = L::exports(plan);
+    let names = [JSON, CSV, PAGE].into_iter().chain(exports.iter().map(|export| &*export.name));
+    let fill = |(number, name): (usize, &str)| {
+        let mut file = Vec::new();
+        let filled = match number {
+            0 => serde_json::to_writer_pretty(&mut file, &Json { listing, verdict: &verdict })
+                .map_err(io::Error::from)
+                .and_then(|()| writeln!(file)),
+            1 => listing::write_csv(&L::Row::fields(), listing.rows(), &mut file),
+            2 => file.write_all(listing::page(listing, plan, &verdict, &tables).as_bytes()),
+            _ => (exports[number - 3].write)(listing, exports[number - 3].scan, &mut file),
+        };
+        filled
+            .map(|()| (name.to_owned(), file))
+            .map_err(|cause| ErrorKind::Write.because(cause).about(name))
     };
-    add(JSON, &|file| {
-        serde_json::to_writer_pretty(&mut *file, &Json { listing, verdict: &verdict })?;
-        writeln!(file)
-    })?;
-    add(CSV, &|file| listing::write_csv(&L::Row::fields(), listing.rows(), file))?;
-    add(PAGE, &|file| file.write_all(listing::page(listing, plan, &verdict, &tables).as_bytes()))?;
-    for export in L::exports(plan) {
-        add(&export.name, &|file| (export.write)(listing, export.scan, file))?;
+    let lists: Vec<_> = Vec::from_iter(names)
+        .into_par_iter()
+        .enumerate()
+        .with_max_len(1)
+        .map(fill)
+        .collect::<Result<_>>()?;
+    if folder.is_on_disk() {
+        Lists::new(folder).write::<L>(plan, &lists)?;
     }
-    Lists::new(folder).write::<L>(plan, &lists)?;
     Ok(Outcome {
         tables: listing::brief_tables(listing, &verdict, tables),
         verdict,
         warnings: listing.coverage().warnings.clone(),
-        files: lists.into_iter().map(|(name, _)| name).collect(),
+        files: lists,
     })
 }
 

@@ -1,17 +1,16 @@
 //! What a user asks to have searched.
 
-use std::path::PathBuf;
-
+use super::folder::Folder;
 use super::plan::{Scan, Shard};
 use crate::error::{ErrorKind, Result};
-use crate::recording::{Choices, Hints, Recording};
+use crate::recording::{Choices, Hints, Input, Recording};
 
 /// Recordings, the part of them to search, and the settings of one science.
 pub struct Request<Settings> {
     /// The recordings of the target or, in a cadence, all the scans in the order observed.
-    pub recordings: Vec<PathBuf>,
+    pub recordings: Vec<Input>,
     /// Recordings of other parts of the sky, whose signals are local.
-    pub off: Vec<PathBuf>,
+    pub off: Vec<Input>,
     /// What is known of them all. The time and the position are not those of `off`.
     pub hints: Hints,
     /// The part of each to search.
@@ -19,15 +18,18 @@ pub struct Request<Settings> {
     pub settings: Settings,
     /// The share of the pieces that this process searches.
     pub shard: Shard,
-    /// The search folder.
-    pub folder: PathBuf,
+    pub folder: Folder,
 }
 
 impl<Settings> Request<Settings> {
     /// A search of all of some recordings.
-    pub fn new(recordings: Vec<PathBuf>, settings: Settings, folder: PathBuf) -> Self {
+    pub fn new(
+        recordings: impl IntoIterator<Item: Into<Input>>,
+        settings: Settings,
+        folder: Folder,
+    ) -> Self {
         Self {
-            recordings,
+            recordings: recordings.into_iter().map(Into::into).collect(),
             off: Vec::new(),
             hints: Hints::default(),
             choices: Choices::default(),

@@ -13,6 +13,7 @@ use super::request::Request;
 use super::science::Science;
 use super::source::Source;
 use super::store::Store;
+use crate::compute::stop;
 use crate::error::Result;
 use crate::recording::{Cutter, Recording};
 use crate::text::counted;
@@ -33,28 +34,24 @@ pub struct Survey<S: Science> {
     /// When the lists are next written during a search. `None` if they are not.
     pub(super) refresh_due: Mutex<Option<Instant>>,
     memo: Mutex<S::Memo>,
-    _claim: Claim,
+    _claim: Option<Claim>,
 }
 
 impl<S: Science> Survey<S> {
     /// Reads the recordings' headers, plans the pieces and claims the folder. Hits that the folder
     /// has already are used if the recordings still hold what they were made from.
     pub fn open(request: &Request<S::Settings>, pool: &ThreadPool) -> Result<Self> {
-        let (recordings, scans) = request.open()?;
-        let plan = S::lay_out(request, &recordings, scans)?;
-        let sources = recordings.iter().map(|recording| Source::of(recording, &request.hints));
-        let sources: Vec<_> = sources.collect::<Result<_>>()?;
-        let folder = Folder::new(&request.folder);
-        folder.require_no_stream()?;
-        let lists = Lists::new(&folder);
-        lists.require_same_survey(&plan, &sources)?;
-        lists.reserve::<S::Listing<'_>>(&plan)?;
-        let _claim = folder.claim(&plan)?;
-        folder.set_sources(&sources)?;
-        folder.clear_leftovers()?;
+        let (recordings, plan) = pool.install(|| {
+            let (recordings, scans) = request.open()?;
+            S::lay_out(request, &recordings, scans).map(|plan| (recordings, plan))
+        })?;
+        let folder = request.folder.clone();
+        let claim = || Self::claim(request, &recordings, &plan);
+        let _claim = folder.is_on_disk().then(claim).transpose()?;
 
         let share = plan.share(request.shard);
-        let refresh_due = (request.shard == Shard::WHOLE).then(|| Instant::now() + REFRESH_PERIOD);
+        let refresh_due = (request.shard == Shard::WHOLE && folder.is_on_disk())
+            .then(|| Instant::now() + REFRESH_PERIOD);
         let mut survey = Self {
             plan,
             folder,
@@ -70,6 +67,23 @@ impl<S: Science> Survey<S> {
             survey.find_remaining(&share)
         })?;
         Ok(survey)
+    }
+
+    /// Takes the request's folder for a plan, unless that would lose anything that the folder holds.
+    fn claim(
+        request: &Request<S::Settings>,
+        recordings: &[Recording],
+        plan: &Plan<S>,
+    ) -> Result<Claim> {
+        let sources = recordings.iter().map(|recording| Source::of(recording, &request.hints));
+        let sources: Vec<_> = sources.collect::<Result<_>>()?;
+        let (folder, lists) = (&request.folder, Lists::new(&request.folder));
+        folder.require_no_stream()?;
+        lists.require_same_survey(plan, &sources)?;
+        lists.reserve::<S::Listing<'_>>(plan)?;
+        let claim = folder.claim(plan)?;
+        folder.set_sources(&sources)?;
+        folder.clear_leftovers().map(|()| claim)
     }
 
     /// Sets `remaining` to those of `pieces` that have no valid and current hits.
@@ -114,7 +128,9 @@ impl<S: Science> Survey<S> {
     pub(super) fn merged<T>(&self, then: impl FnOnce(&S::Listing<'_>) -> Result<T>) -> Result<T> {
         let store = Store::open([self.folder.clone()])?;
         let mut memo = self.memo.lock().expect("no holder of the lock panics");
-        then(&S::merge(&self.plan, &store, &mut memo)?)
+        let listing = S::merge(&self.plan, &store, &mut memo)?;
+        stop::check()?;
+        then(&listing)
     }
 
     /// Merges the hits in the folder, on the current thread pool, and writes the lists.

@@ -17,6 +17,7 @@ use super::science::{Advanced, Science};
 use super::searcher::Searcher;
 use crate::compute::device::Options;
 use crate::compute::reused::Keeper;
+use crate::compute::stop;
 use crate::error::{Error, ErrorKind, Result};
 
 /// Refreshing the lists takes no more than one part in so many of a search's time.
@@ -64,7 +65,10 @@ impl<S: Science> Survey<S> {
         let done = Mutex::new(Vec::new());
         let failure = Mutex::new(None);
         let has_failed = AtomicBool::new(false);
-        let advanced = |cost_s: f64| match has_failed.load(Ordering::Relaxed) {
+        let stop = pool.install(stop::request);
+        let advanced = |cost_s: f64| match has_failed.load(Ordering::Relaxed)
+            || stop.load(Ordering::Relaxed)
+        {
             true => Err(Error::stopped()),
             false => advanced(cost_s),
         };
@@ -86,7 +90,8 @@ impl<S: Science> Survey<S> {
         };
         // The next piece is searched while the hits of the last wait for the disk.
         let work = |number: usize| {
-            let alone = Options { threads: Some(NonZeroUsize::MIN), ..Options::default() };
+            let stop = Arc::clone(&stop);
+            let alone = Options { threads: Some(NonZeroUsize::MIN), stop, ..Options::default() };
             let own_pool = has_thread_for_each(pool, at_once).then(|| alone.pool()).transpose()?;
             thread::scope(|scope| {
                 let mut keeping = None;
@@ -180,6 +185,8 @@ fn search<S: Science>(
     let reached =
         |share: f64| advanced((share - std::mem::replace(&mut *lock(&told), share)) * cost_s);
     let hits = searcher.search_on(pool, piece, &reached)?;
+    // A search that was stopped may have skipped some of its work.
+    pool.install(stop::check)?;
     // These hits are to be kept, so a request to stop can wait for the next piece.
     _ = reached(1.0);
     Ok(hits)

@@ -46,6 +46,11 @@ pub trait Search: Stored {
     /// Whether the command line could have asked for it in a valid slot. It may be foreign.
     fn is_valid(&self, slot: &Slot) -> bool;
 
+    /// Whether a device must be made ready for it.
+    fn needs_start_up(&self) -> bool {
+        true
+    }
+
     /// Whether it has anything to do in a piece.
     fn wants(&self, _piece: &Rectangle) -> bool {
         true

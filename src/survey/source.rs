@@ -12,6 +12,7 @@ use crate::recording::{Fact, Hints, Observation, Origin, Recording};
 #[derive(Serialize, Deserialize)]
 pub struct Source {
     pub name: String,
+    /// It is empty for an array.
     path: String,
     hints: Hints,
     /// Of its contents and of how they were read, whatever its name.
@@ -23,6 +24,7 @@ impl Source {
     pub fn of(recording: &Recording, hints: &Hints) -> Result<Self> {
         let Observation { name, sample_rate_hz, center_frequency_hz, .. } = &recording.observation;
         let path = std::path::absolute(&recording.path).unwrap_or(recording.path.clone());
+        let path = if recording.is_array() { Default::default() } else { path };
         // What its name told must hold under another name too.
         let named = |fact: Fact<f64>| (fact.origin == Origin::Name).then_some(fact.value);
         let hints = Hints {
@@ -37,6 +39,9 @@ impl Source {
 
     /// Opens the recording as the search did. `elsewhere` is its path, if it has moved since.
     pub fn open(&self, elsewhere: Option<&Path>) -> Result<Recording> {
+        if self.path.is_empty() && elsewhere.is_none() {
+            return Err(ErrorKind::Input.because("it was an array, and no file").about(&self.name));
+        }
         let recording = Recording::open(elsewhere.unwrap_or(self.path.as_ref()), &self.hints)?;
         if recording.checksum_as("")? != self.checksum {
             let cause =

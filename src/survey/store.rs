@@ -19,10 +19,12 @@ pub struct Store {
 
 impl Store {
     pub fn open(folders: impl IntoIterator<Item = Folder>) -> Result<Self> {
-        let folders = Vec::from_iter(BTreeSet::from_iter(folders));
+        let mut folders = Vec::from_iter(folders);
+        folders.sort_by(|a, b| a.path.cmp(&b.path));
+        folders.dedup();
         let mut listed = BTreeMap::<_, Vec<_>>::new();
         for (number, folder) in folders.iter().enumerate() {
-            if !folder.path.is_dir() {
+            if folder.is_on_disk() && !folder.path.is_dir() {
                 return Err(ErrorKind::Read
                     .because("there is no such folder")
                     .in_file(&folder.path));

@@ -270,7 +270,7 @@ fn request(place: &Path, folder: &str) -> Request<Threshold> {
         Vec::from_iter(samples.flat_map(|z| [z.re, z.im]).flat_map(f32::to_le_bytes)),
     )
     .unwrap();
-    Request::new(vec![path], Threshold { least_power: 30.0 }, place.join(folder))
+    Request::new(vec![path], Threshold { least_power: 30.0 }, Folder::new(place.join(folder)))
 }
 
 fn machine(backend: BackendKind) -> Machine<Toy> {
@@ -309,7 +309,7 @@ fn a_new_science_is_planned_sharded_merged_and_reported() {
     let read = |folder: &str, name: &str| {
         std::fs::read_to_string(place.path().join(folder).join(name)).unwrap()
     };
-    for name in machine.conclude(&mut survey, &()).unwrap().files {
+    for (name, _) in machine.conclude(&mut survey, &()).unwrap().files {
         assert_eq!(read("whole", &name), read("merged", &name), "{name}");
     }
     assert!(read("whole", "candidates.csv").starts_with("rank,time_s\n1,1.0\n"));

@@ -24,7 +24,7 @@ const MOST_PER_CHANNEL: f64 = 1e-5;
 
 /// The trials for each path of a boxcar's width. The number stands for the paths in between and for
 /// the many widths, and was fitted with `scripts/false_alarms.py` for a scan of [`USUAL_SCAN_S`]. A
-/// shorter scan has fewer widths and windows, and between 30 and 300 s the count goes as the square
+/// shorter scan has fewer widths and windows, and between 45 and 600 s the count goes as the square
 /// root of the length.
 const VOLTAGE_TRIALS: f64 = 500.0;
 const USUAL_SCAN_S: f64 = 300.0;
@@ -70,7 +70,7 @@ impl Odds {
             DataKind::Voltages { .. } => {
                 let scans = self.extent.span_s(&self.extent.all()) / USUAL_SCAN_S;
                 (
-                    VOLTAGE_TRIALS * scans.clamp(0.1, 2.0).sqrt(),
+                    VOLTAGE_TRIALS * scans.clamp(0.15, 2.0).sqrt(),
                     1.0 + drifts(self.max_drift_hz_per_s),
                 )
             }

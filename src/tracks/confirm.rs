@@ -15,6 +15,7 @@ use super::path::Path;
 use super::plan::{Site, Stage};
 use super::scan::{Extent, Scan, TimeBins};
 use super::trace::{self, Trace};
+use crate::compute::stop;
 use crate::error::Result;
 use crate::math::Span;
 
@@ -140,7 +141,9 @@ impl<'a> Confirmed<'a> {
         skipped: &BTreeSet<usize>,
     ) -> VecDeque<Option<Fit>> {
         let follower = Follower { scan, odds: &self.odds };
-        let fit_of = |(number, trigger): (usize, &Trigger)| match skipped.contains(&number) {
+        let fit_of = |(number, trigger): (usize, &Trigger)| match skipped.contains(&number)
+            || stop::is_requested()
+        {
             true => None,
             false => follower.passing(trigger.path, &trigger.time_bins, stage.bin_hz),
         };

@@ -37,4 +37,4 @@ pub use settings::Settings;
 pub use track::Track;
 
 /// The version of the method. It changes whenever a result would.
-pub const METHOD: u32 = 2;
+pub const METHOD: u32 = 3;

@@ -16,6 +16,22 @@ const FLAGS: &str = "--max-drift 0.5 -o found";
 /// Writes the scans of one visit to the star of a number, from so many seconds after the campaign's start.
 /// A is the star, `-` is a scan that was lost, and the other letters are off positions near the star.
 fn visit(work_folder: &WorkFolder, star: usize, start_s: f64, sources: &str, on: &[Line]) {
+    let header = |source: u8| {
+        let position = [2e4 * (star + 1) as f64, 1e4 * f64::from(10 + source - b'A')];
+        (format!("St{star}{}", source as char), position)
+    };
+    visit_with(work_folder, star, start_s, sources, on, header);
+}
+
+/// `header` gives a source's name of four letters, and its packed position.
+fn visit_with(
+    work_folder: &WorkFolder,
+    star: usize,
+    start_s: f64,
+    sources: &str,
+    on: &[Line],
+    header: impl Fn(u8) -> (String, [f64; 2]),
+) {
     for (scan, source) in sources.bytes().enumerate().filter(|&(_, source)| source != b'-') {
         let since_s = PITCH_S * scan as f64;
         let seed = (start_s + since_s) as u64 + star as u64;
@@ -28,18 +44,18 @@ fn visit(work_folder: &WorkFolder, star: usize, start_s: f64, sources: &str, on:
             .with(&Vec::from_iter(lines))
             .cells;
         let counts = [("nchans", CHANNELS as i32), ("nbits", 32), ("nifs", 1), ("telescope_id", 6)];
+        let (name, [ra, dec]) = header(source);
         let reals = [
             ("tsamp", 18.25),
             ("foff", -CHANNEL_HZ / 1e6),
             ("tstart", 61_041.5 + (start_s + since_s) / 86_400.0),
-            ("src_raj", 2e4 * (star + 1) as f64),
-            ("src_dej", 1e4 * f64::from(10 + source - b'A')),
+            ("src_raj", ra),
+            ("src_dej", dec),
         ];
         let file =
             sigproc(&counts, &reals, &Vec::from_iter(cells.into_iter().flat_map(f32::to_le_bytes)));
         // The header's source is Vega, which is as long as this name.
         let place = file.windows(4).position(|bytes| bytes == b"Vega").unwrap();
-        let name = format!("St{star}{}", source as char);
         std::fs::create_dir_all(work_folder.path("scans")).unwrap();
         let shuffled = format!("scans/{:05}.fil", seed * 7919 % 99_991);
         work_folder.put(&shuffled, [&file[..place], name.as_bytes(), &file[place + 4..]].concat());
@@ -164,6 +180,20 @@ fn a_line_that_keeps_its_barycentric_frequency_is_joined_across_visits_and_leads
         unflagged(&all).iter().map(|event| event["visits"].as_array().unwrap().len()),
     );
     assert_eq!(visits, [1, 0], "{}", all["events"]);
+
+    // In the first scan, an event's candidate has the same line as the event.
+    let best = unflagged(&all)[0];
+    let list =
+        work_folder.read(format!("found/{}/candidates.json", best["folder"].as_str().unwrap()));
+    let list: Value = serde_json::from_str(&list).unwrap();
+    let candidate =
+        &list["candidates"][best["scans"][0]["candidate"].as_u64().unwrap() as usize - 1];
+    let apart = |field| (number(candidate, field) - number(best, field)).abs();
+    assert!(
+        apart("barycentric_frequency_hz") < 5.0 && apart("barycentric_drift_hz_per_s") < 0.02,
+        "{candidate}"
+    );
+    assert!((number(best, "barycentric_frequency_hz") - number(best, "frequency_hz")).abs() > 1e4);
 }
 
 #[test]
@@ -185,4 +215,50 @@ fn a_signal_in_one_beam_is_told_from_one_in_all_and_planted_lines_set_the_limit(
     let all = summary(&work_folder);
     assert_eq!(column(&all["completeness"], "recovered"), json!([0, 4]));
     assert!(all["cadences"][0]["faintest_strength"] == 3.0 && all["events"] == json!([]), "{all}");
+}
+
+#[test]
+fn a_lone_scans_completeness_is_that_of_its_candidates() {
+    let work_folder = WorkFolder::new();
+    visit(&work_folder, 0, 0.0, "A", &[]);
+    work_folder.ok(&format!(
+        "campaign scans {FLAGS} --inject --inject-strengths 0.05,3 --inject-drifts 0.1"
+    ));
+    assert_eq!(column(&summary(&work_folder)["completeness"], "recovered"), json!([0, 4]));
+}
+
+#[test]
+fn a_scan_counts_once_when_later_files_regroup_it() {
+    let (work_folder, sky) = (WorkFolder::new(), [Line(1500.0, 0.2, 8.0)]);
+    visit(&work_folder, 0, 0.0, "-BA", &sky);
+    work_folder.ok(&format!("campaign scans {FLAGS}"));
+    assert_eq!(summary(&work_folder)["cadences"].as_array().unwrap().len(), 2);
+    visit(&work_folder, 0, 0.0, "A--CA", &sky);
+    work_folder.ok(&format!("campaign scans {FLAGS}"));
+    let all = summary(&work_folder);
+    assert_eq!(column(&all["cadences"], "target"), json!(["St0A"]));
+    assert_eq!(column(&all["events"], "verdict"), json!(["clean"]));
+}
+
+#[test]
+fn names_tell_the_targets_where_every_header_has_one_position_and_their_spelling_does_not_count() {
+    let (work_folder, alike) = (WorkFolder::new(), [Line(5000.0, 0.3, 9.0)]);
+    for (star, name) in ["St 1", "st_1", "St 2"].into_iter().enumerate() {
+        let header = |source| {
+            (
+                if source == b'A' { name.into() } else { format!("Of{star}{}", source as char) },
+                [12e4, 30e4],
+            )
+        };
+        let lines = [Line(1000.0 + 1500.0 * star as f64, -0.1, 8.0), alike[0]];
+        visit_with(&work_folder, star, 4e4 * star as f64, "ABAC", &lines, header);
+    }
+    let printed = work_folder.ok(&format!("campaign scans {FLAGS}")).stdout;
+    assert_has(&printed, &["12 scans toward 2 targets"]);
+    let all = summary(&work_folder);
+    let drifts = Vec::from_iter(
+        unflagged(&all).iter().map(|event| number(event, "drift_hz_per_s").signum()),
+    );
+    assert_eq!(drifts, [-1.0; 3], "{printed}");
+    assert!(unflagged(&all).iter().all(|event| event["barycentric_frequency_hz"].is_null()));
 }

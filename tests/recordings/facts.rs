@@ -122,7 +122,8 @@ fn recordings_of_one_name_get_different_names_and_keep_their_checksums() {
     let open = |files: &[&str]| {
         files.iter().for_each(|name| work_folder.put(name, noise().cs16()));
         let paths = Vec::from_iter(files.iter().map(|name| work_folder.path(name)));
-        Recording::open_all(&paths, &Hints::default()).unwrap()
+        Recording::open_all(&Vec::from_iter(paths.iter().map(Into::into)), &Hints::default())
+            .unwrap()
     };
     let names = |all: &[Recording]| Vec::from_iter(all.iter().map(|r| r.observation.name.clone()));
     let in_folders = open(&["mon/obs.cs16", "tue/obs.cs16", "tue/sun.cs16"]);

@@ -20,6 +20,7 @@ mod formats;
 mod found;
 mod gaps;
 mod interference;
+mod library;
 mod live;
 mod opened;
 mod outputs;

@@ -17,7 +17,7 @@ impl Opened {
     pub fn files(files: &[(&str, &[u8])], hints: &Hints) -> Self {
         let work_folder = WorkFolder::new();
         files.iter().for_each(|(name, bytes)| work_folder.put(name, bytes));
-        let recording = Recording::open(&work_folder.path(files[0].0), hints).unwrap();
+        let recording = Recording::open(work_folder.path(files[0].0), hints).unwrap();
         let streams = recording.streams.iter().map(|stream| {
             let mut samples = vec![Complex32::ZERO; stream.sample_count() as usize];
             stream.read(0, &mut samples).unwrap();

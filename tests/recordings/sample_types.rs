@@ -133,7 +133,7 @@ fn a_header_gives_no_infinite_rate_or_band() {
 
     let work_folder = WorkFolder::new();
     work_folder.put("sky.dada", recorders::dada("NCHAN 2\nBW 2e306", &samples));
-    let refusal = Recording::open(&work_folder.path("sky.dada"), &Hints::default()).err().unwrap();
+    let refusal = Recording::open(work_folder.path("sky.dada"), &Hints::default()).err().unwrap();
     assert_has(&refusal.to_string(), &["sky.dada", "bandwidth is infinite"]);
 }
 
@@ -159,6 +159,6 @@ fn two_channels_can_be_two_polarisations() {
     }
     let work_folder = WorkFolder::new();
     work_folder.put("sky.wav", as_wav(2));
-    let refusal = Recording::open(&work_folder.path("sky.wav"), &hints).unwrap_err();
+    let refusal = Recording::open(work_folder.path("sky.wav"), &hints).unwrap_err();
     assert_has(&refusal.to_string(), &["--dual-polarisation needs two channels"]);
 }

@@ -97,7 +97,7 @@ fn four_ifs_of_one_mean_need_a_flag_which_enters_the_checksum() {
     assert_eq!(work_folder.json(0, "inspect sky.fil --ifs stokes")["polarisations"], 1);
     let [products, stokes] = ["products", "stokes"].map(|kind| {
         let hints = Hints { ifs: clap::ValueEnum::from_str(kind, false).ok(), ..Hints::default() };
-        Recording::open(&work_folder.path("sky.fil"), &hints).unwrap().checksum().unwrap()
+        Recording::open(work_folder.path("sky.fil"), &hints).unwrap().checksum().unwrap()
     });
     assert_ne!(products, stokes);
 }

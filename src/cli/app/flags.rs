@@ -3,8 +3,7 @@
 use std::num::NonZeroUsize;
 use std::time::Duration;
 
-use clap::ValueEnum;
-
+use crate::cli::backend::backend_named;
 use crate::multibeam::analyser::BackendKind;
 
 pub const USAGE: &str = "\
@@ -92,9 +91,9 @@ impl Flags {
                     flags.threads = Some(value().parse().map_err(|_| needs("a number from 1"))?);
                 }
                 Flag::Backend => {
-                    let backend = BackendKind::from_str(value(), true);
+                    let backend = backend_named(value());
                     flags.backend =
-                        Some(backend.map_err(|_| needs("auto, cuda, opencl, cpu or reference"))?);
+                        Some(backend.ok_or_else(|| needs("auto, cuda, opencl, cpu or reference"))?);
                 }
                 Flag::CheckpointPeriod => {
                     let period =

@@ -6,6 +6,7 @@ mod log;
 mod placement;
 mod stock;
 
+use std::ffi::OsString;
 use std::path::Path;
 use std::process::exit;
 use std::sync::Arc;
@@ -27,9 +28,8 @@ use stock::Failure;
 /// # Safety
 ///
 /// No other thread may be running, since this sets the environment.
-pub unsafe fn run_if_called() {
-    let words = std::env::args_os().skip(1);
-    let words: Vec<_> = words.map(|word| word.to_string_lossy().into_owned()).collect();
+pub unsafe fn run_if_called(words: &[OsString]) {
+    let words: Vec<_> = words.iter().map(|word| word.to_string_lossy().into_owned()).collect();
     if !words.first().is_none_or(|first| Flags::may_start_with(first)) {
         return;
     }

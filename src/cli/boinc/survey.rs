@@ -13,7 +13,7 @@ use crate::cli::{Status, output, quantity};
 use crate::compute::device::Options;
 use crate::error::Result;
 use crate::narrowband::Narrowband;
-use crate::survey::{self, Folder, Machine, Request, Science};
+use crate::survey::{self, Machine, Request, Science};
 use crate::text::counted;
 
 const POLL: Duration = Duration::from_secs(1);
@@ -75,7 +75,7 @@ impl FeedingFlags {
     fn run<S: Science>(self, request: &Request<S::Settings>) -> Result<Status> {
         let server = self.project.server()?;
         let mut machine = Machine::<S>::new(vec![Options::default()])?;
-        let outdated = pieces_of_an_older_method::<S>(&Folder::new(&request.folder));
+        let outdated = pieces_of_an_older_method::<S>(&request.folder);
         let mut survey = survey::Survey::open(request, &machine.pool)?;
         let mut queue = Queue::open(server, &survey)?;
         introduce(&survey.plan);

@@ -2,10 +2,8 @@
 
 use serde::Serialize;
 
-use super::Inspect;
 use crate::cli::table::Table;
-use crate::cli::{Status, output, recording};
-use crate::error::{ErrorKind, Result};
+use crate::cli::{output, recording};
 use crate::narrowband::split::Split;
 use crate::recording::{Choices, Observation, Recording};
 
@@ -17,21 +15,17 @@ struct Description<'a> {
     observation: &'a Observation,
 }
 
+pub fn json(recording: &Recording) -> impl Serialize {
+    Description { content: "recording", observation: &recording.observation }
+}
+
 /// A recording that cannot be split is described all the same, with the reason.
-pub fn show(command: &Inspect) -> Result<Status> {
-    if command.csv {
-        return Err(ErrorKind::Input.because("--csv lists the signals of a result"));
-    }
-    let recording = Recording::open(&command.file, &command.recording.hints())?;
-    if command.json {
-        output::json(&Description { content: "recording", observation: &recording.observation });
-        return Ok(Status::Success);
-    }
+pub fn show(recording: Recording) {
     let (facts, warnings) = (recording.observation.facts(), recording.observation.warnings.clone());
     if recording.filterbank.is_some() {
         output::say(Table::of_facts(facts));
         recording::warn(&warnings);
-        return Ok(Status::Success);
+        return;
     }
     match Split::new(recording, &Choices::default()) {
         Ok(split) => recording::introduce(split.facts(), split.warnings()),
@@ -40,5 +34,4 @@ pub fn show(command: &Inspect) -> Result<Status> {
             recording::warn([&obstacle.to_string()]);
         }
     }
-    Ok(Status::Success)
 }

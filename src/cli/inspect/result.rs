@@ -10,22 +10,29 @@ use crate::cli::table::Table;
 use crate::error::{ErrorKind, Result};
 use crate::report::words;
 use crate::sah::result::{Entry, ResultFile, SignalTable};
+use crate::sah::workunit::Header;
+
+fn header(result: &ResultFile) -> Option<Header> {
+    result.header().inspect_err(|cause| tracing::warn!("warning: {cause}")).ok()
+}
+
+pub fn json(result: &ResultFile) -> serde_json::Value {
+    json!({
+        "type": "result",
+        "observation": header(result).as_ref().map(observation_json),
+        "overflowed": result.overflowed(),
+        "signals": Vec::from_iter(result.found()),
+    })
+}
 
 pub fn show(result: &ResultFile, flags: &Inspect) -> Result<()> {
-    let header = result.header().inspect_err(|cause| tracing::warn!("warning: {cause}")).ok();
+    let header = header(result);
     if flags.csv {
         let mut csv = Vec::new();
         SignalTable::new(&mut csv)
             .add(&name_of(&flags.file).to_string_lossy(), result)
             .map_err(|cause| ErrorKind::Write.because(cause))?;
         output::say(String::from_utf8_lossy(&csv).trim_end());
-    } else if flags.json {
-        output::json(&json!({
-            "type": "result",
-            "observation": header.as_ref().map(observation_json),
-            "overflowed": result.overflowed(),
-            "signals": Vec::from_iter(result.found()),
-        }));
     } else {
         if let Some(header) = &header {
             output::say(format_args!("{}\n", observation(header, None)));

@@ -12,25 +12,30 @@ use crate::sah::signal::Kind;
 use crate::sah::workunit::{Header, WorkUnit};
 use crate::text::general;
 
-pub fn show(unit: &WorkUnit, as_json: bool) -> Result<()> {
+pub fn json(unit: &WorkUnit) -> Result<serde_json::Value> {
+    let plan = &Plan::new(unit.header())?;
+    let searches = Kind::ALL.map(|kind| Search::new(kind, plan));
+    Ok(json!({
+        "type": "work_unit",
+        "observation": observation_json(unit.header()),
+        "encoding": unit.encoding(),
+        "searches": Vec::from_iter(searches.iter().filter(|search| search.pairs > 0)),
+        "drift_rates": drift_rates(plan),
+        "pairs": plan.pairs.len(),
+        "operations": plan.stock_flops(plan.pairs.len()),
+        "max_signals": unit.header().settings.max_signals,
+    }))
+}
+
+fn drift_rates(plan: &Plan) -> usize {
+    plan.pairs.chunk_by(|a, b| a.steps == b.steps).count()
+}
+
+pub fn show(unit: &WorkUnit) -> Result<()> {
     let (header, plan) = (unit.header(), &Plan::new(unit.header())?);
     let searches = Kind::ALL.map(|kind| Search::new(kind, plan));
     let (pairs, operations) = (plan.pairs.len(), plan.stock_flops(plan.pairs.len()));
-    let drift_rates = plan.pairs.chunk_by(|a, b| a.steps == b.steps).count();
-    let max_signals = header.settings.max_signals;
-    if as_json {
-        output::json(&json!({
-            "type": "work_unit",
-            "observation": observation_json(header),
-            "encoding": unit.encoding(),
-            "searches": Vec::from_iter(searches.iter().filter(|search| search.pairs > 0)),
-            "drift_rates": drift_rates,
-            "pairs": pairs,
-            "operations": operations,
-            "max_signals": max_signals,
-        }));
-        return Ok(());
-    }
+    let (drift_rates, max_signals) = (drift_rates(plan), header.settings.max_signals);
     let facts = observation(header, Some(("Encoding", unit.encoding().into())));
     let headings = ["Search", "FFT lengths", ">Drift", ">Pairs", "Reported above"];
     let table = Table::new(&headings, searches.iter().map(|search| search.cells(header)));

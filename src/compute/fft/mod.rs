@@ -26,6 +26,6 @@ pub use complex::Complexes;
 pub use odd::OddTransform;
 pub use plain::Transform;
 pub use planar::{Floats, Frames, Planar};
-pub use spectrogram::{Spectrogram, hann};
+pub use spectrogram::{Spectrogram, TASK_FRAMES, hann};
 pub use strip::{Strip, gather, turn};
 pub use twiddles::Twiddles;

@@ -271,10 +271,9 @@ impl Tables {
     }
 }
 
-/// The power spectra of short frames, [`Frames::AT_ONCE`] side by side.
+/// The power spectra of short frames with no window, [`Frames::AT_ONCE`] side by side.
 pub struct Frames {
     strip: Strip,
-    window: Vec<f32>,
     tier: Tier,
 }
 
@@ -282,13 +281,13 @@ impl Frames {
     /// The frames that one call transforms.
     pub const AT_ONCE: usize = MOST_LANES;
 
-    /// For frames as long as `window`, a power of two from 16 up.
-    pub fn new(window: Vec<f32>, tier: Tier) -> Self {
-        assert!(window.len().is_power_of_two() && window.len() >= Strip::LEAST);
-        Self { strip: Strip::new(window.len()), window, tier }
+    /// For frames whose length is a power of two from 16 up.
+    pub fn new(len: usize, tier: Tier) -> Self {
+        assert!(len.is_power_of_two() && len >= Strip::LEAST);
+        Self { strip: Strip::new(len), tier }
     }
 
-    /// `powers[k][f]` = |Σ `window[n]`·`samples[f·N + n]`·exp(-2πi·k·n / N)|².
+    /// `powers[k][f]` = |Σ `samples[f·N + n]`·exp(-2πi·k·n / N)|².
     pub fn powers(&self, samples: &[Complex32], powers: &mut [[f32; Self::AT_ONCE]]) {
         struct Powers<'a>(&'a Frames, &'a [f32], &'a mut [f32], &'a mut [f32]);
         impl Routine for Powers<'_> {
@@ -314,10 +313,7 @@ impl Frames {
             let len = self.strip.len();
             let rows = &mut rows[..len];
             for first in (0..Self::AT_ONCE).step_by(V::LANES) {
-                let tiles = rows.chunks_exact_mut(V::LANES / 2);
-                for (tile, (rows, window)) in
-                    tiles.zip(self.window.chunks(V::LANES / 2)).enumerate()
-                {
+                for (tile, rows) in rows.chunks_exact_mut(V::LANES / 2).enumerate() {
                     transpose::<V>(
                         #[inline(always)]
                         // SAFETY: `parts` holds all the frames, and the tile lies within one.
@@ -325,8 +321,8 @@ impl Frames {
                         // The parts are exchanged, which negates the exponent.
                         #[inline(always)]
                         |part, values| match part % 2 {
-                            0 => rows[part / 2].im = values * V::splat(window[part / 2]),
-                            _ => rows[part / 2].re = values * V::splat(window[part / 2]),
+                            0 => rows[part / 2].im = values,
+                            _ => rows[part / 2].re = values,
                         },
                     );
                 }
@@ -392,13 +388,13 @@ mod tests {
             let samples = noise(len * Frames::AT_ONCE);
             let outputs = Vec::from_iter(Tier::available().into_iter().map(|tier| {
                 let mut powers = vec![[0.0; Frames::AT_ONCE]; len];
-                Frames::new(vec![0.5; len], tier).powers(&samples, &mut powers);
+                Frames::new(len, tier).powers(&samples, &mut powers);
                 powers
             }));
             assert!(outputs.iter().all(|output| *output == outputs[0]), "length {len}");
             for (frame, samples) in samples.chunks(len).enumerate() {
                 for (powers, expected) in outputs[0].iter().zip(plain(samples)) {
-                    assert!((4.0 * powers[frame] - expected.norm_sqr()).abs() < 1e-5 * len as f32);
+                    assert!((powers[frame] - expected.norm_sqr()).abs() < 1e-5 * len as f32);
                 }
             }
         }

@@ -12,9 +12,9 @@ use super::train::Train;
 use super::verdict::{Fold, Known};
 use super::vet::{Vetted, Vetter};
 use crate::compute::simd::Tier;
+use crate::compute::stop;
 use crate::dispersed::plan::Plan;
 use crate::error::Result;
-use crate::rfi::excision::bursts::CLIPPED_SNR;
 
 /// The most folds that may be from the sky. Interference takes none of these places.
 const MOST_FOLDS: usize = 16;
@@ -197,7 +197,7 @@ impl Search<'_> {
         let search = |subbands: &Subbands, site: &mut Site| {
             let (mut series, bursts) = subbands.dedisperse(site.dm);
             for burst in bursts {
-                let gain = if site.masks_bursts { 0.0 } else { CLIPPED_SNR / burst.snr };
+                let gain = if site.masks_bursts { 0.0 } else { burst.clipping() };
                 series[burst.extent].iter_mut().for_each(|bin| *bin *= gain);
             }
             let peaks = grids[site.place[0]].peaks(series, &site.bases, *is_screened, stretch.tier);
@@ -209,7 +209,9 @@ impl Search<'_> {
         for sites in due.chunk_by_mut(|a, b| a.place == b.place) {
             let subbands = stretch.load(sites[0].place, trains)?;
             for sites in sites.chunks_mut((BINS_IN_HAND / subbands.len().max(1)).max(1)) {
-                sites.par_iter_mut().for_each(|site| search(&subbands, site));
+                let unless_stopped =
+                    |site: &mut &mut Site| stop::check().map(|()| search(&subbands, site));
+                sites.par_iter_mut().try_for_each(unless_stopped)?;
             }
         }
         Ok(())

@@ -15,8 +15,6 @@ use crate::rfi::excision::bursts::{self, Burst};
 use crate::rfi::excision::series::{Spread, add_shifted};
 use crate::rfi::level::{Level, STEPS_IN_BASELINE};
 
-/// The widest burst, in bins: the longest period of an octave.
-const WIDEST_BURST: usize = 256;
 /// The boxcars from which the red noise of a series is measured, to 1.3%.
 const MEASURED: usize = 8192;
 
@@ -62,7 +60,7 @@ impl<'a> Stretch<'a> {
             Subbands { octave, layout: &folds.subbands, dm, late_s, all, tier: self.tier };
 
         // A baseline that spares the longest period leaves more red noise than short ones need to bear.
-        let window_s = Settings::baseline_for(WIDEST_BURST as f64 * octave.bin_s);
+        let window_s = Settings::baseline_for(bursts::WIDEST_CLIPPED as f64 * octave.bin_s);
         let delays_s =
             Vec::from_iter(trains.iter().map(|train| subbands.delays_s(train.ephemeris.dm)));
         subbands.all.par_iter_mut().enumerate().for_each(|(number, (_, series))| {
@@ -112,7 +110,7 @@ impl Subbands<'_> {
         for ((_, series), shift) in self.all.iter().zip(self.shifts(dm)) {
             add_shifted(&mut sums, series, shift, 1.0, self.tier);
         }
-        let bursts = bursts::find(&sums, WIDEST_BURST, self.tier);
+        let bursts = bursts::find(&sums, bursts::WIDEST_CLIPPED, self.tier);
         (sums, bursts)
     }
 

@@ -11,3 +11,4 @@ mod template;
 
 pub use parts::{BINS, Folder, Part, Profile, SUBBAND_BINS};
 pub use search::{Clocks, Night, Solution, Trials};
+pub use template::Template;

@@ -7,7 +7,7 @@
 use crate::compute::simd::Tier;
 use crate::dispersed::plan::Plan;
 use crate::dispersed::series::{Packed, Series};
-use crate::rfi::excision::bursts::{self, CLIPPED_SNR};
+use crate::rfi::excision::bursts::{self, WIDEST_CLIPPED};
 use crate::rfi::excision::series::Spread;
 
 /// The bins in a turn.
@@ -16,8 +16,6 @@ pub const BINS: usize = 512;
 pub const SUBBAND_BINS: usize = 64;
 /// The bins of a series in one part. An error of 10⁻⁴ shifts its ends by 0.4 of them.
 const PART_BINS: usize = 8192;
-/// The widest burst that is clipped, in bins of the series: half a turn to a whole one.
-const WIDEST_BURST: usize = 256;
 /// The red noise of a piece is measured with so many boxcars of this width, which is about 2% of a turn.
 const RED_NOISE_BOXCARS: usize = 8192;
 const RED_NOISE_BINS: usize = 8;
@@ -121,8 +119,8 @@ impl<'a> Folder<'a> {
             |(sum, live): (&f32, &f32)| if *live > 0.0 { sum / live.sqrt() } else { 0.0 };
         let deviations = Vec::from_iter(whole.iter().zip(&live).map(deviation));
         let mut gains = vec![1.0; len];
-        for burst in bursts::find(&deviations, WIDEST_BURST, self.tier) {
-            gains[burst.extent].iter_mut().for_each(|gain| *gain *= CLIPPED_SNR / burst.snr);
+        for burst in bursts::find(&deviations, WIDEST_CLIPPED, self.tier) {
+            gains[burst.extent.clone()].iter_mut().for_each(|gain| *gain *= burst.clipping());
         }
 
         // By the radiometer equation, one deviation is 1/√(bandwidth × time) of the noise's power.

@@ -67,7 +67,7 @@ pub fn clean(
         let seed = Random::new(seed ^ ((index as u64) << 48)).bits();
         let mut raw = Raw::centred(samples, index / plan.band.polarisations, seed);
         if !planted.is_empty() && raw.kept_share() > 0.0 {
-            let spectrum = Spectrum::measure(&raw.samples, raw.kept_share(), tier);
+            let spectrum = Spectrum::measure(&raw.samples, raw.kept_share());
             for pulse in planted {
                 pulse.add_to_voltages(
                     &plan.band,
@@ -165,7 +165,7 @@ fn excise(plan: &Plan, streams: &mut [Raw], tier: Tier) -> (Vec<f64>, Vec<Filter
 
 /// The powers of some frames in [`SUBBANDS`] parts of the band, scaled so that their sum has a deviation of 1.
 fn subbands(streams: &[Raw], frames: Range<usize>, tier: Tier) -> Vec<Vec<f32>> {
-    let transforms = Frames::new(vec![1.0; FRAME], tier);
+    let transforms = Frames::new(FRAME, tier);
     let rows = (streams[streams.len() - 1].channel + 1) * FRAME;
     let gain = ((streams.len() * FRAME) as f32).sqrt().recip();
     let mut subbands = vec![vec![0.0; frames.len()]; SUBBANDS];
@@ -292,7 +292,7 @@ impl Raw {
         }
         let frames = self.samples.chunks_mut(FRAME).zip(&self.blanked);
         frames.filter(|(_, blanked)| **blanked).for_each(|(frame, _)| frame.fill(Complex32::ZERO));
-        let mut spectrum = Spectrum::measure(&self.samples, self.kept_share(), tier);
+        let mut spectrum = Spectrum::measure(&self.samples, self.kept_share());
         let bin_hz = plan.band.channel_hz / spectrum.dead.len() as f64;
         for (bin, dead) in spectrum.dead.iter_mut().enumerate() {
             let offset_hz = math::wrap(bin as f64 * bin_hz, plan.band.channel_hz);

@@ -6,6 +6,7 @@ use rayon::prelude::*;
 
 use super::flags::{Flag, MARGIN, RUN, Sink, floors};
 use super::tasks::{Bundle, extent, in_turns, sections};
+use crate::compute::stop;
 use crate::compute::tree::{Schedule, Sums};
 use crate::dispersed::exact::Prepared;
 use crate::dispersed::exact::rows::{Cells, Rows};
@@ -104,6 +105,9 @@ impl Screen<'_> {
     }
 
     fn batch(&self, batch: &Share, bins: &Range<usize>, rows: &mut Rows) {
+        if stop::is_requested() {
+            return;
+        }
         let plan = self.prepared.plan;
         let groups = plan.groups(self.octave, batch.trials.clone());
         let (reach, dms) = extent(plan, self.octave, &groups, bins);

@@ -106,7 +106,7 @@ pub fn table(events: &[Event], catalogue: &Catalogue) -> Table {
         vec![
             Cell::Number(event.rank as f64, 0),
             Cell::Number(event.significance, 1),
-            Cell::Words(flag_words(event)),
+            Cell::Words(event.flag_words()),
             Cell::Number(event.on_scans as f64, 0),
             Cell::Number(event.off_scans as f64, 0),
             Cell::Number(event.frequency_hz, 2),
@@ -164,13 +164,9 @@ fn panel(event: &Event, catalogue: &Catalogue) -> Html {
     )
 }
 
-fn flag_words(event: &Event) -> String {
-    words(event.flags.iter().map(|&flag| <&str>::from(flag)))
-}
-
 /// Writes `events.csv`. New columns go at the end, since scripts may count them.
 pub fn write_table(catalogue: &Catalogue, _: usize, file: &mut dyn Write) -> io::Result<()> {
-    let fields: [Field<Event>; 12] = [
+    let fields: [Field<Event>; 14] = [
         ("rank", |e| e.rank.to_string()),
         ("verdict", |e| <&str>::from(e.verdict).into()),
         ("frequency_hz", |e| format!("{:.3}", e.frequency_hz)),
@@ -178,11 +174,13 @@ pub fn write_table(catalogue: &Catalogue, _: usize, file: &mut dyn Write) -> io:
         ("drift_error_hz_per_s", |e| format!("{:.5}", e.drift_error_hz_per_s)),
         ("width_hz", |e| format!("{:.3}", e.width_hz)),
         ("significance", |e| format!("{:.2}", e.significance)),
-        ("flags", flag_words),
+        ("flags", Event::flag_words),
         ("on_scans", |e| e.on_scans.to_string()),
         ("off_scans", |e| e.off_scans.to_string()),
         ("answers", |e| words(e.scans.iter().map(|visit| <&str>::from(visit.answer)))),
         ("candidates", |e| words(e.scans.iter().filter_map(|visit| visit.candidate))),
+        ("barycentric_frequency_hz", |e| e.barycentric.frequency_text()),
+        ("barycentric_drift_hz_per_s", |e| e.barycentric.drift_text()),
     ];
     write_csv(&fields, catalogue.events.as_deref().unwrap_or_default(), file)
 }

@@ -13,6 +13,7 @@ use crate::report::html::Html;
 use crate::report::plot::{Marker, Plot};
 use crate::report::waterfall::{self, offset_label};
 use crate::report::words::CONVINCING;
+use crate::survey::listing;
 use crate::text::general;
 
 /// The top of the plot of significance. Beyond it, more is no more telling.
@@ -33,6 +34,22 @@ fn pictures(emitter: &Emitter, catalogue: &Catalogue) -> (Option<Cutout>, Option
         .clone()
         .map(|whole| if is_aliased { waterfall::cropped(&whole, own_hz) } else { whole });
     (drawn.cutout.and_then(|index| hits.cutouts.get(index).cloned()), whole)
+}
+
+/// The picture of a candidate along its path, as numbers.
+pub fn cutout(candidate: &Candidate, catalogue: &Catalogue) -> Option<listing::Cutout> {
+    let emitter = &catalogue.emitters[candidate.scan][candidate.emitter];
+    // Most candidates of a crowded piece have none, and its hits need not be read for them.
+    emitter.fit.marks.iter().chain([&emitter.fit.lead]).find_map(|mark| mark.cutout)?;
+    let Waterfall { offsets_hz, times_s, powers, width, shades, .. } =
+        pictures(emitter, catalogue).0?.waterfall;
+    let step = powers.width() / f64::from(Waterfall::SHADES);
+    let values = shades.iter().map(|&shade| (powers.low + (f64::from(shade) + 0.5) * step) as f32);
+    Some(listing::Cutout::new(
+        values.collect(),
+        width,
+        [("time_s", times_s), ("offset_hz", offsets_hz)],
+    ))
 }
 
 /// The figures of a candidate's card.

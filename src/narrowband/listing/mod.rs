@@ -15,7 +15,7 @@ use super::algorithm::{Narrowband, Pass, Plan};
 use super::merge::{Candidate, Catalogue};
 use crate::report::html::{self, Html};
 use crate::survey::Coverage;
-use crate::survey::listing::{Export, Listing, Summary, Table};
+use crate::survey::listing::{Cutout, Export, Listing, Summary, Table};
 
 impl Listing for Catalogue<'_> {
     type Search = Narrowband;
@@ -44,6 +44,10 @@ impl Listing for Catalogue<'_> {
 
     fn pictures(&self, candidate: &Candidate) -> Vec<Html> {
         figures::of_candidate(candidate, self)
+    }
+
+    fn cutout(&self, candidate: &Candidate) -> Option<Cutout> {
+        figures::cutout(candidate, self)
     }
 
     fn overview(&self, listed: &[&Candidate]) -> Vec<Html> {

@@ -74,6 +74,8 @@ impl Row for Candidate {
             ("drift_error_hz_per_s", |c| format!("{:.5}", c.drift_error_hz_per_s)),
             ("comb", |c| words(c.comb)),
             ("comb_spacing_hz", |c| words(c.comb_spacing_hz.map(|hz| format!("{hz:.3}")))),
+            ("barycentric_frequency_hz", |c| c.barycentric.frequency_text()),
+            ("barycentric_drift_hz_per_s", |c| c.barycentric.drift_text()),
         ]
     }
 

@@ -4,8 +4,10 @@ use std::collections::BTreeSet;
 
 use serde::Serialize;
 
+use super::barycentre::{Barycentric, Frame};
 use super::beam::follows_beam;
 use super::emitter::Emitter;
+use crate::math::Span;
 use crate::narrowband::detection::SignalKind;
 use crate::recording::{Observation, Origin};
 use crate::survey::listing;
@@ -116,6 +118,8 @@ pub struct Candidate {
     pub drift_error_hz_per_s: f64,
     pub comb: Option<usize>,
     pub comb_spacing_hz: Option<f64>,
+    #[serde(flatten)]
+    pub barycentric: Barycentric,
     /// An index into the plan's scans.
     #[serde(skip)]
     pub scan: usize,
@@ -130,16 +134,24 @@ pub struct Candidate {
 impl Candidate {
     /// With no rank, place or flags yet. Its significance is minus the decimal logarithm of the
     /// number of chance candidates that are as good, given that all of them number exp(`log_chance`).
-    pub fn new(emitter: &Emitter, observation: &Observation, log_chance: f64) -> Self {
+    pub fn new(
+        emitter: &Emitter,
+        observation: &Observation,
+        frame: &Frame,
+        log_chance: f64,
+    ) -> Self {
         let (lead, line, track) = (emitter.lead(), emitter.tangent(), emitter.track());
         let position = Some(observation.position_at(lead.time_s))
             .filter(|_| observation.position.origin != Origin::Assumed);
         let is_echo = lead.kind == SignalKind::Autocorr;
+        let frequency_hz = if is_echo { lead.frequency_hz } else { line.at(0.0) };
+        let (around_s, toward) = (Span::around(lead.time_s, 1.0), position.unwrap_or_default());
         Self {
+            barycentric: frame.correct(frequency_hz, line.drift_hz_per_s, around_s, toward),
             rank: 0,
             recording: observation.name.clone(),
             kind: lead.kind,
-            frequency_hz: if is_echo { lead.frequency_hz } else { line.at(0.0) },
+            frequency_hz,
             drift_hz_per_s: line.drift_hz_per_s,
             significance: (emitter.excess - log_chance) / std::f64::consts::LN_10,
             power: lead.power,

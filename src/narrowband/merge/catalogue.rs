@@ -1,10 +1,11 @@
 //! The outcome of a survey: ranked candidates, and what is known of the search behind them.
 
 use std::collections::BTreeMap;
-use std::sync::{Arc, Mutex};
+use std::sync::{Arc, Mutex, OnceLock};
 
 use serde::Serialize;
 
+use super::barycentre::Frame;
 use super::cadence::{self, Cadence, Event, known_tracks};
 use super::candidate::{Candidate, Flag};
 use super::comb::combs;
@@ -66,8 +67,11 @@ pub struct Catalogue<'a> {
     store: &'a Store,
     /// Those of the pieces whose hits have been read again for them, under each piece's name.
     #[serde(skip)]
-    pictures: Mutex<BTreeMap<String, Arc<Findings>>>,
+    pictures: Mutex<BTreeMap<String, Arc<Pictures>>>,
 }
+
+/// Those of one piece, which the first thread to want them reads.
+type Pictures = OnceLock<Arc<Findings>>;
 
 /// The bands of one recording that were taken out, at some time, before a search.
 #[derive(Serialize)]
@@ -166,7 +170,9 @@ impl<'a> Catalogue<'a> {
             Arc::new(Findings { cutouts, whole, ..Findings::default() })
         };
         let mut read = self.pictures.lock().expect("no holder of the lock panics");
-        Arc::clone(read.entry(pass.piece_name(subband)).or_insert_with(load))
+        let pictures = Arc::clone(read.entry(pass.piece_name(subband)).or_default());
+        drop(read);
+        Arc::clone(pictures.get_or_init(load))
     }
 
     /// The natural logarithm of the number of chance candidates.
@@ -184,8 +190,11 @@ impl<'a> Catalogue<'a> {
             let passes = plan.passes.iter().filter(|pass| pass.scan == index);
             let signals = each_once(passes.flat_map(|pass| &pass.search.planted).copied());
             planted.extend(signals.into_iter().map(|signal| (signal, false)));
+            let observation = &scan.observation;
+            let length_s = observation.shape.length_s.unwrap_or(0.0);
+            let frame = Frame::of(observation, observation, length_s, plan.scope.site);
             for (number, emitter) in self.emitters[index].iter().enumerate() {
-                let mut candidate = Candidate::new(emitter, &scan.observation, log_chance);
+                let mut candidate = Candidate::new(emitter, observation, &frame, log_chance);
                 (candidate.scan, candidate.emitter) = (index, number);
                 candidate.off_twin = off_twin(emitter, scan, plan, &by_frequency);
                 let is_mirrored = |center_hz| {
@@ -214,16 +223,30 @@ impl<'a> Catalogue<'a> {
         if plan.scope.is_cadence {
             let cadence =
                 Cadence { plan, emitters: &self.emitters, by_frequency: &by_frequency, known };
-            let (events, probes) = cadence.events(
+            let (mut events, probes) = cadence.events(
                 &mut self.candidates,
                 self.store,
                 log_chance,
                 &mut self.coverage.warnings,
             );
+            to_barycentre(&mut events, plan);
             self.event_injection = cadence::recovery(plan, &events);
             self.events = Some(events);
             self.probes = probes;
         }
+    }
+}
+
+/// An event's drift is the mean over the whole cadence.
+fn to_barycentre(events: &mut [Event], plan: &Plan) {
+    let [first, target, last] =
+        [0, plan.first_on(), plan.scans.len() - 1].map(|n| &plan.scans[n].observation);
+    let length_s = last.start_unix_s() - first.start_unix_s() + last.shape.length_s.unwrap_or(0.0);
+    let frame = Frame::of(first, target, length_s, plan.scope.site);
+    let times_s = Span { low: 0.0, high: length_s.max(1.0) };
+    for event in events {
+        event.barycentric =
+            frame.correct(event.frequency_hz, event.drift_hz_per_s, times_s, target.position.value);
     }
 }
 

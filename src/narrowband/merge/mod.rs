@@ -5,6 +5,7 @@
 //!                                        -> flag, follow through a cadence, rank -> catalogue
 //! ```
 
+mod barycentre;
 mod beam;
 mod cadence;
 mod candidate;

@@ -18,6 +18,7 @@ use super::algorithm::{Algorithm, Piece};
 use super::findings::Findings;
 use super::inject;
 use crate::compute::device::Compute;
+use crate::compute::reused;
 use crate::error::{ErrorKind, Result};
 use crate::recording::Data;
 use crate::survey::Advanced;
@@ -50,5 +51,8 @@ pub fn search(
         }
     }
     pool.install(|| cutouts::draw(&piece, &mut hits));
+    if let Data::Voltages(voltages) = piece.data {
+        voltages.polarisations.into_iter().for_each(reused::recycle);
+    }
     Ok(hits)
 }

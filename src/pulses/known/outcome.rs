@@ -7,7 +7,9 @@ use serde::Serialize;
 use super::timing::{Target, Timing};
 use super::vet::{Doubt, is_undispersed, keeps_time};
 use crate::dispersed::Plan;
-use crate::dispersed::known::{BINS, Clocks, Night, Part, Profile, SUBBAND_BINS, Solution, Trials};
+use crate::dispersed::known::{
+    BINS, Clocks, Night, Part, Profile, SUBBAND_BINS, Solution, Template, Trials,
+};
 use crate::math::{Span, wrap};
 use crate::recording::Observation;
 use crate::report::words::CONVINCING;
@@ -75,13 +77,12 @@ pub struct Share {
 }
 
 /// What the page draws.
-#[derive(Default)]
 pub struct Pictures {
     /// Phase against the time that was folded, from the first.
     pub by_time: Vec<Vec<f32>>,
     /// Phase against frequency, for the recordings that have the first one's band.
     pub by_frequency: Vec<Vec<f32>>,
-    pub band_hz: Option<Span>,
+    pub band_hz: Span,
     /// The time that had been folded, and the S/N by then.
     pub growth: Vec<[f64; 2]>,
 }
@@ -104,10 +105,8 @@ impl<'a> Folded<'a> {
         Self { observation, timing, plan: plan.clone(), parts }
     }
 
-    /// Its parts, for a telescope whose true timing is this.
-    fn night(&self, truth: &Timing) -> Night<'_> {
-        let late =
-            |time_s| self.timing.turns(time_s, f64::INFINITY) - truth.turns(time_s, f64::INFINITY);
+    /// Its parts, each turned by as much as it came `late` at its time.
+    fn night(&self, late: impl Fn(f64) -> f64) -> Night<'_> {
         Night {
             parts: self.parts.iter().map(|part| (&**part, late(part.time_s))).collect(),
             bin_s: self
@@ -127,7 +126,7 @@ impl KnownPulsar {
         all.sort_by_key(|folded| folded.observation.start_time.value);
         let first = all.first()?;
         let period_s = target.pulsar.period_s();
-        let nights = Vec::from_iter(all.iter().map(|folded| folded.night(&folded.timing)));
+        let nights = Vec::from_iter(all.iter().map(|folded| folded.night(|_| 0.0)));
         let trials = Trials::new(&nights, period_s);
         let solutions = trials.solve();
         let significance = most_significant(&solutions);
@@ -139,27 +138,91 @@ impl KnownPulsar {
         // A bright pulsar's own pulses were clipped while its width was sought.
         let template = if is_real { trials.refit(&whole) } else { trials.template(held) };
         let snr = (template.snr(&whole).max(0.0).powi(2) - trials.bias(held)).max(0.0).sqrt();
-        let share =
-            |((folded, profile), &(error, bin)): ((&Folded, &Profile), &(f64, usize))| Share {
-                recording: folded.observation.name.clone(),
-                snr: template.snr(profile),
-                length_s: folded.parts.iter().map(|part| part.live_s).sum(),
-                period_s: folded.timing.period_s(),
-                crystal_ppm: is_real.then_some(1e6 * error),
-                clock_offset_s: is_real.then(|| {
-                    wrap((bin as f64 - held.nights[0].1 as f64) / BINS as f64, 1.0) * period_s + 0.0
-                }),
-            };
-        let mut recordings = Vec::from_iter(all.iter().zip(&profiles).zip(&held.nights).map(share));
+        let share = |(folded, profile): (&Folded, &Profile)| Share {
+            recording: folded.observation.name.clone(),
+            snr: template.snr(profile),
+            length_s: folded.parts.iter().map(|part| part.live_s).sum(),
+            period_s: folded.timing.period_s(),
+            crystal_ppm: None,
+            clock_offset_s: None,
+        };
+        let mut recordings = Vec::from_iter(all.iter().zip(&profiles).map(share));
         let length_s = recordings.iter().map(|share| share.length_s).sum();
 
+        // About two bins of the profile lie across the pulse.
+        let width = 1 << ((0.5 * template.width() * BINS as f64) as usize).clamp(1, 8).ilog2();
+        let aligned = |night| trials.aligned(held, night, is_real);
+        let pictures = Pictures::new(&all, aligned, template, width);
+        let convincing_snr = trials.snr_for(held, CONVINCING);
+        // Fitting a phase, a width and a crystal adds about 3 to the squared S/N, which grows with time.
+        let needed_s =
+            length_s * (convincing_snr.powi(2) / (snr * snr - 3.0).max(1.0) - 1.0).max(0.1);
+        let is_known = |&known_s: &f64| {
+            recordings.iter().all(|share| keeps_time(known_s, share.period_s, share.length_s))
+        };
+        let doubt = match is_real {
+            false => (snr > convincing_snr + 1.0).then_some(Doubt::Interference),
+            true if is_undispersed(&pictures.by_frequency, &first.plan, period_s) => {
+                Some(Doubt::Undispersed)
+            }
+            true => first
+                .plan
+                .settings
+                .known_periods_s
+                .iter()
+                .any(is_known)
+                .then_some(Doubt::KnownPeriod),
+        };
+        let is_detected = is_real && doubt.is_none();
+        for (share, &(error, bin)) in
+            recordings.iter_mut().zip(&held.nights).filter(|_| is_detected)
+        {
+            let turns = wrap((bin as f64 - held.nights[0].1 as f64) / BINS as f64, 1.0);
+            (share.crystal_ppm, share.clock_offset_s) =
+                (Some(1e6 * error), Some(turns * period_s + 0.0));
+        }
+        Some(Self {
+            name: target.pulsar.name.clone(),
+            snr,
+            significance,
+            doubt,
+            clocks: is_detected.then_some(held.clocks),
+            is_aligned: held.clocks != Clocks::Good,
+            assumptions: solutions
+                .iter()
+                .map(|&Solution { clocks, significance, .. }| Assumption { clocks, significance })
+                .collect(),
+            period_s,
+            width_s: template.width() * period_s,
+            length_s,
+            needed_s: (!is_real && doubt.is_none()).then_some(needed_s),
+            crystal_step_ppm: 1e6 * trials.error_step,
+            profile: whole.deviations(width),
+            recordings,
+            pictures,
+            notes: notes(target, &all, &trials, &solutions),
+        })
+    }
+}
+
+impl Pictures {
+    /// `aligned` gives the parts of a night, turned to the common phase. A bin is `width` of the profile's.
+    fn new<Parts: Iterator<Item = Part>>(
+        all: &[Folded],
+        aligned: impl Fn(usize) -> Parts,
+        template: &Template,
+        width: usize,
+    ) -> Self {
+        let first = &all[0];
+        let length_s: f64 =
+            all.iter().flat_map(|folded| &folded.parts).map(|part| part.live_s).sum();
         let mut rows =
             vec![Profile::empty(); ROWS.min(all.iter().map(|folded| folded.parts.len()).sum())];
         let mut subbands = vec![[0.0; SUBBAND_BINS]; first.parts[0].subbands.len()];
         let (mut growth, mut so_far, mut done_s) = (vec![[0.0; 2]], Profile::empty(), 0.0);
         let (mut weight, count) = (0.0, rows.len());
         for (night, folded) in all.iter().enumerate() {
-            for part in trials.aligned(held, night, is_real) {
+            for part in aligned(night) {
                 let row = ((done_s + 0.5 * part.live_s) / length_s * count as f64) as usize;
                 rows[row.min(count - 1)].add(&part.profile, 0);
                 so_far.add(&part.profile, 0);
@@ -176,61 +239,12 @@ impl KnownPulsar {
             let mean = crate::math::mean(sums);
             sums.iter().map(|sum| (sum - mean) / weight.sqrt() as f32).collect()
         };
-        // About two bins of the profile lie across the pulse.
-        let width = 1 << ((0.5 * template.width() * BINS as f64) as usize).clamp(1, 8).ilog2();
-        let pictures = Pictures {
+        Self {
             by_time: rows.iter().map(|row| row.deviations(width.max(4))).collect(),
             by_frequency: subbands.iter().map(in_deviations).collect(),
-            band_hz: Some(Span {
-                low: first.plan.band.bottom_hz(),
-                high: first.plan.band.top_hz(),
-            }),
+            band_hz: Span { low: first.plan.band.bottom_hz(), high: first.plan.band.top_hz() },
             growth,
-        };
-        // Fitting a phase, a width and a crystal adds about 3 to the squared S/N, which grows with time.
-        let needed_s = length_s
-            * (trials.snr_for(held, CONVINCING).powi(2) / (snr * snr - 3.0).max(1.0) - 1.0)
-                .max(0.1);
-        let is_known = |&known_s: &f64| {
-            recordings.iter().all(|share| keeps_time(known_s, share.period_s, share.length_s))
-        };
-        let doubt = match is_real {
-            false => (snr > trials.snr_for(held, CONVINCING) + 1.0).then_some(Doubt::Interference),
-            true if is_undispersed(&pictures.by_frequency, &first.plan, period_s) => {
-                Some(Doubt::Undispersed)
-            }
-            true => first
-                .plan
-                .settings
-                .known_periods_s
-                .iter()
-                .any(is_known)
-                .then_some(Doubt::KnownPeriod),
-        };
-        for share in recordings.iter_mut().filter(|_| doubt.is_some()) {
-            (share.crystal_ppm, share.clock_offset_s) = (None, None);
         }
-        Some(Self {
-            name: target.pulsar.name.clone(),
-            snr,
-            significance,
-            doubt,
-            clocks: (is_real && doubt.is_none()).then_some(held.clocks),
-            is_aligned: held.clocks != Clocks::Good,
-            assumptions: solutions
-                .iter()
-                .map(|&Solution { clocks, significance, .. }| Assumption { clocks, significance })
-                .collect(),
-            period_s,
-            width_s: template.width() * period_s,
-            length_s,
-            needed_s: (!is_real && doubt.is_none()).then_some(needed_s),
-            crystal_step_ppm: 1e6 * trials.error_step,
-            profile: whole.deviations(width),
-            recordings,
-            pictures,
-            notes: notes(target, &all, &trials, &solutions),
-        })
     }
 }
 
@@ -298,9 +312,13 @@ fn notes(target: &Target, all: &[Folded], trials: &Trials, solutions: &[Solution
     if target.site.is_some() {
         let truths =
             Vec::from_iter(all.iter().map(|folded| folded.timing.with_longitude_reversed()));
-        let nights =
-            Vec::from_iter(all.iter().zip(&truths).map(|(folded, truth)| folded.night(truth)));
         let is_better = || {
+            let nights = all.iter().zip(&truths).map(|(folded, truth)| {
+                folded.night(|time_s| {
+                    folded.timing.turns(time_s, f64::INFINITY) - truth.turns(time_s, f64::INFINITY)
+                })
+            });
+            let nights = Vec::from_iter(nights);
             let reversed = Trials::new(&nights, target.pulsar.period_s()).solve()[0].significance;
             reversed > solutions[0].significance / HOLDING_SHARE + CONVINCING
                 && reversed > HOLDING_SHARE * most_significant(solutions)

@@ -149,7 +149,7 @@ impl KnownPulsar {
                 "Phase against time, through all the recordings. A pulsar runs straight down.",
             )
         });
-        let by_frequency = band_hz.filter(|_| by_frequency.len() > 1).map(|band_hz| {
+        let by_frequency = (by_frequency.len() > 1).then(|| {
             let band = Axis::new("Frequency (MHz)", band_hz.low / 1e6, band_hz.high / 1e6);
             waterfall::of_deviations(phase(), band, by_frequency)
                 .figure("Phase against frequency, at the pulsar's DM. A pulsar runs straight down.")

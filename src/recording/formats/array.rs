@@ -2,14 +2,13 @@
 //!
 //! A SIGPROC file is one such array. So is each row of PSRFITS, and each chunk of HDF5.
 
-use std::fs::File;
 use std::ops::Range;
-use std::path::PathBuf;
 
-use super::bytes::read_at;
+use crate::compute::gpu::Plain;
+use crate::compute::pages;
 use crate::error::Result;
 use crate::recording::filterbank::Table;
-use crate::recording::unreadable;
+use crate::recording::medium::Medium;
 
 /// The most bytes fetched at once, so that they are still in the core's cache when they are decoded.
 const BATCH_BYTES: u64 = 1 << 18;
@@ -57,7 +56,7 @@ pub struct Cell {
 }
 
 /// A type that cells are decoded to.
-pub trait Value: Copy + Default {
+pub trait Value: Plain {
     /// Fills `values` from a bit of `bytes` on.
     fn decode(cell: Cell, bytes: &[u8], first_bit: usize, values: &mut [Self]);
 }
@@ -188,21 +187,19 @@ impl Array {
     }
 }
 
-/// An array that lies in one piece in a file.
-///
-/// Each read opens the file anew. So threads share nothing, and any number of recordings can be open.
+/// An array that lies in one piece.
 #[derive(Clone, Debug)]
 pub struct Contiguous {
-    pub path: PathBuf,
+    pub medium: Medium,
     pub offset: u64,
     pub array: Array,
 }
 
 impl Contiguous {
     fn read_as<T: Value>(&self, part: &Part) -> Result<Vec<T>> {
-        let file = File::open(&self.path).map_err(unreadable)?;
-        let mut values = vec![T::default(); part.cells()];
-        let fetch = |offset, bytes: &mut [u8]| read_at(&file, self.offset + offset, bytes);
+        let reader = self.medium.open()?;
+        let mut values = pages::untouched(part.cells());
+        let fetch = |offset, bytes: &mut [u8]| reader.read_at(self.offset + offset, bytes);
         self.array.copy(part, &mut values, part.columns.len(), fetch)?;
         Ok(values)
     }

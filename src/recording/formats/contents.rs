@@ -3,6 +3,7 @@
 use std::path::PathBuf;
 
 use super::claims::Claims;
+use crate::recording::medium::Medium;
 use crate::recording::{Filterbank, Motion, Position, Stream};
 use crate::text::sexagesimal;
 
@@ -14,6 +15,8 @@ pub const MOST_CHANNELS: u64 = 1 << 16;
 pub struct Contents {
     pub name: String,
     pub files: Vec<PathBuf>,
+    /// Its bytes, if it has no files.
+    pub memory: Option<Medium>,
     pub format: String,
     pub telescope: String,
     pub target: String,

@@ -12,6 +12,7 @@ mod foreign;
 mod guppi;
 mod hdf5;
 mod ifs;
+mod in_memory;
 mod interleaving;
 mod kiwi;
 mod name;
@@ -31,6 +32,7 @@ use std::path::Path;
 
 pub use claims::{Claims, settle};
 pub use contents::Contents;
+pub use in_memory::{Columns, InMemory, read as read_array};
 pub use name::claims_in_name;
 
 use super::{BareFormat, Hints, unreadable, unusable};

@@ -10,6 +10,7 @@ use super::spectra::{Keys, accept_cut_off};
 use super::time::time_of_mjd;
 use crate::error::Result;
 use crate::recording::filterbank::Table;
+use crate::recording::medium::Medium;
 use crate::recording::{Hints, unreadable, unusable};
 use crate::units::SECONDS_PER_DAY;
 
@@ -59,7 +60,8 @@ pub fn read(path: &Path, hints: &Hints, contents: &mut Contents) -> Result<()> {
         keys.set("foff", -width_mhz);
     }
     let axes = Axes { rows, ifs: 1, channels: 1 };
-    let samples = Contiguous { path: dat.clone(), offset: 0, array: Array { axes, cell: SAMPLE } };
+    let samples =
+        Contiguous { medium: Medium::file(&dat), offset: 0, array: Array { axes, cell: SAMPLE } };
     let series = Series { samples, padding: lines.padding(rows)? };
     let padded: usize = series.padding.iter().map(Range::len).sum();
     if padded > 0 {

@@ -1,15 +1,11 @@
 //! A look at the samples themselves, for what no header admits: the wrong sign, numbers that are
 //! not numbers, bytes that were taken for text, and a receiver that gave nothing.
 
-use std::fs::File;
-
 use super::Contents;
-use super::bytes::read_at;
 use crate::error::Result;
 use crate::math::Complex32;
 use crate::recording::encoding::{Encoding, Lane};
 use crate::recording::stream::{Extent, is_voltage};
-use crate::recording::unreadable;
 use crate::text::counted;
 
 /// A recording of up to 4 MiB is looked at whole.
@@ -107,8 +103,7 @@ impl Census {
                 let within = (next - passed) / pair_bytes * pair_bytes;
                 let len = PROBE_BYTES.min(extent.bytes - within);
                 bytes.resize(len as usize, 0);
-                let file = File::open(&extent.file).map_err(unreadable)?;
-                read_at(&file, extent.offset + within, &mut bytes)?;
+                extent.medium.open()?.read_at(extent.offset + within, &mut bytes)?;
                 census.add(&bytes, encoding);
                 next = if census.is_whole { passed + within + len } else { next + step };
             }

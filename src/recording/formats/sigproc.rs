@@ -7,6 +7,7 @@ use super::bytes::head;
 use super::spectra::{CHANNELS, IFS, Keys, accept_cut_off};
 use super::{Contents, sign};
 use crate::error::{Error, Result};
+use crate::recording::medium::Medium;
 use crate::recording::{Hints, unreadable, unusable};
 
 const USUAL_HEADER_BYTES: u64 = 1 << 16;
@@ -49,7 +50,7 @@ pub fn read(path: &Path, hints: &Hints, contents: &mut Contents) -> Result<()> {
         accept_cut_off(rows, hints, contents)?;
     }
 
-    let mut table = Contiguous { path: path.to_owned(), offset, array };
+    let mut table = Contiguous { medium: Medium::file(path), offset, array };
     contents.format = format!("SIGPROC {kind}, {}-bit", array.cell.bits);
     if rows > 0 && matches!(array.cell.bits, 8 | 16) {
         let shown = sign::shown_by(&sample(array.axes, &table, 0)?, array.cell.bits);

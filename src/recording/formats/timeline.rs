@@ -6,6 +6,7 @@ use std::path::Path;
 use std::sync::Arc;
 
 use crate::error::Result;
+use crate::recording::medium::Medium;
 use crate::recording::stream::Extent;
 use crate::recording::unreadable;
 use crate::text::{counted, general};
@@ -73,7 +74,7 @@ impl Timeline {
         self.repeated += skipped;
         if skipped < samples {
             let extent = Extent {
-                file: Arc::clone(&self.file),
+                medium: Medium::File(Arc::clone(&self.file)),
                 offset: offset + skipped * self.frame_bytes,
                 bytes: (samples - skipped) * self.frame_bytes,
                 first: place as u64 + skipped,

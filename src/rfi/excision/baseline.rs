@@ -104,25 +104,27 @@ impl Baseline {
 /// The samples that are not finite, that stick at one value, or that are zero where noise never is.
 fn gaps(row: &[f32], tier: Tier) -> Vec<Range<usize>> {
     // Any run of STUCK holds a whole stretch of half that length.
-    let (mut flat, mut has_zero, mut has_hole) = (Vec::new(), false, false);
-    tier.vectorise(
+    let mut flat = Vec::new();
+    // Sizes are ordered as their bits are, and the least and the greatest of whole numbers vectorise well.
+    let (least, most) = tier.vectorise(
         #[inline(always)]
         || {
-            for &value in row {
-                has_zero |= value == 0.0;
-                has_hole |= !value.is_finite();
+            let (mut least, mut most) = (u32::MAX, 0);
+            for value in row {
+                (least, most) = (least.min(value.abs().to_bits()), most.max(value.abs().to_bits()));
             }
-            for (stretch, values) in row.as_chunks::<{ STUCK / 2 }>().0.iter().enumerate() {
-                let mut is_flat = true;
-                for &value in values {
-                    is_flat &= value == values[0];
-                }
-                if is_flat {
-                    flat.push(stretch * STUCK / 2);
-                }
-            }
+            (least, most)
         },
     );
+    let (has_zero, has_hole) = (least == 0, most >= f32::INFINITY.to_bits());
+    for (stretch, values) in row.as_chunks::<{ STUCK / 2 }>().0.iter().enumerate() {
+        // Noise seldom passes the first test, so its branch is foreseen.
+        let may_be_flat =
+            (values[0] == values[1]) & (values[2] == values[3]) & (values[0] == values[2]);
+        if may_be_flat && values.iter().all(|&value| value == values[0]) {
+            flat.push(stretch * STUCK / 2);
+        }
+    }
     let is_zero_lost = has_zero && is_far_from_zero(row);
     let mut gaps = match has_hole || is_zero_lost {
         true => runs(row.len(), |at| !row[at].is_finite() || is_zero_lost && row[at] == 0.0),

@@ -11,7 +11,9 @@ use crate::compute::simd::Tier;
 pub const LEAST_SNR: f32 = 5.0;
 /// The S/N to which bursts are cut down while folds are sought. The fewest turns of a bright pulsar then
 /// still give 3·√8 = 8.5, which passes, while a burst adds no more than a peak of noise.
-pub const CLIPPED_SNR: f32 = 3.0;
+const CLIPPED_SNR: f32 = 3.0;
+/// The widest burst that is cut down so, in bins of a series: the longest turn that is folded.
+pub const WIDEST_CLIPPED: usize = 256;
 /// A wide, faint burst may lie under a narrow, bright one, and shows only when that is out.
 const ROUNDS: usize = 3;
 /// A burst's flanks belong to it as long as each further half-width has this S/N,
@@ -30,6 +32,13 @@ pub struct Burst {
     pub extent: Range<usize>,
     /// Against the measured spread of such boxcars.
     pub snr: f32,
+}
+
+impl Burst {
+    /// The factor that cuts it down while folds are sought.
+    pub fn clipping(&self) -> f32 {
+        CLIPPED_SNR / self.snr
+    }
 }
 
 /// The bursts of up to `widest` bins. Within each round they come by falling S/N.

@@ -23,10 +23,9 @@ pub fn centre(
         return;
     }
     let len = (LONGER * row_len).min(1 << samples.len().ilog2());
-    let spectrogram = Spectrogram::new(len);
+    let spectrogram = Spectrogram::new(samples, len);
     let mut powers = vec![0.0; len];
-    for row in 0..samples.len() / len {
-        let frame = spectrogram.powers(samples, 2 * row + 1);
+    for frame in spectrogram.power_spectra((0..samples.len() / len).map(|row| 2 * row + 1)) {
         powers.iter_mut().zip(frame).for_each(|(sum, power)| *sum += power);
     }
     powers.rotate_left(len / 2);

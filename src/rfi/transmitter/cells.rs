@@ -47,11 +47,11 @@ impl Cells {
     /// The cells of one row in every `stride`.
     pub fn of(samples: &[Complex32], bins: usize, stride: usize) -> Self {
         let rows = samples.len() / bins / stride;
-        let spectrogram = Spectrogram::new(bins);
+        let spectrogram = Spectrogram::new(samples, bins);
         let mut powers = Vec::with_capacity(rows * bins);
-        for row in 0..rows {
-            powers.extend(spectrogram.powers(samples, 2 * row * stride + 1));
-            powers[row * bins..].rotate_left(bins / 2);
+        for mut row in spectrogram.power_spectra((0..rows).map(|row| 2 * row * stride + 1)) {
+            row.rotate_left(bins / 2);
+            powers.append(&mut row);
         }
         let rough = quiet_levels(&powers, bins, 32);
         let mut ratios = Vec::new();

@@ -4,11 +4,17 @@ use std::io::{self, Write};
 
 use serde::Serialize;
 
+use super::cutout::Cutout;
 use super::row::Row;
 use crate::report::html::{Cell, Html};
 use crate::survey::coverage::Coverage;
 use crate::survey::plan::{Pass, Plan};
 use crate::survey::search::Search;
+
+/// The files that every listing has.
+pub const JSON: &str = "candidates.json";
+pub const CSV: &str = "candidates.csv";
+pub const PAGE: &str = "report.html";
 
 /// Ranked candidates, and what is known of the search behind them. It serialises as `candidates.json`.
 pub trait Listing: Serialize + Sized + Sync {
@@ -28,6 +34,11 @@ pub trait Listing: Serialize + Sized + Sync {
 
     /// The pictures of a candidate, as far as its hits hold any.
     fn pictures(&self, row: &Self::Row) -> Vec<Html>;
+
+    /// The numbers behind the first of those pictures.
+    fn cutout(&self, _row: &Self::Row) -> Option<Cutout> {
+        None
+    }
 
     /// Figures that show the candidates on the page all together.
     fn overview(&self, listed: &[&Self::Row]) -> Vec<Html>;

@@ -5,12 +5,14 @@
 //! ```
 
 mod contents;
+mod cutout;
 mod order;
 mod page;
 mod row;
 mod verdict;
 
-pub use contents::{Export, Listing, Named, Place, Summary, Table};
+pub use contents::{CSV, Export, JSON, Listing, Named, PAGE, Place, Summary, Table};
+pub use cutout::{Cutout, CutoutAxis};
 pub(super) use order::brief_tables;
 pub(super) use page::page;
 pub use page::section;

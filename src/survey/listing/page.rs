@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use rayon::prelude::*;
 
-use super::contents::{Listing, Place, Table};
+use super::contents::{JSON, Listing, Place, Table};
 use super::order::{leading, missing};
 use super::row::{Flag, Row, all_columns};
 use super::verdict::Verdict;
@@ -19,7 +19,6 @@ const UNFLAGGED_CARDS: usize = 200;
 const FLAGGED_CARDS: usize = 30;
 const CHILD_CARDS: usize = 4;
 
-const JSON: &str = "candidates.json";
 const FLAGS: (&str, &str) =
     ("Flags", "Signs that it is not from the sky. A flag drops nothing, and changes no rank.");
 
@@ -177,7 +176,7 @@ fn candidates<R: Row>(all: &[R], listed: &[&R], unlisted: &[&R], carded: &BTreeS
     let terms = terms.chain(flags.iter().map(|flag| (flag.name(), flag.meaning()))).chain(kinds);
     let more = format!("These are {} of {}: candidates.csv has them all.", listed.len(), all.len());
     let blocks = [
-        html::narrowing(ways, &headings, unlisted.iter().map(cells)),
+        html::narrowing(ways, &headings, unlisted.par_iter().map(cells).collect::<Vec<_>>()),
         html::table(&headings, listed.iter().map(cells)),
         html::terms(terms),
     ];

@@ -8,7 +8,6 @@ use std::io::Read;
 
 use rayon::ThreadPool;
 
-use super::folder::Folder;
 use super::listing::Listing;
 use super::lists::Lists;
 use super::machine::{Machine, Progress};
@@ -51,7 +50,7 @@ impl<S: Science> Live<S> {
         spool_bytes: f64,
     ) -> Result<Self> {
         let (rate_hz, sample_bytes) = check(&request)?;
-        let folder = Folder::new(&request.folder);
+        let folder = request.folder.clone();
         folder.require_no_stream()?;
         Lists::new(&folder).require_unused()?;
         let center_hz = request.hints.center_hz.unwrap_or(0.0);
@@ -65,7 +64,7 @@ impl<S: Science> Live<S> {
             advance,
             least_last: if margins.are_searched { segment - advance + 1 } else { 0 },
             most_kept: ((spool_bytes / segment as f64) as usize).max(2),
-            folder: request.folder.clone(),
+            folder: folder.path,
         };
         Ok(Self {
             request,
@@ -106,7 +105,8 @@ impl<S: Science> Live<S> {
                 high: if is_last { f64::INFINITY } else { times_s.width() - after_s },
             };
         }
-        self.request.recordings = Vec::from_iter(segment.kept.iter().map(|kept| kept.path.clone()));
+        self.request.recordings =
+            Vec::from_iter(segment.kept.iter().map(|kept| (&kept.path).into()));
         let obstacle = match &segment.kept {
             None => Some("the search fell behind, and the spool or the disk was full"),
             Some(_) if !segment.varies => Some("every sample is zero, or the same"),
@@ -133,7 +133,7 @@ impl<S: Science> Live<S> {
                 }
             }
         };
-        if recording::has_header(&self.request.recordings[0]) {
+        if self.request.recordings[0].path().is_some_and(recording::has_header) {
             let cause =
                 "standard input begins with a header: it takes only bare samples, so name the file";
             return Err(ErrorKind::Input.because(cause));

@@ -106,9 +106,13 @@ impl Patches {
 
         let boxcars_per_hz = 4.0 / 3.0 * extent.time_bins as f64 / waterfall.channel_hz();
         let threshold = libm::log(boxcars_per_hz / odds.expected_per_hz);
+        // Smoothing in time carries one peak of noise into so many rows, which are then one piece of evidence.
+        let rows_alike = waterfall.red_noise_factor(0.0, 1);
         let excess = |signal: &[&Patch]| {
             let rarities = signal.iter().map(|patch| patch.rarity - RARITY_OF_A_PLACE);
-            (rarities.sum::<f64>() + RARITY_OF_A_PLACE) / TAIL_CAUTION - threshold
+            let together =
+                (rarities.clone().sum::<f64>() / rows_alike).max(rarities.fold(0.0, f64::max));
+            (together + RARITY_OF_A_PLACE) / TAIL_CAUTION - threshold
         };
         let signals = self.signals().into_iter().map(|signal| (excess(&signal), signal));
         let mut signals = Vec::from_iter(signals.filter(|&(excess, _)| excess >= LEAST_EXCESS));

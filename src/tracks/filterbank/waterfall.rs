@@ -3,7 +3,7 @@
 use std::ops::Range;
 
 use super::spread::Spread;
-use crate::compute::pages::Pages;
+use crate::compute::reused::Reused;
 use crate::compute::simd::{MOST_LANES, Tier};
 use crate::math::Span;
 use crate::recording::Powers;
@@ -15,6 +15,8 @@ use crate::tracks::screen::Cells;
 
 /// Rows are added in groups until there are no more than this, which bounds the lines of the Taylor tree.
 const MOST_ROWS: usize = 1024;
+/// So many channels take 8 kB.
+const TILE_CHANNELS: usize = 2048;
 /// In fewer channels the noise cannot be measured.
 const FEWEST_CHANNELS: usize = 8;
 /// Channels whose cells vary more than the usual ones, by this many standard errors, are scaled down.
@@ -25,7 +27,7 @@ pub struct Waterfall {
     extent: Extent,
     tier: Tier,
     pub channels: usize,
-    values: Pages<f32>,
+    values: Reused<f32>,
     spread: Spread,
     /// The channels that hold no noise, or from which a burst was taken out in some row.
     pub blanked_hz: Vec<Span>,
@@ -154,17 +156,28 @@ impl Waterfall {
         seen
     }
 
-    /// Sets `sums` to the power above the noise along a path, and along those beside it.
+    /// Sets `sums` to the power above the noise along a path, and along those beside it. The path runs through
+    /// the sum of the index `reach`.
     #[inline(always)]
-    fn sum_along(&self, path: Path, rows: &TimeBins, sums: &mut [f32]) {
-        sums.fill(0.0);
-        for row in rows.clone() {
-            let first =
-                self.channel(path.at(self.extent.time_s(row as f64))) - sums.len() as i64 / 2;
-            // Outside the band there is noise at its mean.
-            let skipped = ((-first).max(0) as usize).min(sums.len());
-            let cells = &self.row(row)[(first.max(0) as usize).min(self.channels)..];
-            sums[skipped..].iter_mut().zip(cells).for_each(|(sum, cell)| *sum += cell - 1.0);
+    fn sum_along(&self, path: Path, rows: &TimeBins, reach: usize, sums: &mut [Batch]) {
+        sums.fill(Batch::default());
+        let mut firsts = [0; MOST_LANES];
+        for top in rows.clone().step_by(MOST_LANES) {
+            for (row, first) in (top as i32..).zip(&mut firsts) {
+                *first = self.channel(path.at(self.extent.time_s(row.into()))) - reach as i64;
+            }
+            for (row, &first) in (top..rows.end).zip(&firsts) {
+                let cells = &self.row(row)[(first.max(0) as usize).min(self.channels)..];
+                if first >= 0 && cells.len() >= sums.len() * MOST_LANES {
+                    for (sums, cells) in sums.iter_mut().zip(cells.as_chunks::<MOST_LANES>().0) {
+                        *sums = std::array::from_fn(|lane| sums[lane] + (cells[lane] - 1.0));
+                    }
+                } else {
+                    // Outside the band there is noise at its mean.
+                    let inside = sums.as_flattened_mut().iter_mut().skip((-first).max(0) as usize);
+                    inside.zip(cells).for_each(|(sum, cell)| *sum += cell - 1.0);
+                }
+            }
         }
     }
 
@@ -173,22 +186,28 @@ impl Waterfall {
         let width = (stage.bin_hz / self.channel_hz()).round() as usize;
         let rows = stage.rows * stage.windows;
         let quantiser = stage.quantiser;
-        let mut halves = vec![0.0; self.channels + 1];
-        let mut spare = halves.clone();
+        // The halves of bins are added up a tile at a time, which stays in a core's nearest cache.
+        let (half, tile) = ((width / 2).max(1), TILE_CHANNELS.max(width));
+        let mut halves = vec![0.0; self.channels / half];
+        let [mut pairs, mut spare] = [0; 2].map(|_| vec![0.0; tile / 2]);
         let values = cells.lay_out(rows, stage.cells, 1);
         self.tier.vectorise(
             #[inline(always)]
             || {
                 for (row, cells) in values.chunks_mut(stage.cells).enumerate() {
-                    let mut sums = self.row(row);
-                    for _ in 1..width.ilog2() {
-                        let count = sums.len() / 2;
-                        for (sum, [a, b]) in spare.iter_mut().zip(sums.as_chunks().0) {
-                            *sum = a + b;
+                    let tiles = self.row(row).chunks(tile).zip(halves.chunks_mut(tile / half));
+                    for (mut sums, halves) in tiles.filter(|_| half > 1) {
+                        for _ in 0..half.ilog2() {
+                            let count = sums.len() / 2;
+                            for (sum, [a, b]) in spare.iter_mut().zip(sums.as_chunks().0) {
+                                *sum = a + b;
+                            }
+                            std::mem::swap(&mut pairs, &mut spare);
+                            sums = &pairs[..count];
                         }
-                        std::mem::swap(&mut halves, &mut spare);
-                        sums = &halves[..count];
+                        halves.copy_from_slice(sums);
                     }
+                    let sums = if half > 1 { &halves } else { self.row(row) };
                     // A bin of one channel is added to itself.
                     let others = &sums[usize::from(width > 1)..];
                     let share = (width.max(2) as f32).recip();
@@ -221,17 +240,17 @@ impl Scan for Waterfall {
         take: &mut dyn FnMut(&[Batch]),
     ) {
         let reach = ((reach_hz / self.channel_hz()).ceil() as usize).min(self.channels);
-        let mut sums = vec![0.0; 2 * reach + 1];
-        let mut spectra = vec![Batch::default(); sums.len()];
+        let mut spectra = vec![Batch::default(); 2 * reach + 1];
+        let mut sums = vec![Batch::default(); spectra.len().div_ceil(MOST_LANES)];
         for trials in trials.chunks(MOST_LANES) {
             for lane in 0..MOST_LANES {
                 if let Some(&trial) = trials.get(lane) {
                     self.tier.vectorise(
                         #[inline(always)]
-                        || self.sum_along(path.plus(trial), time_bins, &mut sums),
+                        || self.sum_along(path.plus(trial), time_bins, reach, &mut sums),
                     );
                 }
-                for (batch, sum) in spectra.iter_mut().zip(&sums) {
+                for (batch, sum) in spectra.iter_mut().zip(sums.as_flattened()) {
                     batch[lane] = 1.0 + sum / time_bins.len() as f32;
                 }
             }
@@ -264,14 +283,15 @@ impl Scan for Waterfall {
 }
 
 /// The mean of each group of rows. A cell is masked, as zero, if most of its group is.
-fn row_means(powers: &Powers, together: usize) -> Pages<f32> {
+fn row_means(powers: &Powers, together: usize) -> Reused<f32> {
     let channels = powers.channels;
-    let mut means = Pages::zeros(powers.values.len() / channels / together * channels);
+    let mut means = Reused::new(powers.values.len() / channels / together * channels);
     if together == 1 {
         let len = means.len();
         means.copy_from_slice(&powers.values[..len]);
         return means;
     }
+    means.fill(0.0);
     for (means, rows) in means.chunks_mut(channels).zip(powers.values.chunks(together * channels)) {
         let mut counts = vec![0.0; channels];
         for row in rows.chunks(channels) {

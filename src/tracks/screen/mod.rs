@@ -23,6 +23,7 @@ use crate::compute::audit::audited;
 use crate::compute::device::{Compute, Device};
 use crate::compute::gpu::{Buffer, Gpu};
 use crate::compute::simd::Tier;
+use crate::compute::stop;
 use crate::error::Result;
 pub use cells::Cells;
 use cells::Peak;
@@ -66,14 +67,14 @@ impl Screen {
         let cells = &mut self.cells;
         match &mut self.way {
             Way::Reference => self.pool.install(|| {
-                for rate in stage.rates() {
+                for rate in stage.rates().take_while(|_| !stop::is_requested()) {
                     reference::spectra(bands, stage, rate, cells);
                     take(rate, &reference::peaks(cells, stage, rate));
                 }
             }),
             Way::Cpu(tier) => self.pool.install(|| {
                 let lines = cpu::Lines::new(stage, *tier);
-                for rate in stage.rates() {
+                for rate in stage.rates().take_while(|_| !stop::is_requested()) {
                     cpu::spectra(bands, stage, rate, *tier, cells);
                     take(rate, &lines.peaks(cells, rate));
                 }

@@ -1,10 +1,9 @@
 //! The transforms that flatten voltages, on a GPU and with the processor's bits.
 //! `kernels/tracks/flatten.cl` draws the steps. The noise is still measured on the host.
 
-use super::spectrogram::Spectrogram;
 use super::synthesis::Synthesis;
 use crate::compute::audit::audited;
-use crate::compute::fft::{Strip, turn};
+use crate::compute::fft::{Spectrogram, Strip, turn};
 use crate::compute::gpu::{Argument, Buffer, Gpu, Launch, Program, Queue, portable, shared};
 use crate::compute::reused::Reused;
 use crate::compute::simd::MOST_LANES;
@@ -166,7 +165,7 @@ impl<'a> Flattener<'a> {
         polarisation: usize,
         spectrogram: &Spectrogram,
     ) -> Result<(Framing, Tables)> {
-        let tables = self.tables(spectrogram.strip)?;
+        let tables = self.tables(&spectrogram.strip)?;
         let window = self.queue.upload(self.gpu, &spectrogram.window)?;
         let points = spectrogram.frames() * tables.len;
         self.spectra.reserve(self.gpu, points * size_of::<Complex32>())?;

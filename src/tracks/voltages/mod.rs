@@ -9,7 +9,6 @@ mod gpu;
 mod mix;
 mod prepare;
 mod scan;
-mod spectrogram;
 mod subtract;
 mod synthesis;
 

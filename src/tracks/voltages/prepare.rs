@@ -13,11 +13,10 @@ use rayon::prelude::*;
 use super::bands::Bands;
 use super::carriers::{self, Frames};
 use super::gpu::Flattener;
-use super::spectrogram::Spectrogram;
 use super::subtract::{self, subtract};
 use super::synthesis::Synthesis;
 use crate::compute::device::{Compute, Device};
-use crate::compute::fft::Strip;
+use crate::compute::fft::{Spectrogram, Strip};
 use crate::compute::gpu::Buffer;
 use crate::compute::reused::Reused;
 use crate::compute::simd::Tier;
@@ -72,13 +71,13 @@ struct Measured<'a> {
 
 fn measure<'a>(
     polarisations: &'a [Cow<[Complex32]>],
-    strip: &'a Strip,
     plan: &Plan,
     workers: &mut Workers,
 ) -> Result<Measured<'a>> {
     let tier = workers.tier;
-    let spectrograms =
-        Vec::from_iter(polarisations.iter().map(|samples| Spectrogram::new(samples, strip, tier)));
+    let spectrograms = Vec::from_iter(
+        polarisations.iter().map(|samples| Spectrogram::circular(samples, plan.frame_len, tier)),
+    );
     let powers = match &mut workers.gpu {
         Some(gpu) => gpu.powers(&spectrograms)?,
         None => workers.in_pool(|| spectrograms.par_iter().map(Spectrogram::powers).collect()),
@@ -163,8 +162,7 @@ fn clean(
     workers: &mut Workers,
 ) -> Result<Prepared> {
     let Plan { extent, frame_len, .. } = *plan;
-    let strip = Strip::new(frame_len);
-    let measured = measure(&polarisations, &strip, plan, workers)?;
+    let measured = measure(&polarisations, plan, workers)?;
     let clean = subtract::clean_ones(&measured.carriers, extent.span_s(&extent.all()));
     if clean.is_empty() {
         return into_bands(measured, plan, workers);
@@ -176,7 +174,7 @@ fn clean(
             }
         })
     });
-    let mut prepared = into_bands(measure(&polarisations, &strip, plan, workers)?, plan, workers)?;
+    let mut prepared = into_bands(measure(&polarisations, plan, workers)?, plan, workers)?;
     let steady = clean.iter().filter_map(subtract::lost_hz);
     prepared.blanked_hz = Span::unite(steady.chain(prepared.blanked_hz));
     prepared.carriers.extend(clean);

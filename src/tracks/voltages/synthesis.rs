@@ -4,8 +4,7 @@ use std::ops::Range;
 
 use rayon::prelude::*;
 
-use super::spectrogram::{Spectrogram, TASK_FRAMES};
-use crate::compute::fft::{Complexes, Strip};
+use crate::compute::fft::{Complexes, Spectrogram, Strip, TASK_FRAMES};
 use crate::compute::simd::{
     MOST_LANES, Routine, Vector, flat_mut, transpose, vectorised, with_room,
 };

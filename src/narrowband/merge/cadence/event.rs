@@ -5,9 +5,11 @@ use std::collections::BTreeSet;
 use serde::Serialize;
 
 use crate::math::line::{Line, Point};
+use crate::narrowband::merge::barycentre::Barycentric;
 use crate::narrowband::merge::candidate::{Candidate, Flag};
 use crate::narrowband::timeline::Timeline;
 use crate::survey::Scan;
+use crate::survey::listing::words;
 
 /// The most that the Earth's turning changes a drift rate, for each hertz of sky frequency: Ω³R/c,
 /// for the Earth's angular speed Ω and its radius R.
@@ -35,6 +37,8 @@ pub struct Event {
     pub verdict: Verdict,
     pub flags: BTreeSet<Flag>,
     pub drift_error_hz_per_s: f64,
+    #[serde(flatten)]
+    pub barycentric: Barycentric,
     /// The detections in the target's scans that place it. There is at least one.
     #[serde(skip)]
     pub(super) sightings: Vec<Sighting>,
@@ -154,6 +158,7 @@ impl Event {
             verdict: Verdict::Undecided,
             flags: BTreeSet::new(),
             drift_error_hz_per_s: 0.0,
+            barycentric: Barycentric::default(),
             sightings: vec![first],
         }
     }
@@ -175,6 +180,7 @@ impl Event {
             Self::new(scans, seen, candidate.width_hz.unwrap_or(candidate.resolution_hz));
         event.place(scans, &Timeline::of(scans));
         (event.rank, event.significance) = (candidate.rank, candidate.significance);
+        event.barycentric = candidate.barycentric;
         event.flags.clone_from(&candidate.flags);
         event.scans[candidate.scan].answer = Answer::Seen;
         event.scans[candidate.scan].candidate = Some(candidate.rank);
@@ -282,6 +288,11 @@ impl Event {
             (2 * self.count(false, Answer::Absent) < off, "most of the off scans are blind there"),
         ];
         doubts.into_iter().find_map(|(holds, doubt)| holds.then_some(doubt))
+    }
+
+    /// The names of its flags, with a space between them.
+    pub fn flag_words(&self) -> String {
+        words(self.flags.iter().map(|&flag| <&str>::from(flag)))
     }
 
     /// Its verdict and the reason, in a few words.

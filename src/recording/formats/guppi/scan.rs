@@ -11,6 +11,7 @@ use crate::error::{Error, Result};
 use crate::recording::formats::cards::{ANY, Cards};
 use crate::recording::formats::time::{after_1970, time_of_mjd};
 use crate::recording::formats::timeline::begin_alike;
+use crate::recording::medium::Medium;
 use crate::recording::stream::Extent;
 use crate::recording::{unreadable, unusable};
 use crate::text::counted;
@@ -160,7 +161,7 @@ impl Scan {
             warnings.push(format!("noise takes the place of {lost}"));
         }
         let extent = |(block, place): (&Block, u64)| Extent {
-            file: Arc::clone(&block.file),
+            medium: Medium::File(Arc::clone(&block.file)),
             offset: block.offset,
             bytes: block.bytes,
             first: place * self.shape.advance(),

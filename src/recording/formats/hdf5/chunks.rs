@@ -14,6 +14,7 @@ use super::bitshuffle::{self, Bitshuffle};
 use super::errors::{damaged, sorted, unsupported};
 use super::index::{Chunk, Index};
 use super::unpack::{BOOKMARK_BYTES, Bookmarks, Codec, Unpacker};
+use crate::compute::pages;
 use crate::error::Result;
 use crate::recording::filterbank::Table;
 use crate::recording::formats::array::Part;
@@ -165,9 +166,10 @@ impl Table for Chunks {
     fn read(&self, rows: Range<usize>, if_index: usize, columns: Range<usize>) -> Result<Vec<f32>> {
         let file = File::open(&self.path).map_err(unreadable)?;
         let (sides, stride) = (self.index.array.axes, columns.len());
-        // Zeros cost nothing until they are overwritten.
-        let blank = if self.index.unwritten() == 0 { 0.0 } else { f32::NAN };
-        let mut values = vec![blank; rows.len() * stride];
+        let mut values = pages::untouched(rows.len() * stride);
+        if self.index.unwritten() > 0 {
+            values.fill(f32::NAN);
+        }
         for (down, top, rows) in pieces(&rows, sides.rows) {
             for (across, left, columns) in pieces(&columns, sides.channels) {
                 if let Some(chunk) = self.index.chunk([down, if_index / sides.ifs, across]) {

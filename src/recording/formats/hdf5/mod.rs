@@ -22,6 +22,7 @@ use super::array::{Array, Axes, Cell, Contiguous, Kind};
 use super::spectra::{CHANNELS, IFS, Keys};
 use crate::error::Result;
 use crate::recording::filterbank::Table;
+use crate::recording::medium::Medium;
 use crate::recording::{Hints, unreadable, unusable};
 use chunks::Chunks;
 use errors::{damaged, foreign, sorted, unsupported};
@@ -129,7 +130,7 @@ fn table(
             if bytes > file.storage().len().saturating_sub(address) {
                 return Err(damaged("its samples lie beyond its end, or were never written"));
             }
-            Ok(Box::new(Contiguous { path: path.to_owned(), offset: address, array }))
+            Ok(Box::new(Contiguous { medium: Medium::file(path), offset: address, array }))
         }
         DataLayout::Chunked { address, chunk_indexing, .. } => {
             let index = index::read(file, dataset, array, *address, chunk_indexing.as_ref())?;
