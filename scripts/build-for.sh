@@ -1,7 +1,7 @@
 #!/usr/bin/env bash
-# Builds the program for one platform, on x86-64 Linux, and prints its path.
+# Builds the program for one platform, on x86-64 Linux, and prints its path. Or else builds the wheel into a folder.
 #
-#   scripts/build-for.sh PLATFORM [--release]
+#   scripts/build-for.sh PLATFORM [--release [WHEEL_FOLDER]]
 #
 # Without --release the program is for tests, and is optimised only enough to run them.
 set -euo pipefail
@@ -44,7 +44,7 @@ aarch64-macos)
     options+=(--config "target.$target.rustflags = ['-Clinker-flavor=ld64.lld']")
     ;;
 *)
-    echo "usage: $0 x86_64-linux|aarch64-linux|x86_64-windows|aarch64-macos [--release]" >&2
+    echo "usage: $0 x86_64-linux|aarch64-linux|x86_64-windows|aarch64-macos [--release [WHEEL_FOLDER]]" >&2
     exit 2
     ;;
 esac
@@ -60,6 +60,19 @@ else
         --config "profile.dev.package.waterhole.opt-level = $test_opt_level"
         --config "profile.dev.package.waterhole.codegen-units = $test_units"
         --config 'profile.dev.debug-assertions = false')
+fi
+
+if [[ ${3:-} ]]; then
+    tools=$PWD/target/cross/wheel-tools
+    python3 -m venv "$tools"
+    "$tools/bin/pip" install --quiet maturin==1.17.3 ziglang==0.17.1
+    # Zig links against glibc 2.17 and, unlike the toolchain's linker, leaves no path of this machine in the module.
+    case $1 in
+    *-linux) options+=(--zig --compatibility manylinux2014) ;;
+    *) options+=(--config "target.$target.linker = '$linker'") ;;
+    esac
+    PATH=$tools/bin:$PATH maturin build --target "$target" --target-dir "target/cross/$1-wheel" --out "$3" "${options[@]}"
+    exit
 fi
 
 # RUSTC_BOOTSTRAP makes the macros build anew, so no two platforms share a folder.

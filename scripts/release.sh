@@ -1,5 +1,5 @@
 #!/usr/bin/env bash
-# Builds the release archives with their checksums, on x86-64 Linux, and says what each one needs.
+# Builds the release archives and the wheels, with their checksums, on x86-64 Linux, and says what each one needs.
 #
 #   scripts/release.sh [OUTPUT_FOLDER [PLATFORM...]]      default: target/dist, and all platforms
 set -euo pipefail
@@ -11,5 +11,6 @@ cd "$(dirname "$0")/.."
 for platform in "${platforms[@]}"; do
     program=$(scripts/build-for.sh "$platform" --release)
     scripts/pack.sh "$platform" "$program" "$output"
+    [[ $platform = *-macos ]] || scripts/build-for.sh "$platform" --release "$output"
 done
 (cd "$output" && sha256sum waterhole-* >SHA256SUMS)

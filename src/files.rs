@@ -72,6 +72,12 @@ pub fn is_gzip(bytes: &[u8]) -> bool {
     bytes.starts_with(GZIP_MAGIC)
 }
 
+/// Packs bytes quickly, with a checksum that shows any damage.
+pub fn gzip(bytes: &[u8]) -> Vec<u8> {
+    let mut file = flate2::write::GzEncoder::new(Vec::new(), flate2::Compression::fast());
+    file.write_all(bytes).and_then(|()| file.finish()).expect("it goes into memory")
+}
+
 /// The unpacked contents, or `None` if `bytes` is not gzip.
 pub fn gunzip(bytes: &[u8], limit: u64) -> Result<Option<Vec<u8>>> {
     if !is_gzip(bytes) {
@@ -80,14 +86,17 @@ pub fn gunzip(bytes: &[u8], limit: u64) -> Result<Option<Vec<u8>>> {
     let damaged = |cause| {
         ErrorKind::Input.because(format_args!("the gzip data is damaged or cut off: {cause}"))
     };
-    // Measured first, so that a small file cannot claim much memory only to be refused.
-    let len = io::copy(&mut MultiGzDecoder::new(bytes).take(limit + 1), &mut io::sink());
-    let len = len.map_err(damaged)?;
+    // What passes a few megabytes is measured first, so that a small file cannot claim much memory only to be refused.
+    let (mut decoder, mut unpacked) = (MultiGzDecoder::new(bytes).take(limit + 1), Vec::new());
+    let kept = decoder.by_ref().take(8 << 20).read_to_end(&mut unpacked).map_err(damaged)? as u64;
+    let len = kept + io::copy(&mut decoder, &mut io::sink()).map_err(damaged)?;
     if len > limit {
         return Err(too_long(limit).about("after gunzip"));
     }
-    let mut unpacked = vec![0; len as usize];
-    MultiGzDecoder::new(bytes).read_exact(&mut unpacked).map_err(damaged)?;
+    if len > kept {
+        unpacked.resize(len as usize, 0);
+        MultiGzDecoder::new(bytes).read_exact(&mut unpacked).map_err(damaged)?;
+    }
     Ok(Some(unpacked))
 }
 

@@ -97,10 +97,14 @@ def test_a_result_can_be_pickled_and_shown():
 
 @pytest.mark.parametrize("start", ["fork", "spawn"])
 def test_processes_share_the_work_even_after_the_parent_has_searched(start):
-    search = partial(waterhole.search, sample_rate=8e3, only="tracks", backend="cpu")
-    here = search(voltages())
+    calls = [
+        partial(waterhole.search, voltages(), sample_rate=8e3, only="tracks"),
+        partial(waterhole.pulses, SAMPLES / "pulsar_74MHz_25ksps.cu8", dm=(30, 50), period=(0.3, 0.33)),
+        partial(waterhole.run, SAMPLES / "drift-scan.wu"),
+    ]
+    here = [call() for call in calls]
     with multiprocessing.get_context(start).Pool(1) as pool:
-        assert pool.apply_async(search, [voltages()]).get(60) == here
+        assert [pool.apply_async(call).get(60) for call in calls] == here
 
 
 def test_ctrl_c_stops_a_search_and_its_threads():
@@ -142,17 +146,16 @@ def test_a_campaign_finds_the_signal_from_the_sky(tmp_path):
 
 
 def test_the_boinc_commands_do_not_copy_python(tmp_path):
-    (tmp_path / "client_state.xml").write_text("<client_state></client_state>")
-    refusal = command("boinc", "install", tmp_path, code=2)
-    assert "release archive" in refusal.stderr
-    assert os.listdir(tmp_path) == ["client_state.xml"]
+    project = tmp_path / "projects/example.org"
+    project.mkdir(parents=True)
+    assert "release archive" in command("boinc", "install", project, code=2).stderr
+    assert os.listdir(project) == []
 
 
 def test_the_manuals_code_draws_a_curve_that_rises(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     names = {}
     code = re.findall(r"```python\n(.*?)```", (REPOSITORY / "docs/python.md").read_text(), re.DOTALL)
-    np.random.seed(1)
     exec("\n".join(code), names)  # noqa: S102
     assert names["shares"][0] < 0.2 and names["shares"][-1] > 0.9
     assert (tmp_path / "recovery.png").exists()
@@ -161,7 +164,7 @@ def test_the_manuals_code_draws_a_curve_that_rises(tmp_path, monkeypatch):
 def test_the_readmes_commands_run(tmp_path):
     (tmp_path / "wu-samples").symlink_to(SAMPLES)
     (tmp_path / "validation").symlink_to(REPOSITORY / "validation")
-    lines = re.findall(r"^waterhole (.*)", (REPOSITORY / "README.md").read_text(), re.MULTILINE)
+    lines = re.findall(r"^waterhole (\w+ wu-samples/.*)", (REPOSITORY / "README.md").read_text(), re.MULTILINE)
     assert len(lines) == 3
     for line in lines:
         command(*line.split(), cwd=tmp_path)

@@ -86,11 +86,13 @@ def test_a_frame_its_file_and_its_waterfall_have_the_tone_in_one_place(tmp_path,
     assert (part_s - whole_s) / np.timedelta64(1, "s") == pytest.approx(64, abs=0.01)
 
 
-def test_frames_make_a_cadence():
+@pytest.mark.parametrize("pitch_s", [None, 320])
+def test_frames_make_a_cadence_with_or_without_their_times(pitch_s):
     frames = [setigen.Frame(fchans=4096, tchans=16, df=2.5, dt=16, fch1=1420e6) for _ in range(4)]
     for scan, frame in enumerate(frames):
-        frame.data = spectra(scan, start=1500 + 32 * scan, strength=0 if scan % 2 else 3)
-    found = waterhole.search(setigen.Cadence(frames, t_slew=0, t_overwrite=True), cadence=True)
+        frame.data = spectra(scan, start=1500 + (pitch_s or 256) // 8 * scan, strength=0 if scan % 2 else 3)
+        frame.t_start += (pitch_s or 0) * scan
+    found = waterhole.search(setigen.Cadence(frames), cadence=True)
     assert found.events[0]["verdict"] == "clean"
     assert found.to_pandas("events")["on_scans"][0] == 2
 

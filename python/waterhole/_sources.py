@@ -2,11 +2,12 @@
 
 from __future__ import annotations
 
+import dataclasses
+import itertools
 import math
 import numbers
 import os
 from collections.abc import Iterable
-from dataclasses import dataclass
 from typing import Any
 
 from ._keywords import ArrayFacts
@@ -15,7 +16,7 @@ UNIX_EPOCH_MJD = 40587
 SECONDS_PER_DAY = 86400
 
 
-@dataclass
+@dataclasses.dataclass
 class Array:
     """An array as the native module takes it."""
 
@@ -27,6 +28,7 @@ class Array:
     ifs: int
     columns: int  # channels, or the polarisations of voltages
     keys: dict[str, float] | None  # a SIGPROC header, or None for voltages
+    is_frame: bool = False
 
 
 def path_of(source: str | os.PathLike[str]) -> str:
@@ -54,11 +56,24 @@ def gather(argument: str, sources: object, keywords: dict[str, Any]) -> list[str
 
 
 def settle(sources: list[str | Array], keywords: dict[str, Any]) -> None:
-    """Takes out the keywords that describe arrays, and refuses those that described none."""
+    """Takes out the keywords that describe arrays, and any start times that are not real."""
     arrays = [source for source in sources if isinstance(source, Array)]
     for keyword in ArrayFacts.__annotations__:
         if keywords.pop(keyword, None) is not None and not arrays:
             raise TypeError(f"{keyword} describes an array, and a file has a header")
+    # Unless it is told otherwise, setigen starts a Frame at the moment when it is made. The scans of a
+    # cadence cannot overlap, so such times tell nothing, and the scans are taken to follow each other.
+    frames = [(array.keys, array) for array in arrays if array.is_frame and array.keys]
+    if keywords.get("cadence") and any(
+        (later["tstart"] - keys["tstart"]) * SECONDS_PER_DAY < 0.5 * keys["tsamp"] * _rows(array)
+        for (keys, array), (later, _) in itertools.pairwise(frames)
+    ):
+        for keys, _ in frames:
+            del keys["tstart"]
+
+
+def _rows(array: Array) -> int:
+    return len(array.raw) // (array.item_bytes * array.ifs * array.columns)
 
 
 def _has(source: object, *attributes: str) -> bool:
@@ -109,7 +124,8 @@ def _of_frame(argument: str, frame: Any, keywords: dict[str, Any]) -> Array:
     """A Frame's channels always rise, whatever it says of the file that it would write."""
     start_mjd = UNIX_EPOCH_MJD + frame.t_start / SECONDS_PER_DAY
     keys = {"fch1": frame.fs[0] / 1e6, "foff": frame.df / 1e6, "tsamp": frame.dt, "tstart": start_mjd}
-    return _array(argument, frame.data, keywords, keys, getattr(frame, "source_name", ""))
+    array = _array(argument, frame.data, keywords, keys, getattr(frame, "source_name", ""))
+    return dataclasses.replace(array, is_frame=True)
 
 
 def _of_waterfall(argument: str, waterfall: Any, keywords: dict[str, Any]) -> str | Array:

@@ -14,7 +14,8 @@ use crate::narrowband::{Lead, Tone};
 /// The most that the chance may be of flagging a signal from the sky.
 pub const FALSE_FLAGS: f64 = 0.015;
 /// Tones match within each of these, at any drift and at a like drift.
-const WINDOWS_HZ: [f64; 3] = [10.0, 100.0, 1000.0];
+const WINDOWS_HZ: [f64; 3] = [10.0, 100.0, WIDEST_HZ];
+const WIDEST_HZ: f64 = 1000.0;
 const TESTS: usize = 2 * WINDOWS_HZ.len();
 /// The made-up signals, and how far from the event they lie.
 const SHIFTS: usize = 1000;
@@ -33,8 +34,10 @@ pub struct Tones<'a> {
     cadences: &'a [Cadence],
     /// In order of frequency, each with the number of its cadence.
     all: Vec<(Tone, u32)>,
-    /// For each scan of each cadence, a number that the scans of one pointing share.
-    pointings: Vec<Vec<u32>>,
+    /// For each scan of the campaign, a number that the scans of one pointing share.
+    pointings: Vec<usize>,
+    /// For each cadence, the place of its first scan among those.
+    first_scans: Vec<usize>,
 }
 
 /// A signal that resembles an event, elsewhere on the sky.
@@ -51,60 +54,65 @@ impl<'a> Tones<'a> {
     pub fn new(cadences: &'a [Cadence], mut all: Vec<(Tone, u32)>) -> Self {
         all.sort_by(|a, b| a.0.frequency_hz.total_cmp(&b.0.frequency_hz));
         let mut numbers = BTreeMap::new();
-        let mut pointings = Vec::new();
+        let (mut pointings, mut first_scans) = (Vec::new(), Vec::new());
         for cadence in cadences {
             let number = |scan: &crate::survey::Scan| {
-                let (position, next) = (scan.observation.position.value, numbers.len() as u32);
+                let (position, next) = (scan.observation.position.value, numbers.len());
                 let tenths = [15.0 * position.ra_hours, position.dec_degrees]
                     .map(|d| (10.0 * d).round() as i64);
                 *numbers.entry((tenths, scan.observation.target.to_uppercase())).or_insert(next)
             };
-            pointings.push(cadence.digest.scans.iter().map(number).collect());
+            first_scans.push(pointings.len());
+            pointings.extend(cadence.digest.scans.iter().map(number));
         }
-        Self { cadences, all, pointings }
+        Self { cadences, all, pointings, first_scans }
     }
 
     pub fn all(&self) -> &[(Tone, u32)] {
         &self.all
     }
 
-    fn near(&self, frequency_hz: f64, reach_hz: f64) -> &[(Tone, u32)] {
-        let place = |hz: f64| self.all.partition_point(|(tone, _)| tone.frequency_hz < hz);
-        &self.all[place(frequency_hz - reach_hz)..place(frequency_hz + reach_hz)]
-    }
-
     /// What shows that the event of a cadence is also there toward an unrelated target.
     pub fn toward_other_target(&self, own: usize, lead: &Lead) -> Option<Twin> {
         let (cadence, event) = (&self.cadences[own], &lead.event);
         let frequency_hz = event.scans[cadence.digest.first_on].frequency_hz;
-        let mut known = BTreeMap::new();
-        let mut is_unrelated = |other: u32, scan: u32| {
-            let scan_of = || &self.cadences[other as usize].digest.scans[scan as usize].observation;
-            other as usize != own
-                && *known.entry((other, scan)).or_insert_with(|| cadence.is_unrelated_to(scan_of()))
+        // For each scan of the campaign, once it has been asked: whether it is of an unrelated pointing.
+        let mut known = vec![None; self.pointings.len()];
+        let mut unrelated_pointing = |&(tone, other): &(Tone, u32)| {
+            let (other, scan) = (other as usize, tone.scan as usize);
+            let number = self.first_scans[other] + scan;
+            let is_unrelated = known[number].get_or_insert_with(|| {
+                other != own
+                    && cadence.is_unrelated_to(&self.cadences[other].digest.scans[scan].observation)
+            });
+            is_unrelated.then(|| self.pointings[number])
         };
         let is_alike = |tone: &Tone, drift: f64| {
             let error = event.drift_error_hz_per_s + f64::from(tone.drift_error_hz_per_s);
             (f64::from(tone.drift_hz_per_s) - drift).abs() <= 2.0 * error + 0.05 * drift.abs()
         };
-        // For each test, the unrelated pointings that have a match.
-        let mut counts = |frequency_hz: f64, drift: f64| -> [usize; TESTS] {
-            std::array::from_fn(|test| {
-                let near = self.near(frequency_hz, WINDOWS_HZ[test / 2]);
-                if near.len() > MOST_IN_WINDOW {
-                    return MOST_IN_WINDOW;
+        // For each test, the unrelated pointings that have a match. Each pointing is stamped with the
+        // last window that counted it, at any drift and at a like one.
+        let (mut stamps, mut stamp) = (vec![[0; 2]; self.pointings.len()], 0);
+        let mut counts = |frequency_hz: f64, drift: f64| {
+            let mut counts = [0; TESTS];
+            let widest = near(&self.all, frequency_hz, WIDEST_HZ);
+            for (counts, window_hz) in counts.chunks_mut(2).zip(WINDOWS_HZ) {
+                let within = near(widest, frequency_hz, window_hz);
+                if within.len() > MOST_IN_WINDOW {
+                    counts.fill(MOST_IN_WINDOW);
+                    continue;
                 }
-                let matches = near.iter().filter(|(tone, other)| {
-                    (test % 2 == 0 || is_alike(tone, drift)) && is_unrelated(*other, tone.scan)
-                });
-                let mut pointings = Vec::from_iter(
-                    matches
-                        .map(|(tone, other)| self.pointings[*other as usize][tone.scan as usize]),
-                );
-                pointings.sort_unstable();
-                pointings.dedup();
-                pointings.len()
-            })
+                stamp += 1;
+                for tone in within {
+                    let Some(pointing) = unrelated_pointing(tone) else { continue };
+                    for test in 0..1 + usize::from(is_alike(&tone.0, drift)) {
+                        let last = std::mem::replace(&mut stamps[pointing][test], stamp);
+                        counts[test] += usize::from(last != stamp);
+                    }
+                }
+            }
+            counts
         };
         let mut all = vec![counts(frequency_hz, event.drift_hz_per_s)];
         if all[0] != [0; TESTS] {
@@ -120,12 +128,12 @@ impl<'a> Tones<'a> {
         if chance > FALSE_FLAGS {
             return self.with_the_same_comb(own, lead);
         }
-        let near = self.near(frequency_hz, WINDOWS_HZ[WINDOWS_HZ.len() - 1]).iter();
         let rank = |tone: &Tone| {
             (!is_alike(tone, event.drift_hz_per_s), (tone.frequency_hz - frequency_hz).abs() as u64)
         };
-        let &(tone, other) = near
-            .filter(|(tone, other)| is_unrelated(*other, tone.scan))
+        let &(tone, other) = near(&self.all, frequency_hz, WIDEST_HZ)
+            .iter()
+            .filter(|tone| unrelated_pointing(tone).is_some())
             .min_by_key(|(tone, _)| rank(tone))?;
         Some(Twin {
             cadence: other as usize,
@@ -158,7 +166,7 @@ impl<'a> Tones<'a> {
                 && cadence.star != self.cadences[*other as usize].star
         };
         let &(tone, other) =
-            self.near(frequency_hz, WINDOWS_HZ[0] + event.width_hz).iter().find(is_it)?;
+            near(&self.all, frequency_hz, WINDOWS_HZ[0] + event.width_hz).iter().find(is_it)?;
         Some(Twin {
             cadence: other as usize,
             scan: tone.scan as usize,
@@ -166,6 +174,12 @@ impl<'a> Tones<'a> {
             chance: None,
         })
     }
+}
+
+/// Those of some tones, which are in order, that lie within reach of a frequency.
+fn near(tones: &[(Tone, u32)], frequency_hz: f64, reach_hz: f64) -> &[(Tone, u32)] {
+    let place = |hz: f64| tones.partition_point(|(tone, _)| tone.frequency_hz < hz);
+    &tones[place(frequency_hz - reach_hz)..place(frequency_hz + reach_hz)]
 }
 
 /// The share of all the signals whose matches are as rare as the first's. A signal's rarity is the number

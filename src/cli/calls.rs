@@ -17,7 +17,7 @@ use super::recording::RecordingFlags;
 use super::share::MachineFlags;
 use super::survey::SurveyFlags;
 use crate::api::{self, Watch};
-use crate::error::{ErrorKind, Result};
+use crate::error::{Error, ErrorKind, Result};
 use crate::multibeam::analyser::Analyser;
 use crate::multibeam::engine::{Observer, Progress, Tally};
 use crate::narrowband::Narrowband;
@@ -147,10 +147,12 @@ impl Call {
         let path = self.only_input()?.path();
         let unit =
             WorkUnit::open(path.ok_or_else(|| ErrorKind::Input.because("a work unit is a file"))?)?;
-        let analysis =
-            Analyser::new(&flags.options())?.analyse_for(&unit, &Caller(&self.stop, progress))?;
+        let mut analyser = Analyser::new(&flags.options())?;
+        let analysis = analyser.analyse_for(&unit, &Caller(&self.stop, progress))?;
         let result = analysis.to_result(&unit);
-        let report = crate::report::of_result(&ResultFile::parse(result.as_bytes())?, Some(&unit))?;
+        let parsed = ResultFile::parse(result.as_bytes())?;
+        // Not on rayon's global pool, whose threads a forked process would wait for in vain.
+        let report = analyser.pool().install(|| crate::report::of_result(&parsed, Some(&unit)))?;
         let json = serde_json::to_string(&analysis).expect("it has no maps");
         Ok(Answer { json, report, result, ..Answer::default() })
     }
@@ -164,7 +166,7 @@ pub fn flags_of(function: &str) -> Vec<String> {
 }
 
 /// clap's message on one line, without its usage.
-fn refusal(error: clap::Error) -> crate::Error {
+fn refusal(error: clap::Error) -> Error {
     let text = error.to_string();
     let cause = text.trim_start_matches("error: ").split("\n\n").next().unwrap_or_default();
     ErrorKind::Input.because(Vec::from_iter(cause.split_whitespace()).join(" "))

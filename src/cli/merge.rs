@@ -2,11 +2,11 @@
 
 use std::path::PathBuf;
 
-use super::{Status, outcome};
+use super::{Status, outcome, output, quantity};
 use crate::compute::device::Options;
 use crate::error::Result;
 use crate::sciences::with_science;
-use crate::survey::{Folder, Store, merge_folders};
+use crate::survey::{Folder, Shard, Store, merge_folders, share_merge};
 
 /// Make the candidates and the report from the hits in search folders
 #[derive(clap::Args)]
@@ -23,6 +23,9 @@ pub struct Merge {
     /// The folder for candidates.json, candidates.csv and report.html
     #[arg(short, long, value_name = "DIR")]
     output: PathBuf,
+    /// Do one share of a blind search's folding, counted from 0, such as 3/8. A later merge of DIR need not repeat it
+    #[arg(long, value_name = "I/N", value_parser = quantity::shard)]
+    shard: Option<Shard>,
 }
 
 impl Merge {
@@ -30,6 +33,13 @@ impl Merge {
         let store = Store::open(self.inputs.into_iter().map(Folder::new))?;
         let pool = Options::default().pool()?;
         let folder = Folder::new(self.output);
+        if let Some(shard @ Shard { index, count }) = self.shard {
+            pool.install(|| with_science!(store.search_name(), S => share_merge::<S>(&store, shard, &folder)))?;
+            output::say(format_args!(
+                "Shard {index} of {count} is done: the same command without --shard writes the lists."
+            ));
+            return Ok(Status::Success);
+        }
         let merged = pool.install(
             || with_science!(store.search_name(), S => merge_folders::<S>(&store, &folder)),
         );

@@ -33,6 +33,8 @@ const BASE_S: f64 = 1.3e-9;
 const VOLTAGE_BYTES: [usize; 2] = [32, 4];
 /// The same for each power: the piece, and its plane.
 const POWER_BYTES: [usize; 2] = [6, 2];
+/// The bytes for each bin of the series to fold: its sums, its code, and its copies on the way into the hits.
+const SERIES_BYTES: usize = 14;
 /// The most that a piece's trees take of a GPU.
 const TREE_BYTES: usize = 512 << 20;
 /// How many cores a fast GPU screens as quickly as.
@@ -86,7 +88,9 @@ impl Plan {
             all_s: host_s + screen_s,
             host_s,
             gpu_s: screen_s / GPU_CORES,
-            memory_bytes: held.saturating_mul(host_bytes),
+            memory_bytes: held
+                .saturating_mul(host_bytes)
+                .saturating_add(SERIES_BYTES * self.folds.series_len(own).min(1 << 32) as usize),
             gpu_bytes: held.saturating_mul(gpu_bytes).saturating_add(TREE_BYTES),
         }
     }

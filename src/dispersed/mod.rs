@@ -32,7 +32,7 @@ mod tests;
 pub use band::{Band, lag};
 pub use cluster::{MOST_PULSES, Track};
 pub use describe::{Diagnostics, Pulse};
-pub use fold::{Archive, Dispersion, Fold, Folding, Folds, Known};
+pub use fold::{Archive, Dispersion, Fold, Folding, Folds, Known, Screened};
 pub use forecast::Cost;
 pub use found::Found;
 pub use inject::Planted;
@@ -41,6 +41,7 @@ pub use plan::{Octave, Plan};
 pub use prepare::{Excised, Losses};
 pub use scenario::{Scenario, check};
 pub use search::search;
+pub use series::Series;
 pub use settings::{FALSE_ALARMS, MOST_DM, MOST_KNOWN_PERIODS, Settings, TIMES_S};
 
 /// The version of the method, which goes into every piece's name.

@@ -81,7 +81,8 @@ impl Search for Narrowband {
 
     fn method(&self) -> u32 {
         match self.algorithm {
-            Algorithm::Tracks(_) | Algorithm::Probe(_) => tracks::METHOD,
+            Algorithm::Tracks(_) => tracks::METHOD,
+            Algorithm::Probe(_) => tracks::PROBE_METHOD,
             Algorithm::MultiBeam(_) => MULTIBEAM_METHOD,
         }
     }

@@ -1,21 +1,18 @@
 //! From the hits of a survey for dispersed pulses to ranked candidates.
 
 use std::collections::{BTreeMap, BTreeSet};
-use std::sync::Arc;
 
 use serde::Serialize;
 
 use super::candidate::{Flag, PulseCandidate, PulseKind};
 use super::excision::{Excision, Extent};
 use super::inject::{self, Recovery};
-use super::known::{Folded, KnownPulsar, Timing};
+use super::known::{Folded, KnownPulsar};
+use super::reduce::{Memo, Reduced, SegmentHits};
 use super::search::Plan;
 use super::segment::{self, Segment, dedispersed_at};
-use crate::compute::simd::Tier;
-use crate::dispersed::known;
 use crate::dispersed::{
-    self, Archive, Dispersion, Fold, Folding, Folds, Found, Known, Losses, MOST_PULSES, Planted,
-    Pulse, Settings,
+    self, Dispersion, Fold, Known, Losses, MOST_PULSES, Planted, Pulse, Settings,
 };
 use crate::error::{ErrorKind, Result};
 use crate::math::Span;
@@ -24,8 +21,6 @@ use crate::survey::{Coverage, Missing, Search, Store};
 use crate::units::{SECONDS_PER_DAY, mjd_and_seconds};
 
 const FORMAT_VERSION: u32 = 1;
-/// The pieces whose series are in memory at once, at up to 60 MB each while they are unpacked.
-const PIECES_IN_HAND: usize = 16;
 
 /// The fields are those of `candidates.json`.
 #[derive(Serialize)]
@@ -69,31 +64,13 @@ pub struct Part<'a> {
     pub pieces: usize,
 }
 
-/// What one segment gave.
-#[derive(Clone)]
-pub struct Reduced {
-    /// For each piece, its findings less the series, if it has been searched.
-    found: Vec<Option<Found>>,
-    /// Their times run from the segment's start, and their significance is that in the segment alone.
-    folds: Folds,
-    /// Of a known pulsar.
-    parts: Vec<Arc<known::Part>>,
-}
-
-/// The finished segments, under the id of the first pass of each. A stream thus reads and folds each once.
-pub type Memo = BTreeMap<String, Reduced>;
-
 /// A candidate, and the single pulses that are listed under it.
 type Family = (PulseCandidate, Vec<PulseCandidate>);
 
 impl<'a> PulseCatalogue<'a> {
     /// Merges what `store` holds of a plan, and folds it, on the current thread pool.
     pub fn new(plan: &'a Plan, store: &Store, memo: &mut Memo) -> Result<Self> {
-        if !segment::is_valid(plan) {
-            return Err(
-                ErrorKind::Input.because("the survey's plan is damaged: its pieces cannot be real")
-            );
-        }
+        segment::check(plan)?;
         let mut catalogue = Self {
             format_version: FORMAT_VERSION,
             waterhole_version: env!("CARGO_PKG_VERSION"),
@@ -129,7 +106,13 @@ impl<'a> PulseCatalogue<'a> {
             let timing = timing.transpose().map_err(|error| error.about(&observation.name))?;
             for &segment in segments {
                 let search = segment.plan()?;
-                let reduced = catalogue.reduce(segment, &search, timing.as_ref(), store, memo)?;
+                let reduced = Reduced::of(
+                    SegmentHits { plan, store, segment },
+                    &search,
+                    timing.as_ref(),
+                    &mut catalogue.coverage,
+                    memo,
+                )?;
                 catalogue.account(segment, &reduced, &mut searched_s);
                 mergers.push(Merger {
                     segment,
@@ -174,63 +157,6 @@ impl<'a> PulseCatalogue<'a> {
             catalogue.candidates.extend((rank + 1..).zip(pulses).map(member));
         }
         Ok(catalogue)
-    }
-
-    /// Reads the hits of a segment and folds them, unless an earlier merge has.
-    fn reduce(
-        &mut self,
-        segment: Segment,
-        search: &dispersed::Plan,
-        timing: Option<&Timing>,
-        store: &Store,
-        memo: &mut Memo,
-    ) -> Result<Reduced> {
-        if let Some(reduced) = memo.get(&segment.passes[0].id) {
-            self.plan
-                .pieces_of(segment.indices())
-                .for_each(|piece| self.coverage.count(self.plan, piece));
-            return Ok(reduced.clone());
-        }
-        let mut found = vec![None; segment.passes.len()];
-        let (first, start) = (segment.indices().start, segment.first().1.own.start);
-        let scratch =
-            if search.folds.octaves.is_empty() { Default::default() } else { store.scratch() };
-        let mut archive = Archive::new(&scratch);
-        let tier = Tier::chosen()?;
-        let turns = timing.map(|timing| |time_s| timing.turns(time_s, search.band.top_hz()));
-        let mut folder = turns.as_ref().map(|turns| known::Folder::new(search, turns, tier));
-        for some in segment.indices().step_by(PIECES_IN_HAND) {
-            let mut added = Ok(());
-            let passes = some..segment.indices().end.min(some + PIECES_IN_HAND);
-            self.coverage.read(self.plan, passes, store, |piece, mut findings| {
-                let pass = &segment.passes[piece.pass - first];
-                let (its, own) = (pass.search.pulses(), &pass.search.pulses().own);
-                let series = std::mem::take(&mut findings.pulses.series);
-                if let Some(folder) = &mut folder {
-                    folder.add(its.start_s(&pass.slot), its.own_len(), series);
-                } else if added.is_ok() {
-                    added = archive.add(own.start - start..own.end - start, series);
-                }
-                found[piece.pass - first] = Some(findings.pulses);
-            });
-            added.map_err(|cause| {
-                ErrorKind::Write
-                    .because(format_args!("no room for the series to fold: {cause}"))
-                    .in_file(&scratch)
-            })?;
-        }
-        // The threshold is that of the segment alone, so that its folds hold however the survey grows.
-        let false_alarms = search.settings.false_alarms;
-        let folding = Folding { plan: search, samples: segment.samples(), false_alarms };
-        let (folds, parts) = match folder {
-            Some(folder) => (Folds::default(), folder.parts().into_iter().map(Arc::new).collect()),
-            None => (folding.search(&archive, tier)?, Vec::new()),
-        };
-        let reduced = Reduced { found, folds, parts };
-        if reduced.found.iter().all(Option::is_some) {
-            memo.insert(segment.passes[0].id.clone(), reduced.clone());
-        }
-        Ok(reduced)
     }
 
     /// Notes what the pieces of a segment lost. The losses are summed here, weighted by time.

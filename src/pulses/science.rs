@@ -2,18 +2,19 @@
 
 use std::path::{Path, PathBuf};
 
-use super::catalogue::{Memo, PulseCatalogue};
+use super::catalogue::PulseCatalogue;
 use super::listing::AIM;
+use super::reduce::Memo;
 use super::search::{Findings, Plan, Pulses};
 use super::segment::Segment;
 use super::settings::Settings;
-use super::{extract, reach};
+use super::{extract, reach, reduce};
 use crate::compute::device::{Compute, Device};
 use crate::dispersed;
 use crate::error::{ErrorKind, Result};
 use crate::math::Span;
 use crate::recording::{Recording, explained};
-use crate::survey::{Advanced, Margins, Piece, Request, Scan, Science, Store};
+use crate::survey::{Advanced, Folder, Margins, Piece, Request, Scan, Science, Shard, Store};
 
 impl Science for Pulses {
     type Settings = Settings;
@@ -86,6 +87,10 @@ impl Science for Pulses {
 
     fn merge<'a>(plan: &'a Plan, store: &'a Store, memo: &mut Memo) -> Result<PulseCatalogue<'a>> {
         PulseCatalogue::new(plan, store, memo)
+    }
+
+    fn share_merge(plan: &Plan, store: &Store, shard: Shard, folder: &Folder) -> Result<()> {
+        reduce::share(plan, store, shard, folder)
     }
 
     fn extract(

@@ -77,8 +77,15 @@ impl<'a> Segment<'a> {
     }
 }
 
+/// Requires a plan from a file to be one that could have been made.
+pub fn check(plan: &Plan) -> Result<()> {
+    let damaged =
+        || ErrorKind::Input.because("the survey's plan is damaged: its pieces cannot be real");
+    is_valid(plan).then_some(()).ok_or_else(damaged)
+}
+
 /// Whether the valid passes of a plan make unbroken segments that can be folded.
-pub fn is_valid(plan: &Plan) -> bool {
+fn is_valid(plan: &Plan) -> bool {
     let follows = |[earlier, later]: &[Pass; 2]| {
         let (a, b) = (earlier.search.pulses(), later.search.pulses());
         a.own.end == b.own.start

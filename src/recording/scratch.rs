@@ -9,10 +9,11 @@ use std::fs::File;
 use std::io;
 use std::ops::Range;
 use std::path::Path;
+use std::sync::atomic::{AtomicU32, Ordering};
 
 use rayon::prelude::*;
 
-use crate::compute::reused::{self, Reused};
+use crate::compute::reused;
 use crate::math::{self, Complex32};
 use crate::os;
 
@@ -89,6 +90,9 @@ pub struct Scratch {
     run_len: usize,
     /// The latest so many tiles are kept.
     ring_len: usize,
+    /// The bits of the scale of each run, by sub-band and then by place in the ring. With those at hand, a
+    /// run is decoded as soon as it is read.
+    scales: Vec<AtomicU32>,
 }
 
 impl Scratch {
@@ -101,7 +105,8 @@ impl Scratch {
     ) -> io::Result<Self> {
         let files = (0..rayon::current_num_threads().min(MOST_FILES))
             .map(|_| tempfile::tempfile_in(folder));
-        Ok(Self { files: files.collect::<io::Result<_>>()?, subbands, run_len, ring_len })
+        let scales = (0..subbands * ring_len).map(|_| AtomicU32::default()).collect();
+        Ok(Self { scales, files: files.collect::<io::Result<_>>()?, subbands, run_len, ring_len })
     }
 
     /// The tiles that hold some outputs of the filter bank.
@@ -124,24 +129,32 @@ impl Scratch {
         )
     }
 
+    fn scale(&self, tile: usize, subband: usize) -> &AtomicU32 {
+        &self.scales[subband * self.ring_len + tile % self.ring_len]
+    }
+
     pub fn store(&self, number: usize, tile: &Tile) -> io::Result<()> {
+        for subband in 0..self.subbands {
+            self.scale(number, subband).store(tile.run(subband).0.to_bits(), Ordering::Relaxed);
+        }
         let (file, offset) = self.place(number, 0);
         os::write_at(file, offset, &tile.bytes)
     }
 
     /// Some outputs of one sub-band, scaled so that no power under- or overflows.
     pub fn load(&self, subband: usize, outputs: Range<u64>) -> io::Result<Vec<Complex32>> {
-        let (tiles, run_bytes) = (self.tiles(&outputs), run_bytes(self.run_len));
-        let mut bytes = Reused::<u8>::new(tiles.len() * run_bytes);
-        for (tile, run) in tiles.zip(bytes.chunks_exact_mut(run_bytes)) {
-            let (file, offset) = self.place(tile, subband);
-            os::read_at(file, offset, run)?;
-        }
-        let runs = bytes.chunks_exact(run_bytes).map(scale_and_codes);
-        let largest = runs.clone().map(|(scale, _)| scale).fold(0.0, f32::max);
+        let tiles = self.tiles(&outputs);
+        let scales = tiles
+            .clone()
+            .map(|tile| f32::from_bits(self.scale(tile, subband).load(Ordering::Relaxed)));
+        let largest = scales.fold(0.0, f32::max);
         let mut early = (outputs.start % self.run_len as u64) as usize;
-        let mut samples = reused::vector(bytes.len() / SAMPLE_BYTES);
-        for (scale, codes) in runs {
+        let mut samples = reused::vector(tiles.len() * self.run_len);
+        let mut run = vec![0; run_bytes(self.run_len)];
+        for tile in tiles {
+            let (file, offset) = self.place(tile, subband);
+            os::read_at(file, offset, &mut run)?;
+            let (scale, codes) = scale_and_codes(&run);
             let (codes, factor) = (&codes[std::mem::take(&mut early)..], scale / largest);
             samples.extend(codes.iter().map(|&code| counts(code) * factor));
         }
@@ -151,8 +164,10 @@ impl Scratch {
 }
 
 impl Drop for Scratch {
-    /// Closing a file frees its pages, at about 20 GB/s.
+    /// Closing a file frees its pages, at about 20 GB/s, so the threads of a pool share that.
     fn drop(&mut self) {
-        self.files.par_drain(..).for_each(drop);
+        if rayon::current_thread_index().is_some() {
+            self.files.par_drain(..).for_each(drop);
+        }
     }
 }

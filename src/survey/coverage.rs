@@ -6,6 +6,7 @@ use std::ops::Range;
 use rayon::prelude::*;
 use serde::Serialize;
 
+use super::hits::Hits;
 use super::plan::{PieceIndex, Plan};
 use super::search::Search;
 use super::store::Store;
@@ -56,7 +57,7 @@ impl Coverage {
         plan: &Plan<S>,
         passes: Range<usize>,
         store: &Store,
-        mut take: impl FnMut(PieceIndex, S::Findings),
+        mut take: impl FnMut(PieceIndex, Hits<S>),
     ) {
         let load = |&piece: &PieceIndex| {
             let mut warnings = Vec::new();
@@ -82,7 +83,7 @@ impl Coverage {
                     self.warnings.dedup();
                 }
                 self.count(plan, piece);
-                take(piece, hits.findings);
+                take(piece, hits);
             }
         }
     }

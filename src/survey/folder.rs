@@ -6,6 +6,7 @@
 //! hits/lists.json             the checksums of the lists that were written beside hits/
 //! hits/lock                   shared by the processes that run that search
 //! hits/PASS/SUBBAND.hits      one file for each finished piece
+//! hits/shares/NAME            what a shard of a merge has worked out
 //! ```
 //!
 //! Every file lands whole, by a rename, so any number of shards can write to one folder.
@@ -16,7 +17,7 @@ use std::io;
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex, MutexGuard};
 
-use super::hits::Hits;
+use super::hits::{Hits, MOST_HITS_BYTES};
 use super::plan::{FORMAT_VERSION, ID_LEN, Pass, Plan};
 use super::search::Search;
 use super::source::Source;
@@ -25,6 +26,7 @@ use crate::error::{ErrorKind, Result};
 use crate::files;
 
 const SUFFIX: &str = ".hits";
+const SHARES: &str = "shares";
 
 /// The files of hits, under each pass's id and each sub-band.
 type Memory = BTreeMap<String, BTreeMap<isize, Vec<u8>>>;
@@ -202,6 +204,27 @@ impl Folder {
         }
         files::make_way(&path)?;
         files::write(&path, &bytes)
+    }
+
+    /// Stores what one shard of a merge has worked out. The science names the file.
+    pub fn save_share(&self, name: &str, contents: &[u8]) -> Result<()> {
+        let path = self.store().join(SHARES).join(name);
+        files::make_way(&path)?;
+        files::write(&path, &files::gzip(contents))
+    }
+
+    /// The contents of each sound file of a shard whose name starts so.
+    pub(super) fn shares(&self, start: &str) -> Vec<Vec<u8>> {
+        let place = self.store().join(SHARES);
+        let names = names_in(&place)
+            .into_iter()
+            .flatten()
+            .filter(|name| self.is_on_disk() && name.starts_with(start));
+        names
+            .filter_map(|name| {
+                files::gunzip(&fs::read(place.join(name)).ok()?, MOST_HITS_BYTES).ok()?
+            })
+            .collect()
     }
 
     /// Removes hits that no longer hold.

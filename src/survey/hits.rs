@@ -1,9 +1,5 @@
 //! What the search of one piece gave. The file is JSON in gzip, whose checksum shows any damage.
 
-use std::io::Write;
-
-use flate2::Compression;
-use flate2::write::GzEncoder;
 use serde::{Deserialize, Serialize};
 
 use super::plan::Pass;
@@ -35,9 +31,7 @@ impl<S: Search> Hits<S> {
     }
 
     pub fn to_bytes(&self) -> Vec<u8> {
-        let json = serde_json::to_vec(self).expect("hits have no maps");
-        let mut file = GzEncoder::new(Vec::new(), Compression::fast());
-        file.write_all(&json).and_then(|()| file.finish()).expect("it goes into memory")
+        files::gzip(&serde_json::to_vec(self).expect("hits have no maps"))
     }
 
     /// Reads a file's bytes. They may be foreign: [`check`](Self::check) them before use.

@@ -48,7 +48,7 @@ pub struct Machine<S: Science> {
     workers: Vec<Options>,
     pub searchers: Vec<Searcher<S>>,
     /// The searches that those were made ready for, and whether a GPU was wanted.
-    opened_for: (BTreeSet<&'static str>, bool),
+    pub(super) opened_for: (BTreeSet<&'static str>, bool),
 }
 
 impl<S: Science> Machine<S> {

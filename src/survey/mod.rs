@@ -44,7 +44,7 @@ pub use machine::{Machine, Progress};
 pub use piece::{MOST_PIECE_BYTES, Piece};
 pub use pieces::Pieces;
 pub use plan::{Pass, PieceIndex, Plan, Scan, Shard, pass_id};
-pub use publish::{Outcome, merge_folders};
+pub use publish::{Outcome, merge_folders, share_merge};
 pub use request::Request;
 pub use resume::Survey;
 pub use science::{Advanced, Margins, Science};

@@ -8,7 +8,7 @@ use serde::Serialize;
 use super::folder::Folder;
 use super::listing::{self, CSV, JSON, Listing, PAGE, Row, Table, Verdict};
 use super::lists::Lists;
-use super::plan::Plan;
+use super::plan::{Plan, Shard};
 use super::science::Science;
 use super::store::Store;
 use crate::error::{ErrorKind, Result};
@@ -69,6 +69,11 @@ pub(super) fn publish<L: Listing>(
         warnings: listing.coverage().warnings.clone(),
         files: lists,
     })
+}
+
+/// Does one share of the slow work of [`merge_folders`], which finds it in `folder`. No list is written.
+pub fn share_merge<S: Science>(store: &Store, shard: Shard, folder: &Folder) -> Result<()> {
+    S::share_merge(&store.plan::<S>(&mut Vec::new())?, store, shard, folder)
 }
 
 /// Merges the hits of some folders, on the current thread pool, and writes the lists into another,

@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use super::folder::Folder;
 use super::listing::Listing;
 use super::piece::Piece;
-use super::plan::{Plan, Scan};
+use super::plan::{Plan, Scan, Shard};
 use super::request::Request;
 use super::search::Search;
 use super::store::Store;
@@ -72,6 +72,11 @@ pub trait Science: Search + 'static {
         store: &'a Store,
         memo: &mut Self::Memo,
     ) -> Result<Self::Listing<'a>>;
+
+    /// Does one share of a merge's slow work, and stores in `folder` what spares a later merge that share.
+    fn share_merge(_: &Plan<Self>, _: &Store, _: Shard, _folder: &Folder) -> Result<()> {
+        Ok(())
+    }
 
     /// Writes the data of some candidates, each given as in `candidates.json` and with the path of its
     /// files less their suffixes. Returns the files of each. The recording's first sample lies at

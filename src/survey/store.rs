@@ -57,6 +57,11 @@ impl Store {
         })
     }
 
+    /// What the shards of a merge have stored under names that start so.
+    pub fn shares(&self, start: &str) -> impl Iterator<Item = Vec<u8>> {
+        self.folders.iter().flat_map(move |folder| folder.shares(start))
+    }
+
     /// A folder for a large temporary file: one of those with hits if it can be written, since the
     /// system's own may lie in memory.
     pub fn scratch(&self) -> std::path::PathBuf {

@@ -142,7 +142,7 @@ impl Science for Toy {
 
     fn merge(plan: &Plan<Self>, store: &Store, (): &mut ()) -> Result<Clicks> {
         let (mut coverage, mut candidates) = (Coverage::default(), Vec::new());
-        coverage.read(plan, 0..plan.passes.len(), store, |_, click| candidates.push(click));
+        coverage.read(plan, 0..plan.passes.len(), store, |_, hits| candidates.push(hits.findings));
         candidates.retain(|click| click.power >= plan.scope.least_power);
         candidates.sort_by(|a, b| b.power.total_cmp(&a.power));
         candidates.iter_mut().zip(1..).for_each(|(click, rank)| click.rank = rank);
@@ -325,6 +325,7 @@ fn a_gpu_that_fails_its_audit_is_dropped_and_under_auto_the_cpu_goes_on() {
         let open =
             |device| Searcher::new(&Compute { device, pool: machine.pool.clone() }, [].iter());
         machine.searchers = devices.into_iter().map(open).collect::<Result<_>>().unwrap();
+        machine.opened_for = (Toy::NAMES.iter().copied().collect(), true);
         let mut survey = Survey::open(&request(place.path(), "found"), &machine.pool).unwrap();
         machine
             .search(&mut survey, &())

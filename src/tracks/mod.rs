@@ -38,3 +38,5 @@ pub use track::Track;
 
 /// The version of the method. It changes whenever a result would.
 pub const METHOD: u32 = 3;
+/// The same for [`probe()`].
+pub const PROBE_METHOD: u32 = 2;

@@ -5,7 +5,7 @@ use std::path::Path;
 use serde_json::Value;
 
 use crate::sky::{self, FLAGS, Pulse, RATE_HZ};
-use crate::{WorkFolder, number, of_kind};
+use crate::{WorkFolder, common, number, of_kind};
 
 /// Pieces of 32.768 ms.
 const SMALL_PIECES: &str = "--unit-samples 32768";
@@ -150,4 +150,28 @@ fn planted_pulses_come_back_if_they_are_bright_enough() {
     );
     let mean_snr = pulses.iter().map(|pulse| number(pulse, "snr")).sum::<f64>() / 8.0;
     assert!((16.0..21.0).contains(&mean_snr), "{mean_snr}");
+}
+
+#[test]
+fn shards_of_a_merge_share_the_folding_and_change_no_fold() {
+    let (work_folder, sample) =
+        (WorkFolder::new(), common::repo("wu-samples/pulsar_74MHz_25ksps.cu8"));
+    let whole = work_folder.pulses(&sample, "--dm 0:100 --period 0.1:1");
+    assert_eq!(of_kind(&whole, "fold").len(), 1);
+    let merged = |folders: &str| {
+        work_folder.succeed(&format!("merge found {folders} -o merged"));
+        serde_json::from_str::<serde_json::Value>(&work_folder.text("merged/candidates.json"))
+            .unwrap()
+    };
+    work_folder.succeed("merge found -o first --shard 0/2");
+    work_folder.succeed("merge found -o second --shard 1/2");
+    assert!(merged("first") == whole && merged("first second") == whole);
+
+    // The stored example is of these trials, and says that none has a peak. A merge believes it.
+    let share =
+        work_folder.path("first/hits/shares").read_dir().unwrap().next().unwrap().unwrap().path();
+    std::fs::copy(common::repo("tests/pulses/data/share-1.json.gz"), &share).unwrap();
+    assert!(of_kind(&merged("first"), "fold").is_empty());
+    std::fs::write(&share, "damaged").unwrap();
+    assert_eq!(merged("first"), whole);
 }

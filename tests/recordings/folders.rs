@@ -204,7 +204,13 @@ fn a_folder_of_version_3_merges_to_the_events_that_it_was_stored_with() {
     let work_folder = WorkFolder::new();
     copy_in(&work_folder, "tests/recordings/data/version-3", "stored");
     assert_eq!(work_folder.ok("merge stored -o found").stderr, "");
-    assert_eq!(work_folder.read("found/events.csv"), work_folder.read("stored/events.csv"));
+    let [found, stored] =
+        ["found/events.csv", "stored/events.csv"].map(|path| work_folder.read(path));
+    assert_eq!(found.lines().count(), stored.lines().count());
+    // Newer columns follow those that were stored.
+    for (found, stored) in found.lines().zip(stored.lines()) {
+        assert!(found.starts_with(&format!("{stored},")), "{found}");
+    }
     assert!(work_folder.read("found/events.csv").contains("\n1,clean,"));
 }
 

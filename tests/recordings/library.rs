@@ -98,7 +98,7 @@ fn a_search_that_is_stopped_keeps_no_part_of_a_piece_and_goes_on_in_its_folder()
 #[test]
 fn a_refusal_names_the_field_and_no_flag() {
     let work_folder = WorkFolder::new();
-    work_folder.put("bare.cs8", Vec::from_iter((0..1 << 16).map(|n| (n * n % 23) as u8)));
+    work_folder.put("bare.cs8", Vec::from_iter((0..1u64 << 16).map(|n| (n * n % 23) as u8)));
     let search = Search::new([work_folder.path("bare.cs8")]);
     let mut settings = ToneSettings::default();
     let unknown_rate = search.tones(&settings).unwrap_err();

@@ -17,5 +17,5 @@ mod verdict;
 mod vet;
 
 pub use archive::Archive;
-pub use search::{Folding, Folds};
+pub use search::{Folding, Folds, Screened};
 pub use verdict::{Dispersion, Fold, Known};

@@ -3,7 +3,10 @@
 //! Each is taken out of the series before the next is sought. So a pulsar is one fold, with no harmonics
 //! and no copies at other DMs, and a fainter one beside it survives.
 
+use std::collections::BTreeMap;
+
 use rayon::prelude::*;
+use serde::{Deserialize, Serialize};
 
 use super::archive::Archive;
 use super::ffa::{Grid, Peak};
@@ -45,6 +48,15 @@ pub struct Folds {
     pub is_cut_short: bool,
 }
 
+/// What the first pass over the trials of one group leaves to be folded again.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Screened {
+    /// The numbers of its octave and its group.
+    place: [usize; 2],
+    /// For each trial but that at DM 0, the whole periods in bins that have a peak.
+    bases: Vec<Vec<usize>>,
+}
+
 /// One trial's series, and what is still to be searched in it.
 struct Site {
     /// The numbers of its octave and its group.
@@ -79,18 +91,63 @@ impl<'a> Folding<'a> {
         Some(self.grids().next()?.least_snr())
     }
 
-    /// Folds the series of the recording's pieces, on the current thread pool.
-    pub fn search(&self, archive: &Archive, tier: Tier) -> Result<Folds> {
-        self.search_with(archive, tier, true)
+    /// Folds the series of the recording's pieces, on the current thread pool. In the groups that are
+    /// `screened`, only what was left is folded.
+    pub fn search(&self, archive: &Archive, tier: Tier, screened: &[Screened]) -> Result<Folds> {
+        let mut search = self.begin(archive, tier, true)?;
+        let left = BTreeMap::from_iter(screened.iter().map(|group| (group.place, &group.bases)));
+        let mut fresh =
+            Vec::from_iter(search.sites.iter_mut().filter(|site| site.searched_after.is_none()));
+        for sites in fresh.chunk_by_mut(|a, b| a.place == b.place) {
+            let left = left.get(&sites[0].place).filter(|left| left.len() == sites.len());
+            for (site, left) in sites.iter_mut().zip(left.into_iter().copied().flatten()) {
+                site.bases.retain(|base| left.contains(base));
+            }
+        }
+        search.finish()
     }
 
-    /// Unless it `is_screened`, every base is folded exactly. That gives the same folds.
+    /// Makes the first pass over every `count`-th group, from that of `index` on.
+    pub fn screen(
+        &self,
+        archive: &Archive,
+        tier: Tier,
+        index: usize,
+        count: usize,
+    ) -> Result<Vec<Screened>> {
+        let mut search = self.begin(archive, tier, true)?;
+        search.sites.retain(|site| site.searched_after.is_none());
+        let mut places = Vec::from_iter(search.sites.iter().map(|site| site.place));
+        places.dedup();
+        search
+            .sites
+            .retain(|site| places.partition_point(|&place| place < site.place) % count == index);
+        search.update(|_| true)?;
+        let of_group = |sites: &[Site]| Screened {
+            place: sites[0].place,
+            bases: sites.iter().map(|site| site.bases.clone()).collect(),
+        };
+        Ok(search.sites.chunk_by(|a, b| a.place == b.place).map(of_group).collect())
+    }
+
+    /// Folds every base exactly, unless it `is_screened`. That gives the same folds.
+    #[cfg(test)]
     pub(in crate::dispersed) fn search_with(
         &self,
         archive: &Archive,
         tier: Tier,
         is_screened: bool,
     ) -> Result<Folds> {
+        self.begin(archive, tier, is_screened)?.finish()
+    }
+
+    /// Takes out the local trains. The dispersed trials are then still to be searched.
+    fn begin<'b>(
+        &'b self,
+        archive: &'b Archive,
+        tier: Tier,
+        is_screened: bool,
+    ) -> Result<Search<'b>> {
         let mut sites = Vec::new();
         for (octave, own) in self.plan.folds.octaves.iter().enumerate() {
             for (group, own) in own.groups.iter().enumerate() {
@@ -120,12 +177,16 @@ impl<'a> Folding<'a> {
             search.sites.extend(dispersed);
             search.sites.sort_by_key(|site| site.place);
         }
-        search.run(false)?;
-        Ok(search.folds)
+        Ok(search)
     }
 }
 
 impl Search<'_> {
+    fn finish(mut self) -> Result<Folds> {
+        self.sites.retain(|site| !site.bases.is_empty());
+        self.run(false).map(|()| self.folds)
+    }
+
     /// Takes out trains until none passes or, if it is `only_local`, until the strongest is not local.
     fn run(&mut self, only_local: bool) -> Result<()> {
         self.update(|site| site.searched_after.is_none())?;

@@ -150,14 +150,29 @@ impl Cluster {
         let seen_s = Span::unite(self.marks.iter().map(Detection::times_s));
         let unshared = seen_s.iter().map(|span| span.width()).sum::<f64>()
             / self.marks.iter().map(|mark| mark.times_s().width()).sum::<f64>();
-        let sum: f64 = self.marks.iter().map(|mark| mark.excess + EXCESS_ON_A_LINE).sum();
-        (unshared * sum - EXCESS_ON_A_LINE).max(self.lead.excess)
+        let sum: f64 = self.marks.iter().map(|mark| mark.excess + excess_on_a_line(mark)).sum();
+        (unshared * sum - excess_on_a_line(&self.lead)).max(self.lead.excess)
     }
 
     pub fn merged(&self) -> Merged {
         let mut merged = Merged::default();
         self.marks.iter().for_each(|mark| merged.add(&mark.merged));
         merged
+    }
+}
+
+/// The −ln of the chance that noise puts a further detection like this one on a line.
+///
+/// A short transform has few bins, of which a line claims about three, so chance detections often share one.
+/// Summing the excesses of several then makes rare sums commoner still. Counting ten times as many bins
+/// allows for that, as `scripts/false_alarms.py` shows in a drift scan.
+fn excess_on_a_line(mark: &Detection) -> f64 {
+    const BINS_OF_A_LINE: f64 = 30.0;
+    match mark.kind {
+        SignalKind::Pulse | SignalKind::Triplet => {
+            libm::log(mark.fft_len.max(1) as f64 / BINS_OF_A_LINE)
+        }
+        _ => EXCESS_ON_A_LINE,
     }
 }
 

@@ -76,8 +76,9 @@ impl Gathered {
     pub fn new(plan: &Plan, store: &Store, coverage: &mut Coverage) -> Self {
         let scans = plan.scans.iter().map(|_| ScanHits::default()).collect();
         let mut gathered = Self { scans, ..Self::default() };
-        coverage
-            .read(plan, 0..plan.passes.len(), store, |piece, hits| gathered.add(plan, piece, hits));
+        coverage.read(plan, 0..plan.passes.len(), store, |piece, hits| {
+            gathered.add(plan, piece, hits.findings)
+        });
         gathered
     }
 

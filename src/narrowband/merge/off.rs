@@ -3,7 +3,8 @@
 use super::coincidence::Coincidence;
 use super::emitter::Emitter;
 use crate::math::Span;
-use crate::narrowband::detection::SignalKind;
+use crate::math::line::Line;
+use crate::narrowband::detection::{Detection, SignalKind};
 
 /// How far a signal in an off scan may lie from a candidate, beyond their bins.
 const SLACK_HZ: f64 = 5.0;
@@ -12,9 +13,28 @@ const SLACK_HZ_PER_S: f64 = 0.1;
 /// More than the widest bin or sub-band.
 const REACH_HZ: f64 = 16_384.0;
 
+/// What is compared of an emitter. It is fitted once, since a crowded band has hundreds within reach.
+struct Outline<'a> {
+    lead: &'a Detection,
+    line: Line,
+    drift_error_hz_per_s: f64,
+    frequencies_hz: Span,
+}
+
+impl<'a> Outline<'a> {
+    fn of(emitter: &'a Emitter) -> Self {
+        Self {
+            lead: &emitter.fit.lead,
+            line: emitter.line(),
+            drift_error_hz_per_s: emitter.fit.drift_error_hz_per_s(),
+            frequencies_hz: emitter.fit.frequencies_hz(),
+        }
+    }
+}
+
 /// A scan's emitters, in order of frequency.
 pub struct ByFrequency<'a> {
-    emitters: &'a [Emitter],
+    outlines: Vec<Outline<'a>>,
     /// The frequency of each one's lead, and its number.
     order: Vec<(f64, usize)>,
     /// The furthest that any moves from that frequency.
@@ -31,7 +51,7 @@ impl<'a> ByFrequency<'a> {
         let reach_hz = emitters.iter().map(|e| e.fit.frequencies_hz().width()).fold(0.0, f64::max);
         let times_s =
             emitters.iter().map(|e| e.fit.times_s()).fold(Span::around(0.0, 0.0), Span::join);
-        Self { emitters, order, reach_hz, times_s }
+        Self { outlines: emitters.iter().map(Outline::of).collect(), order, reach_hz, times_s }
     }
 
     /// The numbers of those that may touch these frequencies.
@@ -49,22 +69,22 @@ impl<'a> ByFrequency<'a> {
     /// The first that drifts as `ours` does, and lies at the same frequencies or where `ours` has
     /// drifted to. This scan starts `delay_s` after that of `ours`, if that is known.
     pub fn recurrence_of(&self, ours: &Emitter, delay_s: Option<f64>) -> Option<usize> {
-        let drifted =
-            delay_s.map(|delay_s| ours.line().through_span(self.times_s.shifted(delay_s)));
-        let places = [Some(ours.fit.frequencies_hz()), drifted].into_iter().flatten();
+        let ours = Outline::of(ours);
+        let drifted = delay_s.map(|delay_s| ours.line.through_span(self.times_s.shifted(delay_s)));
+        let places = [Some(ours.frequencies_hz), drifted].into_iter().flatten();
         let near = places.flat_map(|place| self.near(place.widened(REACH_HZ)));
-        near.filter(|&number| recurs(ours, &self.emitters[number], delay_s)).min()
+        near.filter(|&number| recurs(&ours, &self.outlines[number], delay_s)).min()
     }
 }
 
-fn recurs(ours: &Emitter, theirs: &Emitter, delay_s: Option<f64>) -> bool {
-    let leads = Coincidence { strong: &ours.fit.lead, weak: &theirs.fit.lead };
+fn recurs(ours: &Outline, theirs: &Outline, delay_s: Option<f64>) -> bool {
+    let leads = Coincidence { strong: ours.lead, weak: theirs.lead };
     if [leads.strong.kind, leads.weak.kind].contains(&SignalKind::Autocorr) {
         return leads.share_a_delay() && leads.share_a_band();
     }
-    let (here, there) = (ours.line(), theirs.line());
+    let (here, there) = (ours.line, theirs.line);
     let drift_slack = SLACK_HZ_PER_S + 0.2 * here.drift_hz_per_s.abs();
-    let drift_error = ours.fit.drift_error_hz_per_s() + theirs.fit.drift_error_hz_per_s();
+    let drift_error = ours.drift_error_hz_per_s + theirs.drift_error_hz_per_s;
     if (here.drift_hz_per_s - there.drift_hz_per_s).abs() > drift_slack + drift_error {
         return false;
     }
@@ -77,6 +97,6 @@ fn recurs(ours: &Emitter, theirs: &Emitter, delay_s: Option<f64>) -> bool {
             + apart_s.abs().min(3600.0) * drift_error.min(0.02);
         (here.frequency_hz + drifted_hz - there.frequency_hz).abs() <= slack_hz
     };
-    ours.fit.frequencies_hz().gap_to(theirs.fit.frequencies_hz()) <= SLACK_HZ
+    ours.frequencies_hz.gap_to(theirs.frequencies_hz) <= SLACK_HZ
         || delay_s.is_some_and(has_drifted_there)
 }

@@ -68,7 +68,17 @@ pub struct Noise {
 impl Noise {
     /// Brings the noise in some rows of powers to a mean of 1. Masked cells become [`MASKED`].
     pub fn flatten(powers: &mut [f32], channels: Channels, tier: Tier) -> Self {
-        let bins = channels.count;
+        Self::flatten_from(None, powers, channels, tier)
+    }
+
+    /// The same, but `raw` powers are left as they are, and give `cells`. That spares a copy.
+    pub fn flatten_from(
+        raw: Option<&[f32]>,
+        cells: &mut [f32],
+        channels: Channels,
+        tier: Tier,
+    ) -> Self {
+        let (bins, powers) = (channels.count, raw.unwrap_or(cells));
         let tile = TILE.max(4 * channels.smear);
         let segments = match channels.coarse.filter(|coarse| coarse.len >= tile) {
             Some(coarse) => Vec::from_iter(coarse.ranges(bins)),
@@ -85,13 +95,15 @@ impl Noise {
             tile,
         );
 
-        let rows = powers.par_chunks_mut(bins).zip(&rough).with_min_len(task_rows);
-        let flatten_row = |(row, rough): (&mut [f32], &Vec<f32>)| {
+        let rows = cells.par_chunks_mut(bins).zip(&rough).enumerate().with_min_len(task_rows);
+        let flatten_row = |(number, (row, rough)): (usize, (&mut [f32], &Vec<f32>))| {
+            let raw = raw.map(|raw| &raw[number * bins..][..bins]);
             tier.vectorise(
                 #[inline(always)]
                 || {
-                    let gain = RowGain::of(row, &noise.by_bin, rough, &noise.tiles, gamma);
-                    let moments = noise.scale(row, &gain, gamma);
+                    let gain =
+                        RowGain::of(raw.unwrap_or(row), &noise.by_bin, rough, &noise.tiles, gamma);
+                    let moments = noise.scale(raw, row, &gain, gamma);
                     (gain, moments)
                 },
             )
@@ -180,17 +192,23 @@ impl Noise {
 
     /// Flattens one row, and gives the variance and the covariance of neighbours in each tile.
     #[inline(always)]
-    fn scale(&self, row: &mut [f32], gain: &RowGain, gamma: Gamma) -> Vec<[f32; 2]> {
+    fn scale(
+        &self,
+        raw: Option<&[f32]>,
+        row: &mut [f32],
+        gain: &RowGain,
+        gamma: Gamma,
+    ) -> Vec<[f32; 2]> {
         // A cell that is far above even its local level holds a bright signal, whose own skirts may
         // have raised that level. It is given over the undisturbed noise.
         let (clip, bright) = (gamma.clip(), gamma.bright());
         let mut moments = Vec::with_capacity(self.tiles.all.len());
         let mut cells = Vec::new();
         for (index, tile) in self.tiles.all.iter().enumerate() {
-            let powers = &mut row[tile.clone()];
+            let powers = &raw.unwrap_or(row)[tile.clone()];
             cells.resize(tile.len(), 0.0);
             self.factors_of_tile(gain, index, &mut cells);
-            for (cell, power) in cells.iter_mut().zip(&*powers) {
+            for (cell, power) in cells.iter_mut().zip(powers) {
                 let scaled = *cell * power;
                 *cell = if is_recorded(scaled) { scaled } else { MASKED };
             }
@@ -203,7 +221,7 @@ impl Noise {
                     *cell = cell.max(power * by_bin * gain.usual[index]).min(1e20);
                 }
             }
-            powers.copy_from_slice(&cells);
+            row[tile.clone()].copy_from_slice(&cells);
             cells.iter_mut().for_each(|cell| *cell = if *cell < clip { *cell - 1.0 } else { 0.0 });
             let [count, squares, products] = sums(
                 &cells[1..],

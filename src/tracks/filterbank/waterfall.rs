@@ -63,11 +63,13 @@ impl Waterfall {
         }
         let together = (powers.values.len() / channels).div_ceil(MOST_ROWS);
         let row_s = powers.row_s * together as f64;
-        let mut values = row_means(powers, together);
+        let raw = (together == 1).then_some(&powers.values[..]);
+        let mut values =
+            raw.map_or_else(|| row_means(powers, together), |raw| Reused::new(raw.len()));
         let rows = values.len() / channels;
         let smear = (max_drift_hz_per_s * row_s / channel_hz).min(channels as f64);
         let layout = Channels { count: channels, coarse, smear: smear as usize };
-        let noise = Noise::flatten(&mut values, layout, tier);
+        let noise = Noise::flatten_from(raw, &mut values, layout, tier);
         let terms = noise.variance.recip();
         if !(1e-3..1e12).contains(&terms) {
             return None;
@@ -286,11 +288,6 @@ impl Scan for Waterfall {
 fn row_means(powers: &Powers, together: usize) -> Reused<f32> {
     let channels = powers.channels;
     let mut means = Reused::new(powers.values.len() / channels / together * channels);
-    if together == 1 {
-        let len = means.len();
-        means.copy_from_slice(&powers.values[..len]);
-        return means;
-    }
     means.fill(0.0);
     for (means, rows) in means.chunks_mut(channels).zip(powers.values.chunks(together * channels)) {
         let mut counts = vec![0.0; channels];
