@@ -105,6 +105,7 @@ def smoothed(_: np.random.Generator, powers: Powers) -> Powers:
 
 CASES: dict[str, tuple[Writer, str]] = {
     "tracks": (partial(voltages, seconds=300, polarisations=1), "--only tracks --leniency 100"),
+    "tracks-dual": (partial(voltages, seconds=300, polarisations=2), "--only tracks --leniency 100"),
     "tracks-short": (partial(voltages, seconds=30, polarisations=2), "--only tracks --leniency 100"),
     "tracks-slow": (
         partial(voltages, seconds=300, polarisations=1),

@@ -21,6 +21,7 @@ struct Answer {
     json: String,
     report: String,
     cutouts: String,
+    columns: Vec<&'static str>,
     result: String,
     warnings: Vec<String>,
 }
@@ -39,12 +40,12 @@ fn call(
         |sources: Vec<Source>| sources.into_iter().map(Source::into_input).collect::<PyResult<_>>();
     let (inputs, off) = (as_inputs(inputs)?, as_inputs(off)?);
     let call = calls::Call { words, inputs, off, output, stop: Arc::default() };
-    log::start();
-    let answer = waiting::wait_for(py, call, watch);
-    let logged = log::take();
-    let calls::Answer { json, report, cutouts, result, warnings } =
+    let (log, lines) = log::new();
+    let answer = waiting::wait_for(py, call, log, watch);
+    let logged = Vec::from_iter(lines.try_iter());
+    let calls::Answer { json, report, cutouts, columns, result, warnings } =
         answer?.map_err(|error| exception(&error, &logged))?;
-    Ok(Answer { json, report, cutouts, result, warnings: [logged, warnings].concat() })
+    Ok(Answer { json, report, cutouts, columns, result, warnings: [logged, warnings].concat() })
 }
 
 /// The warnings that led up to an error often explain it.

@@ -1,19 +1,17 @@
-//! The library's warnings, which wait here for Python's `warnings`.
+//! The warnings of one call, which wait here for Python's `warnings`.
 
 use std::io;
-use std::sync::{Mutex, Once};
+use std::sync::mpsc::{self, Receiver, Sender};
 
-use tracing::Level;
+use tracing::{Dispatch, Level};
 
-/// A search's threads do not know whose they are, so of calls that run side by side the first to end gets them.
-static LINES: Mutex<Vec<String>> = Mutex::new(Vec::new());
+struct Lines(Sender<String>);
 
-struct Line;
-
-impl io::Write for Line {
+impl io::Write for Lines {
     fn write(&mut self, line: &[u8]) -> io::Result<usize> {
         let text = String::from_utf8_lossy(line).trim().trim_start_matches("warning: ").to_owned();
-        LINES.lock().expect("no holder of the lock panics").push(text);
+        // A call that was interrupted has nobody to listen.
+        _ = self.0.send(text);
         Ok(line.len())
     }
 
@@ -22,14 +20,10 @@ impl io::Write for Line {
     }
 }
 
-pub fn start() {
-    static STARTED: Once = Once::new();
-    STARTED.call_once(|| {
-        let log = tracing_subscriber::fmt().with_writer(|| Line).with_max_level(Level::WARN);
-        log.with_target(false).with_level(false).without_time().init();
-    });
-}
-
-pub fn take() -> Vec<String> {
-    std::mem::take(&mut LINES.lock().expect("no holder of the lock panics"))
+/// A log, and the end at which its lines come out.
+pub fn new() -> (Dispatch, Receiver<String>) {
+    let (sender, lines) = mpsc::channel();
+    let log = tracing_subscriber::fmt().with_writer(move || Lines(sender.clone()));
+    let log = log.with_max_level(Level::WARN).with_target(false).with_level(false).without_time();
+    (log.finish().into(), lines)
 }

@@ -8,6 +8,7 @@ use std::time::Duration;
 
 use pyo3::exceptions::PyRuntimeError;
 use pyo3::prelude::*;
+use tracing::{Dispatch, dispatcher};
 use waterhole::cli::calls::{Answer, Call};
 
 const PERIOD: Duration = Duration::from_millis(50);
@@ -20,12 +21,14 @@ const STACK_BYTES: usize = 8 << 20;
 pub fn wait_for(
     py: Python,
     call: Call,
+    log: Dispatch,
     watch: &Bound<PyAny>,
 ) -> PyResult<waterhole::Result<Answer>> {
     let (stop, share) = (Arc::clone(&call.stop), Arc::new(AtomicU64::new(0)));
     let (sender, mut receiver) = mpsc::channel();
     let told = Arc::clone(&share);
     let worker = thread::Builder::new().stack_size(STACK_BYTES).spawn(move || {
+        let _log = dispatcher::set_default(&log);
         _ = sender.send(call.run(&|share| told.store(share.to_bits(), Ordering::Relaxed)));
     })?;
     let mut wait = |time| {

@@ -14,7 +14,7 @@ import pytest
 from conftest import AXES, REPOSITORY, SAMPLES, command, spectra, voltages, write_fil
 
 import waterhole
-from waterhole import _keywords, _native
+from waterhole import _keywords, _native, _sources
 
 LONG_SEARCH = {"sample_rate": 8e3, "only": "tracks", "coherence": 60, "backend": "cpu"}
 
@@ -51,7 +51,12 @@ def test_the_keywords_are_the_commands_flags(function, keywords, others):
         (np.ones((16, 64)), AXES, ValueError, "no noise"),
         (np.ones((2, 999), "c8"), {"sample_rate": 1e3}, ValueError, r"source has the shape \(2, 999\)"),
         (voltages(), {}, TypeError, "sample_rate"),
-        (voltages().real, {"sample_rate": 8e3}, ValueError, "set samples real"),
+        (voltages().real, {"sample_rate": 8e3}, ValueError, r'give I \+ 1j \* Q.*set samples="real"'),
+        (np.ones((99, 2)), {"sample_rate": 8e3, "samples": "iq"}, ValueError, "not complex"),
+        (voltages(), {"sample_rate": 8e3, "format": "cu8"}, TypeError, "format describes a file"),
+        (spectra(), {**AXES, "sample_rate": 1}, TypeError, "give one of them"),
+        (spectra(), {**AXES, "max_drift": True}, TypeError, "max_drift needs a value"),
+        (spectra(), {**AXES, "output": ""}, ValueError, "output is empty"),
         (7, {}, TypeError, "source must be"),
         ([], {}, ValueError, "source has 0"),
         ("no such file.h5", {}, FileNotFoundError, "no such file.h5"),
@@ -73,6 +78,38 @@ def test_what_the_command_warns_of_is_a_warning():
     with pytest.warns(waterhole.WaterholeWarning, match="decibels") as caught:
         waterhole.search(10 * np.log10(spectra()) - 60, **AXES)
     assert caught[0].filename == __file__
+
+
+def test_calls_side_by_side_keep_their_own_warnings(tmp_path):
+    search = partial(waterhole.search, voltages(), sample_rate=8e3, only="tracks", output=tmp_path)
+    search()
+    next(tmp_path.glob("hits/*/*")).write_text("damaged")
+    heard, is_over = [], threading.Event()
+
+    def search_clean_spectra():
+        while not is_over.is_set():
+            heard.extend(_native.call(words, _sources.gather("source", spectra(), AXES), [], None, bool).warnings)
+
+    words = ["search", "recording", "--output=folder", "--max-drift=0.1"]
+    beside = threading.Thread(target=search_clean_spectra)
+    beside.start()
+    try:
+        with pytest.warns(waterhole.WaterholeWarning, match="searching that piece again"):
+            search()
+    finally:
+        is_over.set()
+        beside.join()
+    assert heard == []
+
+
+def test_an_empty_result_has_columns_and_no_pictures_of_another():
+    found, empty = waterhole.search(spectra(), **AXES), waterhole.search(spectra(strength=0), **AXES)
+    assert empty.to_pandas()["frequency_hz"].empty
+    assert set(empty.to_pandas()) <= set(found.to_pandas())
+    with pytest.raises(ValueError, match="this result's"):
+        waterhole.search(spectra(start=900), **AXES).cutout(found.candidates[0])
+    with pytest.raises(ValueError, match="has only .*candidates"):
+        found.to_pandas("candidate")
 
 
 def test_nothing_is_printed_or_written_unless_asked_for(tmp_path, monkeypatch, capfd):
@@ -124,6 +161,13 @@ def test_progress_rises_to_one():
     shares = []
     waterhole.search(SAMPLES / "sky_1420MHz_20ksps.cu8", max_drift=0.3, progress=shares.append)
     assert shares == sorted(shares) and shares[-1] == 1 and any(0 < share < 1 for share in shares)
+
+
+def test_folding_has_progress_of_its_own():
+    shares = []
+    waterhole.pulses(SAMPLES / "pulsar_74MHz_25ksps.cu8", dm=(0, 100), period=(0.02, 1), progress=shares.append)
+    falls = [number for number in range(1, len(shares)) if shares[number] < shares[number - 1]]
+    assert len(falls) <= 1 and any(0 < share < 1 for share in shares[max(falls, default=0) :])
 
 
 def test_a_work_unit_gives_the_commands_result(tmp_path):

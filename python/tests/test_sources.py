@@ -86,6 +86,18 @@ def test_a_frame_its_file_and_its_waterfall_have_the_tone_in_one_place(tmp_path,
     assert (part_s - whole_s) / np.timedelta64(1, "s") == pytest.approx(64, abs=0.01)
 
 
+def test_axes_that_contradict_an_object_are_not_passed_over(tmp_path):
+    write_fil(tmp_path / "whole.fil", spectra(), **AXES, tstart=6e4, source="A")
+    cropped = blimpy.Waterfall(str(tmp_path / "whole.fil"))
+    with pytest.warns(waterhole.WaterholeWarning, match="sample_rate and the header disagree"):
+        waterhole.search(cropped, sample_rate=1)
+    with pytest.raises(TypeError, match="first_frequency describes an array"):
+        waterhole.search(cropped, first_frequency=5e9)
+    cropped.data = cropped.data[:, :, 1000:2000]
+    with pytest.raises(ValueError, match="frequencies for 1000 channels"):
+        waterhole.search(cropped)
+
+
 @pytest.mark.parametrize("pitch_s", [None, 320])
 def test_frames_make_a_cadence_with_or_without_their_times(pitch_s):
     frames = [setigen.Frame(fchans=4096, tchans=16, df=2.5, dt=16, fch1=1420e6) for _ in range(4)]

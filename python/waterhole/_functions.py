@@ -76,10 +76,10 @@ def campaign(
         progress: As for `search`.
         **keywords: The flags of `waterhole campaign`, such as `sefd=10` (Jy) and `targets="stars.csv"`.
     """
-    names = _sources.gather("paths", paths, {})
-    if not all(isinstance(name, str) for name in names) or not isinstance(output, str | os.PathLike):
+    names = [paths] if isinstance(paths, str | os.PathLike) or not isinstance(paths, Iterable) else list(paths)
+    if not all(isinstance(name, str | os.PathLike) for name in [*names, output]):
         raise TypeError("paths and output must be paths: a campaign is of files")
-    words = [f"--output={os.fsdecode(output)}", "--", *map(str, names)]
+    words = [f"--output={os.fsdecode(output)}", "--", *map(_sources.path_of, names)]
     answer = _call("campaign", CampaignKeywords, keywords, words, progress=progress)
     return Campaign(json.loads(answer.json), answer.report)
 
@@ -98,7 +98,7 @@ def run(unit: Path, *, progress: Progress = None, **keywords: Unpack[Device]) ->
 
 
 def _found(answer: _native.Answer) -> Found:
-    return Found(json.loads(answer.json), answer.report, answer.cutouts)
+    return Found(json.loads(answer.json), answer.report, answer.cutouts, answer.columns)
 
 
 def _call(
@@ -113,13 +113,16 @@ def _call(
 ) -> _native.Answer:
     names, keywords = list(known.__annotations__), dict(given)
     _keywords.check(command, keywords, names)
-    inputs, off_inputs = _sources.gather("source", source, keywords), _sources.gather("off", () if off is None else off, keywords)
+    inputs = _sources.gather("source", source, keywords)
+    off_inputs = _sources.gather("off", () if off is None else off, keywords)
     if command != "campaign" and (not inputs or (command == "inspect" and len(inputs) > 1)):
         raise ValueError(f"source has {len(inputs)} recordings")
     if off_inputs and keywords.get("cadence"):
         raise ValueError("off cannot be used with cadence, which takes all the scans in the order observed")
     if not isinstance(output, str | os.PathLike | None):
         raise TypeError(f"output must be a path, not {type(output).__name__}")
+    if output == "":
+        raise ValueError('output is empty: the current folder is "."')
     _sources.settle(inputs + off_inputs, keywords)
     words = [command, *_keywords.as_flags(keywords), *last_words]
     folder = None if output is None else os.fsdecode(output)

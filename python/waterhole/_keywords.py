@@ -1,6 +1,6 @@
 """The keywords of each function, and how they become the command's flags and back.
 
-A frequency is in Hz and a time in seconds. Either may also be text as the command takes it, such as "1420M".
+A frequency is in Hz and a time in seconds. A `Number` may also be text as the command takes it, such as "1420M".
 """
 
 import datetime
@@ -108,6 +108,7 @@ class InspectKeywords(Facts, ArrayFacts, total=False):
 
 
 SPANS = {"dm", "period", "frequency_span", "time_span", "mask"}
+SWITCHES = {name for name, kind in (SearchKeywords.__annotations__ | PulsesKeywords.__annotations__).items() if kind is bool}
 
 
 def check(function: str, given: Iterable[str], known: Iterable[str]) -> None:
@@ -123,6 +124,8 @@ def as_flags(keywords: Mapping[str, object]) -> list[str]:
         flag = "--" + keyword.replace("_", "-")
         plain = _plain(keyword, value)
         if plain is True:
+            if keyword not in SWITCHES:
+                raise TypeError(f"{keyword} needs a value, and is no switch")
             words.append(flag)
         elif not isinstance(plain, list):
             words += [] if plain is None or plain is False else [f"{flag}={plain}"]
@@ -140,7 +143,11 @@ def _is_one_band(items: list[object]) -> bool:
 def _plain(keyword: str, value: object) -> object:
     """A value as one of Python's own: `None`, a bool, a number, text or a list of those."""
     if hasattr(value, "unit"):
-        raise TypeError(f"{keyword} has a unit: give a plain number, in Hz or seconds")
+        raise TypeError(f"{keyword} has a unit: give a plain number, in Hz, seconds, or what the command's help says")
+    if hasattr(value, "isot") and hasattr(value, "utc"):  # astropy's Time
+        return f"{value.utc.isot}Z"
+    if type(value).__name__ == "datetime64":
+        return str(value)
     if hasattr(value, "tolist"):
         value = value.tolist()
     if isinstance(value, datetime.datetime):

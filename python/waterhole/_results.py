@@ -27,10 +27,17 @@ class Outcome:
     def __getitem__(self, key: str) -> Any:
         return self.json[key]
 
-    def _table(self, table: str) -> pd.DataFrame:
+    def __contains__(self, key: str) -> bool:
+        return key in self.json
+
+    def _table(self, table: str, columns: list[str] | None = None) -> pd.DataFrame:
+        """`columns` are those of an empty table."""
         import pandas as pd
 
-        return pd.DataFrame(self.json.get(table) or [])
+        tables = [key for key, value in self.json.items() if isinstance(value, list)]
+        if table not in tables:
+            raise ValueError(f"table is {table!r}, and this result has only {', '.join(tables)}")
+        return pd.DataFrame(self.json[table]) if self.json[table] else pd.DataFrame(columns=columns)
 
     def _repr_html_(self) -> str:
         # The frame keeps the page's style and script apart from the notebook's.
@@ -84,6 +91,7 @@ class Found(Judged):
     """The outcome of `search` or `pulses`: `candidates.json`, its page and the candidates' pictures."""
 
     _cutouts: str = field(compare=False)
+    _columns: list[str] = field(compare=False)
 
     @property
     def candidates(self) -> list[Entry]:
@@ -92,14 +100,14 @@ class Found(Judged):
 
     def to_pandas(self, table: str = "candidates") -> pd.DataFrame:
         """One list of the JSON as a table, such as "candidates", "events" or "injection"."""
-        return self._table(table)
+        return self._table(table, self._columns if table == "candidates" else None)
 
     def cutout(self, candidate: Entry) -> Cutout:
         """The picture of one of `candidates`. Of tones, the leading 32 in each piece have one."""
         import numpy as np
 
-        if not isinstance(candidate, dict) or "rank" not in candidate or "recording" not in candidate:
-            raise TypeError("candidate must be one of the candidates, such as found.candidates[0]")
+        if not isinstance(candidate, dict) or candidate not in self.json["candidates"]:
+            raise ValueError("candidate must be one of this result's, such as found.candidates[0]")
         picture = self._pictures.get(str(candidate["rank"]))
         if picture is None:
             raise LookupError(

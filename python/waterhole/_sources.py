@@ -8,7 +8,7 @@ import math
 import numbers
 import os
 from collections.abc import Iterable
-from typing import Any
+from typing import Any, Literal
 
 from ._keywords import ArrayFacts
 
@@ -28,7 +28,7 @@ class Array:
     ifs: int
     columns: int  # channels, or the polarisations of voltages
     keys: dict[str, float] | None  # a SIGPROC header, or None for voltages
-    is_frame: bool = False
+    maker: Literal["numpy", "setigen", "blimpy"] = "numpy"
 
 
 def path_of(source: str | os.PathLike[str]) -> str:
@@ -59,13 +59,16 @@ def settle(sources: list[str | Array], keywords: dict[str, Any]) -> None:
     """Takes out the keywords that describe arrays, and any start times that are not real."""
     arrays = [source for source in sources if isinstance(source, Array)]
     for keyword in ArrayFacts.__annotations__:
-        if keywords.pop(keyword, None) is not None and not arrays:
-            raise TypeError(f"{keyword} describes an array, and a file has a header")
+        is_used = any(keyword == "name" or array.maker == "numpy" for array in arrays)
+        if keywords.pop(keyword, None) is not None and not is_used:
+            raise TypeError(f"{keyword} describes an array, and a file, a Frame or a Waterfall has a header")
+    if keywords.get("format") and sources and len(arrays) == len(sources):
+        raise TypeError("format describes a file, and an array has a dtype")
     # Unless it is told otherwise, setigen starts a Frame at the moment when it is made. The scans of a
     # cadence cannot overlap, so such times tell nothing, and the scans are taken to follow each other.
-    frames = [(array.keys, array) for array in arrays if array.is_frame and array.keys]
+    frames = [(array.keys, array) for array in arrays if array.maker == "setigen" and array.keys]
     if keywords.get("cadence") and any(
-        (later["tstart"] - keys["tstart"]) * SECONDS_PER_DAY < 0.5 * keys["tsamp"] * _rows(array)
+        abs(later["tstart"] - keys["tstart"]) * SECONDS_PER_DAY < 0.5 * keys["tsamp"] * _rows(array)
         for (keys, array), (later, _) in itertools.pairwise(frames)
     ):
         for keys, _ in frames:
@@ -93,6 +96,11 @@ def _of_array(argument: str, values: Any, keywords: dict[str, Any]) -> Array:
             raise ValueError(
                 f"{argument} has the shape {values.shape}: voltages are (time,) or (time, 2), for two polarisations"
             )
+        if not is_complex and keywords.get("samples") != "real":
+            raise ValueError(
+                f"{argument} is not complex: if it holds I and Q, give I + 1j * Q, and if it holds real voltages, "
+                'set samples="real"'
+            )
         if keywords.get("sample_rate") is None:
             raise TypeError(f"{argument} is an array of voltages, so sample_rate is needed")
         return _array(argument, values, keywords, None)
@@ -103,6 +111,8 @@ def _of_array(argument: str, values: Any, keywords: dict[str, Any]) -> Array:
     }
     if keywords.get("sample_rate") is None:
         keys["tsamp"] = _number(argument, "sample_time", keywords, "sample_rate or sample_time")
+    elif keywords.get("sample_time") is not None:
+        raise TypeError("sample_rate and sample_time say the same: give one of them")
     for keyword, is_valid in ("channel_width", keys["foff"] != 0), ("sample_time", keys.get("tsamp", 1) > 0):
         if not is_valid:
             raise ValueError(f"{keyword} cannot be {keywords[keyword]}")
@@ -125,7 +135,7 @@ def _of_frame(argument: str, frame: Any, keywords: dict[str, Any]) -> Array:
     start_mjd = UNIX_EPOCH_MJD + frame.t_start / SECONDS_PER_DAY
     keys = {"fch1": frame.fs[0] / 1e6, "foff": frame.df / 1e6, "tsamp": frame.dt, "tstart": start_mjd}
     array = _array(argument, frame.data, keywords, keys, getattr(frame, "source_name", ""))
-    return dataclasses.replace(array, is_frame=True)
+    return dataclasses.replace(array, maker="setigen")
 
 
 def _of_waterfall(argument: str, waterfall: Any, keywords: dict[str, Any]) -> str | Array:
@@ -136,10 +146,18 @@ def _of_waterfall(argument: str, waterfall: Any, keywords: dict[str, Any]) -> st
     # blimpy makes the position into astropy's angles, in hours and degrees.
     values = {key: getattr(value, "value", value) for key, value in header.items()}
     keys = {key: value for key, value in values.items() if isinstance(value, numbers.Real)}
-    located: dict[str, Any] = {**keys, "fch1": container.populate_freqs()[0]}
+    frequencies, channels = container.populate_freqs(), waterfall.data.shape[-1]
+    # blimpy's rounding may lose one.
+    if abs(len(frequencies) - channels) > 1:
+        raise ValueError(
+            f"{argument} is a Waterfall with {len(frequencies)} frequencies for {channels} channels of data: "
+            "load the part with f_start and f_stop, or give the Frame or the array"
+        )
+    located: dict[str, Any] = {**keys, "fch1": frequencies[0]}
     if "tstart" in keys:
         located["tstart"] += container.t_start * header["tsamp"] / SECONDS_PER_DAY
-    return _array(argument, waterfall.data, keywords, located, header.get("source_name", ""))
+    array = _array(argument, waterfall.data, keywords, located, header.get("source_name", ""))
+    return dataclasses.replace(array, maker="blimpy")
 
 
 def _array(

@@ -10,7 +10,7 @@ use super::found::{Found, Pulse, Tone};
 use super::job::{Watch, conclude};
 use super::settings::{PulseSettings, ToneSettings, require};
 use crate::compute::device::Options;
-use crate::error::{Error, ErrorKind, Result};
+use crate::error::{ErrorKind, Result};
 use crate::narrowband::Narrowband;
 use crate::pulses::Pulses;
 use crate::recording::{Hints, Input};
@@ -43,9 +43,9 @@ const FIELDS: [(&str, &str); 8] = [
 pub struct Search {
     /// The recordings of the target or, in a cadence, all the scans in the order observed.
     pub recordings: Vec<Input>,
-    /// Samples a second, for files that do not say.
+    /// Samples a second, in place of what a file says.
     pub sample_rate_hz: Option<f64>,
-    /// The sky frequency in the middle of the band, for files that do not say.
+    /// The sky frequency in the middle of the band, in place of what a file says.
     pub center_hz: Option<f64>,
     /// The search folder that gets the lists, and from which a stopped search resumes. With none, the hits
     /// stay in memory, and only large voltages pass through the system's temporary files.
@@ -54,7 +54,7 @@ pub struct Search {
     pub options: Options,
     /// Set it from any thread to end the search, with [`ErrorKind::Stopped`].
     pub stop: Arc<AtomicBool>,
-    /// Is told the share that is done, from any thread. The probes of a cadence count from 0 again.
+    /// Is told the share that is done, from any thread. The probes of a cadence, and folding, count from 0 again.
     pub progress: Box<dyn Fn(f64) + Send + Sync>,
 }
 
@@ -98,12 +98,13 @@ impl Search {
             ..Request::new(self.recordings.clone(), settings, folder)
         };
         let options = Options { stop: Arc::clone(&self.stop), ..self.options.clone() };
-        conclude::<S, C>(&request, Machine::new(vec![options])?, &Watch::new(&self.progress))
-            .map_err(in_our_words)
+        let found =
+            conclude::<S, C>(&request, Machine::new(vec![options])?, &Watch::new(&self.progress))
+                .map_err(|error| error.kind().because(in_our_words(error.to_string())))?;
+        Ok(Found { warnings: found.warnings.into_iter().map(in_our_words).collect(), ..found })
     }
 }
 
-fn in_our_words(error: Error) -> Error {
-    let reworded = |text: String, (flag, field): &(&str, &str)| text.replace(flag, field);
-    error.kind().because(FIELDS.iter().fold(error.to_string(), reworded))
+fn in_our_words(message: String) -> String {
+    FIELDS.iter().fold(message, |text, (flag, field)| text.replace(flag, field))
 }

@@ -43,6 +43,9 @@ impl Campaign {
         told: &mut dyn FnMut(usize, usize, String),
     ) -> Result<Sorted> {
         let Sorted { groups, mut left_out } = self.sort()?;
+        if groups.is_empty() {
+            return Ok(Sorted { groups, left_out });
+        }
         let output = Output::reserve(&self.usual.folder)?;
         let Shard { index, count } = self.usual.shard;
         let ours = Vec::from_iter(groups.iter().skip(index).step_by(count));

@@ -26,6 +26,7 @@ use crate::recording::Input;
 pub use crate::recording::{Columns, InMemory};
 use crate::sah::result::ResultFile;
 use crate::sah::workunit::WorkUnit;
+use crate::survey::listing::{Listing, Row};
 use crate::survey::{Folder, Request, Science};
 
 /// One call of a function.
@@ -51,6 +52,8 @@ pub struct Answer {
     pub report: String,
     /// The candidates' pictures under their ranks, as JSON.
     pub cutouts: String,
+    /// The fields that a table of candidates has even if it is empty.
+    pub columns: Vec<&'static str>,
     /// A work unit's result file.
     pub result: String,
     /// What the command would have warned of.
@@ -127,6 +130,10 @@ impl Call {
             json: found.json,
             report: found.report,
             cutouts,
+            columns: <S::Listing<'_> as Listing>::Row::fields()
+                .iter()
+                .map(|field| field.0)
+                .collect(),
             warnings,
             ..Answer::default()
         })

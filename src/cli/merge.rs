@@ -1,5 +1,6 @@
 //! `waterhole merge`
 
+use std::num::NonZeroUsize;
 use std::path::PathBuf;
 
 use super::{Status, outcome, output, quantity};
@@ -26,22 +27,25 @@ pub struct Merge {
     /// Do one share of a blind search's folding, counted from 0, such as 3/8. A later merge of DIR need not repeat it
     #[arg(long, value_name = "I/N", value_parser = quantity::shard)]
     shard: Option<Shard>,
+    /// The most threads [default: one for each core]
+    #[arg(long, value_name = "N")]
+    threads: Option<NonZeroUsize>,
 }
 
 impl Merge {
     pub(super) fn run(self) -> Result<Status> {
         let store = Store::open(self.inputs.into_iter().map(Folder::new))?;
-        let pool = Options::default().pool()?;
-        let folder = Folder::new(self.output);
+        let pool = Options { threads: self.threads, ..Options::default() }.pool()?;
+        let (folder, bar) = (Folder::new(self.output), outcome::Bar::default());
         if let Some(shard @ Shard { index, count }) = self.shard {
-            pool.install(|| with_science!(store.search_name(), S => share_merge::<S>(&store, shard, &folder)))?;
+            pool.install(|| with_science!(store.search_name(), S => share_merge::<S>(&store, shard, &folder, &bar)))?;
             output::say(format_args!(
                 "Shard {index} of {count} is done: the same command without --shard writes the lists."
             ));
             return Ok(Status::Success);
         }
         let merged = pool.install(
-            || with_science!(store.search_name(), S => merge_folders::<S>(&store, &folder)),
+            || with_science!(store.search_name(), S => merge_folders::<S>(&store, &folder, &bar)),
         );
         outcome::show(&merged?, &folder);
         Ok(Status::Success)

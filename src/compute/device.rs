@@ -8,6 +8,7 @@ use std::sync::atomic::AtomicBool;
 use std::thread;
 
 use rayon::ThreadPool;
+use tracing::{Dispatch, dispatcher};
 
 use super::gpu::{Card, Gpu, OpenclCard};
 use super::simd::Tier;
@@ -62,14 +63,16 @@ impl Options {
         self.threads.or_else(|| thread::available_parallelism().ok()).map_or(1, NonZeroUsize::get)
     }
 
-    /// A pool of those threads.
+    /// A pool of those threads, which log as this one does.
     pub(crate) fn pool(&self) -> Result<Arc<ThreadPool>> {
-        let request = Arc::clone(&self.stop);
+        let (request, log) = (Arc::clone(&self.stop), dispatcher::get_default(Dispatch::clone));
         let pool = rayon::ThreadPoolBuilder::new()
             .num_threads(self.thread_count())
             .start_handler(move |_| {
                 crate::os::lower_thread_priority();
                 stop::follow(&request);
+                // For as long as the thread lives, since searches side by side may each have a log.
+                std::mem::forget(dispatcher::set_default(&log));
             })
             .build();
         let refused =

@@ -130,7 +130,7 @@ pub fn hits(bytes: &[u8]) -> bool {
         folder.save(pass, subband, &hits)?;
         drop(folder.claim(plan)?);
         let store = Store::open([folder.clone()])?;
-        merge_folders::<Narrowband>(&store, &folder)
+        merge_folders::<Narrowband>(&store, &folder, &())
             .expect("checked hits can be merged and written");
         Ok(())
     };

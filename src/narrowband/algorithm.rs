@@ -105,6 +105,7 @@ impl Search for Narrowband {
             Algorithm::MultiBeam(settings) => {
                 usual(settings.max_drift_hz_per_s, settings.leniency)
                     && settings.beam_crossing_s.is_none_or(|seconds| seconds > 0.0)
+                    && slot.row_count().is_power_of_two()
             }
             // Only a merge makes these, so no file holds one.
             Algorithm::Probe(_) => false,

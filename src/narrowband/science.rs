@@ -12,7 +12,7 @@ use crate::compute::device::{Compute, Device};
 use crate::error::{ErrorKind, Result};
 use crate::math::Span;
 use crate::recording::{Recording, Slot};
-use crate::survey::{Advanced, Folder, Margins, Request, Scan, Science, Store};
+use crate::survey::{Advanced, Folder, Margins, Progress, Request, Scan, Science, Store};
 
 /// The segments of a stream overlap by this, so that a burst near the end of one is whole in the next.
 const OVERLAP_S: f64 = 30.0;
@@ -90,7 +90,12 @@ impl Science for Narrowband {
         }
     }
 
-    fn merge<'a>(plan: &'a Plan, store: &'a Store, (): &mut ()) -> Result<Catalogue<'a>> {
+    fn merge<'a>(
+        plan: &'a Plan,
+        store: &'a Store,
+        (): &mut (),
+        _: &dyn Progress,
+    ) -> Result<Catalogue<'a>> {
         Catalogue::new(plan, store)
     }
 

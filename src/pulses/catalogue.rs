@@ -17,7 +17,7 @@ use crate::dispersed::{
 use crate::error::{ErrorKind, Result};
 use crate::math::Span;
 use crate::recording::{Observation, Origin};
-use crate::survey::{Coverage, Missing, Search, Store};
+use crate::survey::{Coverage, Missing, Progress, Search, Store};
 use crate::units::{SECONDS_PER_DAY, mjd_and_seconds};
 
 const FORMAT_VERSION: u32 = 1;
@@ -69,7 +69,12 @@ type Family = (PulseCandidate, Vec<PulseCandidate>);
 
 impl<'a> PulseCatalogue<'a> {
     /// Merges what `store` holds of a plan, and folds it, on the current thread pool.
-    pub fn new(plan: &'a Plan, store: &Store, memo: &mut Memo) -> Result<Self> {
+    pub fn new(
+        plan: &'a Plan,
+        store: &Store,
+        memo: &mut Memo,
+        progress: &dyn Progress,
+    ) -> Result<Self> {
         segment::check(plan)?;
         let mut catalogue = Self {
             format_version: FORMAT_VERSION,
@@ -107,7 +112,7 @@ impl<'a> PulseCatalogue<'a> {
             for &segment in segments {
                 let search = segment.plan()?;
                 let reduced = Reduced::of(
-                    SegmentHits { plan, store, segment },
+                    SegmentHits { plan, store, segment, progress },
                     &search,
                     timing.as_ref(),
                     &mut catalogue.coverage,

@@ -15,7 +15,7 @@ use crate::text::{general, seconds};
 const PIECE_VALUES: u64 = 1 << 24;
 /// A piece has two overlaps' worth of its own, if it then holds no more than this.
 const ROOMY_VALUES: u64 = 1 << 26;
-/// Two pieces of so many bytes, each with its plane, fit the usual budget of 3 GiB.
+/// Two pieces of so many bytes, each with its plane, fit the budget of sixteen threads.
 const LARGE_POWERS: u64 = 500_000_000;
 /// No piece holds more.
 const MOST_VALUES: u64 = 1 << 30;

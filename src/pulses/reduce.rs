@@ -12,7 +12,7 @@ use crate::compute::stop;
 use crate::dispersed::{self, Archive, Folding, Folds, Found, Series, known};
 use crate::error::{ErrorKind, Result};
 use crate::recording::Slot;
-use crate::survey::{Coverage, Folder, Shard, Store};
+use crate::survey::{Advanced, Coverage, Folder, Progress, Shard, Store};
 
 /// The pieces whose series are in memory at once, at up to 60 MB each while they are unpacked.
 const PIECES_IN_HAND: usize = 16;
@@ -31,12 +31,13 @@ pub struct Reduced {
 /// The finished segments, under the id of the first pass of each. A stream thus reads and folds each once.
 pub type Memo = BTreeMap<String, Reduced>;
 
-/// Where the hits of a segment lie.
+/// Where the hits of a segment lie, and who follows their folding.
 #[derive(Clone, Copy)]
 pub struct SegmentHits<'a> {
     pub plan: &'a Plan,
     pub store: &'a Store,
     pub segment: Segment<'a>,
+    pub progress: &'a dyn Progress,
 }
 
 /// For each piece of a segment that has been searched, its findings less the series, and the digest of its samples.
@@ -51,7 +52,7 @@ impl Reduced {
         coverage: &mut Coverage,
         memo: &mut Memo,
     ) -> Result<Self> {
-        let SegmentHits { plan, store, segment } = hits;
+        let SegmentHits { plan, store, segment, .. } = hits;
         if let Some(reduced) = memo.get(&segment.passes[0].id) {
             plan.pieces_of(segment.indices()).for_each(|piece| coverage.count(plan, piece));
             return Ok(reduced.clone());
@@ -72,11 +73,9 @@ impl Reduced {
         } else {
             let (archive, (found, digests)) = hits.archive(search, coverage)?;
             let screened = screened::load(store, &screened::key(segment, &digests));
-            Self {
-                found,
-                folds: folding(segment, search).search(&archive, tier, &screened)?,
-                parts: Vec::new(),
-            }
+            let folds =
+                hits.fold(search, |folding, told| folding.search(&archive, tier, &screened, told))?;
+            Self { found, folds, parts: Vec::new() }
         };
         if reduced.found.iter().all(Option::is_some) {
             memo.insert(segment.passes[0].id.clone(), reduced.clone());
@@ -86,43 +85,58 @@ impl Reduced {
 }
 
 /// Makes one shard's part of the first pass of the folding, in every segment.
-pub fn share(plan: &Plan, store: &Store, shard: Shard, folder: &Folder) -> Result<()> {
+pub fn share(
+    plan: &Plan,
+    store: &Store,
+    shard: Shard,
+    folder: &Folder,
+    progress: &dyn Progress,
+) -> Result<()> {
     segment::check(plan)?;
+    let (tier, refuse) = (Tier::chosen()?, |cause| Err(ErrorKind::Input.because(cause)));
     for segment in Segment::all_of(plan) {
-        let search = segment.plan()?;
-        if search.settings.period_s.is_some() {
-            let (archive, (_, digests)) =
-                SegmentHits { plan, store, segment }.archive(&search, &mut Coverage::default())?;
-            if digests.contains(&None) {
-                return Err(ErrorKind::Input.because(
-                    "a fold needs all the pieces: finish every shard of the search first",
-                ));
-            }
-            let groups = folding(segment, &search).screen(
-                &archive,
-                Tier::chosen()?,
-                shard.index,
-                shard.count,
-            )?;
-            screened::save(folder, &screened::key(segment, &digests), shard, groups)?;
+        let (search, hits) = (segment.plan()?, SegmentHits { plan, store, segment, progress });
+        if search.settings.period_s.is_none() {
+            return refuse(
+                "this search had no --period, so there is no folding to share: leave out --shard",
+            );
         }
+        let (archive, (_, digests)) = hits.archive(&search, &mut Coverage::default())?;
+        if digests.contains(&None) {
+            return refuse("a fold needs all the pieces: finish every shard of the search first");
+        }
+        let groups = hits.fold(&search, |folding, told| {
+            folding.screen(&archive, tier, shard.index, shard.count, told)
+        })?;
+        screened::save(folder, &screened::key(segment, &digests), shard, groups)?;
     }
     Ok(())
 }
 
-/// The threshold is that of the segment alone, so that its folds hold however the survey grows.
-fn folding<'a>(segment: Segment, search: &'a dispersed::Plan) -> Folding<'a> {
-    Folding { plan: search, samples: segment.samples(), false_alarms: search.settings.false_alarms }
-}
-
 impl SegmentHits<'_> {
+    /// The threshold is that of the segment alone, so that its folds hold however the survey grows.
+    fn fold<T>(
+        self,
+        search: &dispersed::Plan,
+        work: impl FnOnce(Folding, Advanced) -> Result<T>,
+    ) -> Result<T> {
+        let (samples, false_alarms) = (self.segment.samples(), search.settings.false_alarms);
+        let progress = if search.folds.octaves.is_empty() { &() } else { self.progress };
+        progress.begin(1.0);
+        let done = work(Folding { plan: search, samples, false_alarms }, &|share| {
+            progress.advanced(share)
+        });
+        progress.end();
+        done
+    }
+
     /// Gives `take` the series of each piece, in order, until it fails.
     fn read(
         self,
         coverage: &mut Coverage,
         mut take: impl FnMut(&Slot, &PulseSearch, Vec<Vec<Series>>) -> Result<()>,
     ) -> Result<Read> {
-        let Self { plan, store, segment } = self;
+        let Self { plan, store, segment, .. } = self;
         let (indices, count) = (segment.indices(), segment.passes.len());
         let (mut found, mut digests) = (vec![None; count], vec![None; count]);
         for some in indices.clone().step_by(PIECES_IN_HAND) {

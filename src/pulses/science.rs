@@ -14,7 +14,9 @@ use crate::dispersed;
 use crate::error::{ErrorKind, Result};
 use crate::math::Span;
 use crate::recording::{Recording, explained};
-use crate::survey::{Advanced, Folder, Margins, Piece, Request, Scan, Science, Shard, Store};
+use crate::survey::{
+    Advanced, Folder, Margins, Piece, Progress, Request, Scan, Science, Shard, Store,
+};
 
 impl Science for Pulses {
     type Settings = Settings;
@@ -85,12 +87,23 @@ impl Science for Pulses {
         Ok(Findings { pulses: pass.search.pulses().search(&pass.slot, data, seed, compute)? })
     }
 
-    fn merge<'a>(plan: &'a Plan, store: &'a Store, memo: &mut Memo) -> Result<PulseCatalogue<'a>> {
-        PulseCatalogue::new(plan, store, memo)
+    fn merge<'a>(
+        plan: &'a Plan,
+        store: &'a Store,
+        memo: &mut Memo,
+        progress: &dyn Progress,
+    ) -> Result<PulseCatalogue<'a>> {
+        PulseCatalogue::new(plan, store, memo, progress)
     }
 
-    fn share_merge(plan: &Plan, store: &Store, shard: Shard, folder: &Folder) -> Result<()> {
-        reduce::share(plan, store, shard, folder)
+    fn share_merge(
+        plan: &Plan,
+        store: &Store,
+        shard: Shard,
+        folder: &Folder,
+        progress: &dyn Progress,
+    ) -> Result<()> {
+        reduce::share(plan, store, shard, folder, progress)
     }
 
     fn extract(

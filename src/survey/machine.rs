@@ -9,7 +9,7 @@ use rayon::ThreadPool;
 use super::listing::Listing;
 use super::publish::{Outcome, publish};
 use super::resume::Survey;
-use super::science::Science;
+use super::science::{Progress, Science};
 use super::searcher::Searcher;
 use crate::compute::device::{BackendKind, Compute, Options, Recovery};
 use crate::error::Result;
@@ -23,22 +23,6 @@ const MOST_BYTES: usize = 3200 << 20;
 
 /// Opening and testing a GPU takes about a second, so `auto` opens none to save less than this.
 const LEAST_SAVING_S: f64 = 0.1;
-
-/// Follows a search. Work is counted in the nominal seconds of one core.
-pub trait Progress: Sync {
-    /// This much work begins.
-    fn begin(&self, _cost_s: f64) {}
-
-    /// This much more is done. It is told often, from any thread, and an error from it ends the search.
-    fn advanced(&self, _cost_s: f64) -> Result<()> {
-        Ok(())
-    }
-
-    /// That work has ended, whether or not it is done.
-    fn end(&self) {}
-}
-
-impl Progress for () {}
 
 /// The devices are opened only if there is work for them.
 pub struct Machine<S: Science> {
@@ -162,7 +146,7 @@ impl<S: Science> Machine<S> {
         };
         let mut further = Vec::new();
         let finished = self.pool.install(|| {
-            survey.merged(|listing| {
+            survey.merged(progress, |listing| {
                 further = listing.follow_up().to_vec();
                 further.is_empty().then(|| finish(listing, survey)).transpose()
             })
@@ -179,6 +163,6 @@ impl<S: Science> Machine<S> {
         self.pool.install(|| survey.find_remaining(&pieces))?;
         self.search(survey, progress)?;
         survey.plan.passes.truncate(first);
-        self.pool.install(|| survey.merged(|listing| finish(listing, survey)))
+        self.pool.install(|| survey.merged(progress, |listing| finish(listing, survey)))
     }
 }

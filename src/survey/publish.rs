@@ -9,7 +9,7 @@ use super::folder::Folder;
 use super::listing::{self, CSV, JSON, Listing, PAGE, Row, Table, Verdict};
 use super::lists::Lists;
 use super::plan::{Plan, Shard};
-use super::science::Science;
+use super::science::{Progress, Science};
 use super::store::Store;
 use crate::error::{ErrorKind, Result};
 
@@ -72,13 +72,22 @@ pub(super) fn publish<L: Listing>(
 }
 
 /// Does one share of the slow work of [`merge_folders`], which finds it in `folder`. No list is written.
-pub fn share_merge<S: Science>(store: &Store, shard: Shard, folder: &Folder) -> Result<()> {
-    S::share_merge(&store.plan::<S>(&mut Vec::new())?, store, shard, folder)
+pub fn share_merge<S: Science>(
+    store: &Store,
+    shard: Shard,
+    folder: &Folder,
+    progress: &dyn Progress,
+) -> Result<()> {
+    S::share_merge(&store.plan::<S>(&mut Vec::new())?, store, shard, folder, progress)
 }
 
 /// Merges the hits of some folders, on the current thread pool, and writes the lists into another,
 /// or into one of them. No recording is needed.
-pub fn merge_folders<S: Science>(store: &Store, folder: &Folder) -> Result<Outcome> {
+pub fn merge_folders<S: Science>(
+    store: &Store,
+    folder: &Folder,
+    progress: &dyn Progress,
+) -> Result<Outcome> {
     let mut warnings = Vec::new();
     let plan =
         store.plan::<S>(&mut warnings).map_err(|e| crate::recording::explained(e, &warnings))?;
@@ -91,7 +100,7 @@ pub fn merge_folders<S: Science>(store: &Store, folder: &Folder) -> Result<Outco
     lists.reserve::<S::Listing<'_>>(&plan)?;
     folder.clear_leftovers()?;
 
-    let listing = S::merge(&plan, store, &mut S::Memo::default())?;
+    let listing = S::merge(&plan, store, &mut S::Memo::default(), progress)?;
     let mut outcome = publish(&listing, &plan, folder)?;
     if own.is_none() && !sources.is_empty() {
         folder.set_sources(&sources)?;

@@ -10,7 +10,7 @@ use super::lists::Lists;
 use super::plan::{PieceIndex, Plan, Shard};
 use super::publish::{Outcome, publish};
 use super::request::Request;
-use super::science::Science;
+use super::science::{Progress, Science};
 use super::source::Source;
 use super::store::Store;
 use crate::compute::stop;
@@ -125,16 +125,20 @@ impl<S: Science> Survey<S> {
     }
 
     /// Merges the hits in the folder, on the current thread pool, and gives the listing to `then`.
-    pub(super) fn merged<T>(&self, then: impl FnOnce(&S::Listing<'_>) -> Result<T>) -> Result<T> {
+    pub(super) fn merged<T>(
+        &self,
+        progress: &dyn Progress,
+        then: impl FnOnce(&S::Listing<'_>) -> Result<T>,
+    ) -> Result<T> {
         let store = Store::open([self.folder.clone()])?;
         let mut memo = self.memo.lock().expect("no holder of the lock panics");
-        let listing = S::merge(&self.plan, &store, &mut memo)?;
+        let listing = S::merge(&self.plan, &store, &mut memo, progress)?;
         stop::check()?;
         then(&listing)
     }
 
     /// Merges the hits in the folder, on the current thread pool, and writes the lists.
     pub(super) fn publish(&self) -> Result<Outcome> {
-        self.merged(|listing| publish(listing, &self.plan, &self.folder))
+        self.merged(&(), |listing| publish(listing, &self.plan, &self.folder))
     }
 }

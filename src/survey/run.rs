@@ -7,6 +7,7 @@ use std::thread;
 use std::time::Instant;
 
 use rayon::ThreadPool;
+use tracing::{Dispatch, dispatcher};
 
 use super::hits::Hits;
 use super::piece::Piece;
@@ -72,7 +73,9 @@ impl<S: Science> Survey<S> {
             true => Err(Error::stopped()),
             false => advanced(cost_s),
         };
+        let log = dispatcher::get_default(Dispatch::clone);
         let attempt = |number: usize, step: &dyn Fn() -> Result<()>| {
+            let _log = dispatcher::set_default(&log);
             if let Err(error) = step() {
                 match &mut *lock(&failure) {
                     first @ None => *first = Some((number, error)),

@@ -10,12 +10,28 @@ use super::request::Request;
 use super::search::Search;
 use super::store::Store;
 use crate::compute::device::Compute;
-use crate::error::Result;
+use crate::error::{ErrorKind, Result};
 use crate::math::Span;
 use crate::recording::{Recording, Slot};
 
 /// Is told of progress, from any thread. An error from it ends the search.
 pub type Advanced<'a> = &'a (dyn Fn(f64) -> Result<()> + Sync);
+
+/// Follows a search. Pieces are counted in the nominal seconds of one core, and slow merges in any unit.
+pub trait Progress: Sync {
+    /// This much work begins.
+    fn begin(&self, _work: f64) {}
+
+    /// This much more is done. It is told often, from any thread, and an error from it ends the search.
+    fn advanced(&self, _work: f64) -> Result<()> {
+        Ok(())
+    }
+
+    /// That work has ended, whether or not it is done.
+    fn end(&self) {}
+}
+
+impl Progress for () {}
 
 /// How recordings are laid out, searched, merged and listed for one kind of signal. Whatever
 /// implements this resumes, shards, streams and travels to volunteers with no code of its own for that.
@@ -71,11 +87,19 @@ pub trait Science: Search + 'static {
         plan: &'a Plan<Self>,
         store: &'a Store,
         memo: &mut Self::Memo,
+        progress: &dyn Progress,
     ) -> Result<Self::Listing<'a>>;
 
     /// Does one share of a merge's slow work, and stores in `folder` what spares a later merge that share.
-    fn share_merge(_: &Plan<Self>, _: &Store, _: Shard, _folder: &Folder) -> Result<()> {
-        Ok(())
+    fn share_merge(
+        _: &Plan<Self>,
+        _: &Store,
+        _: Shard,
+        _folder: &Folder,
+        _: &dyn Progress,
+    ) -> Result<()> {
+        Err(ErrorKind::Input
+            .because("only a blind search for pulsars has a merge to share: leave out --shard"))
     }
 
     /// Writes the data of some candidates, each given as in `candidates.json` and with the path of its

@@ -140,7 +140,7 @@ impl Science for Toy {
         })
     }
 
-    fn merge(plan: &Plan<Self>, store: &Store, (): &mut ()) -> Result<Clicks> {
+    fn merge(plan: &Plan<Self>, store: &Store, (): &mut (), _: &dyn Progress) -> Result<Clicks> {
         let (mut coverage, mut candidates) = (Coverage::default(), Vec::new());
         coverage.read(plan, 0..plan.passes.len(), store, |_, hits| candidates.push(hits.findings));
         candidates.retain(|click| click.power >= plan.scope.least_power);
@@ -293,7 +293,7 @@ fn a_new_science_is_planned_sharded_merged_and_reported() {
     let shards = [search_shard(0), search_shard(1)];
     let merge = |folders: &[Folder], into: &str| {
         let store = Store::open(folders.iter().cloned()).unwrap();
-        merge_folders::<Toy>(&store, &Folder::new(place.path().join(into))).unwrap().verdict
+        merge_folders::<Toy>(&store, &Folder::new(place.path().join(into)), &()).unwrap().verdict
     };
 
     let half = merge(&shards[..1], "half");

@@ -24,9 +24,9 @@ const MOST_PER_CHANNEL: f64 = 1e-5;
 
 /// The trials for each path of a boxcar's width. The number stands for the paths in between and for
 /// the many widths, and was fitted with `scripts/false_alarms.py` for a scan of [`USUAL_SCAN_S`]. A
-/// shorter scan has fewer widths and windows, and between 45 and 600 s the count goes as the square
-/// root of the length.
-const VOLTAGE_TRIALS: f64 = 500.0;
+/// shorter scan has fewer widths and windows, and between 30 and 600 s the count goes as the length
+/// to the power 0.6. It goes as the root of the polarisations, whose sum the screen passes more often.
+const VOLTAGE_TRIALS: f64 = 520.0;
 const USUAL_SCAN_S: f64 = 300.0;
 /// The same for a filterbank, for each doubling of the width, since its drifts decide how many widths
 /// there are.
@@ -66,26 +66,26 @@ impl Odds {
     pub fn threshold(&self, time_bins: &TimeBins, width_hz: f64, path: Path) -> f64 {
         let span_s = self.extent.span_s(time_bins);
         let drifts = |drift_hz_per_s: f64| 2.0 * drift_hz_per_s * span_s / width_hz;
-        let (trials, drifts) = match self.extent.kind {
-            DataKind::Voltages { .. } => {
-                let scans = self.extent.span_s(&self.extent.all()) / USUAL_SCAN_S;
+        let (trials, in_range) = match self.extent.kind {
+            DataKind::Voltages { polarisations } => {
+                let scans = (self.extent.span_s(&self.extent.all()) / USUAL_SCAN_S).clamp(0.1, 2.0);
                 (
-                    VOLTAGE_TRIALS * scans.clamp(0.15, 2.0).sqrt(),
+                    VOLTAGE_TRIALS * libm::pow(scans, 0.6) * (polarisations as f64).sqrt(),
                     1.0 + drifts(self.max_drift_hz_per_s),
                 )
             }
             DataKind::Powers { channel_hz, .. } => {
                 let widest_hz = self.extent.widths_hz(time_bins, self.max_drift_hz_per_s).high;
                 let fastest = SMEAR_PER_WIDTH * width_hz / self.extent.time_bin_s;
-                let in_range = STEADY_PATHS + drifts(self.max_drift_hz_per_s.min(fastest));
-                let own = drifts(path.drift_hz_per_s.abs());
-                let is_beyond = own > drifts(self.max_drift_hz_per_s + width_hz / span_s);
                 (
                     POWER_TRIALS * libm::log2(widest_hz / channel_hz),
-                    if is_beyond { BEYOND_TRIALS * own } else { in_range },
+                    STEADY_PATHS + drifts(self.max_drift_hz_per_s.min(fastest)),
                 )
             }
         };
+        let own = drifts(path.drift_hz_per_s.abs());
+        let is_beyond = own > drifts(self.max_drift_hz_per_s + width_hz / span_s);
+        let drifts = if is_beyond { BEYOND_TRIALS * own } else { in_range };
         let mut paths_per_hz = drifts / width_hz;
         if path.bend_hz_per_s2 != 0.0 {
             paths_per_hz *= BEND_TRIALS * (1.0 + 2.0 * path.sag_hz(span_s) / width_hz);

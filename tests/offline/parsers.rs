@@ -106,6 +106,13 @@ fn the_undamaged_files_are_accepted() {
     assert!(fuzzing::small_hits().iter().all(|hits| fuzzing::hits(hits.as_bytes())));
 }
 
+#[test]
+fn a_multibeam_piece_whose_length_is_no_power_of_two_is_refused() {
+    let labels = fuzzing::small_labels();
+    let label = labels.iter().find(|label| label.contains("multibeam")).unwrap();
+    assert!(!fuzzing::piece(label.replace("\"end\":32768", "\"end\":32767").as_bytes()));
+}
+
 // The functions of `fuzzing` hold the assertions.
 proptest! {
     #![proptest_config(Config {

@@ -51,3 +51,11 @@ fn what_cannot_be_searched_is_refused_with_the_flag_to_change() {
         assert!(outcome.code == Some(2) && outcome.stderr.contains(part), "{flags}: {outcome:?}");
     }
 }
+
+#[test]
+fn a_merge_with_no_folding_cannot_be_shared() {
+    let work_folder = work_folder_with_noise();
+    work_folder.succeed(&format!("pulses sky.cf32 -o found {FLAGS} --dm 0:2"));
+    let said = work_folder.run("merge found -o found --shard 0/2").stderr;
+    assert!(said.contains("no folding to share"), "{said}");
+}

@@ -160,18 +160,19 @@ fn shards_of_a_merge_share_the_folding_and_change_no_fold() {
     assert_eq!(of_kind(&whole, "fold").len(), 1);
     let merged = |folders: &str| {
         work_folder.succeed(&format!("merge found {folders} -o merged"));
-        serde_json::from_str::<serde_json::Value>(&work_folder.text("merged/candidates.json"))
-            .unwrap()
+        serde_json::from_str::<Value>(&work_folder.text("merged/candidates.json")).unwrap()
     };
     work_folder.succeed("merge found -o first --shard 0/2");
     work_folder.succeed("merge found -o second --shard 1/2");
     assert!(merged("first") == whole && merged("first second") == whole);
 
-    // The stored example is of these trials, and says that none has a peak. A merge believes it.
+    // The stored example is of these trials, and says that none has a peak. A merge believes it, and
+    // so sees the pulsar only from DM 0, which no shard screens.
     let share =
         work_folder.path("first/hits/shares").read_dir().unwrap().next().unwrap().unwrap().path();
     std::fs::copy(common::repo("tests/pulses/data/share-1.json.gz"), &share).unwrap();
-    assert!(of_kind(&merged("first"), "fold").is_empty());
+    let snr = |catalogue: &Value| number(of_kind(catalogue, "fold")[0], "snr");
+    assert!(snr(&merged("first")) < snr(&whole));
     std::fs::write(&share, "damaged").unwrap();
     assert_eq!(merged("first"), whole);
 }

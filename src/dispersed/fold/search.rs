@@ -26,6 +26,10 @@ const MOST_TRAINS: usize = 96;
 /// The bins of all the trials that are in hand at once. Each takes about 24 bytes.
 const BINS_IN_HAND: usize = 1 << 25;
 
+/// Is told of each further share of the first pass that is done. An error from it ends the search.
+type Told<'a> = &'a (dyn Fn(f64) -> Result<()> + Sync);
+const UNTOLD: Told = &|_| Ok(());
+
 /// The search of one unbroken recording.
 pub struct Folding<'a> {
     /// What is tried.
@@ -93,7 +97,13 @@ impl<'a> Folding<'a> {
 
     /// Folds the series of the recording's pieces, on the current thread pool. In the groups that are
     /// `screened`, only what was left is folded.
-    pub fn search(&self, archive: &Archive, tier: Tier, screened: &[Screened]) -> Result<Folds> {
+    pub fn search(
+        &self,
+        archive: &Archive,
+        tier: Tier,
+        screened: &[Screened],
+        told: Told,
+    ) -> Result<Folds> {
         let mut search = self.begin(archive, tier, true)?;
         let left = BTreeMap::from_iter(screened.iter().map(|group| (group.place, &group.bases)));
         let mut fresh =
@@ -104,7 +114,7 @@ impl<'a> Folding<'a> {
                 site.bases.retain(|base| left.contains(base));
             }
         }
-        search.finish()
+        search.finish(told)
     }
 
     /// Makes the first pass over every `count`-th group, from that of `index` on.
@@ -114,6 +124,7 @@ impl<'a> Folding<'a> {
         tier: Tier,
         index: usize,
         count: usize,
+        told: Told,
     ) -> Result<Vec<Screened>> {
         let mut search = self.begin(archive, tier, true)?;
         search.sites.retain(|site| site.searched_after.is_none());
@@ -122,7 +133,7 @@ impl<'a> Folding<'a> {
         search
             .sites
             .retain(|site| places.partition_point(|&place| place < site.place) % count == index);
-        search.update(|_| true)?;
+        search.update(|_| true, told)?;
         let of_group = |sites: &[Site]| Screened {
             place: sites[0].place,
             bases: sites.iter().map(|site| site.bases.clone()).collect(),
@@ -138,7 +149,7 @@ impl<'a> Folding<'a> {
         tier: Tier,
         is_screened: bool,
     ) -> Result<Folds> {
-        self.begin(archive, tier, is_screened)?.finish()
+        self.begin(archive, tier, is_screened)?.finish(UNTOLD)
     }
 
     /// Takes out the local trains. The dispersed trials are then still to be searched.
@@ -173,7 +184,7 @@ impl<'a> Folding<'a> {
             folds: Folds::default(),
         };
         if !dispersed.is_empty() {
-            search.run(true)?;
+            search.run(true, UNTOLD)?;
             search.sites.extend(dispersed);
             search.sites.sort_by_key(|site| site.place);
         }
@@ -182,14 +193,14 @@ impl<'a> Folding<'a> {
 }
 
 impl Search<'_> {
-    fn finish(mut self) -> Result<Folds> {
+    fn finish(mut self, told: Told) -> Result<Folds> {
         self.sites.retain(|site| !site.bases.is_empty());
-        self.run(false).map(|()| self.folds)
+        self.run(false, told).map(|()| self.folds)
     }
 
     /// Takes out trains until none passes or, if it is `only_local`, until the strongest is not local.
-    fn run(&mut self, only_local: bool) -> Result<()> {
-        self.update(|site| site.searched_after.is_none())?;
+    fn run(&mut self, only_local: bool, told: Told) -> Result<()> {
+        self.update(|site| site.searched_after.is_none(), told)?;
         loop {
             self.sites.retain(|site| !site.bases.is_empty());
             let peaks = self
@@ -204,7 +215,7 @@ impl Search<'_> {
             let Site { place, dm, searched_after, .. } = self.sites[number];
             let now = Some(self.trains.len());
             if searched_after != now {
-                self.update(|site| site.place == place && site.searched_after != now)?;
+                self.update(|site| site.place == place && site.searched_after != now, UNTOLD)?;
                 continue;
             }
             let from_sky = self.folds.all.iter().filter(|fold| !fold.looks_local()).count();
@@ -253,7 +264,7 @@ impl Search<'_> {
     }
 
     /// Searches some sites with all the trains taken out, one group at a time. Each keeps the bases that pass.
-    fn update(&mut self, is_due: impl Fn(&Site) -> bool) -> Result<()> {
+    fn update(&mut self, is_due: impl Fn(&Site) -> bool, told: Told) -> Result<()> {
         let Self { stretch, grids, trains, is_screened, .. } = self;
         let search = |subbands: &Subbands, site: &mut Site| {
             let (mut series, bursts) = subbands.dedisperse(site.dm);
@@ -267,11 +278,13 @@ impl Search<'_> {
             site.searched_after = Some(trains.len());
         };
         let mut due = Vec::from_iter(self.sites.iter_mut().filter(|site| is_due(site)));
+        let share = (due.len() as f64).recip();
         for sites in due.chunk_by_mut(|a, b| a.place == b.place) {
             let subbands = stretch.load(sites[0].place, trains)?;
             for sites in sites.chunks_mut((BINS_IN_HAND / subbands.len().max(1)).max(1)) {
-                let unless_stopped =
-                    |site: &mut &mut Site| stop::check().map(|()| search(&subbands, site));
+                let unless_stopped = |site: &mut &mut Site| {
+                    stop::check().map(|()| search(&subbands, site)).and_then(|()| told(share))
+                };
                 sites.par_iter_mut().try_for_each(unless_stopped)?;
             }
         }

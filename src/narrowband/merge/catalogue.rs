@@ -94,7 +94,8 @@ impl<'a> Catalogue<'a> {
         if let Some(silent) =
             scans.iter().zip(&plan.scans).position(is_dead_target).filter(|_| missing.is_empty())
         {
-            let cause = "it holds no noise to search: every sample is zero, or the same";
+            let cause =
+                "it holds no noise to search: nearly every sample is zero, or the same, or masked";
             return Err(ErrorKind::Input
                 .because(cause)
                 .about(&plan.scans[silent].observation.name));

@@ -2,9 +2,11 @@
 //! stand for its signals.
 
 use std::collections::BTreeSet;
+use std::sync::atomic::{AtomicBool, Ordering};
 
 use super::analysers::Analysers;
 use super::unit::Unit;
+use crate::compute::stop;
 use crate::error::{ErrorKind, Result};
 use crate::math::{Complex32, Span};
 use crate::multibeam::chance;
@@ -32,6 +34,7 @@ pub fn search(
     let slot = &piece.pass.slot;
     let scene = settings.scene(slot);
     let count = slot.polarisations.len() as f64;
+    let stop = analysers.compute.pool.install(stop::request);
     let mut found = Vec::new();
     for (index, samples) in voltages.polarisations.iter().enumerate() {
         let polarisation = slot.polarisations[index];
@@ -48,7 +51,8 @@ pub fn search(
         // The drift is taken out of the voltages, and so costs nothing.
         hits.faintest_fast_strength = hits.faintest_strength;
 
-        let relay = Relay(&|share| advanced((index as f64 + share) / count));
+        let relay =
+            Relay { advanced: &|share| advanced((index as f64 + share) / count), stop: &stop };
         let (detections, kinds) = search_in_rounds(&unit, job, analysers, &relay, seed)?;
         found.extend(notched);
         found.extend(detections);
@@ -177,10 +181,17 @@ fn drop_repeats(detections: &mut Vec<Detection>) {
     });
 }
 
-struct Relay<'a>(&'a (dyn Fn(f64) -> Result<()> + Sync));
+struct Relay<'a> {
+    advanced: &'a (dyn Fn(f64) -> Result<()> + Sync),
+    stop: &'a AtomicBool,
+}
 
 impl Observer<Shortlist> for Relay<'_> {
+    fn proceed(&self) -> bool {
+        !self.stop.load(Ordering::Relaxed)
+    }
+
     fn advanced(&self, _: &Progress<Shortlist>, fraction: f64) -> Result<()> {
-        self.0(fraction)
+        (self.advanced)(fraction)
     }
 }

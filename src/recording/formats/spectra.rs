@@ -115,11 +115,13 @@ impl Keys {
             Some(rate_hz) => rate_hz.recip(),
             None => self.within("tsamp", None, 1e-10..=1e6)?,
         };
+        contents.header.sample_rate_hz =
+            hints.sample_rate_hz.and(self.get("tsamp")).map(f64::recip);
         let step_hz = self.step_hz(axes, row_s)?;
         let to_middle_hz = 0.5 * (axes.channels - 1) as f64 * step_hz;
         if self.get("fch1").is_some() {
             contents.header.center_hz =
-                Some(self.within("fch1", None, -1e7..=1e7)? * 1e6 + to_middle_hz);
+                Some(self.within("fch1", None, -100.0..=1e7)? * 1e6 + to_middle_hz);
         }
         let center_hz = hints.center_hz.or(contents.header.center_hz).unwrap_or(0.0);
         let summed_ifs = ifs::summed(axes, &*table, hints.ifs, self.summed_ifs)?;

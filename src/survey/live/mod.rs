@@ -10,12 +10,12 @@ use rayon::ThreadPool;
 
 use super::listing::Listing;
 use super::lists::Lists;
-use super::machine::{Machine, Progress};
+use super::machine::Machine;
 use super::plan::{Pass, Shard};
 use super::publish::{Outcome, publish};
 use super::request::Request;
 use super::resume::Survey;
-use super::science::{Margins, Science};
+use super::science::{Margins, Progress, Science};
 use crate::error::{Error, ErrorKind, Result};
 use crate::math::Span;
 use crate::recording::{self, BareFormat, Hints, Origin, Samples, Slot};
@@ -203,7 +203,7 @@ impl<S: Science> Live<S> {
         let refresh = |live: &mut Self| {
             let samples = &mut live.samples;
             machine.pool.install(|| {
-                survey.merged(|listing| {
+                survey.merged(progress, |listing| {
                     let outcome = publish(listing, &survey.plan, &survey.folder)?;
                     let recording = &survey.recordings[0];
                     samples.keep::<S>(
