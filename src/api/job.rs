@@ -13,25 +13,25 @@ use crate::survey::{Machine, Progress, Request, Science, Survey};
 /// Tells a caller the share of the work in hand that is done.
 pub struct Watch<'a> {
     tell: &'a (dyn Fn(f64) + Sync),
-    /// The nominal seconds that are done, and all of them.
-    seconds: Mutex<[f64; 2]>,
+    /// The work that is done, and all of it.
+    work: Mutex<[f64; 2]>,
 }
 
 impl<'a> Watch<'a> {
     pub fn new(tell: &'a (dyn Fn(f64) + Sync)) -> Self {
-        Self { tell, seconds: Mutex::default() }
+        Self { tell, work: Mutex::default() }
     }
 }
 
 impl Progress for Watch<'_> {
-    fn begin(&self, cost_s: f64) {
-        *self.seconds.lock().expect("no holder of the lock panics") = [0.0, cost_s];
+    fn begin(&self, amount: f64) {
+        *self.work.lock().expect("no holder of the lock panics") = [0.0, amount];
     }
 
-    fn advanced(&self, cost_s: f64) -> Result<()> {
-        let mut seconds = self.seconds.lock().expect("no holder of the lock panics");
-        seconds[0] += cost_s;
-        (self.tell)((seconds[0] / seconds[1]).min(1.0));
+    fn advanced(&self, amount: f64) -> Result<()> {
+        let mut work = self.work.lock().expect("no holder of the lock panics");
+        work[0] += amount;
+        (self.tell)((work[0] / work[1]).min(1.0));
         Ok(())
     }
 }

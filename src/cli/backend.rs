@@ -30,18 +30,30 @@ pub fn backend_parser() -> impl TypedValueParser<Value = BackendKind> {
 }
 
 #[derive(clap::Args, Debug)]
-struct HostFlags {
-    /// What to search on
-    #[arg(long, default_value = "auto", value_parser = backend_parser())]
-    backend: BackendKind,
+pub struct ThreadFlag {
     /// The most host threads [default: one for each core]
     #[arg(long, value_name = "N")]
     threads: Option<NonZeroUsize>,
 }
 
+impl ThreadFlag {
+    pub fn options(&self) -> Options {
+        Options { threads: self.threads, ..Options::default() }
+    }
+}
+
+#[derive(clap::Args, Debug)]
+struct HostFlags {
+    /// What to search on
+    #[arg(long, default_value = "auto", value_parser = backend_parser())]
+    backend: BackendKind,
+    #[command(flatten)]
+    threads: ThreadFlag,
+}
+
 impl HostFlags {
     fn options(&self, device: usize) -> Options {
-        Options { backend: self.backend, threads: self.threads, device, ..Options::default() }
+        Options { backend: self.backend, device, ..self.threads.options() }
     }
 }
 

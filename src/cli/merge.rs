@@ -1,10 +1,9 @@
 //! `waterhole merge`
 
-use std::num::NonZeroUsize;
 use std::path::PathBuf;
 
+use super::backend::ThreadFlag;
 use super::{Status, outcome, output, quantity};
-use crate::compute::device::Options;
 use crate::error::Result;
 use crate::sciences::with_science;
 use crate::survey::{Folder, Shard, Store, merge_folders, share_merge};
@@ -27,15 +26,14 @@ pub struct Merge {
     /// Do one share of a blind search's folding, counted from 0, such as 3/8. A later merge of DIR need not repeat it
     #[arg(long, value_name = "I/N", value_parser = quantity::shard)]
     shard: Option<Shard>,
-    /// The most threads [default: one for each core]
-    #[arg(long, value_name = "N")]
-    threads: Option<NonZeroUsize>,
+    #[command(flatten)]
+    threads: ThreadFlag,
 }
 
 impl Merge {
     pub(super) fn run(self) -> Result<Status> {
         let store = Store::open(self.inputs.into_iter().map(Folder::new))?;
-        let pool = Options { threads: self.threads, ..Options::default() }.pool()?;
+        let pool = self.threads.options().pool()?;
         let (folder, bar) = (Folder::new(self.output), outcome::Bar::default());
         if let Some(shard @ Shard { index, count }) = self.shard {
             pool.install(|| with_science!(store.search_name(), S => share_merge::<S>(&store, shard, &folder, &bar)))?;

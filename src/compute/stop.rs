@@ -10,6 +10,9 @@ use std::sync::atomic::{AtomicBool, Ordering};
 
 use crate::error::{Error, Result};
 
+/// Is told of progress, from any thread. An error from it ends the search.
+pub type Advanced<'a> = &'a (dyn Fn(f64) -> Result<()> + Sync);
+
 thread_local! {
     static REQUEST: OnceCell<Arc<AtomicBool>> = const { OnceCell::new() };
 }

@@ -13,6 +13,7 @@ use serde::Deserialize;
 
 use crate::boinc::bundle::{self, Manifest};
 use crate::compute::device::{BackendKind, Compute, Options};
+use crate::compute::stop::Advanced;
 use crate::error::{Error, Result};
 use crate::files;
 use crate::math::random::Random;
@@ -20,8 +21,8 @@ use crate::narrowband::{Narrowband, Settings};
 use crate::recording::Hints;
 use crate::sciences::with_science;
 use crate::survey::{
-    Advanced, Folder, Hits, MOST_PIECE_BYTES, Pass, Piece, Pieces, Plan, Request, Science, Search,
-    Searcher, Store, Survey, first_search_in, merge_folders,
+    Folder, Hits, MOST_PIECE_BYTES, Pass, Piece, Pieces, Plan, Request, Science, Search, Searcher,
+    Store, Survey, first_search_in, merge_folders,
 };
 
 /// Larger pieces are not made, and slower ones are read but not searched.

@@ -9,10 +9,11 @@ use super::search::{self, Analysers};
 use super::settings::Settings;
 use super::{extract, layout, listing, version_1};
 use crate::compute::device::{Compute, Device};
+use crate::compute::stop::Advanced;
 use crate::error::{ErrorKind, Result};
 use crate::math::Span;
 use crate::recording::{Recording, Slot};
-use crate::survey::{Advanced, Folder, Margins, Progress, Request, Scan, Science, Store};
+use crate::survey::{Folder, Margins, Progress, Request, Scan, Science, Store};
 
 /// The segments of a stream overlap by this, so that a burst near the end of one is whole in the next.
 const OVERLAP_S: f64 = 30.0;

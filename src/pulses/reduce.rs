@@ -8,11 +8,11 @@ use super::screened;
 use super::search::{Plan, PulseSearch};
 use super::segment::{self, Segment};
 use crate::compute::simd::Tier;
-use crate::compute::stop;
+use crate::compute::stop::{self, Advanced};
 use crate::dispersed::{self, Archive, Folding, Folds, Found, Series, known};
 use crate::error::{ErrorKind, Result};
 use crate::recording::Slot;
-use crate::survey::{Advanced, Coverage, Folder, Progress, Shard, Store};
+use crate::survey::{Coverage, Folder, Progress, Shard, Store};
 
 /// The pieces whose series are in memory at once, at up to 60 MB each while they are unpacked.
 const PIECES_IN_HAND: usize = 16;
@@ -73,8 +73,9 @@ impl Reduced {
         } else {
             let (archive, (found, digests)) = hits.archive(search, coverage)?;
             let screened = screened::load(store, &screened::key(segment, &digests));
-            let folds =
-                hits.fold(search, |folding, told| folding.search(&archive, tier, &screened, told))?;
+            let folds = hits.fold(search, |folding, advanced| {
+                folding.search(&archive, tier, &screened, advanced)
+            })?;
             Self { found, folds, parts: Vec::new() }
         };
         if reduced.found.iter().all(Option::is_some) {
@@ -105,8 +106,8 @@ pub fn share(
         if digests.contains(&None) {
             return refuse("a fold needs all the pieces: finish every shard of the search first");
         }
-        let groups = hits.fold(&search, |folding, told| {
-            folding.screen(&archive, tier, shard.index, shard.count, told)
+        let groups = hits.fold(&search, |folding, advanced| {
+            folding.screen(&archive, tier, shard.index, shard.count, advanced)
         })?;
         screened::save(folder, &screened::key(segment, &digests), shard, groups)?;
     }

@@ -10,13 +10,12 @@ use super::segment::Segment;
 use super::settings::Settings;
 use super::{extract, reach, reduce};
 use crate::compute::device::{Compute, Device};
+use crate::compute::stop::Advanced;
 use crate::dispersed;
 use crate::error::{ErrorKind, Result};
 use crate::math::Span;
 use crate::recording::{Recording, explained};
-use crate::survey::{
-    Advanced, Folder, Margins, Piece, Progress, Request, Scan, Science, Shard, Store,
-};
+use crate::survey::{Folder, Margins, Piece, Progress, Request, Scan, Science, Shard, Store};
 
 impl Science for Pulses {
     type Settings = Settings;

@@ -47,7 +47,7 @@ pub use plan::{Pass, PieceIndex, Plan, Scan, Shard, pass_id};
 pub use publish::{Outcome, merge_folders, share_merge};
 pub use request::Request;
 pub use resume::Survey;
-pub use science::{Advanced, Margins, Progress, Science};
+pub use science::{Margins, Progress, Science};
 pub use search::{Cost, Search};
 pub use searcher::Searcher;
 pub use sighting::{Aim, Sighting};

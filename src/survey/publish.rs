@@ -78,7 +78,8 @@ pub fn share_merge<S: Science>(
     folder: &Folder,
     progress: &dyn Progress,
 ) -> Result<()> {
-    S::share_merge(&store.plan::<S>(&mut Vec::new())?, store, shard, folder, progress)
+    let plan = plan_for::<S>(store, folder, &mut Vec::new())?;
+    S::share_merge(&plan, store, shard, folder, progress)
 }
 
 /// Merges the hits of some folders, on the current thread pool, and writes the lists into another,
@@ -89,24 +90,33 @@ pub fn merge_folders<S: Science>(
     progress: &dyn Progress,
 ) -> Result<Outcome> {
     let mut warnings = Vec::new();
-    let plan =
-        store.plan::<S>(&mut warnings).map_err(|e| crate::recording::explained(e, &warnings))?;
-    let (sources, lists) = (store.sources(&plan), Lists::new(folder));
-    lists.require_same_survey(&plan, &sources)?;
-    let own = folder.plan::<S>().ok().flatten();
-    if own.as_ref().is_some_and(|own| !own.shares_a_pass_with(&plan)) {
-        return Err(lists.of_another_survey("with other settings"));
-    }
-    lists.reserve::<S::Listing<'_>>(&plan)?;
+    let plan = plan_for::<S>(store, folder, &mut warnings)?;
+    Lists::new(folder).reserve::<S::Listing<'_>>(&plan)?;
     folder.clear_leftovers()?;
 
     let listing = S::merge(&plan, store, &mut S::Memo::default(), progress)?;
     let mut outcome = publish(&listing, &plan, folder)?;
-    if own.is_none() && !sources.is_empty() {
+    let sources = store.sources(&plan);
+    if !matches!(folder.plan::<S>(), Ok(Some(_))) && !sources.is_empty() {
         folder.set_sources(&sources)?;
     }
     let ids = plan.passes.iter().chain(listing.follow_up()).map(|pass| &*pass.id);
     outcome.warnings.splice(..0, warnings);
     outcome.warnings.extend(store.foreign(ids));
     Ok(outcome)
+}
+
+/// The plan of the hits in a store, unless the folder that they are to be merged into holds another survey.
+fn plan_for<S: Science>(
+    store: &Store,
+    folder: &Folder,
+    warnings: &mut Vec<String>,
+) -> Result<Plan<S>> {
+    let plan = store.plan::<S>(warnings).map_err(|e| crate::recording::explained(e, warnings))?;
+    let lists = Lists::new(folder);
+    lists.require_same_survey(&plan, &store.sources(&plan))?;
+    if folder.plan::<S>().ok().flatten().is_some_and(|own| !own.shares_a_pass_with(&plan)) {
+        return Err(lists.of_another_survey("with other settings"));
+    }
+    Ok(plan)
 }

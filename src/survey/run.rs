@@ -14,11 +14,11 @@ use super::piece::Piece;
 use super::pieces::Pieces;
 use super::plan::{Pass, PieceIndex};
 use super::resume::{REFRESH_PERIOD, Survey};
-use super::science::{Advanced, Science};
+use super::science::Science;
 use super::searcher::Searcher;
 use crate::compute::device::Options;
 use crate::compute::reused::Keeper;
-use crate::compute::stop;
+use crate::compute::stop::{self, Advanced};
 use crate::error::{Error, ErrorKind, Result};
 
 /// Refreshing the lists takes no more than one part in so many of a search's time.

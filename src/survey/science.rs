@@ -10,12 +10,10 @@ use super::request::Request;
 use super::search::Search;
 use super::store::Store;
 use crate::compute::device::Compute;
+use crate::compute::stop::Advanced;
 use crate::error::{ErrorKind, Result};
 use crate::math::Span;
 use crate::recording::{Recording, Slot};
-
-/// Is told of progress, from any thread. An error from it ends the search.
-pub type Advanced<'a> = &'a (dyn Fn(f64) -> Result<()> + Sync);
 
 /// Follows a search. Pieces are counted in the nominal seconds of one core, and slow merges in any unit.
 pub trait Progress: Sync {

@@ -7,9 +7,10 @@ use rayon::ThreadPool;
 
 use super::hits::Hits;
 use super::piece::Piece;
-use super::science::{Advanced, Science};
+use super::science::Science;
 use crate::compute::device::{Compute, Device};
 use crate::compute::gpu::Gpu;
+use crate::compute::stop::Advanced;
 use crate::error::Result;
 use crate::recording::Slot;
 

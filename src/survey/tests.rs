@@ -9,6 +9,7 @@ use super::listing::{Column, Field, Flag, Listing, Named, Row, Summary, Table};
 use super::*;
 use crate::compute::device::{BackendKind, Compute, Device, Options};
 use crate::compute::gpu::fake::Fake;
+use crate::compute::stop::Advanced;
 use crate::error::{ErrorKind, Result};
 use crate::math::Span;
 use crate::math::random::Random;

@@ -59,3 +59,13 @@ fn a_merge_with_no_folding_cannot_be_shared() {
     let said = work_folder.run("merge found -o found --shard 0/2").stderr;
     assert!(said.contains("no folding to share"), "{said}");
 }
+
+#[test]
+fn a_shard_of_a_merge_stores_nothing_in_the_folder_of_another_survey() {
+    let work_folder = work_folder_with_noise();
+    work_folder.succeed(&format!("pulses sky.cf32 -o found {FLAGS} --dm 0:2 --period 1ms:2ms"));
+    work_folder.succeed(&format!("pulses sky.cf32 -o other {FLAGS} --dm 0:1"));
+    let said = work_folder.run("merge found -o other --shard 0/2").stderr;
+    assert!(said.contains("another survey"), "{said}");
+    assert!(!work_folder.path("other/hits/shares").exists());
+}

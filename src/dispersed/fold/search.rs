@@ -15,7 +15,7 @@ use super::train::Train;
 use super::verdict::{Fold, Known};
 use super::vet::{Vetted, Vetter};
 use crate::compute::simd::Tier;
-use crate::compute::stop;
+use crate::compute::stop::{self, Advanced};
 use crate::dispersed::plan::Plan;
 use crate::error::Result;
 
@@ -25,10 +25,6 @@ const MOST_FOLDS: usize = 16;
 const MOST_TRAINS: usize = 96;
 /// The bins of all the trials that are in hand at once. Each takes about 24 bytes.
 const BINS_IN_HAND: usize = 1 << 25;
-
-/// Is told of each further share of the first pass that is done. An error from it ends the search.
-type Told<'a> = &'a (dyn Fn(f64) -> Result<()> + Sync);
-const UNTOLD: Told = &|_| Ok(());
 
 /// The search of one unbroken recording.
 pub struct Folding<'a> {
@@ -96,13 +92,13 @@ impl<'a> Folding<'a> {
     }
 
     /// Folds the series of the recording's pieces, on the current thread pool. In the groups that are
-    /// `screened`, only what was left is folded.
+    /// `screened`, only what was left is folded. `advanced` is told each further share of the first pass.
     pub fn search(
         &self,
         archive: &Archive,
         tier: Tier,
         screened: &[Screened],
-        told: Told,
+        advanced: Advanced,
     ) -> Result<Folds> {
         let mut search = self.begin(archive, tier, true)?;
         let left = BTreeMap::from_iter(screened.iter().map(|group| (group.place, &group.bases)));
@@ -114,7 +110,7 @@ impl<'a> Folding<'a> {
                 site.bases.retain(|base| left.contains(base));
             }
         }
-        search.finish(told)
+        search.finish(advanced)
     }
 
     /// Makes the first pass over every `count`-th group, from that of `index` on.
@@ -124,7 +120,7 @@ impl<'a> Folding<'a> {
         tier: Tier,
         index: usize,
         count: usize,
-        told: Told,
+        advanced: Advanced,
     ) -> Result<Vec<Screened>> {
         let mut search = self.begin(archive, tier, true)?;
         search.sites.retain(|site| site.searched_after.is_none());
@@ -133,7 +129,7 @@ impl<'a> Folding<'a> {
         search
             .sites
             .retain(|site| places.partition_point(|&place| place < site.place) % count == index);
-        search.update(|_| true, told)?;
+        search.update(|_| true, advanced)?;
         let of_group = |sites: &[Site]| Screened {
             place: sites[0].place,
             bases: sites.iter().map(|site| site.bases.clone()).collect(),
@@ -149,7 +145,7 @@ impl<'a> Folding<'a> {
         tier: Tier,
         is_screened: bool,
     ) -> Result<Folds> {
-        self.begin(archive, tier, is_screened)?.finish(UNTOLD)
+        self.begin(archive, tier, is_screened)?.finish(&|_| Ok(()))
     }
 
     /// Takes out the local trains. The dispersed trials are then still to be searched.
@@ -184,7 +180,7 @@ impl<'a> Folding<'a> {
             folds: Folds::default(),
         };
         if !dispersed.is_empty() {
-            search.run(true, UNTOLD)?;
+            search.run(true, &|_| Ok(()))?;
             search.sites.extend(dispersed);
             search.sites.sort_by_key(|site| site.place);
         }
@@ -193,14 +189,14 @@ impl<'a> Folding<'a> {
 }
 
 impl Search<'_> {
-    fn finish(mut self, told: Told) -> Result<Folds> {
+    fn finish(mut self, advanced: Advanced) -> Result<Folds> {
         self.sites.retain(|site| !site.bases.is_empty());
-        self.run(false, told).map(|()| self.folds)
+        self.run(false, advanced).map(|()| self.folds)
     }
 
     /// Takes out trains until none passes or, if it is `only_local`, until the strongest is not local.
-    fn run(&mut self, only_local: bool, told: Told) -> Result<()> {
-        self.update(|site| site.searched_after.is_none(), told)?;
+    fn run(&mut self, only_local: bool, advanced: Advanced) -> Result<()> {
+        self.update(|site| site.searched_after.is_none(), advanced)?;
         loop {
             self.sites.retain(|site| !site.bases.is_empty());
             let peaks = self
@@ -215,7 +211,7 @@ impl Search<'_> {
             let Site { place, dm, searched_after, .. } = self.sites[number];
             let now = Some(self.trains.len());
             if searched_after != now {
-                self.update(|site| site.place == place && site.searched_after != now, UNTOLD)?;
+                self.update(|site| site.place == place && site.searched_after != now, &|_| Ok(()))?;
                 continue;
             }
             let from_sky = self.folds.all.iter().filter(|fold| !fold.looks_local()).count();
@@ -264,7 +260,7 @@ impl Search<'_> {
     }
 
     /// Searches some sites with all the trains taken out, one group at a time. Each keeps the bases that pass.
-    fn update(&mut self, is_due: impl Fn(&Site) -> bool, told: Told) -> Result<()> {
+    fn update(&mut self, is_due: impl Fn(&Site) -> bool, advanced: Advanced) -> Result<()> {
         let Self { stretch, grids, trains, is_screened, .. } = self;
         let search = |subbands: &Subbands, site: &mut Site| {
             let (mut series, bursts) = subbands.dedisperse(site.dm);
@@ -283,7 +279,7 @@ impl Search<'_> {
             let subbands = stretch.load(sites[0].place, trains)?;
             for sites in sites.chunks_mut((BINS_IN_HAND / subbands.len().max(1)).max(1)) {
                 let unless_stopped = |site: &mut &mut Site| {
-                    stop::check().map(|()| search(&subbands, site)).and_then(|()| told(share))
+                    stop::check().map(|()| search(&subbands, site)).and_then(|()| advanced(share))
                 };
                 sites.par_iter_mut().try_for_each(unless_stopped)?;
             }

@@ -19,9 +19,9 @@ use super::findings::Findings;
 use super::inject;
 use crate::compute::device::Compute;
 use crate::compute::reused;
+use crate::compute::stop::Advanced;
 use crate::error::{ErrorKind, Result};
 use crate::recording::Data;
-use crate::survey::Advanced;
 
 /// Searches a piece, from outside the pool. Only MultiBeam needs `analysers`.
 pub fn search(
