@@ -10,30 +10,32 @@ use super::scan::{DataKind, Extent, SMEAR_PER_WIDTH, TimeBins};
 use super::settings::Settings;
 use crate::math::gamma::Tail;
 
-/// The chance tracks that a scan lets through in 1 Hz, when searched to [`USUAL_DRIFT`] or more.
-/// That is about ten in one of Breakthrough Listen's coarse channels.
+/// The chance tracks that a scan lets through in 1 Hz, when searched to [`USUAL_DRIFT`] or more. That is
+/// about nine in one of Breakthrough Listen's coarse channels of 2.9 MHz.
 const EXPECTED_PER_HZ: f64 = 3e-6;
-/// In Hz/s. It is the limit of most published searches near 1.4 GHz.
+/// The limit of drift of most published searches near 1.4 GHz, in Hz/s.
 pub const USUAL_DRIFT: f64 = 4.0;
-/// A slower search is allowed fewer in proportion, so that its thresholds are the same. Under this
-/// drift, in Hz/s, the paths are too few for that proportion to hold.
+/// A search to less than the usual drift is allowed fewer chance tracks in proportion, so that its thresholds
+/// are the same. Under this drift, in Hz/s, the paths are too few for that proportion to hold.
 const LEAST_DRIFT: f64 = 0.05;
-/// A filterbank lets no more through in one channel, which is what channels of 3.3 Hz would. In wide
-/// ones the allowance for each hertz would bring the threshold down into the noise.
+/// The most chance tracks that a filterbank lets through for each channel. The two allowances agree in
+/// channels of 3.3 Hz. In far wider ones, the allowance for each hertz would bring the threshold down into
+/// the noise.
 const MOST_PER_CHANNEL: f64 = 1e-5;
 
-/// The trials for each path of a boxcar's width. The number stands for the paths in between and for
-/// the many widths, and was fitted with `scripts/false_alarms.py` for a scan of [`USUAL_SCAN_S`]. A
-/// shorter scan has fewer widths and windows, and between 30 and 600 s the count goes as the length
-/// to the power 0.6. It goes as the root of the polarisations, whose sum the screen passes more often.
+/// The factor K of `docs/tracks.md` for voltages: the trials for each path that differs by a boxcar's width.
+/// The number stands for the paths in between and for the many widths, and was fitted with
+/// `scripts/false_alarms.py` for a scan of [`USUAL_SCAN_S`]. A shorter scan has fewer widths and windows, and
+/// between 30 and 600 s K goes as the length to the power 0.6. K also goes as the square root of the number
+/// of polarisations, whose sum passes the screen more often.
 const VOLTAGE_TRIALS: f64 = 520.0;
 const USUAL_SCAN_S: f64 = 300.0;
-/// The same for a filterbank, for each doubling of the width, since its drifts decide how many widths
-/// there are.
+/// A filterbank's K is this many trials for each doubling of the boxcars' width, since its range of drifts
+/// decides how many widths there are.
 const POWER_TRIALS: f64 = 24.0;
-/// The paths that a filterbank has even with no range of drifts, since a track may move by a boxcar's
-/// width before it counts as beyond the range. In channels of some kHz those are most of the paths,
-/// and the script's rows of wide channels fitted their number.
+/// The term c of `docs/tracks.md`: the paths that a filterbank has even with no range of drifts, since a
+/// track may move by a boxcar's width before it counts as beyond the range. In channels of some kHz those are
+/// most of the paths. The number was fitted to the wide channels of `scripts/false_alarms.py`.
 const STEADY_PATHS: f64 = 1.2;
 /// What a bend, a choice of times or a drift beyond the range is charged, beyond its count of paths.
 /// With these factors each makes about a tenth of the chance tracks or less.
@@ -41,7 +43,7 @@ const BEND_TRIALS: f64 = 10.0;
 const TIME_TRIALS: f64 = 80.0;
 const BEYOND_TRIALS: f64 = 10.0;
 
-/// The odds of one search of one scan.
+/// The thresholds of one search of one scan, which follow from the false alarms that it allows.
 #[derive(Clone, Copy)]
 pub struct Odds {
     extent: Extent,
@@ -62,7 +64,8 @@ impl Odds {
         Self { extent, max_drift_hz_per_s, expected_per_hz }
     }
 
-    /// The −ln of the tail at which a boxcar on a path passes. Only the path's drift and bend count.
+    /// The rarity that a boxcar on a path needs to pass: the logarithm of the trials in 1 Hz over the chance
+    /// tracks that are allowed there. Of the path, only the drift and the bend count.
     pub fn threshold(&self, time_bins: &TimeBins, width_hz: f64, path: Path) -> f64 {
         let span_s = self.extent.span_s(time_bins);
         let drifts = |drift_hz_per_s: f64| 2.0 * drift_hz_per_s * span_s / width_hz;
@@ -97,9 +100,10 @@ impl Odds {
     }
 }
 
-/// The -ln of the chance that the mean of `terms` powers of noise passes `mean`.
+/// The *rarity* of a mean: the −ln of the chance that the mean of `terms` powers of noise passes `mean`.
 ///
-/// Near 1 and under it, where nothing is decided, it only keeps the order of the means.
+/// For a mean near 1 or under it, where nothing is decided, the value is not that logarithm. It is only a
+/// straight line that still rises with the mean.
 pub fn rarity(terms: f64, mean: f64) -> f64 {
     let tail = Tail::new(terms);
     let least = tail.least_level() + terms.sqrt();

@@ -19,11 +19,12 @@ use crate::compute::stop;
 use crate::error::Result;
 use crate::math::Span;
 
-/// The triggers that are all fitted in the same scan, before any of their signals is taken out.
+/// The triggers in a batch. They are all fitted in the same data, before any of their signals is taken out.
 const TRIGGERS_AT_ONCE: usize = 64;
-/// While nothing is taken out, the threads fit up to so many more triggers, and meet less often.
+/// While nothing is taken out, up to this many triggers of later batches are fitted in advance, so that the
+/// threads wait for each other less often. Those fits are dropped when a signal is taken out.
 const MOST_TRIGGERS_AHEAD: usize = 32 * TRIGGERS_AT_ONCE;
-/// A piece is crowded, and the rest of it is left, after so many signals. They bound its time.
+/// After this many signals a piece is crowded, and no more are taken from it. That bounds the piece's time.
 const MOST_SIGNALS: usize = 4000;
 /// A piece is also crowded if one stage has so many triggers that no signal explains.
 const MOST_TRIGGERS: usize = 50_000;
@@ -32,21 +33,22 @@ const MOST_TRIGGERS: usize = 50_000;
 pub struct Confirmed<'a> {
     pub odds: Odds,
     pub traces: Vec<Trace>,
-    /// The tracks and the bursts that have been taken out.
+    /// How many tracks and bursts have been taken out. The count also serves as the revision of the scan's
+    /// data, by which a GPU knows that its copy is stale.
     pub signals: usize,
     pub crowded: bool,
     pool: &'a ThreadPool,
 }
 
-/// A prefilter. Given a scan, the count of signals taken out of it and the paths of some triggers, it
-/// gives the numbers of triggers that the follow-up would give up. It need not name them all.
+/// A prefilter. Given a scan, the count of signals taken out of it and the paths of some triggers, it gives
+/// the indices of triggers that the follow-up would give up. It need not name them all.
 pub type Rejecter<'a, S> = dyn FnMut(&S, usize, &[Path]) -> Result<BTreeSet<usize>> + 'a;
 
 #[derive(Clone)]
 struct Trigger {
     path: Path,
     time_bins: TimeBins,
-    /// The strength by which it passed its stage's level.
+    /// By how much the strength along its line exceeds that of its stage's level.
     spare_strength: f64,
 }
 
@@ -65,7 +67,7 @@ impl Removed {
         self.widest_hz = self.widest_hz.max(band_hz.width());
     }
 
-    /// The signals whose bands meet one.
+    /// The signals whose bands overlap `band_hz`.
     fn meeting(&self, band_hz: Span) -> impl Iterator<Item = &Fit> {
         let first =
             self.signals.partition_point(|(_, other)| other.low < band_hz.low - self.widest_hz);
@@ -107,8 +109,9 @@ impl<'a> Confirmed<'a> {
                 let later = triggers.clone().filter(is_open).take(ahead);
                 let all = Vec::from_iter(batch.iter().cloned().chain(later));
                 let paths = Vec::from_iter(all.iter().map(|trigger| trigger.path));
-                // None are ahead at the start, or just after a signal was taken. In that case this batch
-                // is likely to hold a signal too, and a GPU would need the changed scan for each.
+                // `ahead` is 0 at the start, and just after a signal was taken out. In the second case the
+                // prefilter is skipped: this batch is likely to hold a signal too, and a GPU would need a
+                // fresh copy of the scan for each such batch.
                 let skipped = match ahead == 0 && !removed.signals.is_empty() {
                     true => BTreeSet::new(),
                     false => rejected(scan, self.signals, &paths)?,
@@ -150,8 +153,8 @@ impl<'a> Confirmed<'a> {
         self.pool.install(|| triggers.par_iter().enumerate().with_max_len(4).map(fit_of).collect())
     }
 
-    /// Takes out the signal of the first trigger, and those of the others that still pass without it.
-    /// Gives `false` if there are too many.
+    /// Takes out the signal of the first trigger, and those of the others that still pass without it. Returns
+    /// `false` if the piece has reached its limit of signals.
     fn take_all(
         &mut self,
         scan: &mut dyn Scan,
@@ -178,7 +181,7 @@ impl<'a> Confirmed<'a> {
         true
     }
 
-    /// Takes a signal out of the scan, and gives the boxcar that went.
+    /// Blanks a signal in the scan, and records it unless it is a burst. Returns the fit that was blanked.
     fn take(&mut self, scan: &mut dyn Scan, fit: Fit) -> Fit {
         let present = Follower { scan, odds: &self.odds }.trimmed(&fit);
         let is_track = !trace::is_burst(scan, &fit)
@@ -186,7 +189,8 @@ impl<'a> Confirmed<'a> {
                 || !trace::is_brief(scan.extent(), &present.time_bins));
         tracing::debug!("took {} {present:?}", if is_track { "the track" } else { "the burst" });
         let track = is_track.then(|| trace::describe(scan, &present));
-        // No more goes than the track tells of. If its signal wanders on, other triggers find the rest.
+        // A track is blanked only over the time that is reported for it. If its signal wanders on, other
+        // triggers find the rest.
         let fit = if is_track { present } else { fit };
         let reach_hz = scan.blank(fit.path, &fit.time_bins, trace::reach_hz(scan, &fit));
         self.traces.extend(track.map(|track| Trace::new(track, reach_hz)));

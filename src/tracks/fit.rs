@@ -1,7 +1,9 @@
 //! The matched filter: the best boxcar of bins along a grid of paths. Only its numbers are reported.
 //!
-//! A boxcar of m bins of the whole span's spectrum holds as much noise as a sum of m short spectra, but
-//! loses no power between bins or between spectra. It also measures the width.
+//! A *boxcar* is the mean power in m neighbouring bins of the spectrum along a path. In voltages that
+//! spectrum is one transform of the whole span. A boxcar then holds as much noise as a sum of m short
+//! spectra, but loses no power between bins or between spectra. The m that scores best also measures the
+//! signal's width.
 
 use super::path::Path;
 use super::scan::{Batch, Extent, Scan, TimeBins};
@@ -15,16 +17,16 @@ pub struct Fit {
     pub path: Path,
     pub time_bins: TimeBins,
     pub width_hz: f64,
-    /// The mean power in it, over that of the noise.
+    /// The mean power in the boxcar, over that of the noise.
     pub mean: f64,
-    /// The independent powers of noise in it.
+    /// The independent powers of noise in the boxcar: in noise, `mean` follows Gamma(terms)/terms.
     pub terms: f64,
-    /// The figure that it was chosen by. In the follow-up, that is its excess.
+    /// The figure that this boxcar was chosen by. In the follow-up, that is its excess.
     pub score: f64,
 }
 
-/// A boxcar with fewer live cells counts as having this share. The few that it has lie beside a
-/// signal that was taken out, and may hold the last of its skirts.
+/// A boxcar with a smaller share of live cells counts as having this share. The few that it has lie beside a
+/// signal that was taken out, and may hold the last of that signal's skirts.
 const LEAST_LIVE_SHARE: f64 = 0.25;
 
 impl Fit {
@@ -58,14 +60,15 @@ impl Fit {
 pub struct Grid {
     pub drifts: usize,
     pub bends: usize,
-    /// Neighbouring drifts part by this much over the span, and neighbouring bends sag by this much.
+    /// The step of the grid. Over the span, neighbouring drifts move apart by this much, and the sagittas of
+    /// neighbouring bends differ by this much.
     pub step_hz: f64,
     pub widths_hz: Span,
     /// How far from the path the middle of a boxcar may lie.
     pub slack_hz: f64,
 }
 
-/// A grid, as it falls on one stretch of a scan.
+/// A grid in the units of one stretch of a scan: its trial paths, and its boxcars in bins.
 pub struct Tries {
     pub trials: Vec<Path>,
     /// The bins in a boxcar, from the fewest up.
@@ -91,12 +94,13 @@ impl Grid {
         }
     }
 
-    /// What is added to the path, with the least changes first, which therefore win a tie.
+    /// The small paths that are added to the main one. The least changes come first, and therefore win a tie.
     fn trials(&self, time_s: f64, span_s: f64, bin_hz: f64) -> Vec<Path> {
         let outwards = |index: usize| index.div_ceil(2) as f64 * [-1.0, 1.0][index % 2];
         let trial = |index: usize| {
             let sag_hz = outwards(index / self.drifts) * self.step_hz;
-            // A bend keeps the mean frequency, and the trials take turns between the bins.
+            // A bend raises the mean frequency by a third of its sagitta, which the offset takes back. The
+            // trials also take turns at four offsets within a bin, so that a tone between bins is caught.
             let between_bins = [0.0, 0.5, -0.25, 0.25][(index + index / 4) % 4];
             Path {
                 time_s,
@@ -109,7 +113,7 @@ impl Grid {
     }
 }
 
-/// The fullest boxcar of one width so far.
+/// The boxcar of one width with the highest sum so far.
 #[derive(Clone, Copy)]
 struct Best {
     bins: usize,
@@ -170,7 +174,8 @@ fn widths(least: usize, most: usize) -> impl Iterator<Item = usize> {
         .take_while(move |&bins| bins == first || 5 * bins <= 6 * most)
 }
 
-/// The first bins of the boxcars of one width in a spectrum, whose middles lie within the slack of its own.
+/// The first bin of each boxcar of `bins` bins whose middle lies within `slack_bins` of the spectrum's
+/// middle.
 #[inline(always)]
 pub fn starts(
     bins: usize,

@@ -1,8 +1,9 @@
 //! Following up a trigger: refitting its frequency, Doppler drift, bend, width and span.
 //!
-//! A fit's score is its *excess*: the −ln of how often noise gives one as good, over how often the
-//! search allows that. A fit passes at an excess of 0. Each move is kept only if it raises the excess,
-//! in which the move's own trials have been counted.
+//! A fit's score is its *excess*: the logarithm of how many chance tracks the search allows, over how many
+//! noise gives that are as good as the fit. So a fit passes at an excess of 0. A *move* refits the drift, the
+//! bend or the times. It is kept only if it raises the excess, in which the move's own trials have been
+//! counted.
 
 use super::chance::{Odds, mean_of_rarity, rarity};
 use super::fit::{self, Fit, Grid};
@@ -14,20 +15,23 @@ use crate::math::Span;
 /// by up to a tenth of the stage's bin at the ends, which for the narrowest boxcars loses up to a fifth
 /// of the power. At a threshold of about 30, finer grids can thus win back about 6.
 const SHORTFALL: f64 = 6.0;
-/// The same limit for a window, whose signal may go on beyond it. This includes the ln(80·8) ≈ 6.5 that
-/// [`Odds`] charges for the choice of times, and that a fit of the whole scan no longer pays.
+/// How far under 0 the excess of a first fit over a window may lie, before it is given up. The limit is wider
+/// than for a whole scan, because the signal may go on beyond the window, and because [`Odds`] charges
+/// ln(80·8) ≈ 6.5 for the choice of an eighth of the scan, which a fit of the whole scan no longer pays.
 const WINDOW_SHORTFALL: f64 = 14.0;
 /// A round of moves is the last if it gains less than this, and less than this share of the excess.
 /// A gain of 0.5 is that of one standard error in one parameter, so smaller ones mean nothing.
 const LEAST_GAIN: f64 = 0.5;
 const LEAST_SHARE: f64 = 0.02;
-/// These bound the time of one follow-up. A round can halve a boxcar twice, so few are ever needed.
+/// The most rounds of moves, and of trimming the ends, which bound the time of one follow-up. A round can
+/// halve a boxcar twice, so few are ever needed.
 const MOST_ROUNDS: usize = 12;
 const MOST_TRIMS: usize = 4;
 
-/// The grid around a trigger from a stage with bins of `bin_hz`. Its drifts part by ±1.6 bins over the
-/// scan and its boxcars lie within 0.7 bins, which covers the error of a trigger near the noise. The
-/// boxcars go down to an eighth of a bin, which bridges the gap to the next longer stage.
+/// The grid around a trigger from a stage with bins of `bin_hz`. Over the scan its drifts move up to 1.6 bins
+/// more or less than the trigger does, and its boxcars lie within 0.7 bins of the path. That covers the error
+/// of a trigger near the noise. The boxcars go down to an eighth of a bin, which bridges the gap to the next
+/// longer stage.
 pub fn first_grid(bin_hz: f64) -> Grid {
     let widths_hz = Span { low: bin_hz / 8.0, high: 1.5 * bin_hz };
     Grid { drifts: 16, bends: 1, step_hz: bin_hz / 5.0, widths_hz, slack_hz: 0.7 * bin_hz }
@@ -121,8 +125,9 @@ impl Follower<'_> {
         self.best(fit.path, &fit.time_bins, Grid { step_hz: fit.width_hz / 3.0, ..grid })
     }
 
-    /// Lengthens a fit by half, again and again. Each time its drift and bend are known well enough
-    /// for a small grid to hold the next. One poor stretch is forgiven.
+    /// Lengthens a fit's span by half, again and again, and returns the best. At each step the drift and the
+    /// bend are known well enough for a small grid to hold the longer fit. One step that lowers the excess by
+    /// up to 3 is forgiven, but not two such steps in a row.
     fn grown(&self, mut best: Fit) -> Fit {
         let all = self.scan.extent().time_bins;
         let mut fit = best.clone();
@@ -171,8 +176,9 @@ impl Follower<'_> {
         self.best(fit.path, time_bins, Self::around(fit, 16, 1))
     }
 
-    /// The stretch near a fit in which the power on its path has the best ratio of signal to
-    /// noise, if that beats the ratio of its own stretch by a `factor` and a `lead`.
+    /// The stretch of time in which the power on a fit's path has the best signal-to-noise ratio. It may
+    /// reach half the fit's length beyond either end. Returns `None` unless that ratio exceeds `factor` times
+    /// the ratio over the fit's own time, plus `lead`.
     fn presence(&self, fit: &Fit, factor: f64, lead: f64) -> Option<TimeBins> {
         let extent = self.scan.extent();
         let beyond = fit.time_bins.len().div_ceil(2);

@@ -6,8 +6,9 @@ use super::trace::Trace;
 use super::track::Track;
 use crate::math::Span;
 
-// These limits describe the signals that should come out as one: a satellite's pass, and an oscillator
-// that wanders by some 15 Hz in a minute. They are choices, which the tests of those two hold.
+// These limits describe the signals that should come out as one: a satellite's pass, and an oscillator that
+// wanders by some 15 Hz in a minute. They are chosen, not derived, and the tests of those two cases check
+// them.
 
 /// Traces that lie within reach of each other for this share of their common time are one signal.
 const ALONGSIDE: f64 = 0.7;
@@ -23,11 +24,12 @@ const HEADING_S: f64 = 12.0;
 /// One track for each signal, best first.
 pub fn link(mut traces: Vec<Trace>, extent: &Extent) -> Vec<Track> {
     let scan_s = extent.span_s(&extent.all());
-    // In voltages, clean carriers have been subtracted, and are told from their neighbours by that.
+    // Only a filterbank needs `parts_from`. In voltages a clean carrier has been subtracted, and
+    // `is_one_with` tells it from its neighbours by that.
     let is_filterbank = matches!(extent.kind, DataKind::Powers { .. });
     traces.sort_by(|a, b| b.track.excess.total_cmp(&a.track.excess));
     let bands_hz = Vec::from_iter(traces.iter().map(|trace| trace.band_hz(scan_s)));
-    // Each trace has the number of the best in its group.
+    // Each trace is labelled with the index of the best trace in its group.
     let mut groups = Vec::from_iter(0..traces.len());
     for later in 0..traces.len() {
         for earlier in 0..later {
@@ -84,7 +86,7 @@ fn join(traces: &[&Trace]) -> Track {
 }
 
 impl Trace {
-    /// The straight line that it follows at some time, or that leads on from its nearer end.
+    /// The straight line that the trace follows at some time, or that leads on from its nearer end.
     fn heading(&self, time_s: f64) -> Path {
         let last = self.course.len() - 1;
         let next = self.course.partition_point(|point| point.time_s < time_s).clamp(1, last);
@@ -96,7 +98,7 @@ impl Trace {
         Path { time_s, offset_hz, drift_hz_per_s, bend_hz_per_s2: 0.0 }
     }
 
-    /// Frequencies outside which it can meet no other trace.
+    /// The frequencies outside which the trace can be joined to no other.
     fn band_hz(&self, scan_s: f64) -> Span {
         let ends = [0.0, scan_s].map(|time_s| self.heading(time_s).at(time_s));
         let points = self.course.iter().map(|point| point.offset_hz).chain(ends);
@@ -106,8 +108,9 @@ impl Trace {
         Span { low: band.low - margin_hz, high: band.high + margin_hz }
     }
 
-    /// Whether both last through the scan on lines of their own, and the weaker is more than the skirts
-    /// of the better could be. Beyond a track's reach, those hold under 2% of its power.
+    /// Whether two traces are separate signals, though they may lie close: both last through the scan, their
+    /// drifts differ, and the weaker is too strong to be the skirts of the better. Beyond a track's reach,
+    /// its skirts hold under 2% of its power.
     fn parts_from(&self, weaker: &Self, scan_s: f64) -> bool {
         let (ours, theirs) = (&self.track, &weaker.track);
         let span_s = ours.span_s.min(theirs.span_s);
@@ -117,10 +120,12 @@ impl Trace {
             && parting_hz > 2.0 * (ours.width_hz + theirs.width_hz)
     }
 
-    /// `self` is the better of the two.
+    /// Whether two traces are one signal: they run side by side, or one leads into the other. `self` is the
+    /// better of the two.
     fn is_one_with(&self, other: &Self, scan_s: f64) -> bool {
         let near_hz = self.reach_hz + other.reach_hz + self.track.width_hz.min(2.0 * self.reach_hz);
-        // What is left of a clean carrier keeps its distance from it.
+        // What subtraction leaves of a clean carrier runs parallel to it, so a trace with another drift is
+        // another signal.
         let skew = self.track.path().drift_at(other.track.time_s) - other.track.drift_hz_per_s;
         if self.is_subtracted
             && skew.abs() * other.track.span_s > 2.0 * (self.track.bin_hz + other.track.width_hz)
@@ -141,7 +146,7 @@ impl Trace {
         common_s.width() > 0.0 && (0..16).filter(is_near).count() as f64 >= ALONGSIDE * 16.0
     }
 
-    /// Whether it starts or stops in mid-scan, at a place from which the other carries on.
+    /// Whether this trace starts or stops in mid-scan, at a place from which the other carries on.
     fn leads_into(&self, other: &Self, near_hz: f64, scan_s: f64) -> bool {
         let own_s = self.track.times_s();
         let others_s = other.track.times_s();

@@ -9,7 +9,7 @@ pub struct Path {
     pub bend_hz_per_s2: f64,
 }
 
-/// Where a signal was at one time.
+/// A signal's frequency at one time.
 #[derive(Clone, Copy, Debug)]
 pub struct Point {
     pub time_s: f64,
@@ -28,7 +28,7 @@ impl Path {
         self.drift_hz_per_s + self.bend_hz_per_s2 * (time_s - self.time_s)
     }
 
-    /// The integral of the frequency from the path's own time on.
+    /// The phase in turns: the integral of the frequency from the path's own time to `time_s`.
     #[inline(always)]
     pub fn turns_at(self, time_s: f64) -> f64 {
         let u = time_s - self.time_s;
@@ -40,12 +40,13 @@ impl Path {
         Self { time_s, offset_hz: self.at(time_s), drift_hz_per_s: self.drift_at(time_s), ..self }
     }
 
-    /// How far it departs from a straight line between the ends of a span.
+    /// The sagitta: how far the middle of a span departs from the straight line between its ends, |f̈|·T²/8.
     pub fn sag_hz(self, span_s: f64) -> f64 {
         self.bend_hz_per_s2.abs() * span_s * span_s / 8.0
     }
 
-    /// The straight line that is nearest to it over a span around its own time.
+    /// The straight line of least squares over a span around the path's own time. The mean of f̈·u²/2 over
+    /// the span is f̈·T²/24, which goes into the offset.
     pub fn straight(self, span_s: f64) -> Self {
         let offset_hz = self.offset_hz + self.bend_hz_per_s2 * span_s * span_s / 24.0;
         Self { offset_hz, bend_hz_per_s2: 0.0, ..self }

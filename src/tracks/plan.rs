@@ -15,31 +15,39 @@ use super::settings::Settings;
 use crate::compute::fft::Strip;
 use crate::compute::tree::{Anchor, Tree};
 
-/// Neighbouring rates differ by this many cells a row, which is 4/τ² for rows of τ seconds. A tone
-/// then sweeps up to 2 bins within a row, and loses 7% of its power in the mean.
+/// Neighbouring rates differ by this many cells a row, which is a drift of 4/τ² for rows of τ seconds. A tone
+/// lies at most 2/τ² from the nearest rate, and so sweeps up to 2 bins within a row. Its peak then loses up
+/// to 20% of its power, and 7% in the mean over drifts.
 pub const RATE_STEP: i32 = 8;
 /// The longest rows, unless the user says otherwise. In a sub-band of 9766 Hz that allows 2¹⁵ samples,
 /// or 3.4 s. Time grows with the square of this.
 const USUAL_COHERENCE_S: f64 = 4.2;
-/// By default, a stage goes beyond [`USUAL_DRIFT`] only as far as this many rates to each side reach.
-/// Each rate covers half a step to either side, so 8 of them reach just under 8.5 steps.
+/// Unless the user sets the coherence time, a stage searches beyond [`USUAL_DRIFT`] only as far as this many
+/// steps of the rate reach. Faster drifts are left to the stages with shorter rows.
+///
+/// Each rate covers half a step to either side, so 8 rates to each side of 0 reach 8.5 steps. The value lies
+/// just under that, so that rounding up cannot add a ninth rate.
 const USUAL_RATES: f64 = 8.49;
-/// About the shortest rows. A line of width w does best in spectra of 0.7/w, so these suit one 3 Hz wide.
+/// About the length of the shortest rows. A line of width w does best in spectra of 0.7/w seconds, so these
+/// rows suit a line 3 Hz wide.
 const SHORTEST_S: f64 = 0.21;
-/// With more rows, the sums would not fit 16 bits, nor would the lines' numbers.
+/// The most rows in a window. With more, neither the sums nor the lines' numbers would fit 16 bits.
 const MOST_ROWS: usize = 8192;
-/// The share of the sums of noise that are followed up, over a whole scan and over a window. That is
-/// some 4.6σ, where the threshold lies near 7σ. More triggers would find fainter tones, and take longer.
+/// The chance that a sum of noise becomes a trigger, over a whole scan and over a window. The first is a
+/// Gaussian tail of 4.6σ, while a track is reported from 7σ to 8σ. More triggers would find fainter tones,
+/// and take longer.
 const TRIGGER_CHANCE: f64 = 2.5e-6;
 const WINDOW_TRIGGER_CHANCE: f64 = 1e-6;
-/// A filterbank's triggers are quick to follow, so it gets more: this share of the sums or, where few
-/// lines pass through a cell, enough for this share of the cells.
+/// A filterbank's triggers are quick to follow up, so it gets more of them. A sum of noise over the whole
+/// scan becomes one with the first chance. Where few lines pass through a cell the chance is raised, until
+/// the second share of the cells has a trigger.
 const POWER_TRIGGER_CHANCE: f64 = 1.5e-5;
 const TRIGGERS_IN_A_CELL: f64 = 5e-4;
 /// A cell is clipped at this many times its mean, so that one bright cell does not carry a line.
 const CLIP: f64 = 16.0;
 
-/// How a cell's power p becomes a whole number: min((p - `floor`)·`scale`, `most`), rounded.
+/// How a cell's power p becomes a whole number: min((p - `floor`)·`scale`, `most`), rounded. Whole numbers
+/// add up to the same sum in any order, and so on every backend.
 #[derive(Clone, Copy, Debug)]
 pub struct Quantiser {
     pub floor: f32,
@@ -59,38 +67,39 @@ impl Quantiser {
 
 #[derive(Clone, Debug)]
 pub struct Stage {
-    /// The time bins in a row.
+    /// The time bins in a row: samples of a sub-band of voltages, or 1 for a filterbank.
     pub len: usize,
     /// The rows in a window.
     pub rows: usize,
     pub windows: usize,
-    /// The cells in a row. The lowest follows the highest.
+    /// The cells in a row. A row wraps around, so the lowest cell follows the highest.
     pub cells: usize,
     pub lowest_hz: f64,
     pub cell_hz: f64,
-    /// The band that one cell stands for.
+    /// The width of the bin whose power a cell holds. Bins overlap by half, so this is twice `cell_hz`,
+    /// except in a filterbank's stage of single channels.
     pub bin_hz: f64,
-    /// The rates to each side of 0.
+    /// The number of coarse drift rates to each side of 0.
     most_rate: i32,
     /// The most cells that a line of the tree moves by, from the first row to the last.
     most_total: i32,
-    /// The step from one line to the next.
+    /// The step from one line's total to the next line's.
     total_step: i32,
     pub quantiser: Quantiser,
-    /// The least sum that is followed up.
+    /// The least sum that is a trigger.
     pub level: u16,
-    /// The mean power of a line with that sum.
+    /// The mean power along a line whose sum is `level`, over that of the noise.
     level_mean: f64,
 }
 
-/// A line whose sum reached its stage's level.
+/// A trigger as the screen gives it: a line whose sum reached its stage's level.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct Site {
     pub sum: u16,
     pub rate: i32,
     pub total: i32,
     pub window: usize,
-    /// Where it lies in the middle of its window.
+    /// The cell that the line passes through in the middle of its window.
     pub cell: usize,
 }
 
@@ -99,7 +108,7 @@ impl Stage {
         -self.most_rate..=self.most_rate
     }
 
-    /// The total of the tree's line of some number.
+    /// The total of the tree's line with this number. Line 0 falls fastest.
     pub fn total(&self, line: u32) -> i32 {
         line as i32 * self.total_step - self.most_total
     }
@@ -142,7 +151,7 @@ impl Stage {
         }
     }
 
-    /// The fastest drift among its lines.
+    /// The fastest drift among the stage's lines.
     pub fn max_drift_hz_per_s(&self, extent: &Extent) -> f64 {
         let site =
             Site { sum: 0, rate: self.most_rate, total: self.most_total, window: 0, cell: 0 };
@@ -154,7 +163,7 @@ impl Stage {
         (self.level_mean - 1.0) * self.bin_hz
     }
 
-    /// The strength that a sum has above the level.
+    /// By how much the strength of a line with this sum exceeds the strength at the level.
     pub fn spare_strength(&self, sum: u16) -> f64 {
         f64::from(sum - self.level) / f64::from(self.quantiser.scale) / self.rows as f64
             * self.bin_hz
@@ -183,15 +192,16 @@ impl Stage {
 pub struct Plan {
     /// The samples in a frame of the spectrogram in which the noise is flattened.
     pub frame_len: usize,
-    /// The piece's samples for each of a sub-band's.
+    /// The piece's sample rate over that of a sub-band.
     pub decimation: usize,
     pub extent: Extent,
     pub max_drift_hz_per_s: f64,
-    /// The quick stages come first, and take the bright tones out of the way of the deep ones.
+    /// From the shortest rows to the longest. The quick stages thus take the bright tones out of the way of
+    /// the sensitive ones.
     pub stages: Vec<Stage>,
 }
 
-/// A stage in outline.
+/// A stage's lengths, before its rates, lines and level are worked out.
 struct Step {
     /// The length of a row, in the piece's own samples.
     len: usize,
@@ -200,7 +210,7 @@ struct Step {
 }
 
 impl Plan {
-    /// Too few samples have no plan.
+    /// Returns `None` if the samples are too few for 32 rows of the shortest transform.
     pub fn new(
         samples: usize,
         rate_hz: f64,
@@ -223,8 +233,9 @@ impl Plan {
             let most = if settings.coherence_s.is_some() { f64::INFINITY } else { usual };
             settings.max_drift_hz_per_s.min(most).min(rate_hz / 4.0 / row_s)
         };
-        // The follow-up covers the gap of four between whole stages, but only at drifts that the
-        // longer one reaches.
+        // Stages over the whole scan lie a factor of four apart in τ, and the follow-up's boxcars cover the
+        // gap. That works only at drifts which the longer stage reaches, so where a stage of half its length
+        // reaches further, the factor is two.
         let mut steps = Vec::new();
         let mut len = longest;
         while len > shortest {
@@ -239,7 +250,9 @@ impl Plan {
         steps.extend(windowed.map(|(len, rows)| Step { len, window_rows: Some(rows) }));
         steps.sort_by_key(|step| (step.len, step.window_rows));
 
-        // An eighth of a sub-band at each end is room for a tone's sweep within a row.
+        // A tone's sweep within a row must fit in its sub-band. The screen uses the middle three quarters of
+        // each, which leaves an eighth at each end for half the sweep. So a sub-band is four sweeps wide or
+        // more.
         let sweep_hz = |step: &Step| drift_of(step.len) * step.len as f64 / rate_hz;
         let least_band_hz = 4.0 * steps.iter().map(sweep_hz).fold(0.0, f64::max);
         let decimation =
@@ -311,8 +324,9 @@ impl Stage {
 
     /// The stages of a filterbank, whose bins are 1, 2, 4… channels.
     ///
-    /// Each takes the drifts that smear a tone over little more than its bin. The widest come
-    /// first, since the others would see a bright, fast tone as a burst in each row.
+    /// Each stage takes the drifts that smear a tone, within one row, over at most 1.5 of its bins. The
+    /// widest come first, since the others would see a bright, fast tone as a burst in each row. With 64 rows
+    /// or more, every second width also gets a stage of eight windows.
     pub fn of_channels(
         extent: &Extent,
         channels: usize,

@@ -13,9 +13,10 @@ use super::path::Path;
 use super::plan::Stage;
 use super::voltages::{Bands, Sizes};
 
-/// A GPU's score may fall short by this much. The two differ mainly in their phases, which the
-/// matched filter rounds by up to about 1e-4 radian. An error of ε in every phase moves the amplitude
-/// of a bin by about ε times that of the noise, and so a boxcar's power by about 2ε of itself.
+/// The share by which a GPU's score may differ from the processor's. The two differ mainly in their phases,
+/// which the matched filter rounds by up to about 1e-4 radian. An error of ε in every phase moves the
+/// amplitude of a bin by about ε times that of the noise, and so a boxcar's power by about 2ε of itself. The
+/// margin is ten times that.
 pub const MARGIN: f32 = 2e-3;
 
 /// The trials and the levels that the prefilter uses for all triggers of one stage.

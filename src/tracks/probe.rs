@@ -1,4 +1,5 @@
-//! Judging a scan on lines that another scan predicts.
+//! The probe of a cadence: judging a scan on lines that another scan predicts, however faint the signal
+//! there.
 
 use std::borrow::Cow;
 
@@ -18,7 +19,8 @@ use crate::math::Span;
 use crate::math::line::Line;
 use crate::recording::Data;
 
-/// With more drifts or frequencies to try than these, the boxcars are made wider.
+/// The most drifts that are tried around a line, beyond which the steps and the boxcars are made wider, and
+/// the most frequencies around which a spectrum is taken.
 const MOST_DRIFTS: f64 = 128.0;
 const MOST_PLACES: f64 = 64.0;
 
@@ -60,7 +62,8 @@ pub struct Known {
 pub struct Answer {
     /// The best track within the line's errors, however faint.
     pub track: Track,
-    /// The -ln of the chance that noise gives as good a track there. It is 0 for one that only crosses.
+    /// The −ln of the chance that noise gives as good a track there, or 0 if the signal only crosses the
+    /// line.
     pub rarity: f64,
     /// The share of the cells around the line that could have shown a signal.
     pub live_share: f64,
@@ -102,7 +105,8 @@ pub fn probe(data: &Data, predictions: &[Prediction]) -> Vec<Answer> {
 }
 
 impl Known {
-    /// Its path, its rows and how far it reaches to each side. `None` if it may be the predicted signal.
+    /// The cells to mask for this track: its path, its rows and how far it reaches to each side. `None` if
+    /// the track may be the predicted signal itself.
     ///
     /// The parting is measured over the track's own span, or a brief one could hide itself. The skirts
     /// of a tone of S/N s in one cell fall as s/(πk)², so they reach the noise at k = √s/3 channels.

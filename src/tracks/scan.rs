@@ -9,21 +9,23 @@ use crate::math::Span;
 /// One value for each of a batch of trials.
 pub type Batch = [f32; MOST_LANES];
 
-/// A stretch of a scan, in its steps of time: the samples of a sub-band, or a filterbank's rows.
+/// A stretch of a scan, in its steps of time. A *time bin* is one sample of a sub-band of voltages, or one
+/// row of a filterbank.
 pub type TimeBins = Range<usize>;
 
-/// A piece whose noise has been brought to one level.
+/// The data of one piece, with the noise brought to a mean of 1, as the matched filter sees it.
 pub trait Scan: Sync {
     fn extent(&self) -> &Extent;
 
-    /// The instructions that speed up its plain loops.
+    /// The SIMD tier with which the matched filter's loops are run.
     fn tier(&self) -> Tier;
 
     /// Gives `take` the spectra along `path` plus each of `trials`, a batch of trials at a time.
     ///
-    /// A spectrum has an odd number of bins, and the path runs along the middle one. It reaches
-    /// `reach_hz` to each side if it can. Noise has a mean of 1 in it. The trials are described at
-    /// the middle of `time_bins`, and the last batch is filled up with the last trial.
+    /// A spectrum has an odd number of bins, and the path runs along the middle one. The spectrum reaches
+    /// `reach_hz` to each side if it can, and noise has a mean of 1 in it. A *trial* is a small path that is
+    /// added to `path`, and its `time_s` is the middle of `time_bins`. The last batch is filled up with the
+    /// last trial.
     fn spectra(
         &self,
         path: Path,
@@ -33,12 +35,14 @@ pub trait Scan: Sync {
         take: &mut dyn FnMut(&[Batch]),
     );
 
-    /// How much the cells of a boxcar of `bins` bins along a path count for.
+    /// How the noise in a boxcar of `bins` bins along a path differs from that of independent, unmasked
+    /// cells.
     fn weight(&self, _path: Path, _time_bins: &TimeBins, _bins: usize) -> Weight {
         Weight { live_share: 1.0, red_noise_factor: 1.0 }
     }
 
-    /// Takes out all that lies within `reach_hz` of a path, and gives the reach that it cleared.
+    /// Takes out all that lies within `reach_hz` of a path, and gives the reach that it cleared. Voltages are
+    /// replaced by noise there, and a filterbank's cells are masked.
     fn blank(&mut self, path: Path, time_bins: &TimeBins, reach_hz: f64) -> f64;
 }
 
@@ -47,7 +51,7 @@ pub trait Scan: Sync {
 pub struct Weight {
     /// The share of its cells that are not masked.
     pub live_share: f64,
-    /// The measured variance of its sum, over that of independent cells. It is 1 or more.
+    /// The measured variance of the boxcar's sum, over that of independent cells. The factor is 1 or more.
     pub red_noise_factor: f64,
 }
 
@@ -87,7 +91,8 @@ impl Extent {
         0..self.time_bins
     }
 
-    /// The time that a time bin stands for. It need not be whole.
+    /// The time that a time bin stands for: a sample's instant, or the middle of a row. `time_bin` need not
+    /// be whole.
     #[inline(always)]
     pub fn time_s(&self, time_bin: f64) -> f64 {
         match self.kind {
@@ -149,7 +154,7 @@ impl Extent {
         }
     }
 
-    /// The widths in which a tone of some drift is looked for.
+    /// The narrowest and the widest boxcar in which a tone of some drift is looked for.
     pub fn widths_hz(&self, time_bins: &TimeBins, drift_hz_per_s: f64) -> Span {
         let bin_hz = self.bin_hz(time_bins);
         match self.kind {

@@ -23,18 +23,18 @@ use crate::error::Result;
 use crate::math::{Span, wrap};
 use crate::recording::{Data, Powers, Voltages};
 
-/// What a piece holds.
+/// What the search of one piece found.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Found {
-    /// Its signals, best first.
+    /// The signals, best first.
     pub tracks: Vec<Track>,
     /// How many of them noise alone would give.
     pub expected_by_chance: f64,
     /// The strength of a clean, steady tone that is found half of the time, or 0 if nothing was searched.
     pub faintest_strength: f64,
-    /// The same for a tone that drifts as fast as the search allows.
+    /// The strength at which a tone that drifts as fast as the search allows is found half of the time.
     pub faintest_fast_strength: f64,
-    /// Whether it holds so many signals that the faintest were left.
+    /// Whether the piece holds so many signals that the search stopped before it reached the faintest.
     pub crowded: bool,
     /// The frequencies that could not be searched.
     pub blanked_hz: Vec<Span>,
@@ -43,8 +43,8 @@ pub struct Found {
 /// Finds the tracks in raw data whose frequency at their own middle lies in `own_hz`. Data that
 /// is handed over is cleaned in place, which saves a copy.
 ///
-/// Call it from outside the pool. A thread of the pool that waits for its own work takes up any other,
-/// and should not get a whole piece to do, with all its waits for a GPU.
+/// Call it from outside the thread pool. A thread of the pool that waits for its own work takes up any other
+/// meanwhile. If that could be a whole piece, with all its waits for a GPU, the first work would be held up.
 pub fn search(
     data: Cow<Data>,
     own_hz: Span,
@@ -120,7 +120,7 @@ fn search_voltages(
     }
     let mut found =
         pool.install(|| conclude(confirmed, &plan.extent, &plan.stages, blanked_hz, &|_, _| 1.0));
-    // The band is a circle.
+    // A sampled band wraps around, so a track that has left it at one edge lies inside the other.
     for track in &mut found.tracks {
         track.offset_hz = wrap(track.offset_hz, plan.extent.band_hz);
     }
@@ -169,7 +169,8 @@ fn search_powers(
     Ok(Some(found))
 }
 
-/// Links what was confirmed. `red_noise_factor` is given a drift and a width in hertz.
+/// Links the confirmed signals into tracks, and works out the limits of sensitivity. `red_noise_factor` is
+/// given a drift in Hz/s and a width in Hz.
 fn conclude(
     confirmed: Confirmed,
     extent: &Extent,
@@ -210,7 +211,8 @@ fn faintest_strength(stage: &Stage, extent: &Extent, odds: &Odds, drift_hz_per_s
     let threshold = odds.threshold(&all, bins * bin_hz, Path::default());
     let mean = chance::mean_of_rarity(extent.terms(&all, bins as usize), threshold);
     // The shares of a tone's power that a stage's line and a boxcar catch, which were measured with
-    // `scripts/recovery.py`. In a filterbank, a channel holds 0.77 of a tone in the mean.
+    // `scripts/recovery.py`. In a filterbank, the nearest channel holds 0.77 of a tone in the mean: that is
+    // the mean of sinc² over half a channel to each side.
     let (on_line, in_boxcar) = match extent.kind {
         DataKind::Voltages { .. } => (0.75, 1.0),
         DataKind::Powers { .. } if bins > 2.0 => (0.8 * (stage.bin_hz / smear_hz).min(1.0), 0.95),

@@ -12,11 +12,12 @@ use crate::math::Span;
 /// A signal that is briefer than this, and than an eighth of the scan, is a burst. MultiBeam's spectra
 /// of 3 and 7 s suit such a signal better than any sum along a track.
 const BRIEFEST_S: f64 = 5.0;
-/// A part of a track may hold a burst if it is this many standard deviations above the rest. Of 16 parts
-/// with Gaussian noise, one is so in 2000 tracks.
+/// A part of a track may hold a burst if it is this many standard deviations above the rest. With Gaussian
+/// noise, one of the 16 parts is so high in one track of 2000.
 const OUTSTANDING: f64 = 4.0;
-/// The least share of a signal's power that the boxcar which gives its width must hold. The best boxcar
-/// holds 61% of a Lorentzian line, and more of any line with weaker wings.
+/// The boxcar that gives a signal's width must hold this share of the power in the follow-up's boxcar. The
+/// boxcar with the best signal-to-noise ratio holds 60% of a whole Lorentzian line, and more of any line with
+/// weaker wings.
 const CORE_SHARE: f64 = 0.65;
 /// A boxcar of width x·w on a Lorentzian line of width w has a signal-to-noise ratio in proportion to
 /// arctan(x)/√x, which is highest at x = 1.39.
@@ -26,11 +27,12 @@ const BOXCAR_PER_WIDTH: f64 = 1.4;
 #[derive(Clone)]
 pub struct Trace {
     pub track: Track,
-    /// Its course has three points or more, in order of time.
+    /// The signal's *course*: its frequency at three times or more, in order of time.
     pub course: Vec<Point>,
-    /// How far to each side of them it was taken out of the scan.
+    /// How far to each side of its course the signal was taken out of the scan.
     pub reach_hz: f64,
-    /// Whether it is a clean carrier that was subtracted, and left what lay within that reach.
+    /// Whether the signal was taken out in a way that spares other tones within that reach: a clean carrier
+    /// that was subtracted, or a wide line that was flattened with the bandpass.
     pub is_subtracted: bool,
 }
 
@@ -76,8 +78,9 @@ pub fn is_burst(scan: &dyn Scan, fit: &Fit) -> bool {
     share > 0.9 || rarity(fit.terms, fit.mean) - rarity(fit.terms, mean) > fit.score.max(0.0)
 }
 
-/// The rarest boxcar around a bright tone takes in all its skirts. The one with the best ratio of signal
-/// to noise places it more closely, and gives its width.
+/// Refits with narrower boxcars, for the best signal-to-noise ratio. The follow-up chooses the boxcar with
+/// the highest excess, which around a bright tone takes in all the skirts. A narrower one places the tone
+/// more closely, and gives its width.
 fn sharpened(scan: &dyn Scan, fit: &Fit) -> Fit {
     let bends = if fit.path.bend_hz_per_s2 == 0.0 { 1 } else { 5 };
     let mut sharpest = fit.clone();
@@ -120,15 +123,16 @@ pub fn describe(scan: &dyn Scan, fit: &Fit) -> Track {
     track
 }
 
-/// How far the spectrum along a path stays above half of the boxcar's own rise, in all.
+/// The full width over which the spectrum along a fit's path stays above half of the boxcar's own rise.
 fn half_power_width_hz(scan: &dyn Scan, fit: &Fit) -> f64 {
     let (step, steps) = loud_steps(scan, fit, 4.0, |_| 1.0 + 0.5 * (fit.mean - 1.0));
     let bins = (2 + steps[0] + steps[1]) * step;
     bins as f64 * scan.extent().bin_hz(&fit.time_bins)
 }
 
-/// Walks outward from a path, in steps of the boxcar's width over `steps_in_width`. Gives the bins
-/// in a step, and how many steps after the first have a mean above `loud(step)`, below and above.
+/// Walks outward from a path through its spectrum, in steps of the boxcar's width over `steps_in_width`.
+/// Returns the bins in a step, and two counts, below the path and above it: how many steps in a row, after
+/// the first, have a mean power above `loud(bins in a step)`.
 fn loud_steps(
     scan: &dyn Scan,
     fit: &Fit,
@@ -146,7 +150,7 @@ fn loud_steps(
     (step, [steps_below, steps_above])
 }
 
-/// A track with the power of one boxcar, and the place and the width of another.
+/// A track with the power and the excess of `fit`, and the path and the width of `sharpest`.
 pub fn track_of(scan: &dyn Scan, fit: &Fit, sharpest: &Fit) -> Track {
     let extent = scan.extent();
     let span_s = extent.span_s(&fit.time_bins);

@@ -22,7 +22,7 @@ pub struct Track {
     pub bend_hz_per_s2: f64,
     /// Its full width at half power, with any wandering. For a clean tone this is the finest that can be told.
     pub width_hz: f64,
-    /// The band in which its power was summed.
+    /// The width of the boxcar in which its power was summed.
     pub bin_hz: f64,
     /// About one standard deviation of the drift.
     pub drift_error_hz_per_s: f64,
@@ -32,7 +32,8 @@ pub struct Track {
     pub snr: f64,
     /// Its own power, over that of the noise in 1 Hz.
     pub strength: f64,
-    /// Noise gives `expected_by_chance`·exp(-excess) tracks as good.
+    /// By how many nats it passes the threshold. Noise gives a piece `expected_by_chance`·exp(−excess) tracks
+    /// as good.
     pub excess: f64,
     /// Its strength in 16 equal parts of the whole scan.
     pub profile: Vec<f32>,

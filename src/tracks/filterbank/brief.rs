@@ -16,20 +16,21 @@ use crate::tracks::scan::Scan;
 use crate::tracks::trace::Trace;
 use crate::tracks::track::{PROFILE_PARTS, Track};
 
-/// The boxcars that find patches.
+/// The widths of the boxcars that find patches, in channels.
 const WIDTHS: [usize; 4] = [1, 4, 16, 64];
 /// The −ln of the chance that noise makes a boxcar part of a patch: about one in a million.
 const LEAST_RARITY: f64 = 14.0;
-/// Each patch after a signal's first is charged for the places in which it could have lain.
+/// What each patch after a signal's first loses of its rarity, for the places in which it could have lain.
 const RARITY_OF_A_PLACE: f64 = 8.0;
 /// One cell's tail is known less well than that of a long sum: smoothing in time makes its rarity
 /// a third too high. So rarities are divided by this.
 const TAIL_CAUTION: f64 = 1.5;
-/// A signal is reported if noise gives it a thousand times less often than the search allows.
+/// A signal is reported if noise gives it a thousand times less often than the search allows: this is ln
+/// 1000.
 const LEAST_EXCESS: f64 = 6.9;
 /// A signal may be missing from this many rows in turn, as where it crosses a carrier.
 const LONGEST_GAP: usize = 2;
-/// More are not listed, and the piece is crowded.
+/// The most such signals that are listed. A piece with more is crowded.
 const MOST_SIGNALS: usize = 256;
 
 /// Neighbouring bright channels of one row.

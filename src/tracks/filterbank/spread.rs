@@ -53,7 +53,7 @@ impl Spread {
 
     /// The factor for a boxcar of `width` channels that moves by `moved` in the whole scan.
     pub fn factor(&self, moved: f64, width: usize) -> f64 {
-        // Gives the value at a place between the powers of two, on a straight line.
+        // Interpolates linearly between the values that were measured at powers of two.
         let between = |place: f64, count: usize, value: &dyn Fn(usize) -> f64| {
             let below = (place.max(1.0) as u64).ilog2() as usize;
             let share = (place / (1_u64 << below) as f64 - 1.0).max(0.0);
@@ -67,7 +67,8 @@ impl Spread {
     }
 }
 
-/// The power above the noise, and the live cells along each line through some channels in mid-scan.
+/// For each line that passes through a channel of `window` in mid-scan, and moves by `moved` channels in all:
+/// its power above the noise, and the number of its live cells.
 #[inline(always)]
 fn sum_along(
     cells: &[f32],
@@ -108,8 +109,9 @@ fn add_low_scores(mut sums: Vec<[f32; 2]>, extent: &Extent, lows: &mut [Vec<f32>
     }
 }
 
-/// A factor that shows is raised by its standard error, since too low a one costs far more in false
-/// alarms than too high a one costs in sensitivity.
+/// The red-noise factor, from the scores under the mean. A factor that differs significantly from 1 is raised
+/// by its standard error, since too low a one costs far more in false alarms than too high a one costs in
+/// sensitivity.
 fn factor(lows: Vec<f32>) -> f64 {
     let error = ERROR_OF_ONE_SUM / ((2 * lows.len()) as f64).sqrt();
     let factor = f64::from(trimmed_deviation(lows)).powi(2);

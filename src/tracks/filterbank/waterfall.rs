@@ -15,7 +15,7 @@ use crate::tracks::screen::Cells;
 
 /// Rows are added in groups until there are no more than this, which bounds the lines of the Taylor tree.
 const MOST_ROWS: usize = 1024;
-/// So many channels take 8 kB.
+/// The channels that are added up together, which take 8 kB.
 const TILE_CHANNELS: usize = 2048;
 /// In fewer channels the noise cannot be measured.
 const FEWEST_CHANNELS: usize = 8;
@@ -134,8 +134,8 @@ impl Waterfall {
         &self.values[row * self.channels..][..self.channels]
     }
 
-    /// Gives `look` the cells with some tracks masked, and then puts them back. Each track is a path, its
-    /// rows and its reach to each side.
+    /// Calls `look` with the cells of some tracks masked, and then puts those cells back. Each track is a
+    /// path, its rows and its reach to each side.
     pub fn without<T>(
         &mut self,
         tracks: &[(Path, TimeBins, f64)],
@@ -158,8 +158,8 @@ impl Waterfall {
         seen
     }
 
-    /// Sets `sums` to the power above the noise along a path, and along those beside it. The path runs through
-    /// the sum of the index `reach`.
+    /// Sets `sums` to the power above the noise along a path, and along the parallel paths one channel apart.
+    /// The sum with the index `reach` is that of the path itself.
     #[inline(always)]
     fn sum_along(&self, path: Path, rows: &TimeBins, reach: usize, sums: &mut [Batch]) {
         sums.fill(Batch::default());

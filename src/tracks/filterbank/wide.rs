@@ -9,8 +9,8 @@ use crate::tracks::scan::Scan;
 use crate::tracks::trace::Trace;
 use crate::tracks::track::{PROFILE_PARTS, Track};
 
-/// The bandpass follows a wider hump so closely that a track on it is a signal of its own, unless
-/// the hump moves.
+/// The widest steady hump, in channels, whose flattening leaves remnants that pass for tracks. The bandpass
+/// follows a wider one so closely that a track on it is a signal of its own, unless the hump moves.
 const WIDEST_WITH_REMNANTS: usize = 128;
 
 /// Adds a track for each hump, unless the hump is only the skirts of a bright track. Takes away the

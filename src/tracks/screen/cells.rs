@@ -5,11 +5,12 @@ use crate::math::{Complex32, phase};
 use crate::tracks::plan::{RATE_STEP, Stage};
 use crate::tracks::voltages::Bands;
 
-/// The best line through a cell: its sum in the upper half and its place among the totals in the
-/// lower, so that the last of equal lines wins. It is 0 if none reaches the stage's level.
+/// The best line through a cell. The upper 16 bits hold its sum and the lower 16 its number among the stage's
+/// lines, so that the last of equal lines wins. A peak is 0 if no line reaches the stage's level.
 pub type Peak = u32;
 
-/// The factors that de-chirp a row about its middle: for whole bins, and then for those between.
+/// The factors that de-chirp a row of `len` samples about its middle, twice over. The first `len` give the
+/// whole bins. The second also shift the row by half a bin, and give the cells in between.
 pub fn chirps(len: usize, rate: i32) -> Vec<Complex32> {
     let factor = |index: usize| {
         let n = (index % len) as f64;

@@ -60,7 +60,7 @@ impl Screen {
         if let Way::Gpu(screen) = &self.way { Some(Arc::clone(&screen.gpu)) } else { None }
     }
 
-    /// The sites of a stage. `revision` changes whenever the sub-bands do.
+    /// The triggers of a stage. `revision` changes whenever the sub-bands do.
     pub fn sites(&mut self, bands: &Bands, revision: usize, stage: &Stage) -> Result<Vec<Site>> {
         let mut sites = Vec::new();
         let mut take = |rate, peaks: &[Peak]| sites.extend(self::sites(stage, rate, peaks));
@@ -113,7 +113,7 @@ impl Screen {
         })
     }
 
-    /// The scores of some triggers. A GPU's may be short by the [`MARGIN`].
+    /// The prefilter's scores of some triggers. A GPU's may be off by the [`MARGIN`].
     pub fn scores(
         &mut self,
         bands: &Bands,
@@ -159,7 +159,8 @@ fn audit_index(bands: &Bands, count: usize) -> usize {
     bands.samples[bands.samples.len() / 3].re.to_bits() as usize % count
 }
 
-/// The sites among cells that are ready. Summing them is too little work for a GPU.
+/// The triggers of a filterbank's stage, whose cells have been filled. Summing them is too little work for a
+/// GPU.
 pub fn sites_of_cells(cells: &Cells, stage: &Stage, device: &Device, tier: Tier) -> Vec<Site> {
     let peaks = match device {
         Device::Reference => reference::peaks(cells, stage, 0),
@@ -168,7 +169,7 @@ pub fn sites_of_cells(cells: &Cells, stage: &Stage, device: &Device, tier: Tier)
     sites(stage, 0, &peaks).collect()
 }
 
-/// The peaks that are higher than those of the two cells to each side.
+/// The triggers of one rate: the peaks that are higher than those of the two cells to each side.
 fn sites(stage: &Stage, rate: i32, peaks: &[Peak]) -> impl Iterator<Item = Site> {
     let site = move |(place, &peak): (usize, &Peak)| {
         let below = &peaks[place.saturating_sub(2)..place];

@@ -11,14 +11,14 @@ use crate::tracks::scan::Extent;
 
 /// Sub-bands whose middles lie three quarters of their width apart, from the lowest frequency up.
 ///
-/// The band is a circle, so the highest reaches round to the lowest. Their noise has a power of 1,
+/// The band wraps around, so the highest sub-band reaches round to the lowest. Their noise has a power of 1,
 /// and all their mixers had the phase 0 at the first sample.
 pub struct Bands {
     pub extent: Extent,
     pub(super) tier: Tier,
     pub polarisations: usize,
     pub count: usize,
-    /// The piece's samples for each time bin.
+    /// The piece's samples for each time bin, which is the piece's width over a sub-band's.
     pub decimation: usize,
     /// The time bins in a frame in which signals are blanked.
     pub(super) frame_len: usize,

@@ -1,7 +1,8 @@
 //! Following the tones that stand out in single frames, however they drift or wander.
 //!
-//! Such carriers are mostly RFI. They must go before the long spectra are taken, which have no window and would spread them far.
-//! A tone may be broad, or smeared by its drift, so it is a *run* of bright bins and not one peak.
+//! Such *carriers* are mostly RFI. They must go before the long spectra are taken, which have no window and
+//! would spread them far. A tone may be broad, or smeared by its drift, so it is a *run* of bright bins and
+//! not one peak.
 
 use std::ops::Range;
 
@@ -24,8 +25,8 @@ const QUIET: f32 = 2.5;
 const GLARING: f32 = 60.0;
 /// A carrier has runs in this share of its frames or more. Noise never does.
 const LEAST_FILL: f64 = 0.6;
-/// A tone stays in, for the matched filter to measure, unless it is stronger than this many times
-/// the noise in a bin, or strays from a bent line by this many bins, or drifts too fast. Without a
+/// A tone stays in the data, for the matched filter to measure, unless its power is over 120 times the noise
+/// in a bin, or it strays from a parabola by a bin (r.m.s.), or it drifts too fast for the search. Without a
 /// window, a tone of that power leaks a tenth of the noise into bins eleven away: 120/(11π)².
 const MOST_ENERGY: f64 = 120.0;
 const MOST_SCATTER: f64 = 1.0;
@@ -58,7 +59,7 @@ struct BrightRun {
 /// The runs of one tone.
 type Chain = chain::Chain<BrightRun>;
 
-/// The carriers, and the bins of each frame to take out.
+/// Returns the carriers that cannot stay in the data, and the bins of each frame to replace with noise.
 pub fn find(frames: &Frames) -> (Vec<Trace>, Vec<Vec<Range<usize>>>) {
     let count = frames.powers.len() / frames.len;
     let runs: Vec<_> = (0..count).into_par_iter().map(|frame| frames.runs(frame)).collect();
@@ -127,7 +128,8 @@ impl Frames<'_> {
     fn runs(&self, frame: usize) -> Vec<BrightRun> {
         let powers = &self.powers[frame * self.len..][..self.len];
         let noise = self.polarisations as f32;
-        // Each further polarisation adds about this much to the level that noise passes as often.
+        // A second polarisation adds 2.7 to the level that noise passes as often. A sum of two powers passes
+        // x with a chance of (1 + x)·e^−x, which is e^−11.5 at x = 14.2.
         let bright = BRIGHT + 2.7 * (noise - 1.0);
         let is_quiet = |bins: &[f32]| bins.iter().sum::<f32>() < QUIET * noise * 3.0;
         let mut spans = Vec::<Range<usize>>::new();
@@ -200,7 +202,8 @@ impl Frames<'_> {
         let span_s = times_s.width();
         let mut path = Path::through(&course, times_s.low.midpoint(times_s.high));
         let scatter_hz = path.scatter_hz(&course);
-        // A few points always bend a little.
+        // Noise gives a parabola through a few points some bend, so a bend counts only well above the
+        // scatter.
         let least_sag_hz =
             scatter_hz.max(0.05 * bin_hz) * (30.0 / (course.len() as f64).sqrt()).max(1.0);
         if path.sag_hz(span_s) < least_sag_hz {
@@ -209,7 +212,8 @@ impl Frames<'_> {
         let median = |value: &dyn Fn(&BrightRun) -> f64| {
             f64::from(math::median(&mut Vec::from_iter(runs.iter().map(|run| value(run) as f32))))
         };
-        // A Hann frame spreads a drifting tone over about a seventh of its sweep.
+        // A drift adds 0.02·sweep² to the variance, for a sweep in bins a frame. A Hann window weights the
+        // power at time u, from −½ to ½, by cos⁴(πu), under which u has the variance 1/12 − 5/(8π²) = 0.02.
         let own_variance = |run: &BrightRun| {
             let sweep = path.drift_at(self.time_s(run.frame)) / (bin_hz * bin_hz);
             run.variance - WINDOW_VARIANCE - 0.02 * sweep * sweep
@@ -235,7 +239,8 @@ impl Frames<'_> {
             power: 1.0 + energy,
             snr: energy * terms.sqrt(),
             strength: energy * bin_hz,
-            // The leading term of the gamma distribution's tail, beside which the trials are nothing.
+            // The leading term of the rarity of a gamma variable. For so bright a tone the threshold is
+            // negligible beside it, and is not subtracted.
             excess: terms * (energy - libm::log1p(energy)),
             profile: profile.to_vec(),
         };

@@ -13,10 +13,10 @@ use crate::math::random::Random;
 
 static PROGRAM: Program = portable!("tracks/flatten", "strip.h", "tracks/block.h");
 
-/// As the kernels have them.
+/// These two sizes are fixed in the kernels.
 const THREADS: usize = 256;
 const BLOCK_POINTS: usize = 2048;
-/// An amplitude with this bit is the number of a filling.
+/// An amplitude with this bit set is no amplitude: its other bits index the noise that replaces the bin.
 const IS_FILLING: u32 = 1 << 31;
 /// The amplitudes that are worked out and sent together, which stay in a core's cache.
 const AMPLITUDES_AT_ONCE: usize = 1 << 18;
@@ -224,7 +224,7 @@ impl<'a> Flattener<'a> {
             }
             self.queue.write(&self.cells, first * len * size_of::<u32>(), amplitudes)?;
         }
-        // Few sizes let the next piece have the same memory.
+        // Rounding the size up to a power of two lets the next piece use the same memory.
         let buffer = self.gpu.allocate(size_of_val(&*fillings).next_power_of_two())?;
         self.queue.write(&buffer, 0, &fillings).map(|()| buffer)
     }

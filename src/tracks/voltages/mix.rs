@@ -7,7 +7,7 @@ use crate::math::{Complex32, phase};
 use crate::tracks::path::Path;
 use crate::tracks::scan::{Batch, Extent, TimeBins};
 
-/// The time bins for which a path keeps to one sub-band and one drift.
+/// The time bins in a *run*, for which a path is taken to keep to one sub-band and one drift.
 pub const RUN: usize = 32;
 /// About the time bins that are mixed down together, which stay in the first-level cache.
 const BLOCK: usize = 32 * RUN;

@@ -1,6 +1,7 @@
 //! Voltages as a scan: narrow, overlapping sub-bands of white noise.
 //!
-//! A long spectrum of the whole band is then many short transforms, which stay in the cache, and
+//! A piece is itself one sub-band of a recording, about 10 kHz wide. The sub-bands here are a second, finer
+//! cut of it. A long spectrum of the whole piece is then many short transforms, which stay in the cache, and
 //! following a path touches only the sub-band that it is in.
 
 mod bands;

@@ -32,7 +32,7 @@ use crate::tracks::trace::Trace;
 
 pub struct Prepared {
     pub bands: Bands,
-    /// The tones that were too bright to leave in.
+    /// The tones that were too bright, too fast or too unsteady to leave in.
     pub carriers: Vec<Trace>,
     /// The frequencies that were replaced by noise for most of the scan.
     pub blanked_hz: Vec<Span>,
@@ -40,12 +40,12 @@ pub struct Prepared {
     pub on_device: Option<Buffer>,
 }
 
-/// What does the work.
+/// The threads and the GPU that prepare a piece.
 struct Workers<'a> {
     tier: Tier,
     /// `None` for the pool that this thread is in.
     pool: Option<&'a ThreadPool>,
-    /// Without it, the pool does the transforms too.
+    /// With no GPU, the pool does the transforms too.
     gpu: Option<Flattener<'a>>,
 }
 
@@ -65,7 +65,8 @@ struct Measured<'a> {
     carriers: Vec<Trace>,
     /// The bins of each frame to take out.
     bright: Vec<Vec<Range<usize>>>,
-    /// Each piece gets other noise, or a chance track in it would recur from piece to piece.
+    /// The source of the noise that replaces bright bins. Each piece gets other noise, or a chance track in
+    /// it would recur from piece to piece.
     filling: Random,
 }
 
@@ -113,7 +114,8 @@ fn measure_powers<'a>(
     Measured { spectrograms, noises, carriers, bright, filling }
 }
 
-/// On the current thread pool. Voltages that are too few, or all silent, give nothing.
+/// Plans the search and makes the cleaned sub-bands, on the current thread pool. Voltages that are too few,
+/// or all silent, give `None`.
 pub fn prepare(
     voltages: Cow<Voltages>,
     settings: &Settings,
@@ -155,7 +157,7 @@ fn prepare_by(
     Ok(Some((plan, prepared)))
 }
 
-/// There is one polarisation or more.
+/// Runs both passes, with the clean carriers subtracted in between. `polarisations` must not be empty.
 fn clean(
     mut polarisations: Vec<Cow<[Complex32]>>,
     plan: &Plan,
@@ -181,7 +183,7 @@ fn clean(
     Ok(prepared)
 }
 
-/// The second pass.
+/// The second pass: whitens the frames, replaces the bright bins, and makes the sub-bands.
 fn into_bands(measured: Measured, plan: &Plan, workers: &mut Workers) -> Result<Prepared> {
     let Measured { spectrograms, noises, carriers, bright, mut filling } = measured;
     let Plan { extent, frame_len: len, .. } = *plan;

@@ -15,11 +15,13 @@ const MOST_CARRIERS: usize = 8;
 const MOST_POWER: f64 = 1e6;
 /// The mixed samples are averaged in this many blocks a frame, and smoothed over two frames.
 const BLOCKS: usize = 64;
-/// That smoothing is a Hann window two frames long, whose response falls to half its power 0.36 bins
-/// of a frame from the carrier. Whatever lies within about that reach goes with the carrier.
+/// The reach of a subtraction, in bins of a frame. The smoothing is a Hann window two frames long, whose
+/// response falls to half its power 0.36 bins from the carrier. Whatever lies within about that reach goes
+/// with the carrier.
 const REACH_BINS: f64 = 0.4;
 
-/// The strongest of those carriers that are narrow, and last through the scan.
+/// The carriers to subtract: the strongest of those that are narrow, keep to their path and last through the
+/// scan.
 pub fn clean_ones(carriers: &[Trace], scan_s: f64) -> Vec<Trace> {
     let is_clean = |Trace { track, course, .. }: &&Trace| {
         track.power < MOST_POWER
@@ -34,7 +36,8 @@ pub fn clean_ones(carriers: &[Trace], scan_s: f64) -> Vec<Trace> {
     clean
 }
 
-/// The band that goes with a carrier, unless that drifts on.
+/// The band that a carrier's subtraction takes from the search. `None` if the carrier drifts, since no
+/// frequency is then lost for long.
 pub fn lost_hz(Trace { track, .. }: &Trace) -> Option<Span> {
     let reach_hz = REACH_BINS * track.bin_hz;
     let stays = track.drift_hz_per_s.abs() * track.span_s < 4.0 * reach_hz;

@@ -54,7 +54,7 @@ impl Synthesis<'_> {
     }
 
     /// What each bin's power is multiplied by in a frame, but for the [`power_scale`](Self::power_scale).
-    /// It is 0 for a bin that becomes noise.
+    /// The factor is 0 for a bin that becomes noise.
     #[inline(always)]
     pub fn factors(&self, frame: usize, factors: &mut [f32]) {
         self.noise.factors(frame, factors);

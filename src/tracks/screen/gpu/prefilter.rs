@@ -13,7 +13,8 @@ use crate::tracks::voltages::{Bands, RUN};
 
 static PROGRAM: Program = portable!("tracks/prefilter", "strip.h", "tracks/block.h");
 
-/// What the triggers of one launch may have together: points of their series, and runs of their courses.
+/// The limits of one launch, over all its triggers: the points of their mixed-down series, the runs of their
+/// paths, and the triggers themselves.
 const POINTS_AT_ONCE: usize = 1 << 21;
 const RUNS_AT_ONCE: usize = 1 << 20;
 const TRIGGERS_AT_ONCE: usize = 1 << 12;
@@ -37,7 +38,8 @@ pub fn suits(prefilter: &Prefilter) -> bool {
 }
 
 impl Screen {
-    /// For straight paths, and a prefilter that [`suits`]. `revision` changes whenever the sub-bands do.
+    /// The prefilter's score of each trigger. The paths must be straight, and the prefilter one that
+    /// [`suits`]. `revision` changes whenever the sub-bands do.
     pub fn scores(
         &mut self,
         bands: &Bands,

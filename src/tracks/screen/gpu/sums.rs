@@ -290,7 +290,7 @@ impl Screen {
     }
 }
 
-/// With the longest tile that the memory allows.
+/// The schedule of a stage's tree, with the longest tile that the memory allows.
 fn schedule(stage: &Stage, allowed_bytes: usize) -> Schedule {
     let [most, fewest] = TILES;
     let tree = stage.tree();
