@@ -24,7 +24,7 @@ shared! {
 /// The sums over all rows are left to the caller's own kernel, which need not store them.
 pub struct Levels {
     pub additions: Buffer,
-    /// Those that give the lines, in the order of the totals.
+    /// The places in `additions` of the sums along whole lines, in the order of the totals.
     pub lines: Range<usize>,
     /// The other additions, level by level, each with the length of its longest.
     parts: Vec<(Range<usize>, usize)>,

@@ -8,12 +8,13 @@ use std::ops::Range;
 /// The most parts that one addition has.
 pub(super) const PARTS: usize = 4;
 
-/// Where a line lies when it has the number of a cell.
+/// Which cell gives a line its index, in the output of sums.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Anchor {
-    /// It passes through that cell in the first row.
+    /// The line with the index i passes through cell i in the first row.
     First,
-    /// It starts half its total before that cell, rounded down.
+    /// The line with the index i starts half its total before cell i, rounded down, and so passes that cell
+    /// midway.
     Middle,
 }
 
@@ -30,7 +31,7 @@ impl Anchor {
 #[derive(Clone, Debug)]
 pub struct Line {
     pub rows: Range<usize>,
-    /// The cell of its first row that goes into its cell 0.
+    /// The line with the index i starts at cell i + `shift` of its first row.
     pub shift: i32,
     /// The cells by which it moves from its first row to its last.
     pub total: i32,
@@ -42,7 +43,8 @@ pub struct Tree {
     pub(super) nodes: Vec<Node>,
 }
 
-/// Each is an earlier node, and the cell of it that goes into cell 0.
+/// The terms of one sum. Each is the index of an earlier node, and the cell of that node which goes into the
+/// sum's cell 0.
 type Parts = [Option<(usize, i32)>; PARTS];
 
 /// A row of the matrix, which has no parts, or a sum.
@@ -60,10 +62,11 @@ struct Stretch {
     total: i32,
 }
 
-/// The node of each stretch that has one.
+/// The index of the node that sums each stretch, for the stretches that have one so far.
 type Known = HashMap<Stretch, usize, BuildHasherDefault<Multiplying>>;
 
-/// A piece looks up millions of stretches, and no stranger chooses them, so a product hashes well enough.
+/// A hash by one multiplication. A piece looks up millions of stretches, and no untrusted input chooses them,
+/// so that is good enough.
 #[derive(Default)]
 struct Multiplying(u64);
 
@@ -115,13 +118,14 @@ pub fn shifts(u: &[f64], total: i32, anchor: Anchor) -> Vec<i32> {
 }
 
 impl Tree {
-    /// For one row or more, whose `u` rises or falls throughout. Totals in order share the most.
+    /// The tree for lines through all rows, of which there is one or more. `u` must rise or fall throughout.
+    /// Lines share the most if their totals come in order.
     pub fn new(u: &[f64], totals: impl IntoIterator<Item = i32>, anchor: Anchor) -> Self {
         let line = |total| Line { rows: 0..u.len(), shift: anchor.first_shift(total), total };
         Self::of_lines(u, totals.into_iter().map(line))
     }
 
-    /// For lines that need not cross all rows. A line through an aligned quarter or half of them
+    /// The tree for lines that need not cross all rows. A line through an aligned quarter or half of them
     /// shares its parts with those through all.
     pub fn of_lines(u: &[f64], lines: impl IntoIterator<Item = Line>) -> Self {
         let row = |row| Node { rows: row..row + 1, parts: Parts::default(), line: None };
@@ -139,7 +143,8 @@ impl Tree {
         self.nodes.iter().filter(|node| node.line.is_none()).count()
     }
 
-    /// The nodes that add up to a stretch. Those that are not `known` yet are made.
+    /// The nodes that add up to a stretch: its four quarters, or fewer if it has under four rows. Nodes that
+    /// are not `known` yet are made.
     fn quarters(&mut self, stretch: Stretch, shift: i32, u: &[f64], known: &mut Known) -> Parts {
         let quarters = stretch.halves(shift, u).flat_map(|(half, shift)| half.halves(shift, u));
         let mut node_of = |quarter: Stretch| {

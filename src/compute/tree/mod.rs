@@ -12,9 +12,10 @@
 //! sum(a, z, total)[i] = sum(a, m, upper)[i] + sum(m, z, total − jump)[i + jump]
 //! ```
 //!
-//! Neighbouring lines have the same halves, so each costs about log₂ rows additions. Two levels are
-//! added at a time, which halves the trips to memory. A [`Tree`] lists those additions, a
-//! [`Schedule`] places them in memory for a tile of cells, and the processor or a GPU runs it.
+//! Neighbouring lines have the same halves, which are summed only once. So for N rows, each cell of each line
+//! costs about log₂N additions and not N. Two levels are added at a time, which halves the trips to memory. A
+//! [`Tree`] lists those additions, a [`Schedule`] places them in memory for a tile of cells, and the
+//! processor or a GPU runs it.
 
 mod cyclic;
 mod gpu;

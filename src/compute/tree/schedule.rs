@@ -7,7 +7,8 @@ use std::collections::HashMap;
 
 use super::lines::{PARTS, Tree};
 
-/// Every place and length in a schedule is a multiple of this, but for the places of parts.
+/// Every length in a schedule is a multiple of this, and so is every place that is written to. The places
+/// that an addition reads from need not be.
 pub(super) const ALIGNMENT: usize = 32;
 /// Memory that is used again comes in multiples of this, so that sums of like lengths share it.
 const SLOT: usize = 256;
@@ -18,7 +19,8 @@ pub struct Schedule {
     pub tile: usize,
     /// The cells of memory.
     pub cells: usize,
-    /// The first so many cells must be zeros, which stand in for missing parts.
+    /// This many cells at the start of the memory must be zeros. They stand in for the missing parts of a sum
+    /// with fewer than four.
     pub zeros: usize,
     pub rows: Vec<Row>,
     pub additions: Vec<Addition>,
@@ -29,9 +31,9 @@ pub struct Schedule {
 pub struct Row {
     pub to: usize,
     pub len: usize,
-    /// The first of them, counted from the tile's first.
+    /// The first of those cells, counted from the tile's first cell.
     pub first: i32,
-    /// The additions that come before it is copied.
+    /// How many additions must run before the row is copied.
     pub after: usize,
 }
 
@@ -41,15 +43,16 @@ pub struct Addition {
     pub to: usize,
     pub len: usize,
     pub from: [usize; PARTS],
-    /// More than that of any of its parts. The rows have 0.
+    /// The addition's depth in the tree: one more than the highest level among its parts. The rows have level
+    /// 0.
     pub level: usize,
     /// For the sum along a whole line, its place among the lines.
     pub line: Option<usize>,
 }
 
 impl Tree {
-    /// For additions that run one by one, line after line. A sum's memory is used again as soon as
-    /// it can be, so that little more than the rows must stay in the cache.
+    /// The schedule for additions that run one by one, line after line. A sum's memory is used again as soon
+    /// as it can be, so that little more than the rows must stay in the cache.
     pub fn in_turn(&self, tile: usize) -> Schedule {
         self.schedule(tile, 0..self.nodes.len(), true)
     }
@@ -62,7 +65,7 @@ impl Tree {
         self.schedule(tile, order.into_iter(), true)
     }
 
-    /// For additions that run a level at a time. Each part has memory of its own. The lines come
+    /// The schedule for additions that run a level at a time. Each part has memory of its own. The lines come
     /// last and have none, since they are left to the caller.
     pub fn by_level(&self, tile: usize) -> Schedule {
         let mut schedule = self.schedule(tile, 0..self.nodes.len(), false);
@@ -85,7 +88,7 @@ impl Tree {
         let zeros = zeros.unwrap_or(0);
         let room = |index: usize| match self.nodes[index].line {
             _ if reuse => lens[index].next_multiple_of(SLOT) + ALIGNMENT,
-            // A gap keeps them from reading what another addition of their level is writing.
+            // The gap keeps those last cells from reading what another addition of their level is writing.
             None => lens[index] + ALIGNMENT,
             Some(_) => 0,
         };
@@ -125,7 +128,8 @@ impl Tree {
         schedule
     }
 
-    /// What the lines need of each node for their cell 0.
+    /// For each node, the first and the last of its cells that go into cell 0 of any line, and the last node
+    /// that uses it.
     fn needs(&self, order: impl DoubleEndedIterator<Item = usize>) -> Vec<Need> {
         let mut needs = vec![None::<Need>; self.nodes.len()];
         for index in order.rev() {
