@@ -15,7 +15,8 @@ const LEAST_RISE: f32 = 0.1;
 /// A bright tone raises the smooth curve over two blocks of 16 bins to either side.
 const HUMP_REACH: usize = 32;
 
-/// Levels in FFT order, around the band.
+/// The noise's power at each frequency, in FFT order: from the middle of the band up, and then from its lower
+/// edge.
 pub struct Bandpass {
     /// Each bin's usual power, tones included.
     usual: Vec<f32>,
@@ -39,7 +40,7 @@ impl Bandpass {
         Self::under(means.iter_mut().map(|spans| math::median(spans)).collect())
     }
 
-    /// From the usual power of each bin of a spectrum.
+    /// The bandpass under a spectrum, given the usual power of each bin.
     pub fn under(mut usual: Vec<f32>) -> Self {
         let len = usual.len();
         // Further down lies only rounding error.

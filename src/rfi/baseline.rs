@@ -30,13 +30,13 @@ const MEDIAN_ERROR: f64 = 1.253;
 pub struct Scatter {
     /// The standard deviation of one value.
     pub deviation: f32,
-    /// Between neighbouring values. A Hann window makes it 4/9.
+    /// The correlation between neighbouring values. In the powers of a spectrum with a Hann window it is 4/9.
     pub correlation: f32,
 }
 
 impl Scatter {
-    /// Measures it from second differences, which a smooth curve hardly changes. Those of values two
-    /// places apart have a variance of 6σ², and those of neighbours (6 − 8ρ)σ². NaNs are skipped.
+    /// Measures the noise from second differences, which a smooth curve hardly changes. Second differences of
+    /// values two places apart have a variance of 6σ², and those of neighbours (6 − 8ρ)σ². NaNs are skipped.
     pub fn of(values: &[f32]) -> Self {
         /// With so many differences a standard deviation is good to 0.5%.
         const MOST: usize = 1 << 16;

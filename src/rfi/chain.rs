@@ -33,9 +33,9 @@ pub trait Sighting: Clone {
 
 /// The sightings of one tone, in order of time.
 pub struct Chain<S> {
-    /// The sightings that it had to itself. There is at least one.
+    /// The sightings that the tone had to itself. There is at least one.
     pub own: Vec<S>,
-    /// The sightings in which it met another tone.
+    /// The sightings that it shared with another tone, where the two met.
     pub shared: Vec<S>,
     pub last_frame: usize,
 }
@@ -95,7 +95,7 @@ impl<S: Sighting> Chain<S> {
         &self.own[self.own.len() - 1]
     }
 
-    /// The frames from its first sighting to its last.
+    /// The number of frames from the chain's first sighting to its last.
     pub fn frames(&self) -> usize {
         self.last_frame + 1 - self.own[0].frame()
     }

@@ -1,9 +1,10 @@
 //! The noise of real data, and the radio-frequency interference (RFI) in it.
 //!
-//! [`noise`] is the model under which spectrograms and filterbanks are searched for tracks, and
-//! [`baseline`] is the smooth curve that it and [`Bandpass`] fit. [`transmitter`] takes keyed and
-//! modulated RFI out of voltages. [`clean`] then makes a unit's samples look like white noise to
-//! MultiBeam: it notches out bright tones, flattens the bandpass, turns lulls up and limits bursts.
+//! [`noise`] is the model under which spectrograms and filterbanks are searched for tracks, and [`baseline`]
+//! is the smooth curve that it and [`Bandpass`] fit. [`transmitter`] takes keyed and modulated RFI out of
+//! voltages. [`clean`] then makes a unit's samples look like white noise to MultiBeam: it notches out bright
+//! tones, flattens the bandpass, turns lulls up and limits bursts. `excision`, `level`, `radar` and `whiten`
+//! serve the search for dispersed pulses.
 
 mod bandpass;
 pub mod baseline;
@@ -29,8 +30,8 @@ use crate::math::Complex32;
 /// The energy of n samples of noise has a standard deviation of √n, and never strays by seven of those.
 const SIGMAS: f32 = 7.0;
 
-/// The frames in which tones are followed: fine bins up to 3 Hz/s, then coarse ones up to 200 Hz/s.
-/// A short unit gets shorter ones.
+/// The lengths of the frames in which tones are followed: long ones, with fine bins, for drifts up to 3 Hz/s,
+/// and then short ones for drifts up to 200 Hz/s. A short unit gets shorter frames.
 pub fn frame_lens(sample_count: usize) -> [usize; 2] {
     let fine = (sample_count / 16).min(8192);
     [fine, fine / 8]

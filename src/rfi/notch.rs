@@ -51,7 +51,8 @@ impl Course {
     }
 }
 
-/// Each unit needs a `seed` of its own, or a chance signal in the noise would recur in all of them.
+/// Replaces the tones on some courses with noise. Each unit needs a `seed` of its own, or a chance signal in
+/// the noise would recur in all of them.
 pub fn notch(
     samples: &mut [Complex32],
     bandpass: &Bandpass,
@@ -72,8 +73,8 @@ pub fn notch(
     });
 }
 
-/// `choose` is given each frame's number and powers. For each bin that is to be replaced, it gives
-/// the power of the noise to put there.
+/// Replaces chosen bins of a spectrogram with noise. `choose` is given each frame's number and powers. For
+/// each bin that is to be replaced, it gives the power of the noise to put there.
 pub fn replace_with_noise(
     samples: &mut [Complex32],
     frame_len: usize,

@@ -8,8 +8,8 @@ use super::notch::Course;
 use crate::compute::fft::Spectrogram;
 use crate::math::{Complex32, Span, wrap};
 
-/// A peak's least power over the noise, which noise passes in one bin of 3000, and over the bins just
-/// outside the window's main lobe, which a hump of noise does not.
+/// A peak must have the first power over the noise, which noise passes in one bin of 3000. It must also have
+/// the second over the bins just outside the window's main lobe, which a hump of noise does not.
 const LEAST_POWER: f32 = 8.0;
 const LEAST_SHARPNESS: f32 = 4.0;
 /// A peak is taken to be this uncertain, so that a ridge accepts one within 1.5 bins of its heading.
@@ -92,7 +92,8 @@ pub struct Ridge {
 }
 
 impl Ridge {
-    /// Its course through gaps, and through the frames at each end where it starts and stops.
+    /// The ridge's place in every frame: through its gaps too, and through the frames at each end where the
+    /// tone starts and stops.
     pub fn course(&self) -> Course {
         let first_frame = self.peaks[0].frame.saturating_sub(Course::END_FRAMES / 2);
         let bin = |frame| {

@@ -7,8 +7,8 @@ use crate::compute::simd::prefetch;
 use crate::rfi::baseline::{Scatter, baseline, live_median, opening, smooth};
 use crate::rfi::runs::runs;
 
-/// A tile whose mean departs by this many standard errors, or in which this share of the cells is
-/// clipped, may hold a signal or a burst. The median gives its level.
+/// A tile whose mean departs by this many standard errors, or in which this share of the cells is clipped,
+/// may hold a signal or a burst. Its level is then taken from the median, and not from the mean.
 const DEPARTURE: f32 = 6.0;
 const MOST_CLIPPED: f32 = 0.125;
 /// Neighbouring tiles that differ by this many standard errors have a step between them. A signal
@@ -16,8 +16,8 @@ const MOST_CLIPPED: f32 = 0.125;
 const STEP: f32 = 16.0;
 /// A stretch whose gain is a fifth above the row's usual one is listed as a burst. This is ln 1.2.
 const LEAST_BURST: f32 = 0.18;
-/// Where the gain is this many times the usual one, a cell would deserve under a sixth of the usual
-/// weight, and is masked.
+/// Where the gain is this many times the usual one, a cell is masked. Weighted by one over its variance, it
+/// would count for 1/2.5², or under a sixth, of a usual cell.
 const BURST: f32 = 2.5;
 
 /// The channels that share one measurement of the gain, grouped by segment.
@@ -29,11 +29,12 @@ pub struct Tiles {
 
 /// One over the gain, along one row.
 pub struct RowGain {
-    /// For each tile. It is 0 where nothing was recorded, and in a burst.
+    /// One over the gain in each tile. The value is 0 where nothing was recorded, and in a burst.
     pub of_tiles: Vec<f32>,
-    /// For each tile, the median over its segment.
+    /// For each tile, one over the median gain of its segment.
     pub usual: Vec<f32>,
-    /// Around steps: a first channel, and a value for each channel from there on.
+    /// Around steps of the gain, where a tile is too coarse: a first channel, and one over the gain in each
+    /// channel from there on.
     pub details: Vec<(usize, Vec<f32>)>,
     /// The channels from which a burst was taken out.
     pub bursts: Vec<Range<usize>>,
@@ -67,7 +68,8 @@ impl RowGain {
         self.of_tiles.extend(levels.iter().map(|&log| factor(log)));
         self.usual.resize(self.of_tiles.len(), factor(usual));
         let channels = |run: Range<usize>| tiles[run.start].start..tiles[run.end - 1].end;
-        // Whatever raises more of the segment is a change of the receiver's gain.
+        // A burst raises at most a quarter of the segment. Whatever raises more is a change of the receiver's
+        // gain.
         let least = usual + LEAST_BURST.max(STEP / 2.0 * error);
         let raised = runs(levels.iter().map(|&log| log >= least), 0);
         for run in raised.into_iter().filter(|run| 4 * run.len() <= tiles.len()) {

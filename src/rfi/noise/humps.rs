@@ -15,7 +15,8 @@ const NARROWEST_WINDOW: usize = 128;
 const OVER_RIPPLE: f32 = 8.0;
 /// A polyphase filter overshoots by about 1% near its edges, so lower humps are not believed.
 const LEAST_RISE: f32 = 0.03;
-/// Over its core, a Gaussian has 0.81 of its peak in the mean, and a train of ripples half.
+/// The least mean of a hump over its core, as a share of its peak. A Gaussian has 0.81, and a train of
+/// ripples has half.
 const LEAST_FILL: f32 = 0.62;
 /// A hump's summed power must lie this many standard deviations above the noise.
 const LEAST_SNR: f64 = 10.0;

@@ -33,7 +33,8 @@ use gains::{RowGain, Tiles};
 pub use humps::Hump;
 use spectrum::Bandpass;
 
-/// A hump whose core has up to this many channels is a line that the search can find by itself.
+/// A hump whose core has up to this many channels is a line that the track search can find by itself, so it
+/// is not flattened.
 const WIDEST_LINE: usize = 10;
 /// About the cells in one task of a thread.
 const TASK_CELLS: usize = 1 << 18;
@@ -51,7 +52,7 @@ pub struct Channels {
 pub struct Noise {
     /// One over the bandpass, or 0 where there is no noise.
     by_bin: Vec<f32>,
-    /// The same for the floor: the bandpass without its humps.
+    /// One over the *floor*, which is the bandpass without its humps.
     by_bin_of_floor: Vec<f32>,
     tiles: Tiles,
     by_row: Vec<RowGain>,
@@ -71,7 +72,8 @@ impl Noise {
         Self::flatten_from(None, powers, channels, tier)
     }
 
-    /// The same, but `raw` powers are left as they are, and give `cells`. That spares a copy.
+    /// Like `flatten`, but the powers are read from `raw`, if given, and written to `cells`. That spares a
+    /// copy.
     pub fn flatten_from(
         raw: Option<&[f32]>,
         cells: &mut [f32],
@@ -174,7 +176,7 @@ impl Noise {
         }
     }
 
-    /// What turns a raw power into one over the undisturbed noise, which no hump or burst raises.
+    /// The factor that brings a raw power to units of the undisturbed noise, which no hump or burst raises.
     pub fn floor_factor(&self, row: usize, channel: usize) -> f32 {
         let tile = self.tiles.all.partition_point(|tile| tile.end <= channel);
         self.by_bin_of_floor[channel] * self.by_row[row].usual[tile]
@@ -199,8 +201,8 @@ impl Noise {
         gain: &RowGain,
         gamma: Gamma,
     ) -> Vec<[f32; 2]> {
-        // A cell that is far above even its local level holds a bright signal, whose own skirts may
-        // have raised that level. It is given over the undisturbed noise.
+        // A cell that is far above even its local level holds a bright signal, whose own skirts may have
+        // raised that level. Such a cell is scaled by the undisturbed noise instead.
         let (clip, bright) = (gamma.clip(), gamma.bright());
         let mut moments = Vec::with_capacity(self.tiles.all.len());
         let mut cells = Vec::new();

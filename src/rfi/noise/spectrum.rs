@@ -16,7 +16,8 @@ use crate::rfi::baseline::{Scatter, baseline, even_parts, live_median};
 const DEPARTURE: f32 = 8.0;
 /// In fewer rows, a channel has no level to tell a passing signal from.
 const FEWEST_ROWS_TO_CLIP: f32 = 4.0;
-/// With fewer coarse channels, a steady tone in one of them would become part of their shape.
+/// The fewest coarse channels from which their shape is measured. With fewer, a steady tone in one of them
+/// would become part of the shape.
 const FEWEST_FOLDS: usize = 6;
 
 /// The logarithm of each channel's mean power. `factors` holds one over each row's gain, for each of

@@ -29,7 +29,7 @@ pub struct Cells {
     pub bins: usize,
     /// The powers, with the receiver's gain taken out.
     powers: Vec<f32>,
-    /// That gain in each row: 0 if the row is silent.
+    /// The receiver's gain in each row, or 0 if the row is silent.
     pub gains: Vec<f32>,
     /// The lower quartile of those gains.
     pub quiet_gain: f32,
@@ -39,7 +39,7 @@ pub struct Cells {
     pub noise: Vec<f32>,
     /// The most that lasting tones can have put in each cell. Empty until they have been followed.
     tones: Vec<f32>,
-    /// The cells of those tones that are keyed too quickly to fall apart into bursts.
+    /// The cells of the lasting tones that are keyed too quickly to fall apart into bursts.
     pub keyed: Vec<usize>,
 }
 
@@ -139,7 +139,7 @@ impl Cells {
     }
 }
 
-/// `rises` are a tone's powers over the noise, row by row.
+/// Whether a tone is switched on and off. `rises` are its powers over the noise, row by row.
 fn is_keyed(rises: &[f32]) -> bool {
     let mut sorted = rises.to_vec();
     sorted.sort_by(f32::total_cmp);

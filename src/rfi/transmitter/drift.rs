@@ -12,9 +12,10 @@ use super::cells::Cells;
 const GROUPS: usize = 64;
 /// The last step of the search is an eighth of a bin over the whole time.
 const FINENESS: usize = 8;
-/// The error follows from the drifts of this many interleaved shares of the groups.
+/// The error is estimated from the scatter of the drifts of this many interleaved subsets of the groups.
 const SHARES: usize = 4;
-/// Student's t for the 3 degrees of freedom of four shares passes this once in 65 times.
+/// A move counts if it is this many standard errors. Student's t, with the 3 degrees of freedom of four
+/// subsets, passes that once in 65 times.
 const CHANCE_ERRORS: f64 = 5.0;
 
 /// Some rows' summed power above the noise, and their middle as a share of the time, from −½ to ½.

@@ -20,9 +20,9 @@ fn energies(samples: impl Iterator<Item = Complex32>) -> Vec<f32> {
 
 /// Sparks and radar, which fill the whole band for a moment.
 pub struct Clicks {
-    /// The samples of each.
+    /// The samples of each click.
     pub places: Vec<Range<usize>>,
-    /// Their energy over that of all else.
+    /// The clicks' energy over that of all else.
     pub share: f64,
 }
 
@@ -51,7 +51,7 @@ pub fn period(signal: impl Iterator<Item = Complex32>) -> Option<f64> {
     let energies = energies(signal);
     let level = 0.25 * math::largest(&energies);
     let bursts = runs(energies.iter().map(|&energy| energy > level), 1);
-    // One that is on at the start has no onset.
+    // A burst that is on at the start has no onset.
     let onsets =
         Vec::from_iter(bursts.iter().filter(|run| run.start > 0).map(|run| run.start as f32));
     if onsets.len() < FEWEST_ONSETS {

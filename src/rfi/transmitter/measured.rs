@@ -3,7 +3,8 @@
 use crate::math::Span;
 use crate::math::line::Line;
 
-/// A keyed or modulated transmitter. Its frequencies are offsets from the middle of the band, and its times run from the first sample.
+/// A keyed or modulated transmitter. Its frequencies are offsets from the middle of the band, and its times
+/// run from the first sample.
 #[derive(Clone, Debug)]
 pub struct Transmitter {
     /// The band in which it was blanked.

@@ -23,15 +23,17 @@ use envelope::Clicks;
 pub use measured::Transmitter;
 use signs::Sign;
 
-/// The length of a row of cells, to within a factor of two below.
+/// The longest that a row of cells may last. A row has a power of two of samples, and so may be half as long.
 const ROW_S: f64 = 0.16;
 const FEWEST_BINS: usize = 64;
 const FEWEST_ROWS: usize = 8;
-/// Signs that lie so few bins apart are of one transmitter.
+/// Marked cells that lie within this many bins of each other belong to one transmitter.
 const NEAR_BINS: usize = 32;
-/// One loud burst is an event, and is left to the searches. So many are a key.
+/// The fewest *spells*, or separate times on the air, that make a loud signal a keyed transmitter. One loud
+/// burst is left to the searches.
 const FEWEST_SPELLS: usize = 2;
-/// Short bursts can fall between two rows, so a narrow band that is keyed so often goes altogether.
+/// Short bursts can fall between two rows. So a band with this many spells, and no more than this many bins,
+/// is blanked for the whole time.
 const MANY_SPELLS: usize = 8;
 const NARROW_BINS: usize = 32;
 /// Blanking spreads outward until so many bins together are less than twice the noise, and takes
@@ -102,7 +104,7 @@ fn of_clicks(clicks: &Clicks, sample_count: usize, rate_hz: f64) -> Transmitter 
     }
 }
 
-/// Holes in a rhythm would be a signal too.
+/// Puts noise where the clicks were set to zero, since evenly spaced holes would be a signal too.
 fn fill_holes(samples: &mut [Complex32], clicks: &Clicks, cells: &Cells, seed: u64) {
     let mut random = Random::new(!seed);
     let live_share =
@@ -115,7 +117,7 @@ fn fill_holes(samples: &mut [Complex32], clicks: &Clicks, cells: &Cells, seed: u
     }
 }
 
-/// The bins of each transmitter. Leaves only their signs.
+/// The bins of each transmitter. Signs that belong to none are cleared.
 fn bands(cells: &Cells, signs: &mut [Sign]) -> Vec<Range<usize>> {
     for band in marked_bands(cells, signs) {
         let strongest = |row: &[Sign]| {
@@ -136,8 +138,8 @@ fn bands(cells: &Cells, signs: &mut [Sign]) -> Vec<Range<usize>> {
             row.fill(Sign::Spread);
         }
     }
-    // What stands beside a transmitter is its carrier or its core. Blanked only at times, it would
-    // be keyed anew.
+    // A steady hump beside a transmitter is its carrier or its core, and is blanked throughout. Blanking it
+    // only at times would turn it into a keyed signal.
     let bands = marked_bands(cells, signs);
     for hump in signs::humps(cells) {
         if bands

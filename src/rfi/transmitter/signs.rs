@@ -18,11 +18,12 @@ struct Patch {
 const PATCHES: [Patch; 2] =
     [Patch { rows: 6, bins: 16, level: 2.5 }, Patch { rows: 16, bins: 32, level: 1.2 }];
 const CROWDED_SHARE: f32 = 0.55;
-/// Bursts that rise so far would flood the searches. Fainter ones are theirs to find.
+/// A cell with this many times its expected power is loud. Such bursts would flood the searches, while
+/// fainter ones are left for them to find.
 const LOUD: f32 = 300.0;
-/// A hump stands so far over the noise.
+/// A hump has this many times the power of the noise.
 const HUMP: f32 = 3.0;
-/// No narrower hump is told from a tone.
+/// A narrower hump cannot be told from a tone.
 const FEWEST_HUMP_BINS: usize = 8;
 
 /// What a cell shows.
@@ -64,7 +65,8 @@ pub fn signs(cells: &Cells) -> Vec<Sign> {
 }
 
 impl Patch {
-    /// Tries it at every row, and at every quarter of its width.
+    /// Marks the cells of every crowded patch of this size. A patch is tried at every row, and at every
+    /// quarter of its width.
     fn mark_crowded(&self, rises: &[f32], bins: usize, signs: &mut [Sign]) {
         let step = self.bins / 4;
         let count = |cells: &[f32]| cells.iter().map(|&rise| u32::from(rise > self.level)).sum();
