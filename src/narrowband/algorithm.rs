@@ -87,7 +87,8 @@ impl Search for Narrowband {
         }
     }
 
-    /// The order and the empty text are those that named the hits in stored folders.
+    /// What the name of a pass is a digest of. Stored folders hold hits under that name, so the order of the
+    /// fields and the empty text must stay.
     fn identity(&self, checksum: u32, slot: &Slot) -> impl Serialize {
         (checksum, slot, &self.algorithm, self.methods(), &self.planted, "")
     }
@@ -178,7 +179,8 @@ impl Search for Narrowband {
     }
 }
 
-/// The nominal seconds of one core that the track search of a piece takes. The coarse drift rates grow with the square of the coherence.
+/// The nominal seconds of one core that the track search of a piece takes. The number of coarse drift rates
+/// grows with the square of the coherence time.
 fn tracks_s(settings: &tracks::Settings, slot: &Slot) -> f64 {
     let sample_s = match slot.subbands {
         Subbands::Powers { .. } | Subbands::Whole { .. } => {

@@ -60,22 +60,22 @@ pub struct Detection {
     pub time_s: f64,
     /// The length of that time.
     pub span_s: f64,
-    /// On the sky, at `time_s`.
+    /// The frequency on the sky, at `time_s`.
     pub frequency_hz: f64,
     pub drift_hz_per_s: f64,
     /// The bins across the piece's band.
     pub fft_len: usize,
     pub bin_hz: f64,
-    /// The signal's peak over the noise in one bin.
+    /// The signal's peak over the noise in one bin. For a track, the bin is its boxcar.
     pub power: f64,
     /// Noise gives a detection as good exp(-excess) times as often as one at the threshold.
     #[serde(alias = "rarity")]
     pub excess: f64,
     pub period_s: Option<f64>,
     pub delay_s: Option<f64>,
-    /// How far from a spike the nearest of a like height lies, in the same spectrum.
+    /// For a spike: how far away the nearest spike of a like height lies, in the same spectrum.
     pub peer_gap_hz: Option<f64>,
-    /// Only a track has one.
+    /// What the track search measured. Only a track has this.
     pub track: Option<Box<TrackShape>>,
     /// An index into the cut-outs of its hits.
     pub cutout: Option<usize>,
@@ -91,13 +91,13 @@ pub struct TrackShape {
     pub snr: f64,
     /// Its power over that of the noise in 1 Hz.
     pub strength: f64,
-    /// The scan that it was found in.
+    /// The times of the piece that the track was found in.
     pub scan_s: Span,
-    /// Its strength in equal parts of that scan.
+    /// The track's strength in equal parts of those times.
     pub profile: Vec<f32>,
 }
 
-/// The detections that one stands for, itself included.
+/// The detections that have been merged into one, that one included.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Merged {
     pub detections: usize,
@@ -134,7 +134,7 @@ impl Detection {
         self.track.as_ref().map_or(0.0, |track| track.bend_hz_per_s2)
     }
 
-    /// Zero unless it is a track.
+    /// A track's full width at half power. Any other kind has 0.
     pub fn width_hz(&self) -> f64 {
         self.track.as_ref().map_or(0.0, |track| track.width_hz)
     }

@@ -31,7 +31,7 @@ pub struct Digest {
     pub tones: Vec<Tone>,
     /// The steps of its combs.
     pub combs_hz: Vec<f64>,
-    /// Of a tone at the fastest drift.
+    /// The strength of the faintest tone at the fastest drift that would have been found.
     pub faintest_strength: Option<f64>,
     /// The planted lines that came back as clean events or, in a lone scan, as candidates.
     pub injection: Vec<Recovery>,
@@ -54,7 +54,7 @@ pub struct Tone {
     pub frequency_hz: f64,
     pub drift_hz_per_s: f32,
     pub drift_error_hz_per_s: f32,
-    /// It is 0 if no track measured it.
+    /// The tone's strength, or 0 if no track measured it.
     pub strength: f32,
     pub scan: u32,
 }

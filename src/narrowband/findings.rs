@@ -12,22 +12,22 @@ use crate::recording::{Rectangle, Waterfall};
 /// The fields of a narrowband piece's hits.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Findings {
-    /// Whether they were carried over from a search folder of version 1.
+    /// Whether the hits were carried over from a search folder of version 1.
     pub by_older_method: bool,
     /// The detections that noise alone would give in the piece's own band: its trials, each
     /// weighted by its chance.
     pub expected_by_chance: f64,
-    /// The faintest steady tone that it would have found, over the noise in 1 Hz. `None` if it held
-    /// no noise.
+    /// The strength of the faintest steady tone that the search would have found. `None` if the piece held no
+    /// noise.
     pub faintest_strength: Option<f64>,
-    /// The same for a tone that drifts as fast as the search allows.
+    /// That strength for a tone that drifts as fast as the search allows.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub faintest_fast_strength: Option<f64>,
     pub shortfalls: Vec<Shortfall>,
     /// The frequencies that were taken out before the search.
     pub blanked_hz: Vec<Span>,
     pub detections: Vec<Detection>,
-    /// Those that were taken out before the search.
+    /// The keyed or modulated transmitters that were taken out before the search.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub transmitters: Vec<Modulated>,
     /// For a probe: what lies on each line that was asked about.
@@ -72,7 +72,7 @@ pub struct Shortfall {
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Reason {
-    /// It had more detections than are kept.
+    /// The piece had more detections than are kept.
     Crowded,
     NoNoise,
 }
@@ -90,7 +90,7 @@ pub struct Probed {
 }
 
 impl Findings {
-    /// Requires them to say nothing that the piece of this rectangle could not give.
+    /// Refuses findings that the piece of this rectangle could not have given.
     pub fn check(&self, rectangle: &Rectangle) -> Result<()> {
         let refuse = |cause: String| Err(ErrorKind::Input.because(cause));
         let probed = self.probed.iter().map(|on| &on.track);

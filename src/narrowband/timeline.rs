@@ -6,7 +6,8 @@ use crate::survey::Scan;
 /// When each scan starts, after the first.
 pub struct Timeline {
     pub starts_s: Vec<f64>,
-    /// If not, each scan is taken to follow the one before directly.
+    /// Whether the headers give the start times. If not, each scan is taken to follow the one before
+    /// directly.
     pub is_known: bool,
 }
 

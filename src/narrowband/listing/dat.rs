@@ -1,7 +1,7 @@
 //! A scan's tones in the layout of turboSETI's `.dat`, for its `find_event` and `plot_event`.
 //!
-//! Those find each field by its line and by the tabs and colons before it, so the header has nine
-//! lines, and no name in it may hold either.
+//! The tools find each field by its line and by the tabs and colons before it. So the header has nine
+//! lines, and no name in it may hold a tab or a colon.
 
 use std::io::{self, Write};
 

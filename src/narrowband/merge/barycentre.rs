@@ -6,7 +6,7 @@ use crate::math::Span;
 use crate::recording::{Observation, Origin, Position};
 use crate::sky::{Observer, Site};
 
-/// Both are `None`, unless the site, the time and the position are known.
+/// A line at the barycentre. Both fields are `None`, unless the site, the time and the position are known.
 #[derive(Clone, Copy, Debug, Default, Serialize)]
 pub struct Barycentric {
     /// At the start of the scan, or of the cadence.
@@ -16,14 +16,15 @@ pub struct Barycentric {
 
 /// The frame of reference in which some scans were recorded.
 pub enum Frame {
-    /// Their writer has taken the motion out.
+    /// The program that wrote the scans has already taken the motion out.
     Barycentric,
     Topocentric(Observer),
     Unknown,
 }
 
 impl Frame {
-    /// For so many seconds from the start of `first`, toward `target`. `site` overrides the headers.
+    /// The frame for `length_s` seconds from the start of `first`, toward `target`. `site` overrides the
+    /// headers.
     pub fn of(
         first: &Observation,
         target: &Observation,

@@ -59,7 +59,7 @@ pub fn follows_beam(emitter: &Emitter, crossing_s: f64) -> Option<bool> {
     }
 }
 
-/// That of the multiple of `gain` that fits best.
+/// The chi-square of the samples against the multiple of `gain` that fits them best.
 fn chi_square(samples: &[Sample], gain: impl Fn(f64) -> f64) -> f64 {
     let sum =
         |term: &dyn Fn(&Sample) -> f64| samples.iter().map(|s| s.weight * term(s)).sum::<f64>();

@@ -132,8 +132,8 @@ pub struct Candidate {
 }
 
 impl Candidate {
-    /// With no rank, place or flags yet. Its significance is minus the decimal logarithm of the
-    /// number of chance candidates that are as good, given that all of them number exp(`log_chance`).
+    /// The candidate of an emitter, with no rank, scan or flags yet. Its significance is −log₁₀ of the number
+    /// of chance candidates that are as good, given that all of them number exp(`log_chance`).
     pub fn new(
         emitter: &Emitter,
         observation: &Observation,

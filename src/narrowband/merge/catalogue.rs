@@ -54,7 +54,7 @@ pub struct Catalogue<'a> {
     pub candidates: Vec<Candidate>,
     #[serde(skip)]
     pub plan: &'a Plan,
-    /// Those of each scan, off scans too.
+    /// The emitters of each scan, off scans too.
     #[serde(skip)]
     pub emitters: Vec<Vec<Emitter>>,
     /// The passes that a cadence's events call for, whether or not they have been searched.
@@ -65,12 +65,12 @@ pub struct Catalogue<'a> {
     /// The hits that it was made from, which hold its pictures.
     #[serde(skip)]
     store: &'a Store,
-    /// Those of the pieces whose hits have been read again for them, under each piece's name.
+    /// The pictures of the pieces whose hits have been read again for them, under each piece's name.
     #[serde(skip)]
     pictures: Mutex<BTreeMap<String, Arc<Pictures>>>,
 }
 
-/// Those of one piece, which the first thread to want them reads.
+/// The pictures of one piece, which the first thread to want them reads.
 type Pictures = OnceLock<Arc<Findings>>;
 
 /// The bands of one recording that were taken out, at some time, before a search.
@@ -238,7 +238,7 @@ impl<'a> Catalogue<'a> {
     }
 }
 
-/// An event's drift is the mean over the whole cadence.
+/// Gives each event its line at the barycentre. An event's drift is the mean over the whole cadence.
 fn to_barycentre(events: &mut [Event], plan: &Plan) {
     let [first, target, last] =
         [0, plan.first_on(), plan.scans.len() - 1].map(|n| &plan.scans[n].observation);
@@ -251,7 +251,7 @@ fn to_barycentre(events: &mut [Event], plan: &Plan) {
     }
 }
 
-/// The middle of the channel that it was found in. A filterbank's is not known.
+/// The tuning frequency: the middle of the channel that an emitter was found in. A filterbank's is not known.
 fn tuning_hz(emitter: &Emitter, plan: &Plan) -> Option<f64> {
     match plan.passes[emitter.fit.lead.piece.pass].slot.subbands {
         Subbands::Voltages { center_hz, .. } => Some(center_hz),
@@ -259,7 +259,7 @@ fn tuning_hz(emitter: &Emitter, plan: &Plan) -> Option<f64> {
     }
 }
 
-/// Whether it stays where the receiver's own offset lies.
+/// Whether an emitter is a steady tone at the tuning frequency, where the receiver's DC offset lies.
 fn is_dc(emitter: &Emitter, plan: &Plan) -> bool {
     let lead = &emitter.fit.lead;
     let Some(center_hz) = tuning_hz(emitter, plan) else { return false };

@@ -1,4 +1,6 @@
 //! Gathering detections into one cluster for each signal, strongest first.
+//!
+//! A *train* is a pulse or a triplet, which has a period. An *echo* is an autocorrelation, which has a delay.
 
 use std::collections::BTreeMap;
 
@@ -13,19 +15,22 @@ const CONVINCING_EXCESS: f64 = 15.0;
 /// Noise passes a threshold on a track that is known beforehand with a chance of about e⁻¹⁴.
 pub const EXCESS_ON_A_LINE: f64 = 14.0;
 
-/// A detection that shares more of its time with a mark tells little that is new.
+/// A detection that shares more than this of its time with one of a cluster's marks tells little that is new,
+/// and does not become a mark itself.
 const MOST_SHARED: f64 = 0.55;
 
 /// The detections that one search made of one signal.
 #[derive(Clone, Debug)]
 pub struct Cluster {
-    /// The strongest.
+    /// The strongest detection.
     pub lead: Detection,
-    /// The strongest on the track at each time, in order of time. The rest are counted in these.
+    /// The *marks*: the strongest detection on the signal's path at each time, in order of time. The line is
+    /// fitted through them, and every other detection is counted in the nearest.
     pub marks: Vec<Detection>,
-    /// The strongest of each other kind, which may account for what the marks do not.
+    /// The strongest detection of each kind but the lead's, which may account for what the marks do not.
     aspects: Vec<Detection>,
-    /// The strongest spike that is a line in the comb of its own train of bursts.
+    /// The strongest spike that is one of the evenly spaced spectral lines of the cluster's own train of
+    /// bursts.
     comb_line: Option<Box<Detection>>,
 }
 
@@ -34,7 +39,7 @@ impl Cluster {
         Self { marks: vec![lead.clone()], lead, aspects: Vec::new(), comb_line: None }
     }
 
-    /// Of detections that are known to be of one signal, of which there is at least one. The
+    /// The cluster of some detections that are known to be of one signal, of which there is at least one. The
     /// strongest stands for them, and is stretched over all their time if it is steady.
     pub fn of_parts<'a>(parts: impl Iterator<Item = &'a Detection> + Clone) -> Self {
         let strongest = parts.clone().max_by(|a, b| a.excess.total_cmp(&b.excess));
@@ -77,12 +82,14 @@ impl Cluster {
             || aspects.any(|strong| Coincidence { strong, weak }.is_one_signal(comb_line))
     }
 
-    /// Each unit may fold a train at another multiple of its period, so every mark is asked.
+    /// Whether a weaker detection is the same train or echo. Each unit may fold a train at another multiple
+    /// of its period, so every mark is asked.
     fn keeps_time_with(&self, weak: &Detection) -> bool {
         self.marks.iter().any(|strong| Coincidence { strong, weak }.share_a_rhythm())
     }
 
-    /// Looks for a line and a train among a newcomer and the strongest of each kind.
+    /// Looks, among a newcomer and the strongest detection of each kind, for a spike that is a spectral line
+    /// of a train.
     fn find_comb_line(&self, newcomer: &Detection) -> Option<Detection> {
         let known = || [&self.lead].into_iter().chain(self.aspects.iter()).chain([newcomer]);
         known()
@@ -127,7 +134,8 @@ impl Cluster {
         }))
     }
 
-    /// That of its lead, made less by the longer time in which it was seen.
+    /// The error of the cluster's drift: the lead's error, times the lead's share of the time in which the
+    /// signal was seen.
     pub fn drift_error_hz_per_s(&self) -> f64 {
         self.lead.drift_error_hz_per_s() * self.lead.span_s / self.times_s().width()
     }

@@ -9,7 +9,8 @@ use std::f64::consts::PI;
 use crate::math::wrap;
 use crate::narrowband::detection::{Detection, SignalKind};
 
-/// With this share of a detection's power, a signal makes it thousands of times likelier than noise does.
+/// A signal explains a detection if it can have put this share of the detection's power there. That much
+/// makes the detection thousands of times likelier than noise alone does.
 pub const TELLING_SHARE: f64 = 1.0 / 16.0;
 /// How fast a drift rate may change, as an oscillator's does, and for how long that is allowed for.
 const BEND_HZ_PER_S2: f64 = 0.002;
@@ -20,7 +21,7 @@ const UNSEEN_BEND_HZ_PER_S2: f64 = 1e-4;
 const NOTCH_BINS: f64 = 3.0;
 /// A pulse in a bin this wide may fill many sub-bands.
 const WIDE_BIN_HZ: f64 = 30.0;
-/// A spectrum that holds no more bursts of a train does not resolve its comb.
+/// A spectrum must hold more than this many bursts of a train to resolve the train's comb of lines.
 const FEWEST_BURSTS: f64 = 3.0;
 
 /// Two detections, the stronger first.

@@ -5,14 +5,14 @@
 use super::emitter::Emitter;
 use crate::math::{self, Span};
 
-/// Where one tone in twenty lies within the tolerance of another, chance gives so many teeth from
-/// about one pair of tones in 100,000.
+/// The fewest tones that make a comb. Where one tone in twenty lies within the tolerance of another, chance
+/// gives so many teeth from about one pair of tones in 100,000.
 const FEWEST_TEETH: usize = 8;
 /// So many teeth in a row may be too faint to find.
 const LONGEST_GAP: usize = 2;
 /// The spacing is tried from a tone to each of this many that follow it and drift alike.
 const NEIGHBOURS: usize = 4;
-/// Those are looked for among this many tones.
+/// Such neighbours are looked for among this many of the tones that follow.
 const MOST_BETWEEN: usize = 32;
 /// The spacing is at least this many times the tolerance, or any crowd of tones would be a comb.
 const LEAST_SPACING: f64 = 8.0;

@@ -15,26 +15,27 @@ const SPIKE_POWER: f64 = 24.0;
 /// A broad line that raises the noise by this much makes such spikes ten times as common.
 const TELLING_RISE: f64 = 0.1;
 
-/// A line is broad if it is this many times as wide as one over its length.
+/// A line is broad if its width times its length in time exceeds this.
 const RESOLVED_WIDTHS: f64 = 4.0;
 
 /// The pulses of a train have at least this many times its mean power.
 const LEAST_CREST: f64 = 3.0;
 
-/// The share of a track's evidence that one spike of a clean tone can hold.
+/// A spike with this share of a track's excess shows that the tone is clean and straight.
 const CLEAN_SHARE: f64 = 0.7;
 
 /// The Earth's turning accelerates a telescope by up to 0.034 m/s², so a source in the sky drifts by
 /// up to this share of its frequency each second.
 const SIDEREAL_DRIFT_PER_S: f64 = 1.13e-10;
-/// A signal's own motion may add to that, so no lower frequency counts than the hydrogen line's.
+/// A signal's own motion may add to that drift. So below the hydrogen line, the drift that must be resolved
+/// is still taken at this frequency.
 const HYDROGEN_HZ: f64 = 1420e6;
 /// A track is steady only if its drift lies within this many errors of zero.
 const STEADY_ERRORS: f64 = 4.0;
 
 /// All the detections of one signal.
 pub struct Emitter {
-    /// Those that place it best: its tracks, if it has any.
+    /// The detections that place the signal best: its tracks, if it has any.
     pub fit: Cluster,
     /// The strongest MultiBeam detection that a track has absorbed, if it is stronger than the track.
     absorbed: Option<Box<Detection>>,
@@ -74,7 +75,7 @@ pub fn emitters(detections: Vec<Detection>) -> Vec<Emitter> {
     tracks
 }
 
-/// How far one of some rising frequencies lies from the nearest other.
+/// How far `own_hz`, which is one of the sorted `all_hz`, lies from the nearest other.
 fn gap_to_next(all_hz: &[f64], own_hz: f64) -> Option<f64> {
     let place = all_hz.partition_point(|&hz| hz < own_hz);
     let neighbours = [place.wrapping_sub(1), place + 1].into_iter().filter_map(|n| all_hz.get(n));
@@ -132,7 +133,8 @@ fn claim(track: &Detection, weak: &Detection) -> Option<(bool, f64)> {
     (is_along || is_in_wings || rise >= TELLING_SHARE * weak.power).then_some((is_along, rise))
 }
 
-/// A width that the length of the track could hardly resolve says nothing of its wings.
+/// Whether a track's width is resolved. A width that the track's length could hardly resolve says nothing of
+/// its wings.
 fn is_broad(track: &Detection) -> bool {
     track.width_hz() * track.span_s > RESOLVED_WIDTHS
 }
@@ -182,7 +184,7 @@ impl Emitter {
             && self.fit.accounts_for(&spike)
     }
 
-    /// Clusters come strongest first.
+    /// Counts a cluster of MultiBeam's as a part of this track. Clusters must come strongest first.
     fn absorb(&mut self, other: &Self) {
         // A spike that holds most of a track's evidence shows that it is clean and straight, and has
         // the longer spectrum. A notch follows a clean tone's phase.
@@ -222,7 +224,7 @@ impl Emitter {
         self.finer.as_deref().unwrap_or(&self.fit)
     }
 
-    /// The fitted line, but level for bursts in wide bins: their slope is chance, and would carry
+    /// The fitted line. Bursts in wide bins get a drift of 0 instead: their slope is chance, and would carry
     /// them far from their frequency by the first sample.
     pub fn line(&self) -> Line {
         let fit = self.finest();
@@ -230,7 +232,8 @@ impl Emitter {
         if is_chance { Line { drift_hz_per_s: 0.0, ..fit.line() } } else { fit.line() }
     }
 
-    /// The line that touches it when its lead was seen. For a straight track, that is the fitted one.
+    /// The tangent to the signal's path at the time of its lead. For a straight track, that is the fitted
+    /// line.
     pub fn tangent(&self) -> Line {
         let time_s = self.lead().time_s;
         let (line, mark) = (self.line(), self.fit.nearest_mark(time_s));
@@ -256,8 +259,11 @@ impl Emitter {
         self.drift_error_hz_per_s() <= SIDEREAL_DRIFT_PER_S * frequency_hz
     }
 
-    /// Whether it moves, while it is seen, by no more than its scatter and two bins. A steady tone
-    /// between bins is strongest in one spectrum at a drift of that much.
+    /// Whether the signal's drift cannot be told from zero.
+    ///
+    /// A track may move, while it is seen, by its boxcar and half its width, but that allowance is kept
+    /// between one and four errors of its drift. MultiBeam's kinds may move by their scatter and two bins,
+    /// since a steady tone between bins is strongest in one spectrum at a drift of that much.
     pub fn is_steady(&self) -> bool {
         let Cluster { lead, marks, .. } = self.finest();
         let line = self.finest().line();

@@ -33,7 +33,7 @@ pub struct ScanHits {
     pub expected_by_chance: f64,
     /// For each search, the faintest tone that each piece with noise would have shown.
     faintest: BTreeMap<&'static str, Vec<f32>>,
-    /// The same at the fastest drift.
+    /// Like `faintest`, for a tone at the fastest drift.
     faintest_fast: BTreeMap<&'static str, Vec<f32>>,
     pub pieces: usize,
     /// The polarisations of MultiBeam's pieces.
@@ -60,7 +60,7 @@ impl ScanHits {
         deepest(&self.faintest)
     }
 
-    /// The same at the fastest drift.
+    /// Like `faintest_strength`, for a tone at the fastest drift.
     pub fn faintest_fast_strength(&self) -> Option<f64> {
         deepest(&self.faintest_fast)
     }

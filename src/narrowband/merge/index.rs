@@ -11,7 +11,7 @@ const CELL_HZ: f64 = 16_384.0;
 /// How long after its last detection a signal is still looked for.
 const LONGEST_FADE_S: f64 = 3600.0;
 
-/// Numbers, filed under cells of time and frequency.
+/// The indices of clusters or of emitters, filed under cells of time and frequency.
 #[derive(Default)]
 pub struct Index(BTreeMap<(i64, i64), Vec<usize>>);
 

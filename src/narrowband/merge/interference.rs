@@ -11,7 +11,7 @@ use crate::narrowband::findings::Modulated;
 /// A band this narrow, or filled this much, leaves room for no other tone.
 const NARROW_HZ: f64 = 250.0;
 const MOST_FILLED: f64 = 0.9;
-/// Of a signal that is keyed between up to eight frequencies, each has at least this share of the power.
+/// A signal that is keyed between up to eight frequencies has at least this share of its power in each.
 const LEAST_TONE_SHARE: f64 = 0.1;
 /// Sidebands are looked for this far from a carrier.
 const SIDEBAND_REACH_HZ: f64 = 6000.0;
@@ -87,8 +87,8 @@ fn shifted_tones(
     Some(strongest)
 }
 
-/// Whether an emitter may be what is left of a transmitter: its skirts, which still come and go,
-/// or its carrier. A tone that drifts through its band, or lies beside it, is something else.
+/// Whether an emitter may be what blanking left of a transmitter: its skirts, which still come and go, or its
+/// carrier. A tone that drifts through the transmitter's band, or lies beside it, is something else.
 fn leaves(part: &Modulated, other: &Emitter) -> bool {
     let (ours, lead) = (&part.detection, &other.fit.lead);
     if ours.times_s().gap_to(other.fit.times_s()) > ours.span_s {
@@ -168,7 +168,7 @@ fn sidebands(carrier: usize, emitters: &[Emitter], by_frequency: &ByFrequency) -
             && (0.5..=2.0).contains(&(share(a) / share(b)))
     };
     let paired = Vec::from_iter(near.as_chunks().0.iter().take_while(is_pair).flatten().copied());
-    // Tones of one strength at even steps are no modulation. Under that of frequency some
+    // Tones of one strength at even steps are a comb, and no modulation. Under frequency modulation some
     // sidebands outshine the carrier, but the outermost are weak.
     let fades = paired.last().is_some_and(|&outermost| share(outermost) <= STRONGEST_SIDEBAND);
     if fades { paired } else { Vec::new() }

@@ -10,7 +10,8 @@ use crate::narrowband::detection::{Detection, SignalKind};
 
 /// How far a signal in an off scan may lie from a candidate, beyond their bins.
 const SLACK_HZ: f64 = 5.0;
-/// How far their drift rates may differ, beyond their errors: this much, and a fifth.
+/// How far their drift rates may differ, beyond their errors: this much, plus a fifth of the candidate's
+/// drift.
 const SLACK_HZ_PER_S: f64 = 0.1;
 /// More than the widest bin or sub-band.
 const REACH_HZ: f64 = 16_384.0;
@@ -58,7 +59,7 @@ impl<'a> ByFrequency<'a> {
         Self { emitters, outlines: OnceLock::new(), order, reach_hz, times_s }
     }
 
-    /// The numbers of those that may touch these frequencies.
+    /// The indices of the emitters that may touch these frequencies.
     pub fn near(&self, frequencies_hz: Span) -> impl Iterator<Item = usize> {
         let Span { low, high } = frequencies_hz.widened(self.reach_hz + SLACK_HZ);
         let from = &self.order[self.order.partition_point(|&(hz, _)| hz < low)..];
@@ -70,8 +71,8 @@ impl<'a> ByFrequency<'a> {
         self.times_s
     }
 
-    /// The first that drifts as `ours` does, and lies at the same frequencies or where `ours` has
-    /// drifted to. This scan starts `delay_s` after that of `ours`, if that is known.
+    /// The index of the first emitter that drifts as `ours` does, and lies at the same frequencies or where
+    /// `ours` has drifted to. This scan starts `delay_s` after the scan of `ours`, if that is known.
     pub fn recurrence_of(&self, ours: &Emitter, delay_s: Option<f64>) -> Option<usize> {
         let ours = Outline::of(ours);
         let outlines =

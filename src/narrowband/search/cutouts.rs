@@ -109,7 +109,7 @@ fn cut_along(prediction: &Prediction, found: &Detection) -> Cut {
     }
 }
 
-/// In the polarisations that it was seen in.
+/// The picture of a detection, from the polarisations that it was seen in.
 fn cutout(cut: &Cut, found: &Detection, piece: &Piece) -> Cutout {
     let rectangle = piece.rectangle();
     let Data::Voltages(voltages) = &piece.data else {

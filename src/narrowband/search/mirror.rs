@@ -5,7 +5,8 @@ use crate::narrowband::algorithm::Piece;
 use crate::recording::{Data, Subbands};
 use crate::rfi::replace_mirror;
 
-/// Leaves any other piece as it is, and also one that lies wholly within the recording's band.
+/// Replaces the mirror image with noise. A piece of complex samples is left as it is, and so is one that lies
+/// wholly within the recording's band.
 pub fn replace(piece: &mut Piece) {
     let slot = &piece.pass.slot;
     let rectangle = piece.rectangle();

@@ -1,4 +1,4 @@
-//! The true period of a train. The searches fold and step at any multiple of it just as happily.
+//! The true period of a train of pulses. MultiBeam's searches may report any multiple of it.
 
 /// A period is divided by each of these for as long as that makes the fold better.
 const PRIMES: [u8; 18] = [2, 3, 5, 7, 11, 13, 17, 19, 23, 29, 31, 37, 41, 43, 47, 53, 59, 61];

@@ -48,7 +48,8 @@ pub struct Event {
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
 #[serde(into = "&str")]
 pub enum Verdict {
-    /// Every scan of the target has it, no off scan does, and at least half of those could have shown it.
+    /// Every scan of the target has it, no off scan does, and at least half of the off scans could have shown
+    /// it.
     Clean,
     Undecided,
     /// An off scan has it.
@@ -70,7 +71,7 @@ impl From<Verdict> for &str {
 #[serde(into = "&str")]
 pub enum Answer {
     Seen,
-    /// It was probed, and is not there.
+    /// The scan was probed, and the signal is not there.
     Absent,
     /// The scan could not have shown it: it is dead or masked there, or lacks that band.
     Blind,
@@ -130,7 +131,7 @@ pub(super) struct Sighting {
 }
 
 impl Event {
-    /// One that has been seen in no scan yet.
+    /// An event on the line of one sighting, for which no scan has answered yet.
     pub(super) fn new(scans: &[Scan], first: Sighting, width_hz: f64) -> Self {
         let visit = |scan: &Scan| Visit {
             recording: scan.observation.name.clone(),
@@ -163,7 +164,7 @@ impl Event {
         }
     }
 
-    /// That of a candidate whose scan has no others to be held against.
+    /// The event of a candidate whose scan is not part of a cadence.
     pub fn alone(scans: &[Scan], candidate: &Candidate) -> Self {
         let line = Line {
             time_s: 0.0,
@@ -198,7 +199,7 @@ impl Event {
         }))
     }
 
-    /// On the cadence's axis of time.
+    /// The event's fitted line, on the cadence's axis of time.
     pub(super) fn line(&self) -> Line {
         self.fit().0
     }

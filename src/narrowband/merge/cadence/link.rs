@@ -11,7 +11,7 @@ use crate::narrowband::merge::off::ByFrequency;
 use crate::narrowband::timeline::Timeline;
 use crate::survey::Scan;
 
-/// A brief burst's drift is not known to this, so it has no line to follow.
+/// An emitter whose drift has a larger error, such as a brief burst, has no line to follow.
 const WORST_DRIFT_ERROR_HZ_PER_S: f64 = 1.0;
 
 /// The emitters of each scan.
@@ -23,7 +23,8 @@ pub struct Linker<'a> {
 }
 
 impl Linker<'_> {
-    /// Each tone of the target founds an event, strongest first, unless one has claimed it.
+    /// The events. Each tone of the target starts one, strongest first, unless an earlier event has claimed
+    /// the tone.
     pub fn link(&self, log_chance: f64) -> Vec<Event> {
         let mut founders = Vec::new();
         for scan in (0..self.scans.len()).filter(|&scan| !self.scans[scan].is_off) {
@@ -85,8 +86,8 @@ impl Linker<'_> {
         event
     }
 
-    /// Whether some scan of the target has both an event and, beside it, the signal of an emitter that
-    /// resembles it elsewhere. A steady carrier that a slow tone passes is such a signal.
+    /// Whether an emitter that resembles an event is another signal, because some scan of the target shows
+    /// the two side by side. A steady carrier that a slow tone passes is such a signal.
     fn is_another_signal(&self, event: &Event, scan: usize, number: usize) -> bool {
         let (emitter, seen) =
             (&self.emitters[scan][number], self.sighting(scan, &self.emitters[scan][number]));

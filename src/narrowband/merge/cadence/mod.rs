@@ -34,8 +34,9 @@ pub struct Cadence<'a> {
 }
 
 impl Cadence<'_> {
-    /// The events, best first, and the probes that they call for. Those that `store` holds count. Each
-    /// of the ranked `candidates` is told its event. The chance candidates number exp(`log_chance`).
+    /// Returns the events, best first, and the probes that they call for. The answers of probes whose hits
+    /// `store` already holds are counted. Each of the ranked `candidates` is told its event. The chance
+    /// candidates number exp(`log_chance`).
     pub fn events(
         &self,
         candidates: &mut [Candidate],
@@ -84,8 +85,8 @@ impl Cadence<'_> {
         (events, probes)
     }
 
-    /// The flags that at least half of an event's candidates have. Its own line decides the rest: it
-    /// may reach a mask later, and it shows a drift that one scan cannot.
+    /// An event's flags: those that at least half of its candidates have. Its line through the whole cadence
+    /// corrects two of them. The line may reach a mask later, and may show a drift that one scan cannot.
     fn flags(&self, event: &Event, members: &[&Candidate], timeline: &Timeline) -> BTreeSet<Flag> {
         let is_common = |flag: &Flag| {
             2 * members.iter().filter(|c| c.flags.contains(flag)).count() >= members.len()

@@ -14,7 +14,7 @@ use crate::tracks::{Known, Prediction};
 
 /// A probe sees a signal if noise gives as good a track on its line once in a thousand times.
 const SEEN_EXCESS: f64 = 3.0 * LN_10;
-/// A probe that sees nothing, and has under this share of the line's cells, is blind.
+/// A probe that sees nothing is blind if under this share of the cells around its line hold noise.
 const LEAST_LIVE_SHARE: f64 = 0.5;
 /// The leading events are probed even if they are local, so that they have pictures.
 const ALWAYS_PROBED: usize = 12;
@@ -42,13 +42,14 @@ pub fn known_tracks(detections: &[Detection]) -> Vec<Known> {
     tracks
 }
 
-/// What the probes of one scan have said of one event, which a long scan has several of.
+/// What the probes of one scan have said of one event. A long scan has several pieces in time, and so several
+/// probes.
 #[derive(Clone, Copy, Default)]
 struct Tally {
     asked: usize,
     answered: usize,
     absent: usize,
-    /// The sum of -ln(chance) over the absent.
+    /// The sum of −ln(chance) over the probes that found the signal absent.
     excess: f64,
 }
 
@@ -128,8 +129,8 @@ pub fn read(
     probes
 }
 
-/// Sees a signal that is too faint for any one off scan, but not for all of them together. Those that
-/// give it their share of the evidence or more have seen it.
+/// Looks for a signal that is too faint for any one off scan, but not for all of them together. If there is
+/// one, each off scan with at least the mean evidence for a probe counts as having seen it.
 ///
 /// By Fisher's method, the sum of -ln(chance) over n probes of noise follows Gamma(n).
 fn join_off_scans(event: &mut Event, tallies: &[Tally]) {
@@ -166,7 +167,7 @@ fn predict(event: &Event, pass: &Pass, timeline: &Timeline, neighbours: &Neighbo
     }
 }
 
-/// The tracks of one scan, in order of frequency, and the furthest that any reaches from its own.
+/// The tracks of one scan, in order of frequency, and the furthest that any reaches from its own frequency.
 struct Neighbours<'a>(&'a [Known], f64);
 
 impl<'a> Neighbours<'a> {
@@ -179,7 +180,7 @@ impl<'a> Neighbours<'a> {
             + track.snr.sqrt().min(SKIRT_BINS) * track.bin_hz
     }
 
-    /// Those that may touch these frequencies.
+    /// The tracks that may touch these frequencies.
     fn near(&self, frequencies_hz: Span) -> Vec<Known> {
         let Span { low, high } = frequencies_hz.widened(self.1);
         let from = &self.0[self.0.partition_point(|track| track.line.frequency_hz < low)..];
