@@ -4,7 +4,10 @@ use serde::{Deserialize, Serialize};
 
 use crate::units::DISPERSION_CONSTANT;
 
-/// The noise that one standardised sample of a filterbank counts as: its mean, and its variance.
+/// The number of powers that one sample of a filterbank is taken to be the sum of.
+///
+/// Thresholds assume noise of Gamma(n), whose mean and variance are both n. A filterbank does not state its n, so
+/// its samples are scaled to this variance. Gamma(10⁴) has a skewness of 0.02, and so is nearly Gaussian.
 pub const POWER_NOISE: f64 = 1e4;
 
 /// The seconds by which `low_hz` arrives after `high_hz`, for each unit of DM.
@@ -15,9 +18,9 @@ pub fn lag(low_hz: f64, high_hz: f64) -> f64 {
 /// The channels that are searched together.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Band {
-    /// The sky frequency in the middle of each, from the highest down.
+    /// The sky frequency in the middle of each channel, from the highest down.
     pub centres_hz: Vec<f64>,
-    /// The width of each.
+    /// The width of each channel.
     pub channel_hz: f64,
     /// The time from one sample to the next.
     pub sample_s: f64,
@@ -51,7 +54,7 @@ impl Band {
         self.sample_s * (1u64 << level) as f64
     }
 
-    /// The noise in one sample of the whole band.
+    /// The number of powers in one sample of the whole band, which is the mean and the variance of its noise.
     pub fn noise(&self) -> f64 {
         let each = if self.is_coherent() { self.polarisations as f64 } else { POWER_NOISE };
         each * self.centres_hz.len() as f64
@@ -67,8 +70,10 @@ impl Band {
         self.centres_hz.iter().flat_map(rows_of).collect()
     }
 
-    /// The rows into which a channel of voltages is best cut for one DM, from `least` up. Narrower rows
-    /// need shorter transforms, and blur little while a bin of 2^`level` samples has 4 of theirs.
+    /// The number of rows into which a channel of voltages is best cut for one DM, from `least` up.
+    ///
+    /// Narrower rows need shorter transforms. They blur a pulse little as long as a bin of 2^`level` samples
+    /// still holds 4 samples of a row.
     pub(super) fn cuts_for(&self, dm: f64, level: u32, least: usize) -> usize {
         let mut cuts = least;
         while dm.abs() * self.half_smear(cuts) * cuts as f64 > 1024.0

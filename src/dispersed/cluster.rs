@@ -1,9 +1,10 @@
 //! Clustering: from a screen's flags to one candidate for each pulse.
 //!
-//! A bright pulse passes in a million boxcar matched filters, at every DM whose track crosses its own. They are
-//! taken by falling S/N. Each that is accepted *explains* some of the excess of those that it
-//! crosses, and a boxcar is accepted only if it passes without that. Most flags are explained by their
-//! bounds alone, and are never confirmed. The order is exact, so every screen gives the same list.
+//! A boxcar's *track* is its curve through time and frequency. A bright pulse passes the threshold in a million
+//! boxcar matched filters, at every DM whose track crosses its own. So boxcars are taken by falling S/N. Each that
+//! is accepted *explains* some of the excess of those that it crosses, and a later boxcar is accepted only if it
+//! passes without that part. Most flags fail this even at their upper bound, and are never confirmed. Boxcars are
+//! accepted in the order of their exact sums, so every screen gives the same list.
 
 use std::cmp::{Ordering, Reverse};
 use std::collections::{BTreeMap, BinaryHeap, HashSet};
@@ -25,12 +26,14 @@ use crate::rfi::excision::series::Spread;
 pub const MOST_PULSES: usize = 1000;
 /// The most flags that wait at a time. If there are more, the piece is screened again for the rest.
 const MOST_FLAGS: usize = 1 << 21;
-/// Cutting a band into rows wraps up to 1/(32π)² of a pulse round to the far end of a block, past
-/// its margin of 32 bins. Such an echo lies within so many bins.
+/// The share of a pulse's excess that may come again as an echo. Cutting a band into rows wraps up to
+/// 1/(32π)² ≈ 10⁻⁴ of a pulse round to the far end of a block, past its margin of 32 bins. Twice that is allowed.
 const ECHO_SHARE: f64 = 2e-4;
+/// An echo lies within so many bins of its pulse.
 const ECHO_BINS: f64 = 2048.0;
 /// A quarter of the band measures a DM less well, so its boxcars rank as if they had this share of their
-/// S/N. A burst that fills that quarter has twice the S/N there, and one that fills half the band the same.
+/// S/N. A burst that fills just a quarter has twice the S/N there that it has in the whole band, so the quarter
+/// wins. A burst that fills half the band has the same S/N in both, so the whole band wins.
 const QUARTER_RANK: f64 = 0.8;
 
 /// The track of a boxcar through the band, and what it holds.
@@ -57,8 +60,8 @@ impl Track {
         self.band_hz.map_or(sweep_s, |band| lag(band.low, band.high))
     }
 
-    /// Whether it crosses its band in under two of its widths. Its S/N at DM 0 is then over two thirds of
-    /// the best, which noise or the shape of interference can make up.
+    /// Whether the pulse crosses its band in under two of its widths. Its S/N at DM 0 is then over 0.6 of
+    /// the best, and noise or the shape of interference can make up the difference.
     pub fn is_undispersed(&self, sweep_s: f64) -> bool {
         self.dm.abs() * self.own_sweep_s(sweep_s) < 2.0 * self.width_s
     }
@@ -86,7 +89,7 @@ impl Track {
         at_top.min(at_bottom).max(-at_top.max(at_bottom)).max(0.0)
     }
 
-    /// The powers of noise in its boxcar. The excess is the S/N times their root.
+    /// The number n of powers in the boxcar, from excess = raw S/N · √n.
     fn terms(&self) -> f64 {
         (self.excess / self.raw_snr).powi(2)
     }
@@ -97,15 +100,17 @@ impl Track {
 pub struct Accepted {
     pub flag: Flag,
     pub track: Track,
-    /// How many times wider than in white noise the series spreads around it.
+    /// The red-noise factor: how many times wider than in white noise the series spreads around the boxcar.
     pub red_noise: f64,
-    /// How much less excess it could have had, and still passed.
+    /// How much less excess the boxcar could have had, and still passed.
     pub spare: f64,
 }
 
 impl Accepted {
-    /// A natural pulse is noise too, so it has speckles, which can have the higher raw S/N. One is
-    /// told by lying within a wider pulse, and by not passing against that pulse's own level.
+    /// Whether this boxcar is only a spike in the self-noise of a wider pulse.
+    ///
+    /// A natural pulse is itself noise, so a narrow boxcar within it can have the higher raw S/N. Such a *speckle*
+    /// does not pass once its threshold is scaled up to the power within the wider pulse.
     fn is_speckle_of(&self, Self { track: wider, .. }: &Self, sweep_s: f64) -> bool {
         let Self { track, spare, .. } = self;
         let rise = wider.excess / wider.terms();
@@ -120,9 +125,9 @@ impl Accepted {
 struct Entry {
     flag: Flag,
     raw_snr: f64,
-    /// What it is ordered by.
+    /// The key of the queue: the raw S/N, lowered for a quarter of the band.
     rank: f64,
-    /// Known once it is confirmed.
+    /// The red-noise factor. `None` marks a flag that has not been confirmed yet.
     red_noise: Option<f64>,
 }
 
@@ -331,7 +336,8 @@ impl Clusters<'_> {
         }
     }
 
-    /// What is left of the excess without the threshold, and without what is explained in every boxcar.
+    /// An entry's excess, less its threshold and less what the accepted pulses explain. A flag holds several
+    /// boxcars, and loses only what is explained in all of them.
     fn spare(&self, entry: &Entry) -> f64 {
         let Flag { octave, width, first, last, excess, .. } = entry.flag;
         let widths = self.prepared.plan.octaves[usize::from(octave)].widths;
@@ -356,7 +362,7 @@ impl Clusters<'_> {
 
     fn may_pass(&self, entry: &Entry) -> bool {
         let is_done = entry.red_noise.is_none() && self.confirmed.contains(&self.site(&entry.flag));
-        // So many blips bound the time, and the whole band is still searched.
+        // After so many blips the quarters are given up, which bounds the time. The whole band is still searched.
         let is_left = self.blips.len() >= MOST_PULSES && self.is_quarter(&entry.flag);
         !is_done && !is_left && self.spare(entry) >= 0.0
     }

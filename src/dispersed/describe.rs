@@ -27,10 +27,10 @@ const MEMBER_BINS: usize = 6;
 /// One single pulse.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Pulse {
-    /// Its time runs from the piece's first own sample.
+    /// The best boxcar. Its time runs from the piece's first own sample.
     #[serde(flatten)]
     pub track: Track,
-    /// The excess over the deviation of the series around it.
+    /// The track's raw S/N, divided by the red-noise factor of the series around it.
     pub snr: f64,
     /// −log₁₀ of the number as good that noise gives in this piece.
     pub significance: f64,

@@ -12,7 +12,7 @@ use super::series::Series;
 /// What the search of one piece gives. It is the same on every backend.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Found {
-    /// By falling raw S/N. If there are [`MOST_PULSES`], weaker ones may have been left out.
+    /// The single pulses, about by falling raw S/N. If there are [`MOST_PULSES`], weaker ones may be left out.
     pub pulses: Vec<Pulse>,
     #[serde(flatten)]
     pub losses: Losses,

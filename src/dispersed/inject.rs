@@ -42,7 +42,7 @@ impl Planted {
         (self.width_s / band.sample_s).round().max(1.0)
     }
 
-    /// Its power in each sample, over the mean of the noise.
+    /// The pulse's power in each sample, over the mean of the noise.
     fn strength(&self, band: &Band) -> f64 {
         self.snr / (self.samples(band) * band.noise()).sqrt()
     }

@@ -1,4 +1,8 @@
-//! Dispersed pulses, single and repeating.
+//! Dispersed pulses, single and repeating. `docs/pulses-method.md` has the method.
+//!
+//! `plan.rs` defines the words for dedispersion (row, trial, octave, group), and `periods.rs` those for folding.
+//! Throughout, an *excess* is a sum of powers less the mean of its noise, and a *deviation* is a standard
+//! deviation. A piece's *own* samples are those outside its overlaps with its neighbours.
 //!
 //! ```text
 //! a piece -> prepare -> rows of powers -> screen -> confirm and cluster -> pulses

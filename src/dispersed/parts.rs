@@ -2,14 +2,14 @@
 
 use std::ops::Range;
 
-/// A run of parts is brighter than the whole if its S/N² is higher by this much. Noise gains that in
-/// some run of a few hundred under once in a hundred tries.
+/// A run of neighbouring parts is brighter than the whole if its S/N² is higher by this much. With a few hundred
+/// runs to choose from, noise gains that much under once in a hundred tries.
 const LEAST_GAIN: f64 = 16.0;
 
 /// The neighbouring parts that hold a signal.
 #[derive(Clone, Debug)]
 pub struct Lit {
-    /// All of them, unless a run of fewer is clearly brighter.
+    /// All the parts, unless a run of fewer is clearly brighter.
     pub parts: Range<usize>,
     /// The S/N in those parts, and in the rest.
     pub snr: f64,

@@ -5,8 +5,8 @@
 //!
 //! A piece does not store the series of every trial DM. It stores those of 16 *sub-bands*, dedispersed
 //! at the DM of a *group* of about 16 neighbouring trials, and a trial adds them with what is left of
-//! its delays. That takes as much room, costs the piece a sixteenth, and lets a fold be held against
-//! frequency.
+//! its delays. That takes as much room as a series for every trial, but a sixteenth of the piece's additions.
+//! It also lets a fold's DM be fitted, and its phase be plotted against frequency.
 
 use std::ops::Range;
 
@@ -19,10 +19,11 @@ use crate::text::seconds;
 
 /// The fewest bins in a turn.
 pub const LEAST_BINS: usize = 16;
-/// The bins in a turn, where the samples are fine enough. They resolve a duty cycle of 1%.
+/// The FFA's *base* periods: the bins in a turn, where the samples are fine enough. They resolve a duty cycle
+/// of 1%.
 const BASES: Range<usize> = 128..256;
-/// The most bins by which the sweeps of a group's trials differ. Its middle trial then leaves 16 bins across
-/// the band, and one in each of 16 sub-bands.
+/// The most bins by which the sweeps of a group's trials differ. Dedispersing at the group's middle DM then
+/// leaves an outer trial 16 bins of sweep across the band, and so one bin within each of 16 sub-bands.
 pub const GROUP_BINS: f64 = 32.0;
 /// More trials than this in one octave would take centuries.
 const MOST_TRIALS: f64 = 1e6;
@@ -52,7 +53,7 @@ pub struct Subband {
 /// The series with one length of bin.
 #[derive(Clone, Debug)]
 pub struct FoldOctave {
-    /// Its bins are 2^`level` samples.
+    /// A bin is 2^`level` samples.
     pub level: u32,
     /// The length of a bin.
     pub bin_s: f64,
@@ -67,7 +68,7 @@ pub struct FoldOctave {
 /// The trials that share one set of sub-band series.
 #[derive(Clone, Debug)]
 pub struct Group {
-    /// The DM at which those are dedispersed.
+    /// The DM at which the sub-band series are dedispersed.
     pub dm: f64,
     pub trials: Vec<Trial>,
 }
@@ -177,7 +178,9 @@ impl FoldOctave {
     }
 }
 
-/// A row of voltages blurs time by one over its width, so it keeps 4 samples in a bin of 2^`level`.
+/// The number of rows into which each channel of voltages is cut, to make the sub-bands.
+///
+/// A row blurs time by one over its width, so rows stay wide enough for 4 of their samples in a bin of 2^`level`.
 fn cuts(band: &Band, settings: &Settings, level: u32) -> usize {
     let wanted = settings.subbands.div_ceil(band.centres_hz.len()).next_power_of_two();
     if band.is_coherent() { wanted.min(1 << level.saturating_sub(2)) } else { 1 }

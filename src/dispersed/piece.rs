@@ -22,7 +22,8 @@ pub struct Piece {
 /// What a piece holds.
 #[derive(Clone)]
 pub enum Samples {
-    /// Each channel from the highest down, and in it each polarisation, in a work unit's sense.
+    /// Each channel from the highest down, and in it each polarisation. As in a work unit, the samples are
+    /// conjugated, so a higher frequency turns clockwise: see `docs/symbols.md`.
     Voltages(Vec<Vec<Complex32>>),
     /// From a filterbank or a time series.
     Powers(Channels),

@@ -44,7 +44,7 @@ const QUARTERS: usize = 7;
 /// within the stated number, since neighbouring boxcars are far from independent.
 const QUARTERS_SHARE: f64 = 0.25;
 
-/// The samples of a row that one trial's transform takes.
+/// The samples of a row in each of the short transforms that dedisperse one group, by overlap-save.
 pub const BLOCK: usize = 2048;
 /// The samples at each end of a block that wrap around, and are dropped.
 pub const BLOCK_MARGIN: usize = 128;
@@ -56,9 +56,9 @@ const RINGING: usize = 32;
 /// One way of cutting the band into rows of powers.
 #[derive(Clone, Debug)]
 pub struct Stage {
-    /// Its powers are in bins of 2^`level` samples.
+    /// The powers are summed in bins of 2^`level` samples.
     pub level: u32,
-    /// The rows of each channel.
+    /// The number of rows into which each channel is cut.
     pub cuts: usize,
     /// The width of a row.
     pub row_hz: f64,
@@ -71,10 +71,10 @@ pub struct Stage {
 /// Which trials are dedispersed together within the rows.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Grouping {
-    /// All of them, in this and the later octaves, at one DM.
+    /// All the trials, in this and the later octaves, at one DM.
     One { dm: f64 },
-    /// Each `trials` neighbours. A *batch* of `groups` neighbouring groups shares one long
-    /// transform, after which short ones remove what is left for each.
+    /// Each group of `trials` neighbouring trials, at its middle DM. A *batch* of `groups` neighbouring groups
+    /// shares one long transform, after which short transforms remove the dispersion that is left for each group.
     Many { trials: usize, groups: usize },
 }
 
@@ -108,7 +108,7 @@ impl Stage {
 /// The series of one length of bin, one for each trial.
 #[derive(Clone, Debug)]
 pub struct Octave {
-    /// Its bins are 2^`level` samples.
+    /// A bin is 2^`level` samples.
     pub level: u32,
     /// The stage whose powers it adds.
     pub stage: usize,
@@ -140,7 +140,7 @@ impl Octave {
     }
 }
 
-/// Some neighbouring trials of one octave, and the DM at which they are dedispersed together.
+/// A group or a batch: some neighbouring trials of one octave, and the DM at which they are dedispersed together.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Share {
     pub trials: Range<usize>,
@@ -153,8 +153,8 @@ pub struct Plan {
     pub band: Band,
     pub settings: Settings,
     pub stages: Vec<Stage>,
-    /// Those of the range of DM, from the finest. If it lacks DM 0, then those of DM 0. Last come
-    /// the quarters of each.
+    /// First come the octaves of the range of DM, from the finest. If that range lacks DM 0, octaves of DM 0 alone
+    /// follow. Last come the quarters of the band, for each of those octaves.
     pub octaves: Vec<Octave>,
     /// The periods and DMs that are folded.
     pub folds: FoldPlan,
@@ -265,8 +265,10 @@ impl Plan {
             let dm = dm.low.midpoint(dm.high);
             return Stage::new(band, level, band.cuts_for(dm, level, cuts), Grouping::One { dm });
         }
+        // The outer trials of a group lie (trials/2)·dm_step from its DM, which smears the lowest row by one bin.
         let trials = round_half_up(band.sweep_s() / band.smear_s(most)).max(1.0);
         let group_dm = trials * 2.0 * band.bin_s(level) / band.sweep_s();
+        // The DM by which a group may differ from its batch, if the smear is to fit a short transform's margin.
         let reach = (BLOCK_MARGIN - RINGING) as f64 / band.half_smear(most);
         let groups = ((2.0 * reach / group_dm) as usize).max(1);
         Stage::new(band, level, most, Grouping::Many { trials: trials as usize, groups })
@@ -314,7 +316,8 @@ impl Plan {
         }
     }
 
-    /// The bins by which a trial reads one row after another.
+    /// The bins by which a pulse at a trial's DM reaches the row `later` after `row`. The DM of the trial's group
+    /// has been removed from the rows already.
     fn delay(&self, octave: &Octave, trial: usize, [row, later]: [usize; 2]) -> i32 {
         let rows_hz = &self.stage_of(octave).rows_hz;
         round_half_up(
@@ -372,8 +375,10 @@ impl Plan {
         self.whole_band_octaves().next().expect("a plan has an octave").1
     }
 
-    /// The tries that a boxcar of an octave competes with in so many samples. Each length of bin gets
-    /// an equal share of the false alarms.
+    /// The trials factor of a boxcar in so many samples: its chance in noise, times this, is the false alarms.
+    ///
+    /// The factor is the octave's trials × widths × bins, over the octave's share of the false alarms. Each length
+    /// of bin gets an equal share.
     pub fn tries(&self, octave: &Octave, samples: u64) -> f64 {
         let octaves = || {
             self.octaves.iter().filter(|other| other.rows == octave.rows || self.band.is_coherent())
@@ -388,7 +393,7 @@ impl Plan {
         f64::from(levels) / share * (trials * octave.widths.len()) as f64 * bins
     }
 
-    /// The S/N that a boxcar needs in so many samples of smooth noise.
+    /// The S/N that a boxcar needs in so many samples of white noise.
     pub fn least_snr(&self, octave: &Octave, width: usize, samples: u64) -> f64 {
         let chance = self.settings.false_alarms / self.tries(octave, samples);
         snr_with_chance(width as f64 * octave.noise, chance)

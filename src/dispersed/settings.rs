@@ -13,7 +13,7 @@ use crate::text::general;
 /// The fewest turns that are folded.
 pub const LEAST_TURNS: u64 = 8;
 
-/// The sub-bands in which a fold is held against frequency.
+/// The sub-bands that are stored for folding. They give a fold's DM, and its plot of phase against frequency.
 const SUBBANDS: usize = 16;
 
 /// The longest list of known periods.

@@ -4,7 +4,10 @@ use crate::compute::simd::Tier;
 use crate::math::{Complex32, phase};
 use crate::units::DISPERSION_CONSTANT;
 
-/// For a row of rate b about f, the factor at offset ν is exp(2πi·(ν·advance/b − K·DM·ν²/(f²·(f+ν)))).
+/// The transfer function of coherent dedispersion, for a row of sample rate b that is centred on the frequency f.
+///
+/// At the offset ν from f it is exp(2πi·(ν·advance/b − K·DM·ν²/(f²·(f+ν)))), where K is the dispersion constant.
+/// The first term shifts the row earlier by `advance` samples.
 pub struct Chirp {
     /// The turns for each unit of DM, in the order of a transform.
     pub turns: Vec<f64>,

@@ -37,7 +37,7 @@ pub struct Prepared<'a> {
     kept: Vec<Option<Rows>>,
     /// For each octave, the variance of the noise in one bin of a series.
     pub noises: Vec<f64>,
-    /// For each octave and each of its widths, the excess that a boxcar needs in smooth noise.
+    /// The thresholds: for each octave and each of its widths, the excess that a boxcar needs in white noise.
     pub needs: Vec<Vec<f64>>,
 }
 
@@ -138,7 +138,7 @@ impl<'a> Prepared<'a> {
         self.plane.as_ref().map(|(plane, lead)| (&**plane, *lead))
     }
 
-    /// The same, as rows with a bin for each sample.
+    /// A filterbank's cleaned samples, as rows with a bin for each sample.
     pub fn samples(&self) -> Option<Rows> {
         self.plane.as_ref().map(|(plane, lead)| Rows::of_plane(Arc::clone(plane), *lead))
     }

@@ -106,7 +106,7 @@ impl Rows {
         sums
     }
 
-    /// The same powers in bins twice as long.
+    /// These rows, downsampled to bins twice as long.
     pub fn in_pairs(&self) -> Self {
         let (level, len) = match &self.cells {
             Cells::Counts { plane, level } if *level < MOST_LEVEL_OF_COUNTS => {

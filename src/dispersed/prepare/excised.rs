@@ -23,9 +23,9 @@ pub struct Cleaning {
 /// How much of a piece was masked, or replaced by noise.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Losses {
-    /// The share of the time in the rest of the band: for bursts, jumps of the gain and lost samples.
+    /// The share of the time that was lost in the live part of the band: to bursts, jumps of the gain and gaps.
     pub blanked_share: f64,
-    /// The share of the band: for carriers, bad channels, masks and empty edges.
+    /// The share of the band that was lost throughout: to carriers, bad channels, masks and empty edges.
     pub dead_share: f64,
 }
 

@@ -43,7 +43,7 @@ fn noise(seed: u64, place: i64) -> Complex32 {
     Random::new(seed.wrapping_add((place as u64).wrapping_mul(0x9e37_79b9_7f4a_7c15))).noise()
 }
 
-/// One stream on its way.
+/// One polarisation of one channel, while it is being cleaned.
 struct Raw {
     samples: Vec<Complex32>,
     channel: usize,
@@ -210,8 +210,8 @@ fn power_of(frame: &[Complex32]) -> f32 {
 }
 
 impl Raw {
-    /// Takes out the mean, brings the samples near 1, and turns them the other way. A frame in
-    /// which nothing changes has been lost, or the receiver was stuck.
+    /// Takes out the mean, scales the samples to about 1, and conjugates them. A frame in which nothing
+    /// changes is blanked, since it has been lost, or the receiver was stuck.
     fn centred(mut samples: Vec<Complex32>, channel: usize, seed: u64) -> Self {
         let sum_of = |frame: &[Complex32]| {
             frame.iter().any(|&z| z != frame[0]).then(|| frame_sum(frame, |z| z))
@@ -256,7 +256,7 @@ impl Raw {
         frames.with_min_len(CHUNK / FRAME).map(excess).collect()
     }
 
-    /// Divides the power of each frame by what a series says that it is expected to be.
+    /// Divides the power of each frame by 1 + hum. `series` is the hum, in deviations of a frame's power.
     fn divide(&mut self, series: &[f32]) {
         let frames =
             self.samples.par_chunks_exact_mut(FRAME).zip(series).with_min_len(CHUNK / FRAME);

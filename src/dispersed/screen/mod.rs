@@ -26,7 +26,7 @@ pub fn screen(prepared: &Prepared, device: &Device, sink: Sink) -> Result<()> {
     Ok(())
 }
 
-/// The yardstick rules nothing out, so the exact routine sums every boxcar.
+/// The reference backend's screen. It rules nothing out, so the exact routine sums every boxcar.
 fn everything(prepared: &Prepared, number: usize, sink: Sink) {
     let octave = &prepared.plan.octaves[number];
     for first in (0..prepared.bins(octave) as u32).step_by(TILE) {

@@ -16,7 +16,7 @@ use crate::error::Result;
 
 /// What turns rows into the series of one bundle of trials, on a device.
 pub struct Adder {
-    /// For each member of the bundle, the number of its trials and what is fixed of its look.
+    /// For each member of the bundle, the number of its trials and the fixed arguments of the boxcar kernel.
     looks: Vec<(usize, Look)>,
     /// Where each term of each series starts.
     places: Vec<u32>,
