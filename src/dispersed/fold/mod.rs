@@ -1,5 +1,8 @@
 //! Searching the series of one unbroken recording for pulsars.
 //!
+//! A *train* is any periodic signal that has been found, from a pulsar or from the Earth. A *burst* is a single
+//! event of over 5σ in a trial's series.
+//!
 //! ```text
 //! archive -> a group's sub-bands -> less the trains found so far -> a trial's series -> clip its bursts
 //!                                          ^                                               |

@@ -6,7 +6,7 @@ use super::stretch::Subbands;
 use super::train::Ephemeris;
 use crate::math::{Span, phase};
 
-/// The phases for each bin of a turn. With two, folding adds almost no blur to that of the bins.
+/// A profile's phase bins for each bin of the series. With two, folding adds almost no blur to the series' own.
 const PHASES_IN_BIN: f64 = 2.0;
 /// The most parts into which the recording is cut.
 const SUBINTEGRATIONS: usize = 24;
@@ -133,11 +133,12 @@ fn phases(period_s: f64, bin_s: f64) -> usize {
     (PHASES_IN_BIN * period_s / bin_s).clamp(16.0, 2048.0) as usize
 }
 
-/// The phase of a series.
+/// The pulsar's phase along a series, in turns.
 #[derive(Clone, Copy)]
 struct Turns {
-    /// In the middle of its first bin. A peak is at half a turn.
+    /// The phase in the middle of the first bin. A peak is at half a turn.
     at_first: f64,
+    /// The step of the phase from one bin to the next.
     in_bin: f64,
 }
 
@@ -202,8 +203,10 @@ pub struct Line {
 }
 
 impl Line {
-    /// The best of the lines with some `slopes`, for a pulse that a boxcar of `width` phases fits. Each
-    /// profile has an x. The score is a Gaussian matched filter, whose peak is smooth, unlike a boxcar's.
+    /// The best of the lines with some `slopes`, for a pulse that a boxcar of `width` phases fits.
+    ///
+    /// Each profile has an x: a subintegration's time to fit the period, or a sub-band's delay to fit the DM.
+    /// The score is a Gaussian matched filter, whose peak is smooth, unlike a boxcar's.
     pub fn fit(profiles: &[Profile], xs: &[f64], width: usize, slopes: Span) -> Self {
         let rows =
             Vec::from_iter(profiles.iter().map(|profile| smoothed(profile.excesses(), width)));

@@ -7,9 +7,9 @@ use super::train::Ephemeris;
 use crate::math;
 use crate::rfi::excision::bursts::{Burst, LEAST_SNR};
 
-/// Bursts at one phase keep a rhythm if there are at least so many,
+/// Bursts at one phase *keep a rhythm*, and so count as a pulsar's own pulses, only if there are at least so many.
 const FEWEST: usize = 4;
-/// and ln of the chance of that is under this: 1 in 10,000.
+/// To keep a rhythm, bursts must also share their phase with a chance under 1 in 10,000. This is ln 10⁻⁴.
 const LOG_CHANCE: f64 = -9.2;
 
 /// The phases of the bursts in a series.
@@ -22,7 +22,7 @@ pub struct Rhythm<'a> {
     lates_s: Vec<f64>,
     /// ln of the chance that as many turns have a burst on the peak, if bursts come at random.
     pub log_chance: f64,
-    /// The median S/N of those on the peak, if they keep a rhythm.
+    /// The median S/N of the bursts on the peak, if they keep a rhythm.
     usual_snr: Option<f32>,
 }
 

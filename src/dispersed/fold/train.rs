@@ -13,8 +13,8 @@ pub struct Ephemeris {
     pub width_s: f64,
 }
 
-/// A train that shines for more than this share of a turn is subtracted, since masking it would cost
-/// every other fold over a sixth of its S/N.
+/// A train whose on-pulse windows fill more than this share of a turn is subtracted, and not masked. Masking
+/// would cost any other fold over 1 − √(2/3) = 18% of its S/N.
 const MOST_MASKED: f64 = 1.0 / 3.0;
 /// A mean profile is that of at least so many turns, and of so many bins in each phase. It then follows
 /// a train that fades or wanders, and takes under 2% of the variance with it.
@@ -25,13 +25,15 @@ const LEAST_IN_PHASE: f64 = 64.0;
 #[derive(Clone, Debug)]
 pub struct Train {
     pub ephemeris: Ephemeris,
-    /// The parts of a turn in which it shines, in seconds from a peak.
+    /// The on-pulse windows, in seconds from a peak.
     pub windows_s: Vec<Span>,
-    /// The length of the bins in which those were measured.
+    /// The length of the bins in which the windows were measured.
     pub bin_s: f64,
 }
 
 impl Train {
+    /// Takes the train out of a series, by masking its windows or by subtracting its mean profile.
+    ///
     /// `delay_s` is the time by which the train lags the top of the band in this series, and `smear_s`
     /// the time by which it is wider there.
     pub fn remove(&self, series: &mut [f32], bin_s: f64, delay_s: f64, smear_s: f64) {

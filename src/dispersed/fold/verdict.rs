@@ -37,11 +37,11 @@ pub struct Fold {
     pub known: Option<Known>,
     /// The periods of the weaker folds that are the same signal again.
     pub harmonics_s: Vec<f64>,
-    /// Its waterfall is phase against time.
+    /// The data of the plots. A fold's waterfall is phase against time.
     pub diagnostics: Diagnostics,
     /// Phase against frequency: the profile of each sub-band, from the highest down.
     pub by_frequency: Vec<Vec<f32>>,
-    /// What fits it best, wherever that lies.
+    /// The period, DM and epoch that fit best, even outside the ranges that were asked for.
     pub(super) ephemeris: Ephemeris,
 }
 
@@ -51,9 +51,9 @@ pub struct Fold {
 pub enum Dispersion {
     /// The low frequencies come later, as from the sky.
     Positive,
-    /// They come earlier, which nature does not make.
+    /// The low frequencies come earlier, which nature does not make.
     Negative,
-    /// They come together, and a pulsar's DM would have shown.
+    /// All frequencies come together, and a pulsar's DM would have shown.
     Absent,
     /// The band is too narrow, or the signal too wide or too faint, to tell.
     Unknown,
@@ -85,17 +85,18 @@ pub enum Known {
     },
 }
 
-/// A DM is not zero at so many of its errors. Fits of faint pulses have wider tails than a Gaussian.
+/// A fold is dispersed only if its DM lies over so many standard errors from 0. Fits of faint pulses have wider
+/// tails than a Gaussian.
 const LEAST_ERRORS: f64 = 4.0;
-/// Its sweep must also be this share of the width, since a profile may change shape across the band.
+/// A dispersed fold must also sweep for this share of its width, since a profile may change shape across the band.
 const LEAST_SWEEP: f64 = 0.25;
-/// A typical DM is ruled out at so many errors.
+/// A fold is undispersed only if the typical DM lies over so many standard errors above its own.
 const RULED_OUT: f64 = 5.0;
 /// The highest numerator and denominator of a ratio of periods that counts as harmonic.
 const HIGHEST_HARMONIC: u32 = 8;
 
 impl Known {
-    /// Its own period.
+    /// The fundamental period of the interference.
     pub fn period_s(self) -> f64 {
         match self {
             Self::Mains { hz } => hz.recip(),

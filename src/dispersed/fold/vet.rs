@@ -17,10 +17,11 @@ use crate::rfi::excision::series::{part, runs};
 
 /// The most rounds of fitting. One is enough unless clipping has led the FFA to the wrong DM.
 const ROUNDS: usize = 5;
-/// The widths by which a round may move the ends of the recording, and those of the band.
+/// One round may change the period until the pulse drifts by so many of its widths through the recording.
 const PERIOD_REACH: f64 = 4.0;
+/// One round may change the DM until the sweep changes by so many widths of the pulse.
 const DM_REACH: f64 = 32.0;
-/// The error of a pulse's time, over its boxcar's width and times its S/N. A Gaussian of deviation σ is
+/// The error of a time of arrival is TIMING · W/(S/N), for a boxcar of width W. A Gaussian of deviation σ is
 /// timed to √2·σ/(S/N), and its best boxcar is 2.8·σ wide. That gives ½, and a fifth more allows for the
 /// template not being the pulse's own shape.
 const TIMING: f64 = 0.6;
@@ -29,22 +30,23 @@ const LEAST_ERROR: f64 = 0.03;
 /// Most pulsars have a higher DM than this. A fold is called undispersed only if the band
 /// rules such a DM out, however far the search goes.
 const TYPICAL_DM: f64 = 50.0;
-/// Another harmonic is the true period if its S/N is so many times higher. It should be √2 or more.
+/// A harmonic or a multiple of a fold's period is the true period if its S/N is so many times higher. Folding at
+/// n times the true period, or at 1/n of it, loses a factor √n, so the gain without noise is at least √2.
 const HARMONIC_GAIN: f64 = 1.2;
 /// A fold is a multiple of a known period if it keeps this share of its S/N there. A pulsar keeps 1/√2 at most.
 const KNOWN_SHARE: f64 = 0.9;
 /// Fitting the period, the DM and the width off the grid tries about so many times more boxcars.
 const REFINED_TRIES: f64 = 4.0;
-/// A train shines wherever its boxcar has this S/N. Noise does at 1 phase in 4000.
+/// A phase is on-pulse if the boxcar there lies this S/N above the median. Noise does at 1 phase in 4000.
 const SHINING_SNR: f64 = 3.5;
 /// The most phases in a picture.
 const DRAWN_PHASES: usize = 128;
 
 /// What vetting makes of a peak.
 pub enum Vetted {
-    /// It passed only by bursts that keep no rhythm.
+    /// The peak is not periodic: it passed only by bursts that keep no rhythm.
     Feigned,
-    /// It has a fold, unless it is too faint within the periods and DMs that were asked for.
+    /// The peak is periodic. The fold is `None` if it is too faint within the periods and DMs that were asked for.
     Periodic(Train, Option<Box<Fold>>),
 }
 
@@ -58,7 +60,7 @@ pub struct Vetter<'a> {
     pub trains: &'a [Train],
 }
 
-/// A recording as one ephemeris sees it: its own bright pulses are kept, and other bursts masked.
+/// A recording that is folded on one ephemeris. The train's own bright pulses are kept, and other bursts masked.
 struct View<'a> {
     ephemeris: Ephemeris,
     subbands: Subbands<'a>,
@@ -88,7 +90,8 @@ impl View<'_> {
         self.boxcar.width as f64 / self.phases() as f64
     }
 
-    /// As in riptide, it is measured with the pulsar in the series, so a very bright one raises it a little.
+    /// The red-noise factor at the boxcar's width. As in riptide, it is measured with the pulsar in the series,
+    /// so a very bright pulsar raises it a little.
     fn red_noise(&self) -> f64 {
         red_noise(
             &self.series,
@@ -462,7 +465,7 @@ fn drawn(profile: &Profile) -> Vec<f32> {
     (0..count).map(|number| height(part(phases, count, number))).collect()
 }
 
-/// The train of a fold: its peak, and any other phases in which it shines.
+/// The train of a fold. Its on-pulse windows are the peak and any other bright phases, such as an interpulse.
 fn train(view: &View) -> Train {
     let (phases, width, boxcars) = (view.phases(), view.boxcar.width, view.folded.total.boxcars());
     let snr = |middle: usize| {

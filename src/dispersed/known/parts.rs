@@ -12,9 +12,9 @@ use crate::rfi::excision::series::Spread;
 
 /// The bins in a turn.
 pub const BINS: usize = 512;
-/// Those of a sub-band, which are only for a picture.
+/// The bins in a turn of a sub-band's profile, for the plot of phase against frequency and the test of DM 0.
 pub const SUBBAND_BINS: usize = 64;
-/// The bins of a series in one part. An error of 10⁻⁴ shifts its ends by 0.4 of them.
+/// The bins of a series in one part. A crystal that is off by 10⁻⁴ shifts the part's ends by 0.4 bins each.
 const PART_BINS: usize = 8192;
 /// The red noise of a piece is measured with so many boxcars of this width, which is about 2% of a turn.
 const RED_NOISE_BOXCARS: usize = 8192;
@@ -60,11 +60,11 @@ impl Profile {
 /// The fold of a short time.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Part {
-    /// Its middle, from the recording's first sample.
+    /// The middle of the part, from the recording's first sample.
     pub time_s: f64,
-    /// The time of it that was not masked.
+    /// How much of the part's time was not masked.
     pub live_s: f64,
-    /// With its bursts clipped.
+    /// The fold of the whole band, with its bursts clipped.
     pub profile: Profile,
     /// What clipping took from the sums. It is empty if that was nothing.
     pub clipped: Vec<f32>,
@@ -72,7 +72,7 @@ pub struct Part {
     pub subbands: Vec<[f32; SUBBAND_BINS]>,
 }
 
-/// Takes the pieces of a stretch in order of time.
+/// Folds the pieces of a stretch into parts. The pieces must come in order of time.
 pub struct Folder<'a> {
     plan: &'a Plan,
     /// The pulsar's turns at a time of the recording, at the top of the band.
@@ -167,7 +167,7 @@ impl<'a> Folder<'a> {
         }
     }
 
-    /// Those that hold any noise.
+    /// The finished parts, without any that were wholly masked.
     pub fn parts(mut self) -> Vec<Part> {
         self.parts.retain(|part| part.live_s > 0.0);
         self.parts

@@ -23,7 +23,7 @@ const WIDEST: f64 = 46.0;
 /// The pairs of parts from which the noise of a night is measured.
 const MEASURED: usize = 512;
 
-/// What is assumed of the recorder, from the most down.
+/// What is assumed of the recorder, from the strictest assumption to the loosest.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Clocks {

@@ -80,7 +80,8 @@ impl Template {
         (best * self.stride, snrs[best] / spread)
     }
 
-    /// The correlation in noise between two trials whose pulses lie this mean square of bins apart.
+    /// The correlation in noise between two trials: exp(−d²/4σ²), where d² is the mean square of the bins between
+    /// their pulses, and σ is the template's deviation.
     pub fn correlation(&self, apart_squared: f64) -> f64 {
         libm::exp(-apart_squared / (4.0 * self.deviation * self.deviation))
     }
@@ -98,7 +99,8 @@ impl Filtered {
             .map(|&[sum, variance]| if variance > 1e-6 { sum / variance.sqrt() } else { 0.0 })
     }
 
-    /// That of a profile whose noise is `spread` times what its weights say. The weights shrink to match.
+    /// Corrects the sums and the variances for a profile whose noise is `spread` times what its weights say.
+    /// A weight is one over a variance, so both are divided by `spread`², and each S/N by `spread`.
     pub fn scaled(mut self, spread: f64) -> Self {
         self.0.iter_mut().flatten().for_each(|value| *value /= spread * spread);
         self
@@ -114,7 +116,7 @@ impl Filtered {
     }
 }
 
-/// The trials of a row that count as independent at an S/N z, if neighbours have the correlation ρ.
+/// How many of some evenly spaced trials count as independent at an S/N z, if neighbours have the correlation ρ.
 ///
 /// A trial counts if it passes z while the one before does not, which is so for the share
 /// erf(z·√((1 − ρ)/(1 + ρ))/√2) of those that pass. This is Rice's formula, on a grid.

@@ -24,7 +24,7 @@ const ROWS: usize = 32;
 #[derive(Serialize)]
 pub struct KnownPulsar {
     pub name: String,
-    /// Less what aligning would make from noise, if the nights had to be aligned.
+    /// The S/N of all the nights together. If they had to be aligned, it is less what aligning makes from noise.
     pub snr: f64,
     pub significance: f64,
     /// Why its peak is no detection, however strong.
@@ -36,9 +36,9 @@ pub struct KnownPulsar {
     pub clocks: Option<Clocks>,
     /// The significance under each assumption that was tried.
     pub assumptions: Vec<Assumption>,
-    /// At the barycentre.
+    /// The ephemeris's period, at the barycentre.
     pub period_s: f64,
-    /// Of the Gaussian that fits best, at half height.
+    /// The full width at half height of the Gaussian that fits best.
     pub width_s: f64,
     /// The time that was folded.
     pub length_s: f64,
@@ -68,7 +68,7 @@ pub struct Share {
     pub recording: String,
     pub snr: f64,
     pub length_s: f64,
-    /// As it arrives, in the middle of the recording.
+    /// The topocentric period, in the middle of the recording.
     pub period_s: f64,
     /// By how much its samples came too fast. Like the next, it is known only if `clocks` is.
     pub crystal_ppm: Option<f64>,
@@ -105,7 +105,7 @@ impl<'a> Folded<'a> {
         Self { observation, timing, plan: plan.clone(), parts }
     }
 
-    /// Its parts, each turned by as much as it came `late` at its time.
+    /// The recording as a night. `late(time_s)` gives the turns by which the pulse is known to come late.
     fn night(&self, late: impl Fn(f64) -> f64) -> Night<'_> {
         Night {
             parts: self.parts.iter().map(|part| (&**part, late(part.time_s))).collect(),

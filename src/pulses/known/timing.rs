@@ -54,7 +54,7 @@ impl Target {
         self.timing(&recording.observation, times_s)?.require_risen()
     }
 
-    /// Through some times of a recording.
+    /// The pulsar's timing through some times of a recording.
     pub fn timing(&self, observation: &Observation, times_s: Span) -> Result<Timing<'_>> {
         let refuse = |cause: &str| Err(ErrorKind::Input.because(cause));
         if observation.start_time.origin == Origin::Assumed {
@@ -98,15 +98,15 @@ impl Timing<'_> {
         }
     }
 
-    /// The period as it arrives, in the middle of the recording. The rounding of the turns leaves that
-    /// of 1000 s good to 10⁻⁹.
+    /// The topocentric period, in the middle of the recording. It is taken from the turns in 1000 s, so that
+    /// their rounding leaves it good to 10⁻⁹.
     pub fn period_s(&self) -> f64 {
         let [early, late] =
             [-500.0, 500.0].map(|s| self.turns(self.times_s.middle() + s, f64::INFINITY));
         1000.0 / (late - early)
     }
 
-    /// From another site.
+    /// This timing, as seen from another site.
     fn moved(&self, change: impl Fn(Site) -> Site) -> Self {
         let mut moved = self.clone();
         moved.observer.site = change(self.observer.site);

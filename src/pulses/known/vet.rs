@@ -32,6 +32,8 @@ impl Doubt {
 
 /// Whether the profiles of the sub-bands, in deviations, add better with their delays put back.
 pub fn is_undispersed(subbands: &[Vec<f32>], plan: &Plan, period_s: f64) -> bool {
+    // The profiles are dedispersed already. Putting back the pulsar's DM thus gives the S/N at DM 0, and
+    // putting back none gives the S/N at the pulsar's DM.
     let best_snr = |dm: f64| {
         let mut sums = [0.0; SUBBAND_BINS];
         for (profile, subband) in subbands.iter().zip(&plan.folds.subbands) {
