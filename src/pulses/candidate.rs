@@ -100,7 +100,8 @@ pub struct PulseCandidate {
     pub kind: PulseKind,
     /// When its middle, or that of a fold's first peak, passes `frequency_hz`.
     pub time_s: f64,
-    /// The same, in UTC or at the barycentre, as the recording has it, if the recording's start is known. One f64 would hold only µs.
+    /// `time_s` as an MJD, if the recording's start is known: in UTC or at the barycentre, as the recording has it.
+    /// The day and its fraction are apart, since one f64 would hold only microseconds.
     pub mjd_day: Option<i64>,
     pub mjd_fraction: Option<f64>,
     /// The top of the band.
@@ -144,7 +145,7 @@ pub struct PulseCandidate {
 }
 
 impl PulseCandidate {
-    /// Its kind, its place and its strength.
+    /// The candidate's kind, its time or period, its DM and its S/N.
     pub fn one_line(&self) -> String {
         let Self { time_s, dm, snr, .. } = self;
         let measured_dm = match (self.dispersion, self.dm_error) {

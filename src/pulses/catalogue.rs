@@ -246,7 +246,7 @@ struct Merger<'a> {
     number: usize,
     observation: &'a Observation,
     plan: dispersed::Plan,
-    /// Its share of the survey's false alarms.
+    /// The segment's share of the survey's false alarms.
     share: f64,
     reduced: Reduced,
 }

@@ -13,9 +13,10 @@ use crate::text::{general, seconds};
 
 /// The samples or powers of all channels in a usual piece.
 const PIECE_VALUES: u64 = 1 << 24;
-/// A piece has two overlaps' worth of its own, if it then holds no more than this.
+/// A piece's own samples last at least twice as long as its overlaps, if it then holds no more values than this.
 const ROOMY_VALUES: u64 = 1 << 26;
-/// Two pieces of so many bytes, each with its plane, fit the budget of sixteen threads.
+/// The powers up to which a large piece of a filterbank grows. An 8-bit power takes 3 bytes with its cleaned copy,
+/// so two such pieces take 3 GB, which fits the memory budget of sixteen threads.
 const LARGE_POWERS: u64 = 500_000_000;
 /// No piece holds more.
 const MOST_VALUES: u64 = 1 << 30;

@@ -109,7 +109,7 @@ pub struct PulseSearch {
     pub own: Range<u64>,
     /// The length of the whole stretch, up to that beyond which the plan stays the same.
     pub samples: u64,
-    /// Their times run from the recording's first sample.
+    /// The pulses to inject. Their times run from the recording's first sample.
     pub planted: Vec<Planted>,
 }
 
@@ -167,7 +167,7 @@ impl PulseSearch {
             && self.plan(slot).is_ok_and(fits)
     }
 
-    /// The nominal seconds of one core that a piece takes, and those that are left beside a GPU.
+    /// The nominal time and memory that a piece takes, with a GPU and without.
     pub fn cost(&self, slot: &Slot) -> dispersed::Cost {
         let cost = |plan: dispersed::Plan| plan.cost(self.own_len(), slot.row_count() as u64);
         self.plan(slot).map(cost).unwrap_or_default()

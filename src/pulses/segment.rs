@@ -9,9 +9,9 @@ use crate::math::Span;
 use crate::recording::{Observation, Slot};
 use crate::survey::Search;
 
-/// The bins of all the series of one segment, which wait on disk at a byte each.
+/// The most bins in all the series of one segment, which wait on disk at a byte each.
 const MOST_SERIES: u64 = 1 << 38;
-/// The bins of one series, and of the sub-bands of one group, which are in memory at 4 bytes each.
+/// The most bins in one series, and in all the sub-bands of one group. They are in memory at 4 bytes each.
 const MOST_BINS: u64 = 1 << 26;
 const MOST_IN_GROUP: u64 = 1 << 29;
 
@@ -71,7 +71,7 @@ impl<'a> Segment<'a> {
         times_s.reduce(Span::join).expect("a scan has a piece")
     }
 
-    /// Its share of a survey's false alarms, which goes by time.
+    /// The segment's share of a survey's false alarms, which goes by time.
     pub fn share_of(self, plan: &'a Plan) -> f64 {
         self.length_s() / Self::all_of(plan).map(Self::length_s).sum::<f64>()
     }

@@ -42,7 +42,7 @@ pub struct Missing {
 
 /// Where one search has been.
 struct Extent {
-    /// That of its search, if the science has several.
+    /// The title of the search, if the science has several.
     title: Option<&'static str>,
     frequencies_hz: Vec<Span>,
     /// Under the index of each scan.

@@ -40,7 +40,7 @@ pub struct Channel<'a> {
     /// What tells its files from those of the others, such as `p0.`, or nothing if it is alone.
     pub part: String,
     pub center_hz: f64,
-    /// In a work unit's sense.
+    /// Conjugated, as a work unit's samples are: see `docs/symbols.md`.
     pub samples: &'a [Complex32],
 }
 
@@ -50,7 +50,7 @@ impl Excerpt<'_> {
         format!("Candidate {} of {}", self.rank, self.recording)
     }
 
-    /// The same for SIGPROC, whose strings are short. A long name keeps its end, where scans differ.
+    /// The description for SIGPROC, whose strings are short. A long name keeps its end, where scans differ.
     fn short_description(&self) -> String {
         format!("Candidate {} of {}", self.rank, self.short_name())
     }

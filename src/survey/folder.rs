@@ -33,7 +33,7 @@ type Memory = BTreeMap<String, BTreeMap<isize, Vec<u8>>>;
 
 #[derive(Clone, Debug)]
 pub struct Folder {
-    /// It also takes the temporary files.
+    /// Where the folder lies. Temporary files go there too, even if the hits are kept in memory.
     pub path: PathBuf,
     memory: Option<Arc<Mutex<Memory>>>,
 }
@@ -52,7 +52,7 @@ impl Folder {
         Self { path: path.into(), memory: None }
     }
 
-    /// One that keeps hits in memory and nothing else, for a program that wants no files.
+    /// A folder that keeps hits in memory and nothing else, for a program that wants no files.
     pub fn in_memory() -> Self {
         Self { path: std::env::temp_dir(), memory: Some(Arc::default()) }
     }
@@ -213,7 +213,7 @@ impl Folder {
         files::write(&path, &files::gzip(contents))
     }
 
-    /// The contents of each sound file of a shard whose name starts so.
+    /// The contents of each undamaged file in `hits/shares/` whose name begins with `start`.
     pub(super) fn shares(&self, start: &str) -> Vec<Vec<u8>> {
         let place = self.store().join(SHARES);
         let names = names_in(&place)

@@ -49,7 +49,7 @@ impl<'a> Lists<'a> {
         Self { folder, record: folder.store().join("lists.json") }
     }
 
-    /// Those of a folder that is no search's, with their record in one of its folders.
+    /// The lists of a folder that has no `hits/`, such as a campaign's. Their checksums go in its subfolder `inner`.
     pub fn recorded_in(folder: &'a Folder, inner: &str) -> Self {
         Self { folder, record: folder.path.join(inner).join("lists.json") }
     }

@@ -96,7 +96,7 @@ impl<S: Search> Pass<S> {
 }
 
 impl<S: Search> Plan<S> {
-    /// One with no passes yet.
+    /// A plan with no passes yet.
     pub fn new(scope: S::Scope, scans: Vec<Scan>, choices: &Choices) -> Self {
         let frequencies_hz = choices.frequencies_hz.closed();
         Self { format_version: FORMAT_VERSION, frequencies_hz, scope, scans, passes: Vec::new() }

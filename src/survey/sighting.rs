@@ -16,7 +16,7 @@ pub struct Aim {
 /// One signal among a piece's findings. Nothing has yet told it from interference.
 #[derive(Clone, Debug)]
 pub struct Sighting {
-    /// Its marker and its heading.
+    /// The marker and the heading of the signal's kind.
     pub symbol: Symbol,
     /// The name of its kind within a sentence. An "s" makes the plural.
     pub noun: &'static str,
@@ -34,6 +34,6 @@ pub struct Sighting {
     pub significance: f64,
     /// The data around it, if its hits have a picture.
     pub waterfall: Option<Waterfall>,
-    /// Its power through time, or through its period. It may be empty.
+    /// The signal's power through time, or through its period. This may be empty.
     pub profile: Vec<f32>,
 }

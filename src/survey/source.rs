@@ -12,10 +12,10 @@ use crate::recording::{Fact, Hints, Observation, Origin, Recording};
 #[derive(Serialize, Deserialize)]
 pub struct Source {
     pub name: String,
-    /// It is empty for an array.
+    /// The recording's absolute path, or nothing for an array.
     path: String,
     hints: Hints,
-    /// Of its contents and of how they were read, whatever its name.
+    /// A checksum of the recording's contents and of how they were read, whatever its name.
     checksum: u32,
 }
 

@@ -28,8 +28,8 @@ pub struct Baseline {
 }
 
 impl Baseline {
-    /// For changes slower than `window` samples, with the variance of up to `blocks` blocks. A channel
-    /// with no noise has none. The gaps of `row` are set to zero.
+    /// Measures a baseline that follows changes slower than `window` samples, and the variance in up to `blocks`
+    /// blocks. Gives `None` for a channel with no noise. The gaps of `row` are set to zero.
     pub fn measure(row: &mut [f32], window: usize, blocks: usize, tier: Tier) -> Option<Self> {
         let gaps = gaps(row, tier);
         let step = (window.min(row.len()) / STEPS_IN_BASELINE).max(1);

@@ -17,8 +17,8 @@ const FEWEST_CHANNELS: usize = 32;
 const LEAST_SNR: f32 = 7.0;
 /// The channels to each side with which one is compared. Under half of them may share its blip.
 const NEIGHBOURS: usize = 4;
-/// How many times brighter than its neighbours' median a blip is. If scintillation makes the channels
-/// independent and exponential, 2⁻⁸ of them are, and hold under 3% of a pulse.
+/// How many times brighter than its neighbours' median a blip is. If scintillation gives a pulse an independent,
+/// exponential brightness in each channel, 2⁻⁸ of the channels pass this, and they hold under 3% of the pulse.
 const CONTRAST: f32 = 8.0;
 
 /// The samples to mask in each channel. `delays` are those of the channels at the highest DM, in samples.
@@ -56,7 +56,7 @@ struct Scale<'a> {
     all: &'a [Option<Statistics>],
     delays: &'a [f64],
     coarse: usize,
-    /// Its bins are 2^`level` samples.
+    /// A bin is 2^`level` samples.
     level: u32,
     /// The deviation of its noise.
     unit: f32,

@@ -12,13 +12,13 @@ pub const LEAST_SNR: f32 = 5.0;
 /// The S/N to which bursts are cut down while folds are sought. The fewest turns of a bright pulsar then
 /// still give 3·√8 = 8.5, which passes, while a burst adds no more than a peak of noise.
 const CLIPPED_SNR: f32 = 3.0;
-/// The widest burst that is cut down so, in bins of a series: the longest turn that is folded.
+/// The widest burst that is clipped, in bins of a series: the longest turn that is folded.
 pub const WIDEST_CLIPPED: usize = 256;
 /// A wide, faint burst may lie under a narrow, bright one, and shows only when that is out.
 const ROUNDS: usize = 3;
-/// A burst's flanks belong to it as long as each further half-width has this S/N,
+/// A burst's flanks belong to it as long as each further half-width has this S/N.
 const FLANK_SNR: f32 = 2.0;
-/// and for at most so many half-widths. Two widths from its core, a Gaussian has fallen by 10⁷.
+/// The most half-widths in each flank. Two widths from its core, a Gaussian has fallen by 10⁷.
 const MOST_FLANKS: usize = 4;
 /// The boxcars from which the spread of each width is measured, to 4%.
 const MEASURED: usize = 1024;

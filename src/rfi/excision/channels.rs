@@ -10,7 +10,8 @@ use crate::compute::fft::Transform;
 use crate::compute::simd::Tier;
 use crate::math::{self, Complex32};
 
-/// A channel is looked at in its samples, and downsampled once and twice by 2 to this power.
+/// A channel is examined in its own samples, and in two *coarse* series. Each is downsampled from the last by 2 to
+/// this power, so their bins are 16 and 256 samples.
 pub const LEVEL: u32 = 4;
 /// With fewer channels, their median means little.
 const FEWEST_CHANNELS: usize = 8;
@@ -22,7 +23,8 @@ const OUTLIER: f32 = 5.0;
 const EVENT_SNR: f32 = 6.0;
 /// The events that condemn a channel while the others have none. One or two may be a burst from the sky.
 const MOST_EVENTS: f32 = 3.0;
-/// The highest of n Fourier powers of noise exceeds ln n by this much once in 20,000 tries.
+/// A *birdie*, or periodic signal in one channel, needs a Fourier power this far above ln n. The highest of n
+/// powers of noise gets there with the chance e⁻¹⁰, or once in 20,000 tries.
 const BIRDIE_MARGIN: f32 = 10.0;
 /// A birdie also exceeds the channels' median at its frequency so many times. In a pulsar's harmonics
 /// that allows a channel 2.8 times the usual brightness.

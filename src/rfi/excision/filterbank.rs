@@ -31,7 +31,8 @@ const OVERWHELMING: f32 = 1.0;
 
 /// Hum with this share of a channel's variance has inflated its deviation by 1%, so that is measured again.
 const LOUD_HUM: f32 = 0.02;
-/// So it is if there is a burst in every so many samples: in a quarter of the blocks that give the variance.
+/// The deviations are also measured again if there is a burst in every so many samples, and so in a quarter of
+/// the blocks that give the variance.
 const CROWDED: usize = 256;
 
 /// Fills or changes the samples of one channel.
@@ -67,7 +68,7 @@ pub struct Filterbank<'a> {
 struct Template {
     first: usize,
     values: Vec<f32>,
-    /// Its scalar products with itself, and with the mean channel.
+    /// The scalar products of `values` with itself, and with the mean channel.
     energy: f32,
     in_mean: f32,
 }
@@ -90,7 +91,7 @@ impl Template {
 /// What is to be taken out of a filterbank.
 pub struct Excision<'a> {
     filterbank: &'a Filterbank<'a>,
-    /// A channel that is masked throughout has none. The gaps of each include its blips.
+    /// The baseline of each channel, or `None` if it is masked throughout. Its gaps include the channel's blips.
     baselines: Vec<Option<Baseline>>,
     /// For each sub-band, a template for each frequency of hum.
     hums: Vec<Vec<Template>>,

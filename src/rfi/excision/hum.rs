@@ -38,9 +38,9 @@ pub fn find(all: &[Vec<f32>], bin_s: f64, hz: f64, tier: Tier) -> Option<f64> {
 
 /// One harmonic of a hum.
 struct Line {
-    /// Its frequency over the nominal one.
+    /// The line's frequency over the nominal one.
     ratio: f64,
-    /// In proportion to one over the variance of that.
+    /// In proportion to one over the variance of `ratio`.
     weight: f64,
 }
 
@@ -87,8 +87,9 @@ fn lines(series: &[f32], frequency: f64) -> Vec<Line> {
     (1..=HARMONICS).filter_map(|harmonic| line_near(f64::from(harmonic) * fundamental)).collect()
 }
 
-/// The size that keeps the noise and what fills 1% of the time, but not a bright pulse, which the comb
-/// would repeat in each cycle around it.
+/// The level at which a series is clipped before its hum is estimated: 4 deviations, or the 99th percentile of
+/// its absolute values if that is more. Noise and hum pass, but not a bright pulse, which the comb would repeat in
+/// each cycle around it.
 fn clipping_level(series: &[f32]) -> f32 {
     let some = series.iter().step_by(series.len() / 8192 * 2 + 1).filter(|&&bin| bin != 0.0);
     let mut values = Vec::from_iter(some.copied());
@@ -113,7 +114,7 @@ pub struct Comb {
 impl Comb {
     /// For series that are as long as `like`, and masked where it is.
     pub fn new(like: &[f32], bin_s: f64, hz: f64) -> Self {
-        // The average is a Gaussian whose deviation is 1/2π of a tooth's inverse. The padding is 4 of those.
+        // A tooth of deviation σ Hz averages over a Gaussian of 1/(2π·σ) seconds. The padding is 4 times that.
         let padding = 4.0 / (std::f64::consts::TAU * TOOTH * hz * bin_s);
         let len = (like.len() + padding as usize).next_power_of_two();
         let gains = |nearest_tooth: fn(f64) -> f64| {

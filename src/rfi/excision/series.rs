@@ -64,7 +64,7 @@ pub fn add_shifted(sums: &mut [f32], values: &[f32], shift: i64, gain: f32, tier
     add_scaled(&mut sums[skipped..], &values[first..], gain, tier);
 }
 
-/// The same series in bins of 2^`level` values, scaled so that white noise keeps its deviation. What
+/// Sums a series in bins of 2^`level` values, scaled so that white noise keeps its deviation. What
 /// fills no bin is dropped.
 pub fn downsample(series: &[f32], level: u32, tier: Tier) -> Vec<f32> {
     #[inline(always)]
@@ -103,7 +103,7 @@ pub fn median_and_deviation(values: &mut [f32]) -> (f32, f32) {
 pub struct Spread {
     /// The median S/N.
     pub median: f32,
-    /// How many times wider than in white noise it spreads, and at least 1.
+    /// The red-noise factor: how many times wider than in white noise the S/N spreads, and at least 1.
     pub red_noise: f32,
 }
 
@@ -146,7 +146,7 @@ pub fn widened(range: &Range<usize>, margin: usize, len: usize) -> Range<usize> 
     range.start.saturating_sub(margin).min(len)..(range.end + margin).min(len)
 }
 
-/// The same places as some ranges hold, as ranges in order that do not touch.
+/// The union of some ranges, as ranges in order that do not touch.
 pub fn united(mut ranges: Vec<Range<usize>>) -> Vec<Range<usize>> {
     ranges.sort_by_key(|range| range.start);
     ranges.dedup_by(|later, earlier| {

@@ -18,9 +18,10 @@ const LEAST_SHARE: f32 = 0.15;
 /// The sweeps that are tried, in widths of the burst. A shorter one cannot be told from none, and a
 /// pulse with a longer one gains from the longest of these too.
 const SWEEPS: [f64; 9] = [0.5, 0.7, 1.0, 1.4, 2.0, 2.8, 4.0, 5.6, 8.0];
-/// A burst is dispersed if removing a sweep raises S/N² by 9, as noise does once in some hundred tries,
+/// A burst is dispersed only if removing a sweep raises its S/N² by this, as noise does once in some hundred tries.
 const LEAST_GAIN: f32 = 9.0;
-/// and S/N by 3%, which a sweep of half the width costs. The structure of bright interference gives less.
+/// Removing the sweep must also raise the S/N by this factor, since a sweep of half the width costs 3%. The
+/// structure of bright interference gives less.
 const LEAST_RATIO: f32 = 1.03;
 
 /// What the filter took out of the data for one burst.
@@ -28,7 +29,7 @@ pub struct Filtered {
     /// The sample at which it starts, and the samples in each of its bins.
     pub first: usize,
     pub step: usize,
-    /// Its bins in equal parts of the band, from the highest down. Their sum is in deviations of the
+    /// The burst's bins in equal parts of the band, from the highest down. Their sum is in deviations of the
     /// zero-DM series.
     pub subbands: Vec<Vec<f32>>,
 }

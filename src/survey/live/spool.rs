@@ -57,10 +57,10 @@ impl Segment {
 
 pub struct Kept {
     pub path: PathBuf,
-    /// It is locked, so that no other process takes it for a leftover.
+    /// The open file, which is locked so that no other process takes it for a leftover.
     file: File,
     _folder: TempDir,
-    /// Its count is the number of segments on the disk.
+    /// Every kept segment holds a clone of this, so its reference count tells how many are on the disk.
     _token: Arc<()>,
 }
 
