@@ -100,8 +100,8 @@ pub struct PulseCandidate {
     pub kind: PulseKind,
     /// When its middle, or that of a fold's first peak, passes `frequency_hz`.
     pub time_s: f64,
-    /// `time_s` as an MJD, if the recording's start is known: in UTC or at the barycentre, as the recording has it.
-    /// The day and its fraction are apart, since one f64 would hold only microseconds.
+    /// `time_s` as an MJD, if the recording's start is known: in UTC or at the barycentre, as the recording
+    /// has it. The day and its fraction are apart, since one f64 would hold only microseconds.
     pub mjd_day: Option<i64>,
     pub mjd_fraction: Option<f64>,
     /// The top of the band.

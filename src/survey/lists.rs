@@ -49,7 +49,8 @@ impl<'a> Lists<'a> {
         Self { folder, record: folder.store().join("lists.json") }
     }
 
-    /// The lists of a folder that has no `hits/`, such as a campaign's. Their checksums go in its subfolder `inner`.
+    /// The lists of a folder that has no `hits/`, such as a campaign's. Their checksums go in its subfolder
+    /// `inner`.
     pub fn recorded_in(folder: &'a Folder, inner: &str) -> Self {
         Self { folder, record: folder.path.join(inner).join("lists.json") }
     }

@@ -18,7 +18,8 @@ const LEAST_SHARE: f32 = 0.15;
 /// The sweeps that are tried, in widths of the burst. A shorter one cannot be told from none, and a
 /// pulse with a longer one gains from the longest of these too.
 const SWEEPS: [f64; 9] = [0.5, 0.7, 1.0, 1.4, 2.0, 2.8, 4.0, 5.6, 8.0];
-/// A burst is dispersed only if removing a sweep raises its S/N² by this, as noise does once in some hundred tries.
+/// A burst is dispersed only if removing a sweep raises its S/N² by this much. Noise does that once in some
+/// hundred tries.
 const LEAST_GAIN: f32 = 9.0;
 /// Removing the sweep must also raise the S/N by this factor, since a sweep of half the width costs 3%. The
 /// structure of bright interference gives less.
