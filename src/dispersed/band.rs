@@ -4,10 +4,10 @@ use serde::{Deserialize, Serialize};
 
 use crate::units::DISPERSION_CONSTANT;
 
-/// The number of powers that one sample of a filterbank is taken to be the sum of.
+/// The variance to which the samples of a filterbank are scaled.
 ///
 /// Thresholds assume noise of Gamma(n), whose mean and variance are both n. A filterbank does not state its n, so
-/// its samples are scaled to this variance. Gamma(10⁴) has a skewness of 0.02, and so is nearly Gaussian.
+/// it counts as 10⁴, which is nearly Gaussian, unless cleaning finds the samples more skewed than that.
 pub const POWER_NOISE: f64 = 1e4;
 
 /// The seconds by which `low_hz` arrives after `high_hz`, for each unit of DM.

@@ -154,8 +154,9 @@ impl PartialEq for Entry {
 
 impl Eq for Entry {}
 
-/// The pulses of a piece, about by falling raw S/N, up to [`MOST_PULSES`].
-pub fn pulses(prepared: &Prepared, device: &Device) -> Result<Vec<Accepted>> {
+/// The pulses of a piece, about by falling raw S/N, up to [`MOST_PULSES`]. With them comes whether there were so
+/// many blips that the quarters of the band were given up.
+pub fn pulses(prepared: &Prepared, device: &Device) -> Result<(Vec<Accepted>, bool)> {
     pulses_with_room(prepared, device, MOST_FLAGS)
 }
 
@@ -163,7 +164,7 @@ pub(super) fn pulses_with_room(
     prepared: &Prepared,
     device: &Device,
     room: usize,
-) -> Result<Vec<Accepted>> {
+) -> Result<(Vec<Accepted>, bool)> {
     let sweep_s = prepared.plan.band.sweep_s();
     let mut clusters = Clusters {
         prepared,
@@ -178,14 +179,15 @@ pub(super) fn pulses_with_room(
         let (flags, floor) = clusters.flags(device, ceiling, room)?;
         queue.extend(flags);
         clusters.work_off(&mut queue, floor);
+        let is_full_of_blips = clusters.is_full_of_blips();
         if clusters.accepted.len() == MOST_PULSES {
-            return Ok(clusters.accepted);
+            return Ok((clusters.accepted, is_full_of_blips));
         }
         if floor.is_none() {
             let all = clusters.accepted;
             let is_own =
                 |one: &&Accepted| !all.iter().any(|other| one.is_speckle_of(other, sweep_s));
-            return Ok(all.iter().filter(is_own).copied().collect());
+            return Ok((all.iter().filter(is_own).copied().collect(), is_full_of_blips));
         }
         ceiling = floor;
     }
@@ -360,10 +362,14 @@ impl Clusters<'_> {
         spare
     }
 
+    /// After so many blips the quarters are given up, which bounds the time. The whole band is still searched.
+    fn is_full_of_blips(&self) -> bool {
+        self.blips.len() >= MOST_PULSES
+    }
+
     fn may_pass(&self, entry: &Entry) -> bool {
         let is_done = entry.red_noise.is_none() && self.confirmed.contains(&self.site(&entry.flag));
-        // After so many blips the quarters are given up, which bounds the time. The whole band is still searched.
-        let is_left = self.blips.len() >= MOST_PULSES && self.is_quarter(&entry.flag);
+        let is_left = self.is_full_of_blips() && self.is_quarter(&entry.flag);
         !is_done && !is_left && self.spare(entry) >= 0.0
     }
 }

@@ -156,8 +156,9 @@ fn describe(prepared: &Prepared, accepted: &Accepted, is_leading: bool) -> Pulse
             dm_curve: series.iter().zip(&trials).map(point).collect(),
         }
     });
+    let terms = width as f64 * noise * prepared.cleaning.terms_share;
     let tries = plan.tries(octave, prepared.own as u64);
-    let significance = chance::significance(width as f64 * noise, snr, tries);
+    let significance = chance::significance(terms, snr, tries);
     let full_width_s = full_width_s(prepared, accepted);
     Pulse { track, snr, significance, spare, full_width_s, is_narrowband, members, diagnostics }
 }

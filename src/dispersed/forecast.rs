@@ -31,7 +31,7 @@ const BASE_S: f64 = 1.3e-9;
 /// The bytes for each voltage of a piece, on the host and on a GPU: the piece, its cleaned copy and
 /// its rows in every octave, and on a GPU one octave's rows.
 const VOLTAGE_BYTES: [usize; 2] = [32, 4];
-/// The same for each power: the piece, and its plane.
+/// The bytes for each power of a filterbank, on the host and on a GPU: the piece, and its plane.
 const POWER_BYTES: [usize; 2] = [6, 2];
 /// The bytes for each bin of the series to fold: its sums, its code, and its copies on the way into the hits.
 const SERIES_BYTES: usize = 14;

@@ -14,6 +14,9 @@ use super::series::Series;
 pub struct Found {
     /// The single pulses, about by falling raw S/N. If there are [`MOST_PULSES`], weaker ones may be left out.
     pub pulses: Vec<Pulse>,
+    /// Whether interference filled the quarters of the band, so that weaker pulses in them were left out.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub quarters_given_up: bool,
     #[serde(flatten)]
     pub losses: Losses,
     /// What was taken out before the search.
@@ -24,6 +27,11 @@ pub struct Found {
 }
 
 impl Found {
+    /// Whether weaker pulses may be missing.
+    pub fn is_cut_short(&self) -> bool {
+        self.quarters_given_up || self.pulses.len() >= MOST_PULSES
+    }
+
     /// Whether a piece with so many own samples could give it. One from a file is trusted only if so.
     pub fn is_valid(&self, plan: &Plan, own: u64) -> bool {
         let fits = |(series, octave): (&Vec<Series>, &FoldOctave)| {

@@ -34,7 +34,7 @@ mod subbands;
 mod tests;
 
 pub use band::{Band, lag};
-pub use cluster::{MOST_PULSES, Track};
+pub use cluster::Track;
 pub use describe::{Diagnostics, Pulse};
 pub use fold::{Archive, Dispersion, Fold, Folding, Folds, Known, Screened};
 pub use forecast::Cost;

@@ -393,10 +393,9 @@ impl Plan {
         f64::from(levels) / share * (trials * octave.widths.len()) as f64 * bins
     }
 
-    /// The S/N that a boxcar needs in so many samples of white noise.
-    pub fn least_snr(&self, octave: &Octave, width: usize, samples: u64) -> f64 {
-        let chance = self.settings.false_alarms / self.tries(octave, samples);
-        snr_with_chance(width as f64 * octave.noise, chance)
+    /// The S/N that a boxcar of so many `terms`, or powers of noise, needs in so many samples of white noise.
+    pub fn least_snr(&self, octave: &Octave, terms: f64, samples: u64) -> f64 {
+        snr_with_chance(terms, self.settings.false_alarms / self.tries(octave, samples))
     }
 
     /// The samples in the longest bin. A piece's own samples start at a multiple of it.

@@ -37,9 +37,10 @@ pub fn search(plan: &Plan, piece: Piece, compute: &Compute) -> Result<Found> {
     drop(cleaning);
     let _screening = (is_large && !has_gpu).then(|| TURN.lock());
     compute.pool.install(|| {
-        let accepted = cluster::pulses(&prepared, &compute.device)?;
+        let (accepted, quarters_given_up) = cluster::pulses(&prepared, &compute.device)?;
         Ok(Found {
             pulses: describe::all(&prepared, &accepted),
+            quarters_given_up,
             losses: prepared.cleaning.losses,
             series: subbands::series(&prepared),
             excised: prepared.cleaning.excised,

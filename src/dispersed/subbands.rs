@@ -164,7 +164,7 @@ impl Source {
 /// Puts what the zero-DM filter took back into the series of one sub-band.
 ///
 /// The filter judges one burst at a time, and so takes the pulses of a pulsar whose sweep is under about
-/// one width. Only their rhythm and their sum can vouch for them. So the groups near DM 0 keep them, and
+/// one width. Only folding can show that they are a pulsar's. So the groups near DM 0 keep them, and
 /// folding clips those that are interference.
 fn restore(prepared: &Prepared, number: usize, group: &Wanted, series: &mut [f32]) {
     let (plan, level) = (prepared.plan, group.octave.level);

@@ -132,7 +132,7 @@ fn flags_that_do_not_fit_are_screened_again_for_the_same_list() {
     let tier = Tier::available()[0];
     let prepared = Prepared::new(&plan, piece, tier);
     let [whole, cramped] = [1 << 20, 16].map(|room| {
-        let accepted = cluster::pulses_with_room(&prepared, &Device::Cpu(tier), room).unwrap();
+        let (accepted, _) = cluster::pulses_with_room(&prepared, &Device::Cpu(tier), room).unwrap();
         Vec::from_iter(accepted.iter().map(|pulse| pulse.track))
     });
     assert_eq!(whole, cramped);

@@ -11,9 +11,7 @@ use super::known::{Folded, KnownPulsar};
 use super::reduce::{Memo, Reduced, SegmentHits};
 use super::search::Plan;
 use super::segment::{self, Segment, dedispersed_at};
-use crate::dispersed::{
-    self, Dispersion, Fold, Known, Losses, MOST_PULSES, Planted, Pulse, Settings,
-};
+use crate::dispersed::{self, Dispersion, Fold, Known, Losses, Planted, Pulse, Settings};
 use crate::error::{ErrorKind, Result};
 use crate::math::Span;
 use crate::recording::{Observation, Origin};
@@ -178,7 +176,7 @@ impl<'a> PulseCatalogue<'a> {
                 }
                 _ => parts.push(Part { recording, times_s, pieces: 1 }),
             };
-            if found.pulses.len() >= MOST_PULSES {
+            if found.is_cut_short() {
                 note(&mut self.cut_short);
             }
             if reduced.folds.is_cut_short {

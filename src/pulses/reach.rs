@@ -28,7 +28,7 @@ pub fn reach(survey: &Plan) -> Result<Vec<(&'static str, String)>> {
     let coarsest =
         plan.whole_band_octaves().map(|(_, octave)| octave).max_by_key(|octave| octave.level);
     let need = |octave: &dispersed::Octave, width: usize| {
-        let snr = plan.least_snr(octave, width, samples);
+        let snr = plan.least_snr(octave, width as f64 * octave.noise, samples);
         let rise = plan
             .rise(snr, width as f64 * octave.noise)
             .map(|rise| format!(", or {} of the noise's power", percent(rise)));

@@ -22,9 +22,9 @@ const PIECES_IN_HAND: usize = 16;
 pub struct Reduced {
     /// For each piece, its findings less the series, if it has been searched.
     pub found: Vec<Option<Found>>,
-    /// Their times run from the segment's start, and their significance is that in the segment alone.
+    /// The blind folds. Their times run from the segment's start, and their significance is that in the segment alone.
     pub folds: Folds,
-    /// Of a known pulsar.
+    /// The subintegrations of a known pulsar.
     pub parts: Vec<Arc<known::Part>>,
 }
 

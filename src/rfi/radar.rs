@@ -14,7 +14,7 @@ pub const FRAME: usize = 64;
 pub const LONGEST_BURST: usize = 8;
 
 const BATCH: usize = FRAME * Frames::AT_ONCE;
-/// Noise puts three quarters of a frame over this about once in 10⁹ frames.
+/// Noise puts three quarters of a frame over this about four times in 10⁹ frames.
 const LIT: f32 = 31.24;
 /// The median of the third strongest quarter, in noise.
 const USUAL: f32 = 14.56;

@@ -48,7 +48,7 @@ impl<S: Search> Hits<S> {
         Ok(Self::new(piece, source_digest, serde_json::from_slice(&json).map_err(damaged)?))
     }
 
-    /// Requires them to be those of one piece, and to say nothing that it could not give.
+    /// Requires the hits to be those of one piece, and to say nothing that it could not give.
     pub fn check(&self, pass: &Pass<S>, subband: isize) -> Result<()> {
         if self.piece != pass.piece_name(subband) {
             let cause = format!("it holds the hits of another piece, {}", self.piece);

@@ -155,7 +155,7 @@ impl<S: Science> Machine<S> {
             return Ok(finished);
         }
 
-        // They are in the plan only while they are searched, since each merge derives them anew.
+        // The further passes are in the plan only while they are searched, since each merge derives them anew.
         let first = survey.plan.passes.len();
         survey.plan.passes.append(&mut further);
         survey.refresh_due = None.into();

@@ -343,3 +343,24 @@ fn impulses_of_the_mains_in_voltages_neither_fill_the_list_nor_hide_a_pulsar() {
     let catalogue = search_voltages(Some(IN_VOLTAGES), |time_s| mains(50.0, time_s));
     assert!(finds_only(&catalogue, &[IN_VOLTAGES])[0] > 14.0 && convincing(&catalogue).count() < 5);
 }
+
+#[test]
+fn spectra_that_were_not_averaged_give_no_more_false_alarms_than_stated() {
+    // Each cell is one power, so its noise is exponential. Gaussian thresholds would list about ten pulses.
+    let mut sky = Sky::noise([410.0, 0.015625], 16, [64e-6, 3.84], 1);
+    let mut dice = Dice(1);
+    sky.values.fill_with(|| -dice.between(0.0, 1.0).ln());
+    assert_eq!(sky.search("--dm 0:100")["candidates"], json!([]));
+    let pulse = Source { dm: 80.0, snr: 16.0, width_s: 3e-4, time_s: 2.0, period_s: None };
+    let catalogue = sky.with_sources(&[pulse]).search("--dm 0:100");
+    assert!(finds_only(&catalogue, &[pulse])[0] > 13.0);
+}
+
+#[test]
+fn more_blips_in_a_quarter_of_the_band_than_are_kept_stand_in_the_headline() {
+    let ticks = |time_s: f64| 4.0 * f64::from((time_s * 1e3).round() % 13.0 == 0.0);
+    let sky = Sky::l_band(1).with(ticks, |channel| f64::from(channel < 8));
+    let catalogue = sky.search("--dm 0:20 --no-excision --max-width 2ms");
+    assert!(catalogue["candidates"].as_array().unwrap().len() < 1000);
+    assert!(catalogue["verdict"].as_str().unwrap().contains("weaker ones may be missing"));
+}

@@ -65,7 +65,8 @@ impl<'a> Prepared<'a> {
         let needs_of = |(octave, &noise): (&Octave, &f64)| {
             let need = |&width: &usize| match noise > 0.0 {
                 true => {
-                    plan.least_snr(octave, width, own.len() as u64) * (width as f64 * noise).sqrt()
+                    let terms = width as f64 * octave.noise * cleaning.terms_share;
+                    plan.least_snr(octave, terms, own.len() as u64) * (width as f64 * noise).sqrt()
                 }
                 false => f64::INFINITY,
             };

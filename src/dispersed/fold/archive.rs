@@ -25,7 +25,7 @@ pub struct Archive {
 }
 
 struct Entry {
-    /// Its own samples, from the stretch's first.
+    /// The piece's own samples, counted from the stretch's first.
     own: Range<u64>,
     /// Where the series of each octave and group lie in the file.
     places: Vec<Vec<Range<u64>>>,

@@ -18,8 +18,8 @@ use crate::dispersed::periods::{FoldOctave, Trial};
 use crate::dispersed::plan::Plan;
 use crate::math::{self, Span};
 
-/// The widths of the boxcars, in bins. Each is about 1.5 times the last, which loses at most 5% of the
-/// S/N. Those over a third of the period are not tried.
+/// The widths of the boxcars, in bins. Each is about 1.5 times the last, so a flat pulse between two loses
+/// about 10% of its S/N, and a round one less. Those over a third of the period are not tried.
 const WIDTHS: [usize; 9] = [1, 2, 3, 4, 6, 9, 13, 19, 28];
 /// The bins past one turn that the widest boxcar reads, rounded up to whole vectors.
 const OVERHANG: usize = 32;
@@ -31,7 +31,7 @@ pub struct Grid<'a> {
     len: usize,
     /// The periods that are asked for, in bins.
     periods: Span,
-    /// The boxcars that one competes with. Each octave gets an equal share of the false alarms.
+    /// The trials factor: the boxcars of this octave, times the number of octaves, which share the false alarms.
     pub tries: f64,
     /// The most folds that noise may give, on average.
     false_alarms: f64,
@@ -44,9 +44,9 @@ pub struct Peak {
     drift: usize,
     phase: usize,
     width: usize,
-    /// In white noise.
+    /// The S/N in white noise.
     pub raw_snr: f64,
-    /// Against the measured noise.
+    /// The S/N against the measured noise.
     snr: f64,
 }
 

@@ -65,7 +65,7 @@ struct Site {
     bases: Vec<usize>,
     /// Whether its bursts have feigned a fold, and are therefore masked, not clipped.
     masks_bursts: bool,
-    /// Its best peak, and the number of trains that had been taken out when that was found. Taking out
+    /// The best peak, and the number of trains that had been taken out when that was found. Taking out
     /// more only lowers a peak, so a site is searched again only when its old peak leads.
     peak: Option<Peak>,
     searched_after: Option<usize>,
@@ -243,7 +243,7 @@ impl Search<'_> {
         }
     }
 
-    /// Lists a fold, by itself or in the family of an earlier one.
+    /// Lists a fold, or adds its period to the harmonics of an earlier one.
     fn add(&mut self, fold: Fold) {
         let shortest_s = self.stretch.plan.settings.period_s.map_or(0.0, |periods_s| periods_s.low);
         if let Some(known) = fold.known.filter(|known| 1.1 * known.period_s() < shortest_s) {

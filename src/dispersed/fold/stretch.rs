@@ -35,7 +35,7 @@ pub struct Subbands<'a> {
     pub dm: f64,
     /// The time by which they all lag the top of the band.
     late_s: f64,
-    /// Each one's variance and bins.
+    /// The variance and the bins of each sub-band.
     pub all: Vec<(f32, Vec<f32>)>,
     pub tier: Tier,
 }
@@ -59,7 +59,7 @@ impl<'a> Stretch<'a> {
         let mut subbands =
             Subbands { octave, layout: &folds.subbands, dm, late_s, all, tier: self.tier };
 
-        // A baseline that spares the longest period leaves more red noise than short ones need to bear.
+        // The piece's baseline spares the longest period. Short periods bear a shorter one, which takes more red noise.
         let window_s = Settings::baseline_for(bursts::WIDEST_CLIPPED as f64 * octave.bin_s);
         let delays_s =
             Vec::from_iter(trains.iter().map(|train| subbands.delays_s(train.ephemeris.dm)));

@@ -6,13 +6,18 @@ use rayon::prelude::*;
 
 use super::excised::{self, Cleaning, Excised, Losses};
 use crate::compute::simd::Tier;
-use crate::dispersed::band::{POWER_NOISE, lag};
+use crate::dispersed::band::{Band, POWER_NOISE, lag};
 use crate::dispersed::exact::plane::Plane;
 use crate::dispersed::inject::Planted;
 use crate::dispersed::plan::Plan;
 use crate::math::Span;
 use crate::recording::Channels;
 use crate::rfi::excision::{Excision, Filterbank};
+
+/// The samples of all channels together whose skewness is measured, to 0.005.
+const SKEW_SAMPLES: usize = 1 << 18;
+/// They are clipped at so many deviations, which one power of noise passes once in 60,000 samples.
+const SKEW_CLIP: f32 = 10.0;
 
 /// A row for each channel, from the highest down, with a bin for each spectrum.
 pub fn standardise(
@@ -57,10 +62,12 @@ pub fn standardise(
     let deviation = (POWER_NOISE / live_share).sqrt() as f32;
     let mut plane = Plane::new(channels.count(), channels.len());
     let rows = plane.par_rows_mut().enumerate().filter(|(channel, _)| excision.is_live(*channel));
-    rows.for_each_init(
+    let measured = SKEW_SAMPLES.div_ceil(live.len().max(1)).min(channels.len());
+    let moments = rows.map_init(
         || vec![0.0; channels.len()],
         |series, (channel, mut row)| {
             excision.clean(channel, series);
+            let moments = moments(&series[..measured]);
             tier.vectorise(
                 #[inline(always)]
                 || {
@@ -70,8 +77,10 @@ pub fn standardise(
                     row.store(0, series);
                 },
             );
+            moments
         },
     );
+    let terms_share = terms(&moments.collect::<Vec<_>>(), band) / POWER_NOISE;
     plane.variances.fill(0.0);
     live.iter().for_each(|&channel| plane.variances[channel] = live_share.recip() as f32);
 
@@ -85,5 +94,30 @@ pub fn standardise(
         hums_hz: excision.hums_hz,
     };
     let losses = Losses { blanked_share, dead_share: 1.0 - live_share };
-    (plane, Cleaning { losses, excised, filtered: excision.filtered, lead: own.start })
+    (plane, Cleaning { losses, excised, filtered: excision.filtered, lead: own.start, terms_share })
+}
+
+/// The count of the samples that are not masked, and the sums of their first three powers.
+fn moments(series: &[f32]) -> [f64; 4] {
+    let mut sums = [0.0; 4];
+    for &sample in series.iter().filter(|&&sample| sample != 0.0) {
+        let x = f64::from(sample.clamp(-SKEW_CLIP, SKEW_CLIP));
+        sums = [sums[0] + 1.0, sums[1] + x, sums[2] + x * x, sums[3] + x * x * x];
+    }
+    sums
+}
+
+/// The number n of powers that a sample is the sum of, from the [`moments`] of each channel.
+///
+/// Gamma(n) has the skewness 2/√n. That of m Gaussian samples scatters by √(6/m), and three times as much is
+/// taken off, so that Gaussian noise is seldom charged. Interference and bright pulses skew the samples too, so n
+/// is at least the channel's width times a sample's length, which is what one polarisation gives.
+fn terms(moments: &[[f64; 4]], band: &Band) -> f64 {
+    let [count, sums @ ..] = [0, 1, 2, 3].map(|k| moments.iter().map(|sums| sums[k]).sum::<f64>());
+    let [mean, square, cube] = sums.map(|sum| sum / count);
+    let variance = square - mean * mean;
+    let skewness =
+        (cube - 3.0 * mean * variance - mean * mean * mean) / (variance * variance.sqrt());
+    let skewness = (skewness - 3.0 * (6.0 / count).sqrt()).max(0.0);
+    (4.0 / (skewness * skewness)).max(band.channel_hz * band.sample_s).clamp(1.0, POWER_NOISE)
 }

@@ -111,7 +111,7 @@ pub fn clean(
     let stream = |raw: Raw| Stream { samples: raw.samples, lead: own.start, seed: raw.seed };
     (
         streams.into_iter().map(stream).collect(),
-        Cleaning { losses, excised, filtered, lead: own.start },
+        Cleaning { losses, excised, filtered, lead: own.start, terms_share: 1.0 },
     )
 }
 

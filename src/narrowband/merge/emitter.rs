@@ -255,15 +255,20 @@ impl Emitter {
 
     /// Whether its drift is known well enough to tell a source in the sky from one on the ground.
     pub fn is_drift_measured(&self) -> bool {
-        let frequency_hz = self.fit.lead.frequency_hz.abs().max(HYDROGEN_HZ);
-        self.drift_error_hz_per_s() <= SIDEREAL_DRIFT_PER_S * frequency_hz
+        self.drift_error_hz_per_s() <= self.sidereal_drift_hz_per_s()
+    }
+
+    /// The most that the Earth's turning makes a source in the sky drift at this frequency.
+    fn sidereal_drift_hz_per_s(&self) -> f64 {
+        SIDEREAL_DRIFT_PER_S * self.fit.lead.frequency_hz.abs().max(HYDROGEN_HZ)
     }
 
     /// Whether the signal's drift cannot be told from zero.
     ///
     /// A track may move, while it is seen, by its boxcar and half its width, but that allowance is kept
-    /// between one and four errors of its drift. MultiBeam's kinds may move by their scatter and two bins,
-    /// since a steady tone between bins is strongest in one spectrum at a drift of that much.
+    /// between one and four errors of its drift, and under what the Earth's turning gives if the error is.
+    /// MultiBeam's kinds may move by their scatter and two bins, since a steady tone between bins is
+    /// strongest in one spectrum at a drift of that much.
     pub fn is_steady(&self) -> bool {
         let Cluster { lead, marks, .. } = self.finest();
         let line = self.finest().line();
@@ -274,8 +279,9 @@ impl Emitter {
         if let Some(track) = &lead.track {
             let bow_hz = track.bend_hz_per_s2.abs() * lead.span_s.powi(2) / 8.0;
             let error_hz = track.drift_error_hz_per_s * lead.span_s;
-            let blur_hz =
-                (lead.bin_hz + 0.5 * track.width_hz).clamp(error_hz, STEADY_ERRORS * error_hz);
+            let sidereal_hz = self.sidereal_drift_hz_per_s() * lead.span_s;
+            let most_hz = sidereal_hz.clamp(error_hz, STEADY_ERRORS * error_hz);
+            let blur_hz = (lead.bin_hz + 0.5 * track.width_hz).clamp(error_hz, most_hz);
             return line.drift_hz_per_s.abs() * seen_s + bow_hz <= blur_hz;
         }
         let misses = marks.iter().map(|mark| mark.frequency_hz - line.at(mark.time_s));

@@ -1,7 +1,5 @@
 //! Looking for a signal of the target in a scan of another part of the sky.
 
-use std::sync::OnceLock;
-
 use super::coincidence::Coincidence;
 use super::emitter::Emitter;
 use crate::math::Span;
@@ -37,9 +35,7 @@ impl<'a> Outline<'a> {
 
 /// A scan's emitters, in order of frequency.
 pub struct ByFrequency<'a> {
-    emitters: &'a [Emitter],
-    /// Fitted when a signal is first looked for in this scan.
-    outlines: OnceLock<Vec<Outline<'a>>>,
+    outlines: Vec<Outline<'a>>,
     /// The frequency of each one's lead, and its number.
     order: Vec<(f64, usize)>,
     /// The furthest that any moves from that frequency.
@@ -53,10 +49,11 @@ impl<'a> ByFrequency<'a> {
         let leads = emitters.iter().map(|emitter| emitter.fit.lead.frequency_hz);
         let mut order = Vec::from_iter(leads.zip(0..));
         order.sort_by(|a, b| a.0.total_cmp(&b.0));
-        let reach_hz = emitters.iter().map(|e| e.fit.frequencies_hz().width()).fold(0.0, f64::max);
+        let outlines = Vec::from_iter(emitters.iter().map(Outline::of));
+        let reach_hz = outlines.iter().map(|own| own.frequencies_hz.width()).fold(0.0, f64::max);
         let times_s =
             emitters.iter().map(|e| e.fit.times_s()).fold(Span::around(0.0, 0.0), Span::join);
-        Self { emitters, outlines: OnceLock::new(), order, reach_hz, times_s }
+        Self { outlines, order, reach_hz, times_s }
     }
 
     /// The indices of the emitters that may touch these frequencies.
@@ -75,12 +72,10 @@ impl<'a> ByFrequency<'a> {
     /// `ours` has drifted to. This scan starts `delay_s` after the scan of `ours`, if that is known.
     pub fn recurrence_of(&self, ours: &Emitter, delay_s: Option<f64>) -> Option<usize> {
         let ours = Outline::of(ours);
-        let outlines =
-            self.outlines.get_or_init(|| self.emitters.iter().map(Outline::of).collect());
         let drifted = delay_s.map(|delay_s| ours.line.through_span(self.times_s.shifted(delay_s)));
         let places = [Some(ours.frequencies_hz), drifted].into_iter().flatten();
         let near = places.flat_map(|place| self.near(place.widened(REACH_HZ)));
-        near.filter(|&number| recurs(&ours, &outlines[number], delay_s)).min()
+        near.filter(|&number| recurs(&ours, &self.outlines[number], delay_s)).min()
     }
 }
 

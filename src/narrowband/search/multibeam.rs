@@ -48,8 +48,10 @@ pub fn search(
         let own_share = unit.rectangle.own_hz.width() / unit.rectangle.width_hz;
         hits.expected_by_chance += own_share * chance::expected(&job.plan, &job.setup.settings);
         hits.faintest_strength = Some(faintest_spike(slot));
-        // The drift is taken out of the voltages, and so costs nothing.
-        hits.faintest_fast_strength = hits.faintest_strength;
+        // The drift is taken out of the voltages, and so costs nothing until it outruns the longest spectra.
+        let chirps = &job.setup.settings.chirps;
+        let [slow, fast] = [0, chirps.len() - 1].map(|range| chirps[range].lengths.ilog2());
+        hits.faintest_fast_strength = Some(faintest_spike(slot) * f64::from(1 << (slow - fast)));
 
         let relay =
             Relay { advanced: &|share| advanced((index as f64 + share) / count), stop: &stop };

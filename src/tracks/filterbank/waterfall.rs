@@ -329,8 +329,11 @@ impl WideLine {
         let centroid = |(row, group): (usize, &[f32])| {
             let (mut energy, mut moment) = (0.0, 0.0);
             for channel in near.clone() {
-                let cell = group[channel] * noise.floor_factor(row, channel);
-                let rise = if cell > 0.0 { f64::from(cell) - 1.0 } else { 0.0 };
+                let factor = noise.floor_factor(row, channel);
+                let cells =
+                    group.chunks(powers.channels).map(|spectrum| spectrum[channel] * factor);
+                let rises = cells.filter(|&cell| cell > 0.0).map(|cell| f64::from(cell) - 1.0);
+                let rise = rises.sum::<f64>() / together as f64;
                 energy += rise;
                 moment += rise * channel as f64;
             }

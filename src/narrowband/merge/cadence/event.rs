@@ -227,16 +227,19 @@ impl Event {
         let squares_s2 = self.sightings.iter().map(|seen| (seen.line.time_s - line.time_s).powi(2));
         let variance_s2 = squares_s2.sum::<f64>() / self.sightings.len() as f64;
         let bend = EARTH_BEND_PER_S2 * line.frequency_hz.abs() + first.bend_hz_per_s2.abs();
-        let pauses_s =
-            if timeline.is_known { 0.0 } else { UNKNOWN_PAUSE_S * self.scans.len() as f64 };
         Sighting {
             line: Line { time_s, frequency_hz: line.at(time_s), ..line },
             frequency_error_hz: 2.0 * (first.frequency_error_hz + drift_error * since_s)
                 + 0.5 * bend * (since_s * since_s).max(variance_s2)
-                + line.drift_hz_per_s.abs() * pauses_s,
+                + self.pause_hz(timeline) * self.scans.len() as f64,
             drift_error_hz_per_s: 2.0 * drift_error + bend * since_s,
             bend_hz_per_s2: 0.0,
         }
+    }
+
+    /// How far the signal may drift in one pause between scans, if their start times are not known.
+    pub(super) fn pause_hz(&self, timeline: &Timeline) -> f64 {
+        if timeline.is_known { 0.0 } else { self.fit().0.drift_hz_per_s.abs() * UNKNOWN_PAUSE_S }
     }
 
     /// Whether each of its sightings lies on a line of some width, on the cadence's axis of time.

@@ -76,6 +76,8 @@ pub fn read(
         let neighbours = Neighbours::new(&known[pass.scan]);
         let lines =
             Vec::from_iter(events.iter().map(|event| predict(event, pass, timeline, &neighbours)));
+        let are_in_reach =
+            Vec::from_iter(events.iter().map(|event| is_in_reach(event, pass, timeline)));
         let probe = Algorithm::Probe(lines.clone()).pass(
             pass.scan,
             &plan.scans[pass.scan],
@@ -104,7 +106,7 @@ pub fn read(
                     });
                 }
                 if answer.track.excess < SEEN_EXCESS {
-                    if answer.live_share >= LEAST_LIVE_SHARE {
+                    if answer.live_share >= LEAST_LIVE_SHARE && are_in_reach[answer.line] {
                         tallies[answer.line][pass.scan].absent += 1;
                         tallies[answer.line][pass.scan].excess += answer.track.excess;
                     }
@@ -165,6 +167,15 @@ fn predict(event: &Event, pass: &Pass, timeline: &Timeline, neighbours: &Neighbo
         is_off: !event.scans[pass.scan].on,
         known: neighbours.near(line.through_span(times_s).widened(reach_hz)),
     }
+}
+
+/// Whether a probe of a pass reaches wherever the event may lie. If not, seeing nothing shows nothing.
+///
+/// A prediction allows for every pause whose length is not known, but only one parts a scan from its neighbour.
+fn is_in_reach(event: &Event, pass: &Pass, timeline: &Timeline) -> bool {
+    let time_s = timeline.starts_s[pass.scan] + pass.slot.times_s().middle();
+    let other_pauses_hz = event.pause_hz(timeline) * (event.scans.len() - 1) as f64;
+    event.expected_at(time_s, timeline).frequency_error_hz - other_pauses_hz <= WIDEST_PROBE_HZ
 }
 
 /// The tracks of one scan, in order of frequency, and the furthest that any reaches from its own frequency.
