@@ -86,9 +86,9 @@ pub fn gunzip(bytes: &[u8], limit: u64) -> Result<Option<Vec<u8>>> {
     let damaged = |cause| {
         ErrorKind::Input.because(format_args!("the gzip data is damaged or cut off: {cause}"))
     };
-    // What passes a few megabytes is measured first, so that a small file cannot claim much memory only to be refused.
+    // What passes 32 MiB is measured first, so that a small file cannot claim much memory only to be refused.
     let (mut decoder, mut unpacked) = (MultiGzDecoder::new(bytes).take(limit + 1), Vec::new());
-    let kept = decoder.by_ref().take(8 << 20).read_to_end(&mut unpacked).map_err(damaged)? as u64;
+    let kept = decoder.by_ref().take(32 << 20).read_to_end(&mut unpacked).map_err(damaged)? as u64;
     let len = kept + io::copy(&mut decoder, &mut io::sink()).map_err(damaged)?;
     if len > limit {
         return Err(too_long(limit).about("after gunzip"));

@@ -3,7 +3,7 @@
 //     samples[polarisation][band][time bin]
 //         | `mix_down`: bring a trigger's path to 0 Hz, and add neighbouring time bins
 //     series[trigger][polarisation][point]
-//         | `judge`: undo each trial drift, transform, square, and weigh each boxcar of bins
+//         | `judge`: undo each trial's drift and bend, transform, square, and weigh each boxcar of bins
 //     scores[trigger]
 //
 // The scores agree with tracks::prefilter::Prefilter::score to within its margin.
@@ -14,10 +14,12 @@ typedef struct {
     uint trials;
     uint len_bits;  // the logarithm of the points in a series
     uint boxcars;
+    uint widths;  // that the boxcars have
     uint polarisations;
     uint bands;
     uint decimation;  // the whole band, in widths of a sub-band
     uint time_bins;
+    uint window;  // the time bins of one trigger
     uint runs;  // in a trigger's course, which names a sub-band for each
 } Prefiltering;
 
@@ -25,13 +27,21 @@ typedef struct {
 typedef struct {
     u64 linear;
     u64 quadratic;
+    u64 first;  // the first time bin of its window
 } Trigger;
 
-// Neighbouring bins, which may wrap round. The sum of their powers, times the weight, is a score.
+// Its phase in turns is a cubic in u, the time from the middle of the window over the window's length.
+typedef struct {
+    float linear;
+    float quadratic;
+    float cubic;
+} Trial;
+
+// Neighbouring bins, which may wrap round. The sum of their powers, times a weight, is a score.
 typedef struct {
     uint first;
     uint bins;
-    float weight;
+    uint width;  // the number of its width, among the weights of a trial
 } Boxcar;
 
 #ifdef __CUDACC__
@@ -50,13 +60,14 @@ KERNEL(256) mix_down(
     const uint trigger = number >> all.len_bits;
     if (trigger >= all.triggers) return;
     const uint point = number - (trigger << all.len_bits);
-    const uint first = (uint)((u64)point * all.time_bins >> all.len_bits);
-    const uint end = (uint)((u64)(point + 1) * all.time_bins >> all.len_bits);
+    const uint first = (uint)((u64)point * all.window >> all.len_bits);
+    const uint end = (uint)((u64)(point + 1) * all.window >> all.len_bits);
     const Trigger path = triggers[trigger];
     for (uint polarisation = 0; polarisation < all.polarisations; polarisation++) {
         Complex sum = make_float2(0.f, 0.f);
-        for (uint time_bin = first; time_bin < end; time_bin++) {
-            const uint band = courses[trigger * all.runs + time_bin / RUN];
+        for (uint n = first; n < end; n++) {
+            const uint time_bin = (uint)path.first + n;
+            const uint band = courses[trigger * all.runs + n / RUN];
             // A sub-band's middle lies at (band + ½)·¾ - decimation / 2 turns a time bin: whole eighths.
             const uint middle = (6 * band + 3 - 4 * all.decimation) << 29;
             const uint phase = (uint)((path.quadratic * time_bin + path.linear) * time_bin >> 32) - middle * time_bin;
@@ -67,12 +78,20 @@ KERNEL(256) mix_down(
     }
 }
 
-// A *spectrum* is that of one trial of one trigger. `chirps` has a series' factors for each trial, and
-// `bins` has the bin that a transform leaves at each place. `scores` must start as zeros.
+// The factor that undoes a trial at one point of a series.
+FUNCTION Complex chirp(Trial trial, uint point, uint len_bits) {
+    const float u = ((float)point + 0.5f) / (float)(1u << len_bits) - 0.5f;
+    const float turns = product(u, trial.linear + product(u, trial.quadratic + product(u, trial.cubic)));
+    return phasor((uint)(int)((turns - rint(turns)) * 2147483648.f) << 1);
+}
+
+// A *spectrum* is that of one trial of one trigger. `bins` has the bin that a transform leaves at each place,
+// and `weights` has a row for each trial. `scores` must start as zeros.
 // Threads: a block takes the spectra that fill 2048 points, and a thread 8 points and then some boxcars.
 KERNEL(256) judge(
-    GLOBAL const Complex* series, GLOBAL const Complex* chirps, GLOBAL const Complex* turns,
-    GLOBAL const uint* bins, GLOBAL const Boxcar* boxcars, GLOBAL uint* scores, Prefiltering all) {
+    GLOBAL const Complex* series, GLOBAL const Trial* trials, GLOBAL const Complex* turns,
+    GLOBAL const uint* bins, GLOBAL const Boxcar* boxcars, GLOBAL const float* weights, GLOBAL uint* scores,
+    Prefiltering all) {
     SHARED Complex points[SPREAD(BLOCK_POINTS)];
     // The score of each spectrum, which has 16 points or more. Positive floats are ordered as their bits are.
     SHARED uint highest[BLOCK_POINTS / 16];
@@ -87,8 +106,8 @@ KERNEL(256) judge(
             const uint spectrum = first_spectrum + min(place >> all.len_bits, spectra - 1);
             const uint row = spectrum / all.trials * all.polarisations + polarisation;
             const Complex sample = series[(row << all.len_bits) + (place & last_point)];
-            const Complex chirp = chirps[(spectrum % all.trials << all.len_bits) + (place & last_point)];
-            points[SPREAD(place)] = times(sample, chirp);
+            const Trial trial = trials[spectrum % all.trials];
+            points[SPREAD(place)] = times(sample, chirp(trial, place & last_point, all.len_bits));
         }
         add_powers(points, turns, all.len_bits, all.len_bits, powers);
     }
@@ -102,6 +121,7 @@ KERNEL(256) judge(
     if (THREAD < spectra) highest[THREAD] = 0;
     BARRIER();
     for (uint spectrum = 0; spectrum < spectra; spectrum++) {
+        GLOBAL const float* own_weights = weights + (first_spectrum + spectrum) % all.trials * all.widths;
         float score = 0.f;
         for (uint number = THREAD; number < all.boxcars; number += 256) {
             const Boxcar box = boxcars[number];
@@ -109,7 +129,7 @@ KERNEL(256) judge(
             for (uint bin = box.first; bin < box.first + box.bins; bin++) {
                 sum += points[(spectrum << all.len_bits) + (bin & last_point)].x;
             }
-            score = fmax(score, sum * box.weight);
+            score = fmax(score, sum * own_weights[box.width]);
         }
         atomic_max(&highest[spectrum], as_uint(score));
     }

@@ -1,5 +1,6 @@
 //! What can be said of a plan before it is run: its cost, its reach and its risks.
 
+use super::periods::{FoldOctave, Trial};
 use super::plan::{Grouping, Plan};
 use crate::math::Span;
 use crate::rfi::radar::{FRAME, LONGEST_BURST};
@@ -27,7 +28,10 @@ const BOXCARS_S: f64 = 0.3e-9;
 const ADDITION_S: f64 = 0.15e-9;
 /// An addition in a tree of so many rows waits for memory, and takes this long instead.
 const UNCACHED: (f64, f64) = (257.0, 0.6e-9);
-const BASE_S: f64 = 1.3e-9;
+/// For each bin of a series and each base that it is folded at, in each level of the FFA's tree.
+const FOLD_S: f64 = 0.16e-9;
+/// For each bin of the stored series: packing it into the hits, and unpacking it again.
+const STORE_S: f64 = 15e-9;
 /// The bytes for each voltage of a piece, on the host and on a GPU: the piece, its cleaned copy and
 /// its rows in every octave, and on a GPU one octave's rows.
 const VOLTAGE_BYTES: [usize; 2] = [32, 4];
@@ -41,7 +45,7 @@ const TREE_BYTES: usize = 512 << 20;
 const GPU_CORES: f64 = 200.0;
 
 impl Plan {
-    /// For a piece that holds `held` samples of each channel, with its share of the folding.
+    /// For a piece that holds `held` samples of each channel, and makes its part of the series to fold.
     pub fn cost(&self, own: u64, held: u64) -> Cost {
         let band = &self.band;
         let streams = (band.centres_hz.len() * band.polarisations.max(1)) as f64;
@@ -79,9 +83,9 @@ impl Plan {
         for octave in &self.folds.octaves {
             let bins = (own >> octave.level) as f64;
             let rows = (band.centres_hz.len() * self.folds.cuts * octave.groups.len()) as f64;
-            let bases: usize = octave.trials().map(|trial| trial.bases.len()).sum();
-            host_s += bins * (2.0 * rows * ADDITION_S + bases as f64 * BASE_S);
+            host_s += bins * 2.0 * rows * ADDITION_S;
         }
+        host_s += self.folds.series_len(own) as f64 * STORE_S;
         let [host_bytes, gpu_bytes] = if band.is_coherent() { VOLTAGE_BYTES } else { POWER_BYTES };
         let held = (held as f64 * streams) as usize;
         Cost {
@@ -95,6 +99,20 @@ impl Plan {
         }
     }
 
+    /// The nominal seconds of one core that folding a stretch of so many samples takes. A fold of m turns has
+    /// log₂m levels.
+    pub fn folding_s(&self, samples: u64) -> f64 {
+        let of_octave = |octave: &FoldOctave| {
+            let bins = (samples >> octave.level) as f64;
+            let of_trial = |trial: &Trial| {
+                trial.bases.len() as f64 * libm::log2(bins / trial.bases.end as f64).max(1.0)
+            };
+            bins * octave.trials().map(of_trial).sum::<f64>() * FOLD_S
+        };
+        let unpacking_s = self.folds.series_len(samples) as f64 * STORE_S;
+        unpacking_s + self.folds.octaves.iter().map(of_octave).sum::<f64>()
+    }
+
     /// The share by which the power rises in a sum of `noise` powers with an S/N. A filterbank does
     /// not say how many powers each of its own holds.
     pub fn rise(&self, snr: f64, noise: f64) -> Option<f64> {
@@ -105,7 +123,7 @@ impl Plan {
     pub fn warnings(&self) -> Vec<String> {
         let Self { band, settings, .. } = self;
         let burst_s = (LONGEST_BURST * FRAME) as f64 * band.sample_s;
-        let sweep_s = settings.dm.high.max(-settings.dm.low) * band.sweep_s();
+        let sweep_s = settings.farthest_dm() * band.sweep_s();
         let mut warnings = Vec::new();
         if settings.blank && band.is_coherent() && sweep_s < burst_s {
             warnings.push(format!(

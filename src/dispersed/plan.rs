@@ -447,7 +447,7 @@ fn levels(band: &Band, settings: &Settings, samples: u64) -> Result<Range<u32>> 
                  for longer, or widen --time-span"
         ));
     }
-    let dm = settings.dm.high.max(-settings.dm.low);
+    let dm = settings.farthest_dm();
     if dm * band.sweep_s() >= length_s {
         return refuse(format_args!(
             "at DM {dm} a pulse takes {} to cross the band, and the recording lasts {}: keep \

@@ -130,7 +130,7 @@ impl Settings {
         };
         check_series(&plan, own.end - own.start)?;
         let pieces = Vec::from_iter(divide(own, own_len).map(piece));
-        check_size(&pieces, warnings)?;
+        check_size(&plan, &pieces, warnings)?;
         warnings.extend(plan.warnings());
         warnings.extend(fold_warnings(&plan, &pieces));
         Ok(pieces)
@@ -194,7 +194,11 @@ fn fold_warnings(plan: &dispersed::Plan, pieces: &[(Slot, PulseSearch)]) -> Vec<
     disk.into_iter().chain(slow).collect()
 }
 
-fn check_size(pieces: &[(Slot, PulseSearch)], warnings: &mut Vec<String>) -> Result<()> {
+fn check_size(
+    plan: &dispersed::Plan,
+    pieces: &[(Slot, PulseSearch)],
+    warnings: &mut Vec<String>,
+) -> Result<()> {
     let values = pieces.iter().map(|(slot, _)| slot.piece_len() as u64).max().unwrap_or(0);
     let costs = Vec::from_iter(pieces.iter().map(|(slot, search)| search.cost(slot)));
     let bytes = costs.iter().map(|cost| cost.memory_bytes).max().unwrap_or(0);
@@ -208,7 +212,8 @@ fn check_size(pieces: &[(Slot, PulseSearch)], warnings: &mut Vec<String>) -> Res
         return Err(refusal(format_args!("{memory}: {cure}")));
     }
     warnings.extend((gib > 4.0).then(|| format!("{memory}; for less, {cure}")));
-    let cost_s: f64 = costs.iter().map(|cost| cost.all_s).sum();
+    let folding_s = plan.folding_s(pieces.iter().map(|(_, search)| search.own_len()).sum());
+    let cost_s = folding_s + costs.iter().map(|cost| cost.all_s).sum::<f64>();
     if cost_s > MOST_COST_S {
         return Err(refusal(format_args!(
             "that would take one core about {:.0} years: raise --resolution, or narrow --dm",

@@ -158,7 +158,7 @@ impl PulseCatalogue<'_> {
                 "No pulsar was found: what repeats here has the signs of local interference."
             }
             None if self.candidates.is_empty() && self.excision.sentence().is_some() => {
-                "Nothing was found but interference, which was taken out."
+                "Nothing was found but what looked like interference, which was taken out."
             }
             _ => return words::answer(worthy.len(), self.candidates.len()),
         };

@@ -14,7 +14,7 @@ pub fn reach(survey: &Plan) -> Result<Vec<(&'static str, String)>> {
     let samples = (stretch.samples() as f64 / stretch.share_of(survey)) as u64;
     let Settings { dm, period_s, false_alarms, .. } = plan.settings;
     let finest = plan.finest();
-    let sweep = seconds(dm.high.max(-dm.low) * plan.band.sweep_s());
+    let sweep = seconds(plan.settings.farthest_dm() * plan.band.sweep_s());
     let dms = match finest.trials {
         1 => format!("{}, which sweeps the band in {sweep}", dm.low),
         trials => format!(

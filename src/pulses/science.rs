@@ -95,6 +95,11 @@ impl Science for Pulses {
         PulseCatalogue::new(plan, store, memo, progress)
     }
 
+    fn merge_cost_s(plan: &Plan) -> f64 {
+        let folding_s = |segment: Segment| Some(segment.plan().ok()?.folding_s(segment.samples()));
+        Segment::all_of(plan).filter_map(folding_s).sum()
+    }
+
     fn share_merge(
         plan: &Plan,
         store: &Store,

@@ -12,7 +12,7 @@ use super::chance::Odds;
 use super::fit::Fit;
 use super::follow::Follower;
 use super::path::Path;
-use super::plan::{Site, Stage};
+use super::plan::{Site, Stage, Stretch};
 use super::scan::{Extent, Scan, TimeBins};
 use super::trace::{self, Trace};
 use crate::compute::stop;
@@ -40,9 +40,9 @@ pub struct Confirmed<'a> {
     pool: &'a ThreadPool,
 }
 
-/// A prefilter. Given a scan, the count of signals taken out of it and the paths of some triggers, it gives
+/// A prefilter. Given a scan, the count of signals taken out of it and some triggers, it gives
 /// the indices of triggers that the follow-up would give up. It need not name them all.
-pub type Rejecter<'a, S> = dyn FnMut(&S, usize, &[Path]) -> Result<BTreeSet<usize>> + 'a;
+pub type Rejecter<'a, S> = dyn FnMut(&S, usize, &[Stretch]) -> Result<BTreeSet<usize>> + 'a;
 
 #[derive(Clone)]
 struct Trigger {
@@ -108,13 +108,14 @@ impl<'a> Confirmed<'a> {
             if fits.is_empty() {
                 let later = triggers.clone().filter(is_open).take(ahead);
                 let all = Vec::from_iter(batch.iter().cloned().chain(later));
-                let paths = Vec::from_iter(all.iter().map(|trigger| trigger.path));
+                let stretches =
+                    Vec::from_iter(all.iter().map(|one| (one.path, one.time_bins.clone())));
                 // `ahead` is 0 at the start, and just after a signal was taken out. In the second case the
                 // prefilter is skipped: this batch is likely to hold a signal too, and a GPU would need a
                 // fresh copy of the scan for each such batch.
                 let skipped = match ahead == 0 && !removed.signals.is_empty() {
                     true => BTreeSet::new(),
-                    false => rejected(scan, self.signals, &paths)?,
+                    false => rejected(scan, self.signals, &stretches)?,
                 };
                 fits = self.fits(scan, stage, &all, &skipped);
                 ahead = (8 * (ahead + TRIGGERS_AT_ONCE)).min(MOST_TRIGGERS_AHEAD);

@@ -189,7 +189,7 @@ pub fn starts(
 
 /// `totals[k]` is the power above the noise in the bins under k.
 #[inline(always)]
-fn accumulate(spectra: &[Batch], totals: &mut Vec<Batch>) {
+pub fn accumulate(spectra: &[Batch], totals: &mut Vec<Batch>) {
     totals.resize(spectra.len() + 1, Batch::default());
     let mut total = Batch::default();
     for (to, powers) in totals[1..].iter_mut().zip(spectra) {

@@ -19,6 +19,8 @@ const SHORTFALL: f64 = 6.0;
 /// than for a whole scan, because the signal may go on beyond the window, and because [`Odds`] charges
 /// ln(80·8) ≈ 6.5 for the choice of an eighth of the scan, which a fit of the whole scan no longer pays.
 const WINDOW_SHORTFALL: f64 = 14.0;
+/// The narrowest boxcar of a first fit, in bins of its stage.
+pub const NARROWEST_SHARE: f64 = 1.0 / 8.0;
 /// A round of moves is the last if it gains less than this, and less than this share of the excess.
 /// A gain of 0.5 is that of one standard error in one parameter, so smaller ones mean nothing.
 const LEAST_GAIN: f64 = 0.5;
@@ -31,18 +33,37 @@ const MOST_TRIMS: usize = 4;
 /// The grid around a trigger from a stage with bins of `bin_hz`. Over the scan its drifts move up to 1.6 bins
 /// more or less than the trigger does, and its boxcars lie within 0.7 bins of the path. That covers the error
 /// of a trigger near the noise. The boxcars go down to an eighth of a bin, which bridges the gap to the next
-/// longer stage.
-pub fn first_grid(bin_hz: f64) -> Grid {
-    let widths_hz = Span { low: bin_hz / 8.0, high: 1.5 * bin_hz };
-    Grid { drifts: 16, bends: 1, step_hz: bin_hz / 5.0, widths_hz, slack_hz: 0.7 * bin_hz }
+/// longer stage. A window is there to catch what bends, so its grid has bends too.
+pub fn first_grid(extent: &Extent, time_bins: &TimeBins, bin_hz: f64) -> Grid {
+    let widths_hz = Span { low: NARROWEST_SHARE * bin_hz, high: 1.5 * bin_hz };
+    let grid =
+        Grid { drifts: 16, bends: 1, step_hz: bin_hz / 5.0, widths_hz, slack_hz: 0.7 * bin_hz };
+    match extent.is_whole(time_bins) {
+        true => grid,
+        false => Grid { drifts: 11, bends: 16, step_hz: bin_hz / 4.0, ..grid },
+    }
 }
 
-/// The mean that a straight boxcar of so many bins must pass, for the first fit of a whole scan to be
-/// kept. The result is 1 if any mean might do.
-pub fn passing_mean(extent: &Extent, odds: &Odds, bins: usize) -> f64 {
-    let all = extent.all();
-    let threshold = odds.threshold(&all, bins as f64 * extent.bin_hz(&all), Path::default());
-    mean_of_rarity(extent.terms(&all, bins), (threshold - SHORTFALL).max(0.0))
+/// The excess under which a first fit is given up.
+fn least_excess(extent: &Extent, time_bins: &TimeBins) -> f64 {
+    if extent.is_whole(time_bins) { -SHORTFALL } else { -WINDOW_SHORTFALL }
+}
+
+/// The mean that a boxcar of so many bins must pass, for a first fit with some bend to be kept. The result is 1 if
+/// any mean might do. A drift beyond the range only raises what is needed, and is left out.
+pub fn passing_mean(
+    extent: &Extent,
+    odds: &Odds,
+    time_bins: &TimeBins,
+    bins: usize,
+    bend_hz_per_s2: f64,
+) -> f64 {
+    let path = Path { bend_hz_per_s2, ..Path::default() };
+    let threshold = odds.threshold(time_bins, bins as f64 * extent.bin_hz(time_bins), path);
+    mean_of_rarity(
+        extent.terms(time_bins, bins),
+        (threshold + least_excess(extent, time_bins)).max(0.0),
+    )
 }
 
 pub struct Follower<'a> {
@@ -58,10 +79,6 @@ impl Follower<'_> {
         })
     }
 
-    fn is_whole(&self, time_bins: &TimeBins) -> bool {
-        time_bins.len() == self.scan.extent().time_bins
-    }
-
     /// A fit near a trigger that passes the threshold, if there is one. The fit is refined only until it
     /// passes, since a bright signal has many triggers and only one of them needs the best fit.
     pub fn passing(&self, path: Path, time_bins: &TimeBins, bin_hz: f64) -> Option<Fit> {
@@ -71,16 +88,9 @@ impl Follower<'_> {
 
     /// The best boxcar near a trigger, unless it falls too far short to be worth refitting.
     pub fn first_fit(&self, path: Path, time_bins: &TimeBins, bin_hz: f64) -> Option<Fit> {
-        let grid = first_grid(bin_hz);
-        if self.is_whole(time_bins) {
-            return Some(self.best(path, time_bins, grid)).filter(|fit| fit.score > -SHORTFALL);
-        }
-        let fit = self.best(
-            path,
-            time_bins,
-            Grid { drifts: 11, bends: 16, step_hz: bin_hz / 4.0, ..grid },
-        );
-        if fit.score < -WINDOW_SHORTFALL {
+        let extent = self.scan.extent();
+        let fit = self.best(path, time_bins, first_grid(extent, time_bins, bin_hz));
+        if fit.score < least_excess(extent, time_bins) {
             return None;
         }
         Some(self.grown(fit)).filter(|fit| fit.score > -SHORTFALL)
@@ -132,7 +142,7 @@ impl Follower<'_> {
         let all = self.scan.extent().time_bins;
         let mut fit = best.clone();
         let mut was_better = true;
-        while !self.is_whole(&fit.time_bins) {
+        while !self.scan.extent().is_whole(&fit.time_bins) {
             let len = (fit.time_bins.len() * 3).div_ceil(2).min(all);
             let start =
                 fit.time_bins.start.saturating_sub((len - fit.time_bins.len()) / 2).min(all - len);

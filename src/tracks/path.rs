@@ -35,6 +35,16 @@ impl Path {
         u * (self.offset_hz + u * (self.drift_hz_per_s / 2.0 + u * self.bend_hz_per_s2 / 6.0))
     }
 
+    /// The factors of u, u² and u³ in [`turns_at`](Self::turns_at), if u is the time over a span.
+    #[inline(always)]
+    pub fn phase_terms(self, span_s: f64) -> [f32; 3] {
+        [
+            (self.offset_hz * span_s) as f32,
+            (self.drift_hz_per_s * span_s * span_s / 2.0) as f32,
+            (self.bend_hz_per_s2 * span_s * span_s * span_s / 6.0) as f32,
+        ]
+    }
+
     /// The same path, described at another time.
     pub fn about(self, time_s: f64) -> Self {
         Self { time_s, offset_hz: self.at(time_s), drift_hz_per_s: self.drift_at(time_s), ..self }

@@ -6,7 +6,7 @@
 //! scan or over each of several *windows* of it. A line's *total* is the number of cells that it moves
 //! by, from its first row to its last.
 
-use std::ops::RangeInclusive;
+use std::ops::{Range, RangeInclusive};
 
 use super::chance::{USUAL_DRIFT, mean_of_rarity};
 use super::path::Path;
@@ -103,6 +103,9 @@ pub struct Site {
     pub cell: usize,
 }
 
+/// A trigger's straight path, and the window or the whole scan in which it was found.
+pub type Stretch = (Path, TimeBins);
+
 impl Stage {
     pub fn rates(&self) -> RangeInclusive<i32> {
         -self.most_rate..=self.most_rate
@@ -132,6 +135,15 @@ impl Stage {
         i64::from(RATE_STEP * rate) * (row as i64 - self.rows as i64 / 2)
     }
 
+    /// Whether some line of a rate that passes through the cells of `part` may touch `others`. A row is a circle.
+    pub fn reaches(&self, rate: i32, part: &Range<usize>, others: &Range<usize>) -> bool {
+        let reach = self.shift(rate, 0).unsigned_abs() as usize + self.most_total as usize;
+        let after = |a: &Range<usize>, b: &Range<usize>| {
+            (b.start as i64 - a.start as i64).rem_euclid(self.cells as i64) as usize
+        };
+        after(part, others) < part.len() + reach || after(others, part) < others.len() + reach
+    }
+
     /// The time bins of a window. The last takes those that fill no row.
     pub fn time_bins(&self, window: usize, extent: &Extent) -> TimeBins {
         let len = self.rows * self.len;
@@ -149,6 +161,10 @@ impl Stage {
             drift_hz_per_s: cells_per_row * self.cell_hz / (self.len as f64 * extent.time_bin_s),
             bend_hz_per_s2: 0.0,
         }
+    }
+
+    pub fn stretch(&self, site: Site, extent: &Extent) -> Stretch {
+        (self.path(site, extent), self.time_bins(site.window, extent))
     }
 
     /// The fastest drift among the stage's lines.

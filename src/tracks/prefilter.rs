@@ -1,4 +1,4 @@
-//! The *prefilter*: the follow-up's first fit of a trigger over the whole scan, cut down to one number.
+//! The *prefilter*: the follow-up's first fit of a trigger, cut down to one number.
 //!
 //! That number is the trigger's *score*: the highest mean of any boxcar that the fit tries, over the
 //! mean below which the follow-up gives up. Noise leaves nearly every trigger under 1, so a GPU that
@@ -7,11 +7,12 @@
 use std::ops::Range;
 
 use super::chance::Odds;
-use super::fit::{self, Grid};
-use super::follow;
 use super::path::Path;
-use super::plan::Stage;
+use super::plan::{Stage, Stretch};
+use super::scan::Scan;
 use super::voltages::{Bands, Sizes};
+use super::{fit, follow};
+use crate::compute::simd::MOST_LANES;
 
 /// The share by which a GPU's score may differ from the processor's. The two differ mainly in their phases,
 /// which the matched filter rounds by up to about 1e-4 radian. An error of ε in every phase moves the
@@ -19,54 +20,62 @@ use super::voltages::{Bands, Sizes};
 /// margin is ten times that.
 pub const MARGIN: f32 = 2e-3;
 
-/// The trials and the levels that the prefilter uses for all triggers of one stage.
+/// The trials and the levels that the prefilter uses for the triggers of one stage.
 pub struct Prefilter {
-    grid: Grid,
+    /// The time bins in a window. The last window may be longer, and its triggers then get no score.
+    pub len: usize,
     pub trials: Vec<Path>,
     pub sizes: Sizes,
-    /// The bins in each width of boxcar, and the mean at which the follow-up keeps it.
-    passing_means: Vec<(usize, f64)>,
-    slack_bins: f64,
+    reach_hz: f64,
+    /// The bins of each boxcar in a trial's spectrum, and the number of its width.
+    pub boxcars: Vec<(Range<usize>, usize)>,
+    /// For each trial and each width, one over the sum of a boxcar's powers that is a score of 1.
+    pub weights: Vec<Vec<f32>>,
 }
 
 impl Prefilter {
-    /// `None` for a stage of windows, or if the scan is too short to judge by one number.
+    /// `None` if a window is too short to judge by one number.
     pub fn new(bands: &Bands, stage: &Stage, odds: &Odds) -> Option<Self> {
-        if stage.windows != 1 {
-            return None;
-        }
         let extent = &bands.extent;
-        let grid = follow::first_grid(stage.bin_hz);
-        let tries = grid.over(extent, &extent.all(), 0.0);
-        let sizes = Sizes::new(extent, &extent.all(), tries.reach_hz, &tries.trials);
-        let with_mean = |&bins: &usize| (bins, follow::passing_mean(extent, odds, bins));
-        let passing_means = Vec::from_iter(tries.widths.iter().map(with_mean));
-        let is_valid = |&(bins, mean): &(usize, f64)| bins <= sizes.bins() && mean > 1.0;
-        passing_means.iter().all(is_valid).then_some(Self {
-            grid,
-            trials: tries.trials,
-            sizes,
-            passing_means,
-            slack_bins: tries.slack_bins,
-        })
-    }
-
-    /// The bins of each boxcar in a trial's spectrum, and the sum of their powers that is a score of 1.
-    pub fn boxcars(&self) -> impl Iterator<Item = (Range<usize>, f64)> {
-        self.passing_means.iter().flat_map(|&(bins, mean)| {
-            let starts = fit::starts(bins, self.sizes.bins(), self.slack_bins);
-            starts.map(move |start| (start..start + bins, mean * bins as f64))
-        })
-    }
-
-    /// A trigger's score, as the processor's matched filter gives it.
-    pub fn score(&self, bands: &Bands, path: Path) -> f32 {
-        let time_bins = bands.extent.all();
-        let over_passing = |fit: &fit::Fit| {
-            let bins = (fit.width_hz / bands.extent.bin_hz(&time_bins)).round() as usize;
-            let passing = self.passing_means.iter().find(|(width, _)| *width == bins);
-            fit.mean / passing.expect("the first fit tries these widths").1
+        let window = stage.time_bins(0, extent);
+        let fit::Tries { trials, widths, slack_bins, reach_hz } =
+            follow::first_grid(extent, &window, stage.bin_hz).over(extent, &window, 0.0);
+        let sizes = Sizes::new(extent, &window, reach_hz, &trials);
+        let mut weights = Vec::new();
+        for alike in trials.chunk_by(|a, b| a.bend_hz_per_s2.abs() == b.bend_hz_per_s2.abs()) {
+            let weight = |&bins: &usize| {
+                let mean =
+                    follow::passing_mean(extent, odds, &window, bins, alike[0].bend_hz_per_s2);
+                (bins <= sizes.bins() && mean > 1.0).then(|| (mean * bins as f64).recip() as f32)
+            };
+            weights.resize(
+                weights.len() + alike.len(),
+                widths.iter().map(weight).collect::<Option<Vec<_>>>()?,
+            );
+        }
+        let of_width = |(width, &bins): (usize, &usize)| {
+            fit::starts(bins, sizes.bins(), slack_bins)
+                .map(move |start| (start..start + bins, width))
         };
-        fit::best(bands, path, &time_bins, self.grid, over_passing).score as f32
+        let boxcars = widths.iter().enumerate().flat_map(of_width).collect();
+        Some(Self { len: window.len(), trials, sizes, reach_hz, boxcars, weights })
+    }
+
+    /// A trigger's score, from the spectra that the processor's matched filter takes.
+    pub fn score(&self, bands: &Bands, (path, time_bins): &Stretch) -> f32 {
+        let path = path.about(bands.extent.middle_s(time_bins));
+        let (mut score, mut batches) = (0.0_f32, self.weights.chunks(MOST_LANES));
+        let mut totals = Vec::new();
+        bands.spectra(path, time_bins, self.reach_hz, &self.trials, &mut |spectra| {
+            fit::accumulate(spectra, &mut totals);
+            let weights = batches.next().unwrap_or_default();
+            for (bins, width) in &self.boxcars {
+                for (lane, weights) in weights.iter().enumerate() {
+                    let rise = totals[bins.end][lane] - totals[bins.start][lane];
+                    score = score.max((bins.len() as f32 + rise) * weights[*width]);
+                }
+            }
+        });
+        score
     }
 }

@@ -91,6 +91,10 @@ impl Extent {
         0..self.time_bins
     }
 
+    pub fn is_whole(&self, time_bins: &TimeBins) -> bool {
+        time_bins.len() == self.time_bins
+    }
+
     /// The time that a time bin stands for: a sample's instant, or the middle of a row. `time_bin` need not
     /// be whole.
     #[inline(always)]

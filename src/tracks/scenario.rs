@@ -86,10 +86,15 @@ impl Scenario {
         for stage in &plan.stages {
             let of_stage = screen.sites(&prepared.bands, 0, stage)?;
             if let Some(prefilter) = Prefilter::new(&prepared.bands, stage, &odds) {
-                let paths =
-                    of_stage.iter().take(PREFILTERED).map(|&site| stage.path(site, &plan.extent));
-                let paths = Vec::from_iter(paths);
-                scores.extend(screen.scores(&prepared.bands, 0, &prefilter, &paths)?);
+                let all = of_stage.iter().map(|&site| stage.stretch(site, &plan.extent));
+                let some =
+                    all.filter(|(_, window)| window.len() == prefilter.len).take(PREFILTERED);
+                scores.extend(screen.scores(
+                    &prepared.bands,
+                    0,
+                    &prefilter,
+                    &Vec::from_iter(some),
+                )?);
             }
             sites.extend(of_stage);
         }

@@ -8,6 +8,7 @@ use serde::{Deserialize, Serialize};
 use super::chance::{self, Odds};
 use super::confirm::Confirmed;
 use super::filterbank::{Patches, Waterfall, add_wide_lines};
+use super::follow::NARROWEST_SHARE;
 use super::link;
 use super::path::Path;
 use super::plan::Stage;
@@ -108,15 +109,12 @@ fn search_voltages(
         let sites = if is_deepest { Screen::audited_sites } else { Screen::sites };
         let sites = sites(&mut screen, &bands, confirmed.signals, stage)?;
         let prefilter = Prefilter::new(&bands, stage, &confirmed.odds);
-        confirmed.confirm(
-            &mut bands,
-            stage,
-            sites,
-            &mut |bands, revision, paths| match &prefilter {
-                Some(prefilter) => screen.rejected(bands, revision, prefilter, paths),
+        confirmed.confirm(&mut bands, stage, sites, &mut |bands, revision, triggers| {
+            match &prefilter {
+                Some(prefilter) => screen.rejected(bands, revision, prefilter, triggers),
                 None => Ok(BTreeSet::new()),
-            },
-        )?;
+            }
+        })?;
     }
     let mut found =
         pool.install(|| conclude(confirmed, &plan.extent, &plan.stages, blanked_hz, &|_, _| 1.0));
@@ -206,7 +204,8 @@ fn faintest_strength(stage: &Stage, extent: &Extent, odds: &Odds, drift_hz_per_s
     let all = extent.all();
     let bin_hz = extent.bin_hz(&all);
     let smear_hz = extent.smear_hz(drift_hz_per_s);
-    let narrowest_hz = (stage.bin_hz / 8.0).max(extent.widths_hz(&all, 0.0).low).max(smear_hz);
+    let narrowest_hz =
+        (NARROWEST_SHARE * stage.bin_hz).max(extent.widths_hz(&all, 0.0).low).max(smear_hz);
     let bins = (narrowest_hz / bin_hz).round();
     let threshold = odds.threshold(&all, bins * bin_hz, Path::default());
     let mean = chance::mean_of_rarity(extent.terms(&all, bins as usize), threshold);

@@ -120,36 +120,45 @@ fn a_gpu_rejects_most_triggers_but_none_that_the_follow_up_keeps() {
     let Data::Voltages(voltages) = Sky::noise().data() else { unreachable!() };
     let (plan, Prepared { bands, .. }) =
         prepare(Cow::Owned(voltages), &settings, Tier::available()[0]).unwrap();
-    let stage = plan.stages.last().unwrap();
-    let sites =
-        Screen::new(&on(Device::Cpu(bands.tier())), None).unwrap().sites(&bands, 0, stage).unwrap();
-    let paths = Vec::from_iter(sites.iter().map(|&site| stage.path(site, &plan.extent)));
     let odds = Odds::new(plan.extent, &settings);
-    let prefilter = Prefilter::new(&bands, stage, &odds).unwrap();
-    let exact = Vec::from_iter(paths.iter().map(|&path| prefilter.score(&bands, path)));
-
     let follower = follow::Follower { scan: &bands, odds: &odds };
-    for (&path, &score) in paths.iter().zip(&exact) {
-        let is_kept = follower.first_fit(path, &plan.extent.all(), stage.bin_hz).is_some();
-        assert!(is_kept == (score > 1.0) || (score - 1.0).abs() < 1e-5, "{score}");
-    }
-    let passing = exact.iter().filter(|&&score| score > 1.0).count();
-    assert!((5..paths.len() / 5).contains(&passing), "{passing} of {}", paths.len());
+    let windowed = plan.stages.iter().rfind(|stage| stage.windows > 1).unwrap();
+    for stage in [plan.stages.last().unwrap(), windowed] {
+        let mut screen = Screen::new(&on(Device::Cpu(bands.tier())), None).unwrap();
+        let prefilter = Prefilter::new(&bands, stage, &odds).unwrap();
+        let sites = screen.sites(&bands, 0, stage).unwrap().into_iter();
+        let mut triggers = Vec::from_iter(sites.map(|site| stage.stretch(site, &plan.extent)));
+        triggers.retain(|(_, window)| window.len() == prefilter.len);
+        let exact = screen.scores(&bands, 0, &prefilter, &triggers).unwrap();
 
-    let idle = on(Device::Gpu(Arc::new(Fake::new(|_, _, _| Ok(())))));
-    let error =
-        Screen::new(&idle, None).unwrap().rejected(&bands, 0, &prefilter, &paths).unwrap_err();
-    assert_eq!(error.kind(), ErrorKind::Fault, "{error}");
-    for gpu in gpus() {
-        let mut screen = Screen::new(&on(gpu), None).unwrap();
-        let scores = screen.scores(&bands, 0, &prefilter, &paths).unwrap();
-        let errors = scores.iter().zip(&exact).map(|(score, exact)| (score / exact - 1.0).abs());
-        let worst = errors.fold(0.0, f32::max);
-        println!(
-            "{passing} of {} triggers are kept, and the worst error is {worst:e}",
-            paths.len()
-        );
-        assert!(worst < prefilter::MARGIN / 10.0, "{worst}");
+        for ((path, window), &score) in triggers.iter().zip(&exact) {
+            let is_kept = follower.first_fit(*path, window, stage.bin_hz).is_some();
+            // The fit of a window must still pass once it has grown.
+            let may_be_kept = is_kept || stage.windows > 1;
+            assert!(
+                (!is_kept || score > 1.0 - 1e-5) && (may_be_kept || score < 1.0 + 1e-5),
+                "{score}"
+            );
+        }
+        let passing = exact.iter().filter(|&&score| score > 1.0).count();
+        assert!((5..triggers.len() / 2).contains(&passing), "{passing} of {}", triggers.len());
+        assert!(stage.windows > 1 || passing < triggers.len() / 5);
+
+        let idle = on(Device::Gpu(Arc::new(Fake::new(|_, _, _| Ok(())))));
+        let error = Screen::new(&idle, None).unwrap().rejected(&bands, 0, &prefilter, &triggers);
+        assert_eq!(error.unwrap_err().kind(), ErrorKind::Fault);
+        for gpu in gpus() {
+            let mut screen = Screen::new(&on(gpu), None).unwrap();
+            let scores = screen.scores(&bands, 0, &prefilter, &triggers).unwrap();
+            let errors =
+                scores.iter().zip(&exact).map(|(score, exact)| (score / exact - 1.0).abs());
+            let worst = errors.fold(0.0, f32::max);
+            println!(
+                "{passing} of {} triggers are kept, and the worst error is {worst:e}",
+                triggers.len()
+            );
+            assert!(worst < prefilter::MARGIN / 10.0, "{worst}");
+        }
     }
 }
 

@@ -20,7 +20,8 @@ type Parts = [(u32, u32); PARTS];
 /// One thread's memory for folds.
 pub struct Cyclic<T> {
     tier: Tier,
-    /// The sums of one level and of the next take turns in the two halves. Zeros come last.
+    /// A stack: the sums of the quarters of a stretch, then those of the quarters of the quarter in hand, and so
+    /// on. The short stretches thus all use the same few rows, which stay in the cache. A row of zeros comes last.
     memory: Vec<T>,
 }
 
@@ -28,7 +29,8 @@ pub struct Cyclic<T> {
 struct Shape {
     tier: Tier,
     period: usize,
-    rows: usize,
+    /// The row of zeros, which stands in for a missing part.
+    zeros: usize,
     /// The cells from one row to the next in memory.
     stride: usize,
     /// How far a vector goes around a row.
@@ -85,18 +87,19 @@ impl Shape {
         sizes.into_iter().for_each(|size| self.plan(size));
     }
 
-    /// Leaves the sums of the quarters of a stretch in one half of the memory.
+    /// Leaves the sums of the quarters of a stretch in the memory, from its row `top` on. Later rows are overwritten.
     fn make_quarters<T: Summand>(
         &self,
         series: &[T],
         memory: &mut [T],
         first: usize,
         rows: usize,
-        half: usize,
+        top: usize,
     ) {
+        let (start, from) = (first, top + rows);
         let mut first = first;
         for rows in quarters(rows) {
-            let to = (half * self.rows + first) * self.stride;
+            let to = (top + first - start) * self.stride;
             if rows == 1 {
                 let row = &series[first * self.period..][..self.period];
                 memory[to..][..self.period].copy_from_slice(row);
@@ -104,8 +107,7 @@ impl Shape {
                     again.copy_from_slice(&row[..again.len()]);
                 }
             } else if rows > 1 {
-                self.make_quarters(series, memory, first, rows, 1 - half);
-                let from = (1 - half) * self.rows + first;
+                self.make_quarters(series, memory, first, rows, from);
                 let table = &self.tables[&rows];
                 self.tier.vectorise(
                     #[inline(always)]
@@ -130,8 +132,7 @@ impl Shape {
         to: usize,
         len: usize,
     ) {
-        let Self { period, step, .. } = *self;
-        let zeros = 2 * self.rows;
+        let Self { period, step, zeros, .. } = *self;
         assert!(to + len <= memory.len() && (zeros + 1) * self.stride <= memory.len());
         let rows =
             parts.map(|(row, _)| first_row.saturating_add(row as usize).min(zeros) * self.stride);
@@ -178,11 +179,13 @@ impl<T: Summand> Cyclic<T> {
         assert!(rows >= 2);
         let stride = (period + ALIGNMENT).next_multiple_of(ALIGNMENT);
         let (tier, step) = (self.tier, ALIGNMENT % period);
-        let mut shape = Shape { tier, period, rows, stride, step, tables: BTreeMap::new() };
+        let largest_quarter = |&rows: &usize| (rows > 1).then(|| rows.div_ceil(PARTS));
+        let zeros = std::iter::successors(Some(rows), largest_quarter).sum();
+        let mut shape = Shape { tier, period, zeros, stride, step, tables: BTreeMap::new() };
         shape.plan(rows);
 
         let len = (period + overhang).next_multiple_of(ALIGNMENT);
-        let sums = (2 * rows + 1) * stride;
+        let sums = (zeros + 1) * stride;
         self.memory.resize(self.memory.len().max(sums + AT_ONCE * len + 64), T::default());
         let unaligned = self.memory.as_ptr().align_offset(64).min(64);
         let memory = &mut self.memory[unaligned..];

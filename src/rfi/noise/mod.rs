@@ -259,8 +259,9 @@ fn rough_factors(row: &[f32], segments: &[Range<usize>]) -> Vec<f32> {
         let cells = || row[segment.clone()].iter().filter(|&&power| is_recorded(power));
         let step = (segment.len() / (segment.len() / 16).clamp(TILE, 4 * TILE)) | 1;
         sample.clear();
-        sample
-            .extend(row[segment.clone()].iter().step_by(step).filter(|&&power| is_recorded(power)));
+        // Each of these misses the cache. With no test between them, they are all fetched at once.
+        sample.extend(row[segment.clone()].iter().step_by(step));
+        sample.retain(|&power| is_recorded(power));
         if sample.len() < 16 {
             sample.extend(cells());
         }

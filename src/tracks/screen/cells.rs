@@ -42,7 +42,7 @@ pub struct Cells {
 }
 
 impl Cells {
-    /// Makes room for the cells, which must all be set.
+    /// Makes room for the cells, which hold any values until they are set.
     pub fn lay_out(&mut self, rows: usize, run_len: usize, bands: usize) -> &mut [u16] {
         self.rows = rows;
         self.run_len = run_len;

@@ -1,6 +1,8 @@
 //! The screen on the processor. A lane holds one row of one sub-band, and a thread some rows or a
 //! tile of cells.
 
+use std::ops::Range;
+
 use rayon::prelude::*;
 
 use super::cells::{Cells, Peak, chirps, power_scale, run_len};
@@ -18,11 +20,28 @@ const TASK_CELLS: usize = 1 << 18;
 /// The cells that are summed together. The live sums of a tile then stay in the second-level cache.
 const TILE: usize = 1024;
 
-pub fn spectra(bands: &Bands, stage: &Stage, rate: i32, tier: Tier, cells: &mut Cells) {
+/// Sets the cells that are needed by the lines of a rate which pass through some `part` of a row.
+pub fn spectra(
+    bands: &Bands,
+    stage: &Stage,
+    rate: i32,
+    part: &Range<usize>,
+    tier: Tier,
+    cells: &mut Cells,
+) {
     let chirps = chirps(stage.len, rate);
     let runs_at_once = (TASK_CELLS / stage.len).next_multiple_of(16).max(16);
-    let values = cells.lay_out(stage.rows * stage.windows, run_len(stage), bands.count);
-    values.par_chunks_mut(runs_at_once * run_len(stage)).enumerate().for_each(|(task, cells)| {
+    let rows = stage.rows * stage.windows;
+    let is_needed = |(task, _): &(usize, &mut [u16])| {
+        let [first, last] =
+            [task * runs_at_once, (task + 1) * runs_at_once - 1].map(|run| run / rows);
+        stage.reaches(rate, part, &(first * run_len(stage)..(last + 1) * run_len(stage)))
+    };
+    let values = cells.lay_out(rows, run_len(stage), bands.count);
+    let tasks = Vec::from_iter(
+        values.chunks_mut(runs_at_once * run_len(stage)).enumerate().filter(is_needed),
+    );
+    tasks.into_par_iter().for_each(|(task, cells)| {
         tier.run(Transforms {
             bands,
             stage,
@@ -156,7 +175,8 @@ impl<'a> Lines<'a> {
         Self { stage, schedule: stage.tree().in_turn(TILE.min(stage.cells)), tier }
     }
 
-    pub fn peaks(&self, cells: &Cells, rate: i32) -> Vec<Peak> {
+    /// The peak of each cell of each window. Those outside `part`, which is of whole tiles, are left at 0.
+    pub fn peaks(&self, cells: &Cells, rate: i32, part: &Range<usize>) -> Vec<Peak> {
         let stage = self.stage;
         let tile = self.schedule.tile;
         let mut peaks = vec![0; stage.windows * stage.cells];
@@ -167,7 +187,7 @@ impl<'a> Lines<'a> {
                 .zip(peaks.chunks_mut(tile))
                 .map(move |(first, peaks)| (window, first, peaks))
         });
-        let mut tiles = Vec::from_iter(tiles);
+        let mut tiles = Vec::from_iter(tiles.filter(|(_, first, _)| part.contains(first)));
         let per_thread = tiles.len().div_ceil(rayon::current_num_threads());
         tiles.par_chunks_mut(per_thread).for_each(|tiles| {
             let mut sums = Sums::new(self.tier);
@@ -176,7 +196,7 @@ impl<'a> Lines<'a> {
                     &self.schedule,
                     #[inline(always)]
                     |row, first, to| {
-                        let first = *start + stage.shift(rate, row) + i64::from(first);
+                        let first = *start as i64 + stage.shift(rate, row) + i64::from(first);
                         cells.copy(*window * stage.rows + row, first, stage.cells, to);
                     },
                     #[inline(always)]
@@ -193,6 +213,33 @@ fn note(line: Peak, sums: &[u16], level: u16, peaks: &mut [Peak]) {
     if sums.iter().copied().fold(0, u16::max) >= level {
         for (peak, &sum) in peaks.iter_mut().zip(sums) {
             *peak = if sum >= level { Peak::from(sum) << 16 | line } else { 0 }.max(*peak);
+        }
+    }
+}
+
+#[cfg(test)]
+#[test]
+fn a_part_of_the_band_gives_the_peaks_that_the_whole_has_there() {
+    use crate::tracks::{Settings, voltages::prepare};
+    let mut random = crate::math::random::Random::new(1);
+    let polarisations = vec![Vec::from_iter((0..1 << 20).map(|_| random.noise()))];
+    let voltages = crate::recording::Voltages { rate_hz: 9766.0, polarisations };
+    let settings = Settings { max_drift_hz_per_s: 4.0, coherence_s: None, leniency: 1e5 };
+    let tier = Tier::available()[0];
+    let (plan, prepared) = prepare(std::borrow::Cow::Owned(voltages), &settings, tier).unwrap();
+    let stage = plan.stages.last().unwrap();
+    for rate in [*stage.rates().start(), 0, *stage.rates().end()] {
+        let peaks = |part: &Range<usize>| {
+            let mut cells = Cells::default();
+            cells.lay_out(stage.rows, run_len(stage), prepared.bands.count).fill(0);
+            spectra(&prepared.bands, stage, rate, part, tier, &mut cells);
+            Lines::new(stage, tier).peaks(&cells, rate, part)
+        };
+        let whole = peaks(&(0..stage.cells));
+        for part in (0..stage.cells).step_by(8 * TILE).map(|first| first..first + 8 * TILE) {
+            let expected = &whole[part.clone()];
+            assert!(peaks(&part)[part.clone()] == *expected, "{part:?} at rate {rate}");
+            assert!(expected.iter().any(|&peak| peak != 0));
         }
     }
 }

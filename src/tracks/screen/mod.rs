@@ -14,8 +14,7 @@ use std::sync::Arc;
 
 use rayon::ThreadPool;
 
-use super::path::Path;
-use super::plan::{Site, Stage};
+use super::plan::{Site, Stage, Stretch};
 use super::prefilter::{MARGIN, Prefilter};
 use super::scan::Scan;
 use super::voltages::Bands;
@@ -27,6 +26,10 @@ use crate::compute::stop;
 use crate::error::Result;
 pub use cells::Cells;
 use cells::Peak;
+
+/// The cells of a row in which a GPU's sums are audited. In the usual deepest stage that is a quarter of the
+/// band, where noise gives about ten triggers at each rate. It is a power of two, as a row's cells are.
+const AUDITED_CELLS: usize = 1 << 14;
 
 /// What screens the sub-bands of one piece.
 pub struct Screen {
@@ -73,10 +76,10 @@ impl Screen {
                 }
             }),
             Way::Cpu(tier) => self.pool.install(|| {
-                let lines = cpu::Lines::new(stage, *tier);
+                let (lines, all) = (cpu::Lines::new(stage, *tier), 0..stage.cells);
                 for rate in stage.rates().take_while(|_| !stop::is_requested()) {
-                    cpu::spectra(bands, stage, rate, *tier, cells);
-                    take(rate, &lines.peaks(cells, rate));
+                    cpu::spectra(bands, stage, rate, &all, *tier, cells);
+                    take(rate, &lines.peaks(cells, rate, &all));
                 }
             }),
             Way::Gpu(gpu) => gpu.screen(bands, revision, stage, &mut take)?,
@@ -84,8 +87,8 @@ impl Screen {
         Ok(sites)
     }
 
-    /// Like [`sites`](Self::sites), but the processor meanwhile repeats one rate of a GPU's work, which the
-    /// samples choose. A faulty card cannot plant a track, but it could hide one.
+    /// Like [`sites`](Self::sites), but the processor meanwhile repeats one rate of a GPU's work in a
+    /// part of the band, both of which the samples choose. A faulty card cannot plant a track, but it could hide one.
     pub fn audited_sites(
         &mut self,
         bands: &Bands,
@@ -93,18 +96,28 @@ impl Screen {
         stage: &Stage,
     ) -> Result<Vec<Site>> {
         let Some(gpu) = self.gpu() else { return self.sites(bands, revision, stage) };
-        let rate = stage.rates().start() + audit_index(bands, stage.rates().count()) as i32;
-        let mut cells = Cells::default();
+        let (rates, parts) = (stage.rates().count(), (stage.cells / AUDITED_CELLS).max(1));
+        let index = audit_index(bands, rates * parts);
+        let rate = stage.rates().start() + (index % rates) as i32;
+        let part = index / rates * stage.cells / parts..(index / rates + 1) * stage.cells / parts;
         let mut peaks = Vec::new();
         let first = Arc::clone(&self.pool).in_place_scope(|scope| {
             scope.spawn(|_| {
-                cpu::spectra(bands, stage, rate, bands.tier(), &mut cells);
-                peaks = cpu::Lines::new(stage, bands.tier()).peaks(&cells, rate);
+                let mut cells = Cells::default();
+                cpu::spectra(bands, stage, rate, &part, bands.tier(), &mut cells);
+                peaks = cpu::Lines::new(stage, bands.tier()).peaks(&cells, rate, &part);
             });
             self.sites(bands, revision, stage)
         });
+        // A trigger is higher than the two cells to each side, so those must lie in the part too.
+        let is_audited =
+            |site: &Site| site.rate == rate && (part.start + 2..part.end - 2).contains(&site.cell);
         let agrees = |found: &Vec<Site>| {
-            found.iter().copied().filter(|site| site.rate == rate).eq(sites(stage, rate, &peaks))
+            found
+                .iter()
+                .copied()
+                .filter(is_audited)
+                .eq(sites(stage, rate, &peaks).filter(is_audited))
         };
         let mut first = Some(first);
         audited(&gpu, "sums along tracks", || {
@@ -113,19 +126,19 @@ impl Screen {
         })
     }
 
-    /// The prefilter's scores of some triggers. A GPU's may be off by the [`MARGIN`].
+    /// The scores of some triggers, whose windows have the prefilter's length. A GPU's may be off by the [`MARGIN`].
     pub fn scores(
         &mut self,
         bands: &Bands,
         revision: usize,
         prefilter: &Prefilter,
-        paths: &[Path],
+        triggers: &[Stretch],
     ) -> Result<Vec<f32>> {
         match &mut self.way {
             Way::Gpu(gpu) if gpu::suits(prefilter) => {
-                gpu.scores(bands, revision, prefilter, paths, &self.pool)
+                gpu.scores(bands, revision, prefilter, triggers)
             }
-            _ => Ok(paths.iter().map(|&path| prefilter.score(bands, path)).collect()),
+            _ => Ok(triggers.iter().map(|trigger| prefilter.score(bands, trigger)).collect()),
         }
     }
 
@@ -137,20 +150,27 @@ impl Screen {
         bands: &Bands,
         revision: usize,
         prefilter: &Prefilter,
-        paths: &[Path],
+        triggers: &[Stretch],
     ) -> Result<BTreeSet<usize>> {
-        let Some(gpu) = self.gpu().filter(|_| gpu::suits(prefilter)) else {
+        let scored = triggers
+            .iter()
+            .cloned()
+            .enumerate()
+            .filter(|(_, (_, window))| window.len() == prefilter.len);
+        let (numbers, triggers): (Vec<_>, Vec<_>) = scored.unzip();
+        let Some(gpu) = self.gpu().filter(|_| gpu::suits(prefilter) && !triggers.is_empty()) else {
             return Ok(BTreeSet::new());
         };
-        let audit_index = audit_index(bands, paths.len());
-        let exact = prefilter.score(bands, paths[audit_index]);
+        let audit_index = audit_index(bands, triggers.len());
+        let exact = prefilter.score(bands, &triggers[audit_index]);
         let agrees = |scores: &Vec<f32>| (scores[audit_index] / exact - 1.0).abs() < MARGIN;
-        let scores = || Ok(Some(self.scores(bands, revision, prefilter, paths)?).filter(agrees));
+        let scores =
+            || Ok(Some(self.scores(bands, revision, prefilter, &triggers)?).filter(agrees));
         let scores = audited(&gpu, "prefilter scores", scores)?;
         // The kernel passes over a NaN, and so gives 0 for a trigger that it knows nothing of.
-        let is_rejected =
-            |&trigger: &usize| 0.0 < scores[trigger] && scores[trigger] < 1.0 - MARGIN;
-        Ok((0..paths.len()).filter(is_rejected).collect())
+        let rejected =
+            |(number, score): (usize, f32)| (0.0 < score && score < 1.0 - MARGIN).then_some(number);
+        Ok(numbers.into_iter().zip(scores).filter_map(rejected).collect())
     }
 }
 
@@ -164,7 +184,7 @@ fn audit_index(bands: &Bands, count: usize) -> usize {
 pub fn sites_of_cells(cells: &Cells, stage: &Stage, device: &Device, tier: Tier) -> Vec<Site> {
     let peaks = match device {
         Device::Reference => reference::peaks(cells, stage, 0),
-        _ => cpu::Lines::new(stage, tier).peaks(cells, 0),
+        _ => cpu::Lines::new(stage, tier).peaks(cells, 0, &(0..stage.cells)),
     };
     sites(stage, 0, &peaks).collect()
 }

@@ -103,19 +103,13 @@ struct Chirps<V> {
 
 impl<V: Vector> Chirps<V> {
     fn new(trials: &[Path], span_s: f64, points: usize) -> Self {
-        let term = |turns: &dyn Fn(&Path) -> f64| {
-            let mut terms = V::zero();
-            for (lane, term) in terms.lanes_mut().iter_mut().enumerate() {
-                *term = turns(&trials[lane.min(trials.len() - 1)]) as f32;
-            }
-            terms
-        };
-        Self {
-            linear: term(&|trial| trial.offset_hz * span_s),
-            quadratic: term(&|trial| trial.drift_hz_per_s * span_s * span_s / 2.0),
-            cubic: term(&|trial| trial.bend_hz_per_s2 * span_s * span_s * span_s / 6.0),
-            step: (points as f32).recip(),
+        let mut terms = [V::zero(); 3];
+        for lane in 0..V::LANES {
+            let own = trials[lane.min(trials.len() - 1)].phase_terms(span_s);
+            terms.iter_mut().zip(own).for_each(|(terms, own)| terms.lanes_mut()[lane] = own);
         }
+        let [linear, quadratic, cubic] = terms;
+        Self { linear, quadratic, cubic, step: (points as f32).recip() }
     }
 
     /// Sets `sums` to the powers of the bins around 0 Hz, added over the polarisations' series.
@@ -231,17 +225,20 @@ impl Bands {
         self.band_of(path.at(time_s + RUN as f64 / 2.0 * time_bin_s) * time_bin_s)
     }
 
-    /// Sets the sub-band of each of a path's runs, from the first time bin on.
-    pub fn chart(&self, path: Path, course: &mut [u32]) {
-        self.tier.vectorise(
-            #[inline(always)]
-            || {
-                for (run, band) in course.iter_mut().enumerate() {
-                    let time_s = (run * RUN) as f64 * self.extent.time_bin_s;
-                    *band = self.band_of_run(path, time_s) as u32;
-                }
-            },
-        );
+    /// Sets the sub-band of each run of a straight path, from some time bin on.
+    ///
+    /// Such a path changes its sub-band only a few times. Unless it has gone round the whole band, it has
+    /// stayed in any sub-band that it both starts and ends in.
+    pub fn chart(&self, path: Path, first: usize, course: &mut [u32]) {
+        let Extent { time_bin_s, band_hz, .. } = self.extent;
+        let times_s = [0, course.len() - 1].map(|run| (first + run * RUN) as f64 * time_bin_s);
+        let [start, end] = times_s.map(|time_s| self.band_of_run(path, time_s));
+        if start == end && (path.drift_hz_per_s * (times_s[1] - times_s[0])).abs() < band_hz / 4.0 {
+            return course.fill(start as u32);
+        }
+        let (early, late) = course.split_at_mut(course.len() / 2);
+        self.chart(path, first, early);
+        self.chart(path, first + early.len() * RUN, late);
     }
 }
 
