@@ -41,11 +41,10 @@ pub fn write(catalogue: &Catalogue, scan: usize, file: &mut dyn Write) -> io::Re
     )?;
     writeln!(file, "#\n# {COLUMNS}\n#")?;
 
-    let mut tones =
-        Vec::from_iter(catalogue.emitters[scan].iter().filter(|emitter| emitter.is_tone()));
-    tones.sort_by(|a, b| b.line().at(0.0).total_cmp(&a.line().at(0.0)));
-    for (number, tone) in (1..).zip(tones) {
-        let line = tone.line();
+    let tones = catalogue.emitters[scan].iter().filter(|emitter| emitter.is_tone());
+    let mut tones = Vec::from_iter(tones.map(|tone| (tone, tone.line())));
+    tones.sort_by(|(_, a), (_, b)| b.at(0.0).total_cmp(&a.at(0.0)));
+    for (number, (tone, line)) in (1..).zip(tones) {
         let snr = tone.track().map_or(tone.lead().power, |track| track.snr);
         let index = ((top_hz - line.at(0.0)) / channel_hz) as u64;
         let Span { low, high } = line.through_span(Span { low: 0.0, high: length_s });
