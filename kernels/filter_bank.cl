@@ -17,6 +17,7 @@ typedef struct {
     uint weights;     // in the filter, a multiple of M
     uint instants;    // in a tile, a multiple of 256
     uint rotation;    // the index of the first input in its stream, modulo M
+    float sign;       // of each input's Q: -1 filters the conjugates
 } Bank;
 
 #ifdef __CUDACC__
@@ -35,6 +36,7 @@ KERNEL(128) fold(GLOBAL const Complex* inputs, GLOBAL const float* weights, GLOB
     if (column >= bank.subbands) return;
     Complex sum = make_float2(0.f, 0.f);
     for (uint n = column; n < bank.weights; n += bank.subbands) sum = plus_scaled(sum, inputs[start + n], weights[n]);
+    sum.y *= bank.sign;
     // The exponent counts from the stream's first sample, not from the window's.
     points[(bank.rotation + start + column) % bank.subbands * bank.instants + BLOCK_Y] = sum;
 }

@@ -183,8 +183,9 @@ impl Filtered {
     ) -> Result<()> {
         let stream = &recording.streams[self.stream];
         let tile_len = tile_len(bank.division);
-        let mut gpu =
-            gpu.map(|gpu| GpuFilter::new(gpu, bank, &self.subbands, tile_len)).transpose()?;
+        let mut gpu = gpu
+            .map(|gpu| GpuFilter::new(gpu, bank, &self.subbands, tile_len, !stream.mirrored))
+            .transpose()?;
         let mut inputs = vec![Complex32::ZERO; bank.division.inputs_for(0, tile_len).1];
         let mut outputs = Vec::new();
         let mut tile = Tile::new(self.subbands.len(), tile_len);
@@ -192,12 +193,12 @@ impl Filtered {
             stop::check()?;
             let (first, _) = bank.division.inputs_for((number * tile_len) as u64, tile_len);
             read(recording, stream, first, &mut inputs)?;
-            if !stream.mirrored {
-                inputs.iter_mut().for_each(|sample| *sample = sample.conj());
-            }
             if let Some(gpu) = &mut gpu {
                 gpu.filter(&inputs, first, &mut tile)?;
             } else {
+                if !stream.mirrored {
+                    inputs.iter_mut().for_each(|sample| *sample = sample.conj());
+                }
                 outputs.resize(tile_len * self.subbands.len(), Complex32::ZERO);
                 bank.filter(&inputs, first, &self.subbands, &mut outputs);
                 bank.tier.vectorise(

@@ -16,7 +16,7 @@ const FOLD_THREADS: usize = 128;
 const THREADS: usize = 256;
 
 shared! {
-    struct Bank { subbands, decimation, weights, instants, rotation: u32; }
+    struct Bank { subbands, decimation, weights, instants, rotation: u32; sign: f32; }
 }
 
 /// What one of the host's threads has on the device, to filter one tile after another.
@@ -25,6 +25,8 @@ pub struct GpuFilter<'a> {
     bank: &'a FilterBank,
     subbands: &'a [isize],
     instants: usize,
+    /// What each input's Q is multiplied by.
+    sign: f32,
     queue: Box<dyn Queue>,
     weights: Buffer,
     roots: Buffer,
@@ -42,12 +44,13 @@ impl<'a> GpuFilter<'a> {
         bank.division.subbands >= FOLD_THREADS && instants.is_multiple_of(THREADS)
     }
 
-    /// For tiles of so many instants of some sub-bands.
+    /// For tiles of so many instants of some sub-bands. If it `conjugates`, the conjugates of the inputs are filtered.
     pub fn new(
         gpu: &'a dyn Gpu,
         bank: &'a FilterBank,
         subbands: &'a [isize],
         instants: usize,
+        conjugates: bool,
     ) -> Result<Self> {
         let division = bank.division;
         let mut queue = gpu.queue()?;
@@ -68,6 +71,7 @@ impl<'a> GpuFilter<'a> {
             bank,
             subbands,
             instants,
+            sign: if conjugates { -1.0 } else { 1.0 },
             queue,
         })
     }
@@ -91,6 +95,7 @@ impl<'a> GpuFilter<'a> {
             weights: self.bank.weights.len() as u32,
             instants: *instants as u32,
             rotation: first.rem_euclid(division.subbands as i64) as u32,
+            sign: self.sign,
         };
         let launch = |queue: &mut dyn Queue,
                       kernel,
@@ -129,7 +134,9 @@ impl<'a> GpuFilter<'a> {
         let instant = random.bits() as usize % (self.instants - MOST_LANES);
         let skipped = instant * self.bank.division.decimation;
         let mut outputs = vec![Complex32::ZERO; MOST_LANES * self.subbands.len()];
-        self.bank.filter(&inputs[skipped..], first + skipped as i64, self.subbands, &mut outputs);
+        let inputs = &inputs[skipped..][..self.bank.division.inputs_for(0, MOST_LANES).1];
+        let inputs = Vec::from_iter(inputs.iter().map(|z| Complex32::new(z.re, self.sign * z.im)));
+        self.bank.filter(&inputs, first + skipped as i64, self.subbands, &mut outputs);
         let agrees = |(run, (outputs, &peak)): (usize, (&[Complex32], &f32))| {
             let [scale, steps] = scratch::scale_and_steps(peak);
             let (stored_scale, codes) = tile.run(run);
@@ -164,10 +171,16 @@ mod tests {
         let mut random = Random::new(1);
         let inputs = Vec::from_iter((0..len).map(|_| random.noise() * 20.0));
         let mut outputs = vec![Complex32::ZERO; SUBBANDS.len() * INSTANTS];
-        bank.filter(&inputs, first, &SUBBANDS, &mut outputs);
+        bank.filter(
+            &Vec::from_iter(inputs.iter().map(Complex32::conj)),
+            first,
+            &SUBBANDS,
+            &mut outputs,
+        );
         let [mut found, mut expected] = [(); 2].map(|()| Tile::new(SUBBANDS.len(), INSTANTS));
         expected.pack(&outputs);
-        GpuFilter::new(gpu, &bank, &SUBBANDS, INSTANTS)?.filter(&inputs, first, &mut found)?;
+        GpuFilter::new(gpu, &bank, &SUBBANDS, INSTANTS, true)?
+            .filter(&inputs, first, &mut found)?;
         Ok([found.bytes, expected.bytes])
     }
 

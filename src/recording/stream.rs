@@ -106,7 +106,7 @@ impl Stream {
     /// The stored values from sample `first` on. Those that are lost or beyond the ends are zero,
     /// and so are NaNs and what a receiver gave while it was stuck.
     pub fn read(&self, first: i64, samples: &mut [Complex32]) -> Result<()> {
-        samples.fill(Complex32::ZERO);
+        let mut filled = 0;
         let (mut next, end) = (first.max(0) as u64, (first + samples.len() as i64).max(0) as u64);
         let passed = self.extents.partition_point(|extent| extent.first + extent.samples <= next);
         let wanted = self.extents[passed..].partition_point(|extent| extent.first < end);
@@ -121,12 +121,16 @@ impl Stream {
                 let last = end.min(extent.first + self.held_in(extent));
                 while next < last {
                     let count = most.min(last - next);
-                    let piece = &mut samples[(next as i64 - first) as usize..][..count as usize];
+                    let start = (next as i64 - first) as usize;
+                    samples[filled..start].fill(Complex32::ZERO);
+                    filled = start + count as usize;
+                    let piece = &mut samples[start..filled];
                     self.read_piece(&reader, extent, next, &mut bytes, piece)?;
                     next += count;
                 }
             }
         }
+        samples[filled..].fill(Complex32::ZERO);
         silence_stuck_runs(samples);
         Ok(())
     }

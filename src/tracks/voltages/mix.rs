@@ -227,18 +227,33 @@ impl Bands {
 
     /// Sets the sub-band of each run of a straight path, from some time bin on.
     ///
-    /// Such a path changes its sub-band only a few times. Unless it has gone round the whole band, it has
-    /// stayed in any sub-band that it both starts and ends in.
+    /// Such a path changes its sub-band only a few times, so each change is found by bisection. The path is
+    /// followed for one turn a time bin, which is more than a sub-band, and less than the whole band.
     pub fn chart(&self, path: Path, first: usize, course: &mut [u32]) {
-        let Extent { time_bin_s, band_hz, .. } = self.extent;
-        let times_s = [0, course.len() - 1].map(|run| (first + run * RUN) as f64 * time_bin_s);
-        let [start, end] = times_s.map(|time_s| self.band_of_run(path, time_s));
-        if start == end && (path.drift_hz_per_s * (times_s[1] - times_s[0])).abs() < band_hz / 4.0 {
-            return course.fill(start as u32);
-        }
-        let (early, late) = course.split_at_mut(course.len() / 2);
-        self.chart(path, first, early);
-        self.chart(path, first + early.len() * RUN, late);
+        let time_bin_s = self.extent.time_bin_s;
+        let turns_per_run = (path.drift_hz_per_s * time_bin_s * time_bin_s).abs() * RUN as f64;
+        let reach = if self.decimation > 1 { turns_per_run.recip() as usize } else { 0 }.max(1);
+        self.tier.vectorise(
+            #[inline(always)]
+            || {
+                let mut start = 0;
+                while start < course.len() {
+                    let band = self.band_of_run(path, (first + start * RUN) as f64 * time_bin_s);
+                    let (mut last, mut end) = (start, start + reach.min(course.len() - start));
+                    while last + 1 < end {
+                        let run = last.midpoint(end);
+                        let time_s = (first + run * RUN) as f64 * time_bin_s;
+                        (last, end) = if self.band_of_run(path, time_s) == band {
+                            (run, end)
+                        } else {
+                            (last, run)
+                        };
+                    }
+                    course[start..end].fill(band as u32);
+                    start = end;
+                }
+            },
+        );
     }
 }
 
