@@ -91,6 +91,9 @@ impl<S: Science> Survey<S> {
             self.refresh_if_due(pool);
             Ok(())
         };
+        // Pieces take about equal times, and so go in rounds. If the last round would leave half of the threads
+        // idle, its pieces share them all. In a full round, sharing only slows the pieces that have their own.
+        let late = Some(wanted.len() % at_once).filter(|&left| left <= at_once / 2).unwrap_or(0);
         // The next piece is searched while the hits of the last wait for the disk.
         let work = |number: usize| {
             let stop = Arc::clone(&stop);
@@ -105,9 +108,7 @@ impl<S: Science> Survey<S> {
                         return Ok(());
                     };
                     let index = unread.index;
-                    // The last few pieces share all threads, which would otherwise fall idle.
-                    let is_late = wanted.len() - wanted.partition_point(|&piece| piece < index)
-                        <= at_once / 2;
+                    let is_late = wanted[wanted.len() - late..].contains(&index);
                     let pool = own_pool.as_ref().filter(|_| !is_late).unwrap_or(pool);
                     let hits = search(unread.read(pool)?, &searchers[number], pool, &advanced)?;
                     let next = scope.spawn(move || attempt(number, &|| keep(index, &hits)));
