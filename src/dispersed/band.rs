@@ -54,6 +54,18 @@ impl Band {
         self.sample_s * (1u64 << level) as f64
     }
 
+    /// The DM from one trial to the next, in bins of 2^`level` samples. Their sweeps differ by two bins, so a
+    /// pulse between them is smeared by one at most.
+    pub fn dm_step(&self, level: u32) -> f64 {
+        2.0 * self.bin_s(level) / self.sweep_s()
+    }
+
+    /// The time by which the samples of a row of this width lead the middles of their bins. A voltage is taken
+    /// at an instant, while a filterbank's power lasts until the next.
+    pub(super) fn early_s(&self, row_hz: f64) -> f64 {
+        if self.is_coherent() { 0.5 / row_hz } else { 0.0 }
+    }
+
     /// The number of powers in one sample of the whole band, which is the mean and the variance of its noise.
     pub fn noise(&self) -> f64 {
         let each = if self.is_coherent() { self.polarisations as f64 } else { POWER_NOISE };

@@ -288,7 +288,7 @@ impl Clusters<'_> {
                     red_noise_of(&series[..tile.len()], self.prepared.noises[usize::from(number)]);
                 let mut entries = Vec::new();
                 for (&width, need) in
-                    octave.widths.iter().zip(&self.prepared.needs[usize::from(number)])
+                    octave.widths.iter().zip(&self.prepared.thresholds[usize::from(number)])
                 {
                     for (bin, window) in (first as u32..).zip(series.windows(BOXCAR_REACH + 1)) {
                         let excess: f32 = window[..width].iter().sum();
@@ -344,7 +344,8 @@ impl Clusters<'_> {
         let Flag { octave, width, first, last, excess, .. } = entry.flag;
         let widths = self.prepared.plan.octaves[usize::from(octave)].widths;
         let place = widths.partition_point(|&other| other < usize::from(width));
-        let need = self.prepared.needs[usize::from(octave)][place] * entry.red_noise.unwrap_or(1.0);
+        let need =
+            self.prepared.thresholds[usize::from(octave)][place] * entry.red_noise.unwrap_or(1.0);
         let [first, last] = [first, last].map(|bin| self.track(entry, bin));
         let mut spare = f64::from(excess) - need;
         let blips = if self.is_quarter(&entry.flag) { &self.blips[..] } else { &[] };

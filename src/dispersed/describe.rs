@@ -9,7 +9,7 @@ use super::band::{Band, lag};
 use super::chance;
 use super::cluster::{Accepted, Track};
 use super::exact::Prepared;
-use super::parts::Lit;
+use super::parts::Brightest;
 use super::plan::{BOXCAR_REACH, Grouping, Octave, Plan, Stage};
 
 /// The pulses of a piece that get diagnostic plots.
@@ -127,7 +127,7 @@ fn describe(prepared: &Prepared, accepted: &Accepted, is_leading: bool) -> Pulse
     let near =
         series.iter().zip(&trials).filter(|(_, other)| other.abs_diff(trial) <= MEMBER_TRIALS);
     for (series, _) in near {
-        for (&width, need) in octave.widths.iter().zip(&prepared.needs[number]) {
+        for (&width, need) in octave.widths.iter().zip(&prepared.thresholds[number]) {
             let near = sums(&series[before - MEMBER_BINS..], width).take(2 * MEMBER_BINS + 1);
             members += near.filter(|&excess| excess >= need * red_noise).count();
         }
@@ -190,12 +190,16 @@ fn full_width_s(prepared: &Prepared, Accepted { flag, track, .. }: &Accepted) ->
 /// Repeating fast radio bursts fill only a part of the band too, but sweep through that part.
 fn is_narrowband(band: &Band, track: &Track, parts: &[f32], noise: f64) -> bool {
     let variance = noise / parts.len() as f64;
-    let lit = Lit::among(&Vec::from_iter(parts.iter().map(|&excess| (excess.into(), variance))));
+    let brightest =
+        Brightest::among(&Vec::from_iter(parts.iter().map(|&excess| (excess.into(), variance))));
     let part_hz = (band.top_hz() - band.bottom_hz()) / parts.len() as f64;
-    let [high_hz, low_hz] = [lit.parts.start, lit.parts.end - 1]
+    let [high_hz, low_hz] = [brightest.parts.start, brightest.parts.end - 1]
         .map(|part| band.top_hz() - (part as f64 + 0.5) * part_hz);
     let is_dispersed = track.dm.abs() * lag(low_hz, high_hz) >= 2.0 * track.width_s;
-    parts.len() >= 8 && 2 * lit.parts.len() <= parts.len() && lit.is_alone() && !is_dispersed
+    parts.len() >= 8
+        && 2 * brightest.parts.len() <= parts.len()
+        && brightest.is_alone()
+        && !is_dispersed
 }
 
 fn sums(values: &[f32], width: usize) -> impl Iterator<Item = f64> {

@@ -19,7 +19,8 @@ pub struct Cost {
     pub gpu_bytes: usize,
 }
 
-// The seconds that one core of 2020 takes for each sample or power, or for each bin of a series.
+// The seconds that one core of 2020 takes for each sample or power, or for each bin of a series. They are read
+// off profiles of whole searches, and need only keep a forecast within a factor of two.
 const PREPARE_VOLTAGE_S: f64 = 25e-9;
 const PREPARE_POWER_S: f64 = 9e-9;
 const CUT_S: f64 = 12e-9;

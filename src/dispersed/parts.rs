@@ -8,7 +8,7 @@ const LEAST_GAIN: f64 = 16.0;
 
 /// The neighbouring parts that hold a signal.
 #[derive(Clone, Debug)]
-pub struct Lit {
+pub struct Brightest {
     /// All the parts, unless a run of fewer is clearly brighter.
     pub parts: Range<usize>,
     /// The S/N in those parts, and in the rest.
@@ -16,7 +16,7 @@ pub struct Lit {
     pub rest_snr: f64,
 }
 
-impl Lit {
+impl Brightest {
     /// From the excess of each part, and the variance of its noise.
     pub fn among(parts: &[(f64, f64)]) -> Self {
         let mut running = vec![(0.0, 0.0)];
@@ -41,8 +41,12 @@ impl Lit {
         let is_brighter =
             |run: &Range<usize>| snr(sums(run)).powi(2) > snr(whole).powi(2) + LEAST_GAIN;
         let parts = best.filter(is_brighter).unwrap_or(all);
-        let lit = sums(&parts);
-        Self { snr: snr(lit), rest_snr: snr((whole.0 - lit.0, whole.1 - lit.1)), parts }
+        let brightest = sums(&parts);
+        Self {
+            snr: snr(brightest),
+            rest_snr: snr((whole.0 - brightest.0, whole.1 - brightest.1)),
+            parts,
+        }
     }
 
     /// Whether the other parts are dark. They may have an S/N of 5, which the search has chosen out of

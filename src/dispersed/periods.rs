@@ -95,7 +95,7 @@ impl FoldPlan {
             let bases = ((periods_s.low / bin_s) as usize).max(LEAST_BINS)
                 ..(most_bins as usize).saturating_add(1).min(BASES.end);
             if !bases.is_empty() {
-                let dm_step = 2.0 * bin_s / band.sweep_s();
+                let dm_step = band.dm_step(level);
                 let trials = trials(band, settings, level, dm_step, bases)?;
                 let noise = band.noise() * (1u64 << level) as f64;
                 let octave = FoldOctave { level, bin_s, noise, dm_step, groups: Vec::new() };
@@ -135,7 +135,7 @@ impl FoldPlan {
             level,
             bin_s: band.bin_s(level),
             noise: band.noise() * (1u64 << level) as f64,
-            dm_step: 2.0 * band.bin_s(level) / band.sweep_s(),
+            dm_step: band.dm_step(level),
             groups: vec![Group { dm: settings.dm.low, trials: Vec::new() }],
         };
         let cuts = cuts(band, settings, level);

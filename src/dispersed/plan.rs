@@ -185,7 +185,7 @@ impl Plan {
         let mut is_settled = false;
         for level in levels.clone() {
             let bin_s = self.band.bin_s(level);
-            let dm_step = 2.0 * bin_s / self.band.sweep_s();
+            let dm_step = self.band.dm_step(level);
             let (lowest_dm, trials) = trials_of(dm, dm_step);
             if !is_settled {
                 let is_long = |stage: &Stage| {
@@ -359,8 +359,7 @@ impl Plan {
     /// When the middle of a boxcar passes the top of the band, from the start of bin 0.
     pub fn time_s(&self, octave: &Octave, trial: usize, bin: usize, width: usize) -> f64 {
         let stage = self.stage_of(octave);
-        // A voltage is taken at an instant, while a filterbank's power lasts until the next.
-        let early_s = if self.band.is_coherent() { 0.5 / stage.row_hz } else { 0.0 };
+        let early_s = self.band.early_s(stage.row_hz);
         let late_s = self.residual_dm(octave, trial) * lag(stage.rows_hz[0], self.band.top_hz());
         (bin as f64 + 0.5 * width as f64) * octave.bin_s - early_s - late_s
     }

@@ -113,8 +113,7 @@ impl Source {
         let subband = &prepared.plan.folds.subbands[number];
         // Rows are added in half bins where they have them, which halves the error of rounding a delay.
         let level_of = |group: &Wanted| group.octave.level.saturating_sub(1).max(stage.level);
-        // A voltage is taken at an instant, while a filterbank's power lasts until the next.
-        let early_s = if band.is_coherent() { 0.5 / stage.row_hz } else { 0.0 };
+        let early_s = band.early_s(stage.row_hz);
         let shift = |row: usize, group: &Wanted| {
             let late_s = (group.dm - self.dm) * lag(stage.rows_hz[row], band.top_hz()) + early_s;
             round_half_up(late_s / band.bin_s(level_of(group))) as i64

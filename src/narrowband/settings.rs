@@ -73,7 +73,7 @@ impl Default for Settings {
             leniency: 1.0,
             target: None,
             scope: Scope {
-                max_drift_hz_per_s: 4.0,
+                max_drift_hz_per_s: crate::tracks::USUAL_DRIFT,
                 min_drift_hz_per_s: None,
                 masks: Vec::new(),
                 injection: None,

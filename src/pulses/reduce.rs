@@ -60,15 +60,15 @@ impl Reduced {
         let tier = Tier::chosen()?;
         let reduced = if let Some(timing) = timing {
             let turns = |time_s| timing.turns(time_s, search.band.top_hz());
-            let mut folder = known::Folder::new(search, &turns, tier);
+            let mut subintegrator = known::Subintegrator::new(search, &turns, tier);
             let (found, _) = hits.read(coverage, |slot, piece, series| {
-                folder.add(piece.start_s(slot), piece.own_len(), series);
+                subintegrator.add(piece.start_s(slot), piece.own_len(), series);
                 Ok(())
             })?;
             Self {
                 found,
                 folds: Folds::default(),
-                parts: folder.parts().into_iter().map(Arc::new).collect(),
+                parts: subintegrator.parts().into_iter().map(Arc::new).collect(),
             }
         } else {
             let (archive, (found, digests)) = hits.archive(search, coverage)?;

@@ -23,6 +23,9 @@ const LEAST_DRIFT: f64 = 0.05;
 /// the noise.
 const MOST_PER_CHANNEL: f64 = 1e-5;
 
+// The count of chance tracks goes as 1/K. So to fit a K, multiply it by the count that `scripts/false_alarms.py`
+// finds over the count that it expects.
+
 /// The factor K of `docs/tracks.md` for voltages: the trials for each path that differs by a boxcar's width.
 /// The number stands for the paths in between and for the many widths, and was fitted with
 /// `scripts/false_alarms.py` for a scan of [`USUAL_SCAN_S`]. A shorter scan has fewer widths and windows, and

@@ -17,7 +17,8 @@ use crate::math::Span;
 const SHORTFALL: f64 = 6.0;
 /// How far under 0 the excess of a first fit over a window may lie, before it is given up. The limit is wider
 /// than for a whole scan, because the signal may go on beyond the window, and because [`Odds`] charges
-/// ln(80·8) ≈ 6.5 for the choice of an eighth of the scan, which a fit of the whole scan no longer pays.
+/// ln(80·8) ≈ 6.5 for the choice of an eighth of the scan, which a fit of the whole scan no longer pays. With
+/// [`SHORTFALL`] that makes 12.5, and leaves 1.5 for the signal beyond.
 const WINDOW_SHORTFALL: f64 = 14.0;
 /// The narrowest boxcar of a first fit, in bins of its stage.
 pub const NARROWEST_SHARE: f64 = 1.0 / 8.0;

@@ -127,7 +127,7 @@ impl Trace {
         // What subtraction leaves of a clean carrier runs parallel to it, so a trace with another drift is
         // another signal.
         let skew = self.track.path().drift_at(other.track.time_s) - other.track.drift_hz_per_s;
-        if self.is_subtracted
+        if self.spares_neighbours
             && skew.abs() * other.track.span_s > 2.0 * (self.track.bin_hz + other.track.width_hz)
         {
             return false;

@@ -33,6 +33,7 @@ mod trace;
 mod track;
 mod voltages;
 
+pub use chance::USUAL_DRIFT;
 pub use probe::{Known, Prediction, probe};
 pub use scenario::{Scenario, check};
 pub use search::search;

@@ -28,8 +28,9 @@ const USUAL_COHERENCE_S: f64 = 4.2;
 /// Each rate covers half a step to either side, so 8 rates to each side of 0 reach 8.5 steps. The value lies
 /// just under that, so that rounding up cannot add a ninth rate.
 const USUAL_RATES: f64 = 8.49;
-/// About the length of the shortest rows. A line of width w does best in spectra of 0.7/w seconds, so these
-/// rows suit a line 3 Hz wide.
+/// About the length of the shortest rows. In spectra of τ seconds, a Lorentzian line of width w has an S/N in
+/// proportion to (x − 1 + e⁻ˣ)/x^1.5, with x = π·w·τ. That is highest at τ = 0.7/w, so these rows suit a line
+/// 3 Hz wide.
 const SHORTEST_S: f64 = 0.21;
 /// The most rows in a window. With more, neither the sums nor the lines' numbers would fit 16 bits.
 const MOST_ROWS: usize = 8192;
@@ -43,7 +44,8 @@ const WINDOW_TRIGGER_CHANCE: f64 = 1e-6;
 /// the second share of the cells has a trigger.
 const POWER_TRIGGER_CHANCE: f64 = 1.5e-5;
 const TRIGGERS_IN_A_CELL: f64 = 5e-4;
-/// A cell is clipped at this many times its mean, so that one bright cell does not carry a line.
+/// A cell is clipped at this many times its mean, so that one bright cell does not carry a line. Noise
+/// reaches the clip in one cell of e¹⁶, or nine million.
 const CLIP: f64 = 16.0;
 
 /// How a cell's power p becomes a whole number: min((p - `floor`)·`scale`, `most`), rounded. Whole numbers

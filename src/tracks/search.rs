@@ -209,9 +209,9 @@ fn faintest_strength(stage: &Stage, extent: &Extent, odds: &Odds, drift_hz_per_s
     let bins = (narrowest_hz / bin_hz).round();
     let threshold = odds.threshold(&all, bins * bin_hz, Path::default());
     let mean = chance::mean_of_rarity(extent.terms(&all, bins as usize), threshold);
-    // The shares of a tone's power that a stage's line and a boxcar catch, which were measured with
-    // `scripts/recovery.py`. In a filterbank, the nearest channel holds 0.77 of a tone in the mean: that is
-    // the mean of sinc² over half a channel to each side.
+    // The shares of a tone's power that a stage's line and a boxcar catch, which are set so that this limit
+    // agrees with the 50% points of `scripts/recovery.py`. In a filterbank, the nearest channel holds 0.77 of a
+    // tone in the mean: that is the mean of sinc² over half a channel to each side.
     let (on_line, in_boxcar) = match extent.kind {
         DataKind::Voltages { .. } => (0.75, 1.0),
         DataKind::Powers { .. } if bins > 2.0 => (0.8 * (stage.bin_hz / smear_hz).min(1.0), 0.95),

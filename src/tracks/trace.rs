@@ -33,7 +33,7 @@ pub struct Trace {
     pub reach_hz: f64,
     /// Whether the signal was taken out in a way that spares other tones within that reach: a clean carrier
     /// that was subtracted, or a wide line that was flattened with the bandpass.
-    pub is_subtracted: bool,
+    pub spares_neighbours: bool,
 }
 
 impl Trace {
@@ -42,7 +42,7 @@ impl Trace {
             let time_s = track.times_s().low + track.span_s * f64::from(step) / 32.0;
             Point { time_s, offset_hz: track.path().at(time_s) }
         };
-        Self { course: (0..=32).map(point).collect(), track, reach_hz, is_subtracted: false }
+        Self { course: (0..=32).map(point).collect(), track, reach_hz, spares_neighbours: false }
     }
 }
 
@@ -154,7 +154,7 @@ fn loud_steps(
 pub fn track_of(scan: &dyn Scan, fit: &Fit, sharpest: &Fit) -> Track {
     let extent = scan.extent();
     let span_s = extent.span_s(&fit.time_bins);
-    // The speckles of a broad line can feign a bend of nearly its width.
+    // The speckles of a broad line can mimic a bend of nearly its width.
     let is_bent = sharpest.path.sag_hz(span_s)
         > 0.7 * (sharpest.width_hz - extent.smear_hz(sharpest.path.drift_hz_per_s));
     let path = if is_bent { sharpest.path } else { sharpest.path.straight(span_s) };

@@ -38,7 +38,7 @@ pub struct Prepared<'a> {
     /// For each octave, the variance of the noise in one bin of a series.
     pub noises: Vec<f64>,
     /// The thresholds: for each octave and each of its widths, the excess that a boxcar needs in white noise.
-    pub needs: Vec<Vec<f64>>,
+    pub thresholds: Vec<Vec<f64>>,
 }
 
 impl<'a> Prepared<'a> {
@@ -62,7 +62,7 @@ impl<'a> Prepared<'a> {
             _ => octave.noise,
         };
         let noises = Vec::from_iter(plan.octaves.iter().map(noise_of));
-        let needs_of = |(octave, &noise): (&Octave, &f64)| {
+        let thresholds_of = |(octave, &noise): (&Octave, &f64)| {
             let need = |&width: &usize| match noise > 0.0 {
                 true => {
                     let terms = width as f64 * octave.noise * cleaning.terms_share;
@@ -72,7 +72,7 @@ impl<'a> Prepared<'a> {
             };
             octave.widths.iter().map(need).collect()
         };
-        let needs = plan.octaves.iter().zip(&noises).map(needs_of).collect();
+        let thresholds = plan.octaves.iter().zip(&noises).map(thresholds_of).collect();
         let mut prepared = Self {
             plan,
             tier,
@@ -82,7 +82,7 @@ impl<'a> Prepared<'a> {
             plane,
             kept: Vec::new(),
             noises,
-            needs,
+            thresholds,
         };
         prepared.kept = prepared.rows_to_keep();
         prepared

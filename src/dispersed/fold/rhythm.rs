@@ -1,6 +1,6 @@
 //! Telling a pulsar's own bright pulses from bursts of interference.
 //!
-//! One burst of S/N s adds s/√turns to a fold at every period, so a few feign a pulsar. But masking every
+//! One burst of S/N s adds s/√turns to a fold at every period, so a few mimic a pulsar. But masking every
 //! burst would delete a bright pulsar. What tells the two apart is that a pulsar's bursts share a phase.
 
 use super::train::Ephemeris;

@@ -63,7 +63,7 @@ struct Site {
     place: [usize; 2],
     dm: f64,
     bases: Vec<usize>,
-    /// Whether its bursts have feigned a fold, and are therefore masked, not clipped.
+    /// Whether its bursts have mimicked a fold, and are therefore masked, not clipped.
     masks_bursts: bool,
     /// The best peak, and the number of trains that had been taken out when that was found. Taking out
     /// more only lowers a peak, so a site is searched again only when its old peak leads.
@@ -223,7 +223,7 @@ impl Search<'_> {
             let vetter =
                 Vetter { stretch: &self.stretch, grid, octave: place[0], trains: &self.trains };
             match vetter.vet(grid.ephemeris(&peak, dm))? {
-                Vetted::Feigned => {
+                Vetted::OnlyBursts => {
                     let site = &mut self.sites[number];
                     if std::mem::replace(&mut site.masks_bursts, true) {
                         site.bases.retain(|&base| base != peak.base);

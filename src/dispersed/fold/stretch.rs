@@ -17,6 +17,8 @@ use crate::rfi::level::{Level, STEPS_IN_BASELINE};
 
 /// The boxcars from which the red noise of a series is measured, to 1.3%.
 const MEASURED: usize = 8192;
+/// The sums that stay in the first-level cache while every sub-band is added to them.
+const CACHED_BINS: usize = 4096;
 
 /// One unbroken recording.
 pub struct Stretch<'a> {
@@ -107,8 +109,11 @@ impl Subbands<'_> {
     /// The series of the whole band at a DM, with its bursts.
     pub fn dedisperse(&self, dm: f64) -> (Vec<f32>, Vec<Burst>) {
         let mut sums = vec![0.0; self.len()];
-        for ((_, series), shift) in self.all.iter().zip(self.shifts(dm)) {
-            add_shifted(&mut sums, series, shift, 1.0, self.tier);
+        let shifts = Vec::from_iter(self.shifts(dm));
+        for (first, sums) in (0..).step_by(CACHED_BINS).zip(sums.chunks_mut(CACHED_BINS)) {
+            for ((_, series), shift) in self.all.iter().zip(&shifts) {
+                add_shifted(sums, series, first + shift, 1.0, self.tier);
+            }
         }
         let bursts = bursts::find(&sums, bursts::WIDEST_CLIPPED, self.tier);
         (sums, bursts)

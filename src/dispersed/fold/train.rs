@@ -18,8 +18,8 @@ pub struct Ephemeris {
 const MOST_MASKED: f64 = 1.0 / 3.0;
 /// A mean profile is that of at least so many turns, and of so many bins in each phase. It then follows
 /// a train that fades or wanders, and takes under 2% of the variance with it.
-const LEAST_TURNS: f64 = 32.0;
-const LEAST_IN_PHASE: f64 = 64.0;
+const PROFILE_TURNS: f64 = 32.0;
+const PROFILE_BINS: f64 = 64.0;
 
 /// A pulsar, or periodic interference.
 #[derive(Clone, Debug)]
@@ -61,7 +61,7 @@ impl Train {
         let Ephemeris { period_s, width_s, .. } = self.ephemeris;
         // With 8 phases in a width, a step of the profile leaves a few percent of a pulse.
         let phases = (8.0 * period_s / width_s.max(bin_s)).clamp(32.0, 1024.0) as usize;
-        let least = (LEAST_TURNS * period_s / bin_s).max(LEAST_IN_PHASE * phases as f64);
+        let least = (PROFILE_TURNS * period_s / bin_s).max(PROFILE_BINS * phases as f64);
         let len = series.len().div_ceil((series.len() / least as usize).max(1));
         let phase_of =
             |bin: usize| (bin as f64 * (bin_s / period_s) * phases as f64) as usize % phases;

@@ -9,7 +9,7 @@ use super::stretch::{Stretch, Subbands, red_noise};
 use super::train::{Ephemeris, Train};
 use super::verdict::{Dispersion, Fold, Known};
 use crate::dispersed::describe::{CURVE_TRIALS, Diagnostics, coarsely};
-use crate::dispersed::parts::Lit;
+use crate::dispersed::parts::Brightest;
 use crate::error::Result;
 use crate::math::{self, Span};
 use crate::rfi::excision::hum::{MAINS_HZ, TOLERANCE};
@@ -38,14 +38,14 @@ const KNOWN_SHARE: f64 = 0.9;
 /// Fitting the period, the DM and the width off the grid tries about so many times more boxcars.
 const REFINED_TRIES: f64 = 4.0;
 /// A phase is on-pulse if the boxcar there lies this S/N above the median. Noise does at 1 phase in 4000.
-const SHINING_SNR: f64 = 3.5;
+const ON_PULSE_SNR: f64 = 3.5;
 /// The most phases in a picture.
 const DRAWN_PHASES: usize = 128;
 
 /// What vetting makes of a peak.
 pub enum Vetted {
     /// The peak is not periodic: it passed only by bursts that keep no rhythm.
-    Feigned,
+    OnlyBursts,
     /// The peak is periodic. The fold is `None` if it is too faint within the periods and DMs that were asked for.
     Periodic(Train, Option<Box<Fold>>),
 }
@@ -134,7 +134,7 @@ impl<'a> Vetter<'a> {
     pub fn vet(&self, peak: Ephemeris) -> Result<Vetted> {
         let view = self.view(peak)?;
         if !self.is_periodic(&view) {
-            return Ok(Vetted::Feigned);
+            return Ok(Vetted::OnlyBursts);
         }
         let mut view = self.refine(view)?;
         let periods_s = self.stretch.plan.settings.period_s.expect("an octave has periods");
@@ -227,13 +227,13 @@ impl<'a> Vetter<'a> {
     fn with_best_dm(&self, view: &View) -> Result<Ephemeris> {
         let plan = self.stretch.plan;
         let Ephemeris { dm, epoch_s, .. } = view.ephemeris;
-        let lit = Lit::among(&view.in_each(&view.folded.by_subband)).parts;
+        let brightest = Brightest::among(&view.in_each(&view.folded.by_subband)).parts;
         if plan.folds.subbands.len() == 1 {
             let curve = self.dm_curve(view)?;
             let best =
                 curve.into_iter().max_by(|a, b| a[1].total_cmp(&b[1])).map_or(dm, |[dm, _]| dm);
             return Ok(self.view(self.at_dm(view.centred(), best))?.centred());
-        } else if lit.len() == 1 {
+        } else if brightest.len() == 1 {
             return Ok(view.centred());
         }
         // The fit may pass the ends of the range and DM 0, or it would be biased there.
@@ -242,9 +242,9 @@ impl<'a> Vetter<'a> {
         let steps = Span::around(0.0, DM_REACH * width_dm)
             .within(allowed.shifted(-dm).join(Span::around(0.0, 0.0)));
         let delays =
-            plan.folds.subbands[lit.clone()].iter().map(|own| own.delay_s / view.phase_s());
+            plan.folds.subbands[brightest.clone()].iter().map(|own| own.delay_s / view.phase_s());
         let Line { offset, slope } = Line::fit(
-            &view.folded.by_subband[lit],
+            &view.folded.by_subband[brightest],
             &Vec::from_iter(delays),
             view.boxcar.width,
             steps,
@@ -341,22 +341,29 @@ impl<'a> Vetter<'a> {
     }
 
     /// The error of the DM, and the sweep of the lit part of the band for each unit of DM.
-    fn dm_error(&self, view: &View, parts: &[(f64, f64)], lit: &Lit) -> (Option<f64>, f64) {
+    fn dm_error(
+        &self,
+        view: &View,
+        parts: &[(f64, f64)],
+        brightest: &Brightest,
+    ) -> (Option<f64>, f64) {
         let (plan, octave) = (self.stretch.plan, self.grid.octave);
         let (sweep_s, grid_error) = match &plan.folds.subbands[..] {
             [_] if octave.groups.len() > 1 => (plan.band.sweep_s(), octave.dm_step / 12f64.sqrt()),
             subbands => {
-                let weighted = || subbands[lit.parts.clone()].iter().zip(&parts[lit.parts.clone()]);
+                let weighted = || {
+                    subbands[brightest.parts.clone()].iter().zip(&parts[brightest.parts.clone()])
+                };
                 let sum = |term: &dyn Fn(f64) -> f64| {
                     weighted().map(|(own, (_, weight))| weight * term(own.delay_s)).sum::<f64>()
                 };
                 let mean_s = sum(&|delay_s| delay_s) / sum(&|_| 1.0);
                 // Delays that are spread evenly over a sweep have a variance of a twelfth of its square.
                 let variance = sum(&|delay_s| (delay_s - mean_s).powi(2)) / sum(&|_| 1.0);
-                (if lit.parts.len() > 1 { (12.0 * variance).sqrt() } else { 0.0 }, 0.0)
+                (if brightest.parts.len() > 1 { (12.0 * variance).sqrt() } else { 0.0 }, 0.0)
             }
         };
-        let error = libm::hypot(slope_error_s(view, lit.snr) / sweep_s, grid_error);
+        let error = libm::hypot(slope_error_s(view, brightest.snr) / sweep_s, grid_error);
         (Some(error).filter(|error| error.is_finite()), sweep_s)
     }
 
@@ -365,8 +372,8 @@ impl<'a> Vetter<'a> {
         let (settings, length_s) = (&self.stretch.plan.settings, self.stretch.length_s());
         let Ephemeris { period_s, dm, width_s, .. } = best.ephemeris;
         let by_subband = best.in_each(&best.folded.by_subband);
-        let lit = Lit::among(&by_subband);
-        let (dm_error, sweep_s) = self.dm_error(best, &by_subband, &lit);
+        let brightest = Brightest::among(&by_subband);
+        let (dm_error, sweep_s) = self.dm_error(best, &by_subband, &brightest);
         let dispersion = Dispersion::of(
             dm,
             dm_error,
@@ -374,7 +381,7 @@ impl<'a> Vetter<'a> {
             settings.typical_dm().min(TYPICAL_DM.max(settings.nearest_dm())),
         );
         let is_dispersed = dispersion == Dispersion::Positive;
-        let during = Lit::among(&best.in_each(&best.folded.by_time));
+        let during = Brightest::among(&best.in_each(&best.folded.by_time));
         let share = during.parts.len() as f64 / best.folded.by_time.len() as f64;
         let period_error_s = period_s * slope_error_s(best, during.snr) / (share * length_s);
         // Hum whose phase differs between two parts of the band also fits some DM, but leaves the rest dark.
@@ -395,7 +402,7 @@ impl<'a> Vetter<'a> {
             snr: 0.0,
             significance: 0.0,
             dispersion,
-            is_narrowband: !is_dispersed && lit.is_confined(by_subband.len()),
+            is_narrowband: !is_dispersed && brightest.is_confined(by_subband.len()),
             is_brief: !is_dispersed && during.is_confined(best.folded.by_time.len()),
             known: self
                 .known(best, period_error_s)
@@ -473,7 +480,7 @@ fn train(view: &View) -> Train {
         (excess / variance.max(1e-6).sqrt()) as f32
     };
     let snrs = Vec::from_iter((0..phases).map(snr));
-    let least = math::median(&mut snrs.clone()) + (SHINING_SNR * view.red_noise()) as f32;
+    let least = math::median(&mut snrs.clone()) + (ON_PULSE_SNR * view.red_noise()) as f32;
     let time_s = |phase: usize| (phase as f64 - 0.5 * phases as f64) * view.phase_s();
     let shining = runs(phases, |phase| snrs[phase] > least);
     let windows_s = shining.iter().map(|run| Span::between(time_s(run.start), time_s(run.end)));

@@ -12,6 +12,6 @@ mod parts;
 mod search;
 mod template;
 
-pub use parts::{BINS, Folder, Part, Profile, SUBBAND_BINS};
+pub use parts::{BINS, Part, Profile, SUBBAND_BINS, Subintegrator};
 pub use search::{Clocks, Night, Solution, Trials};
 pub use template::Template;

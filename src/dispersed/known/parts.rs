@@ -73,7 +73,7 @@ pub struct Part {
 }
 
 /// Folds the pieces of a stretch into parts. The pieces must come in order of time.
-pub struct Folder<'a> {
+pub struct Subintegrator<'a> {
     plan: &'a Plan,
     /// The pulsar's turns at a time of the recording, at the top of the band.
     turns: &'a dyn Fn(f64) -> f64,
@@ -83,7 +83,7 @@ pub struct Folder<'a> {
     begun_s: f64,
 }
 
-impl<'a> Folder<'a> {
+impl<'a> Subintegrator<'a> {
     pub fn new(plan: &'a Plan, turns: &'a dyn Fn(f64) -> f64, tier: Tier) -> Self {
         Self { plan, turns, tier, parts: Vec::new(), begun_s: f64::NEG_INFINITY }
     }

@@ -14,15 +14,13 @@ use crate::math::random::Random;
 use crate::math::{self, Complex32, Span};
 use crate::rfi::excision::hum::{self, Comb};
 use crate::rfi::excision::series::{add_scaled, part, runs};
-use crate::rfi::excision::zero_dm::{Filtered, Sweep};
+use crate::rfi::excision::zero_dm::{Filtered, SUBBANDS, Sweep};
 use crate::rfi::level::{Level, STEPS_IN_BASELINE};
 use crate::rfi::radar::{self, FRAME, LONGEST_BURST};
 use crate::rfi::whiten::{Spectrum, to_planar};
 
 /// The samples that one thread takes at a time.
 const CHUNK: usize = 1 << 16;
-/// The sub-bands in which the sweep of a burst is measured.
-const SUBBANDS: usize = 16;
 
 /// White samples of power 1, in which a higher frequency turns anticlockwise.
 pub struct Stream {

@@ -23,10 +23,11 @@ pub struct Flag {
 /// Where a screen puts its flags. Any thread may call it.
 pub type Sink<'a> = &'a (dyn Fn(&[Flag]) + Sync);
 
-/// The share by which a screen's excess may be out, if it is over the threshold.
+/// The share by which a screen's excess may be out, if it is over the threshold. A screen rounds to f32 in
+/// another order than the exact routine does. The audit of each task holds a GPU to this share.
 pub const MARGIN: f32 = 2e-3;
 
 /// The least excess that a screen must flag, for each width of an octave.
 pub fn floors(prepared: &Prepared, octave: usize) -> Vec<f32> {
-    prepared.needs[octave].iter().map(|&need| need as f32 * (1.0 - MARGIN)).collect()
+    prepared.thresholds[octave].iter().map(|&need| need as f32 * (1.0 - MARGIN)).collect()
 }

@@ -22,8 +22,8 @@ pub const ALONG_LABEL: &str = "Frequency (Hz from its path)";
 
 /// The pictures of an emitter: its own, and that of the whole piece that holds it.
 fn pictures(emitter: &Emitter, catalogue: &Catalogue) -> (Option<Cutout>, Option<Waterfall>) {
-    let drawn = emitter.fit.marks.iter().filter(|mark| mark.cutout.is_some());
-    let drawn = drawn.max_by(|a, b| a.excess.total_cmp(&b.excess)).unwrap_or(&emitter.fit.lead);
+    let drawn = emitter.cluster.marks.iter().filter(|mark| mark.cutout.is_some());
+    let drawn = drawn.max_by(|a, b| a.excess.total_cmp(&b.excess)).unwrap_or(&emitter.cluster.lead);
     let pass = &catalogue.plan.passes[drawn.piece.pass];
     let hits = catalogue.pictures(pass, drawn.piece.subband);
     // Beyond its own band, a sub-band of voltages holds aliases of what lies further out.
@@ -40,7 +40,7 @@ fn pictures(emitter: &Emitter, catalogue: &Catalogue) -> (Option<Cutout>, Option
 pub fn cutout(candidate: &Candidate, catalogue: &Catalogue) -> Option<listing::Cutout> {
     let emitter = &catalogue.emitters[candidate.scan][candidate.emitter];
     // Most candidates of a crowded piece have none, and its hits need not be read for them.
-    emitter.fit.marks.iter().chain([&emitter.fit.lead]).find_map(|mark| mark.cutout)?;
+    emitter.cluster.marks.iter().chain([&emitter.cluster.lead]).find_map(|mark| mark.cutout)?;
     let Waterfall { offsets_hz, times_s, powers, width, shades, .. } =
         pictures(emitter, catalogue).0?.waterfall;
     let step = powers.width() / f64::from(Waterfall::SHADES);
@@ -71,7 +71,7 @@ pub fn of_candidate(candidate: &Candidate, catalogue: &Catalogue) -> Vec<Html> {
         let caption = format!("The like signal in the off recording {name}, along its own path.");
         figures.push(waterfall::plot(&cutout.waterfall, ALONG_LABEL).figure(&caption));
     }
-    figures.extend(whole.map(|picture| whole_piece(&picture, &emitter.fit.marks)));
+    figures.extend(whole.map(|picture| whole_piece(&picture, &emitter.cluster.marks)));
     figures
 }
 

@@ -23,7 +23,7 @@ struct Sample {
 /// no track, or is too faint to tell.
 pub fn follows_beam(emitter: &Emitter, crossing_s: f64) -> Option<bool> {
     let mut samples = Vec::new();
-    for track in emitter.fit.marks.iter().filter_map(|mark| mark.track.as_deref()) {
+    for track in emitter.cluster.marks.iter().filter_map(|mark| mark.track.as_deref()) {
         let parts = track.profile.len() as f64;
         let peak = track.profile.iter().fold(0.0, |peak, &strength| f64::from(strength).max(peak));
         let part_s = track.scan_s.width() / parts;

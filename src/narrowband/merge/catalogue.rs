@@ -253,7 +253,7 @@ fn to_barycentre(events: &mut [Event], plan: &Plan) {
 
 /// The tuning frequency: the middle of the channel that an emitter was found in. A filterbank's is not known.
 fn tuning_hz(emitter: &Emitter, plan: &Plan) -> Option<f64> {
-    match plan.passes[emitter.fit.lead.piece.pass].slot.subbands {
+    match plan.passes[emitter.cluster.lead.piece.pass].slot.subbands {
         Subbands::Voltages { center_hz, .. } => Some(center_hz),
         Subbands::Powers { .. } | Subbands::Whole { .. } => None,
     }
@@ -261,7 +261,7 @@ fn tuning_hz(emitter: &Emitter, plan: &Plan) -> Option<f64> {
 
 /// Whether an emitter is a steady tone at the tuning frequency, where the receiver's DC offset lies.
 fn is_dc(emitter: &Emitter, plan: &Plan) -> bool {
-    let lead = &emitter.fit.lead;
+    let lead = &emitter.cluster.lead;
     let Some(center_hz) = tuning_hz(emitter, plan) else { return false };
     let reach_hz = 2.0 * lead.bin_hz.max(emitter.lead().bin_hz);
     emitter.is_tone() && emitter.is_steady() && (lead.frequency_hz - center_hz).abs() <= reach_hz
@@ -300,7 +300,7 @@ fn mark_combs(candidates: &mut [Candidate], emitters: &[Vec<Emitter>]) {
 }
 
 fn is_masked(emitter: &Emitter, plan: &Plan) -> bool {
-    plan.scope.masks.iter().any(|mask| mask.gap_to(emitter.fit.frequencies_hz()) == 0.0)
+    plan.scope.masks.iter().any(|mask| mask.gap_to(emitter.cluster.frequencies_hz()) == 0.0)
 }
 
 /// The first off scan that has a like signal, and that signal.
@@ -323,7 +323,7 @@ fn off_twin(
 
 /// Marks the planted signals that an emitter is, and says whether there were any.
 fn mark_planted(emitter: &Emitter, plan: &Plan, planted: &mut [(Planted, bool)]) -> bool {
-    let lead = &emitter.fit.lead;
+    let lead = &emitter.cluster.lead;
     let slot = &plan.passes[lead.piece.pass].slot;
     let ours =
         planted.iter_mut().filter(|(signal, _)| signal.is_in(slot) && signal.came_back_as(lead));

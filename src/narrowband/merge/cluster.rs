@@ -199,7 +199,7 @@ struct Clustering {
     index: Index,
     /// The clusters that are convincing trains or echoes.
     rhythmic: Vec<usize>,
-    founded: usize,
+    started: usize,
 }
 
 impl Clustering {
@@ -215,7 +215,7 @@ impl Clustering {
         let in_rhythm = || self.rhythmic.iter().find(|n| passes(n, &|g| g.keeps_time_with(&weak)));
 
         match in_line.first().or(kin.first()).or_else(in_rhythm).copied() {
-            None => self.found(weak),
+            None => self.start_cluster(weak),
             Some(number) if in_line.is_empty() => self.cluster(number).take(weak),
             // A detection in line with several clusters is the link between parts of a curved track.
             Some(number) => {
@@ -236,13 +236,13 @@ impl Clustering {
         self.clusters.get_mut(&number).expect("only living clusters are chosen")
     }
 
-    fn found(&mut self, lead: Detection) {
+    fn start_cluster(&mut self, lead: Detection) {
         if lead.excess >= CONVINCING_EXCESS && lead.period_s.or(lead.delay_s).is_some() {
-            self.rhythmic.push(self.founded);
+            self.rhythmic.push(self.started);
         }
-        self.index.insert(self.founded, &lead);
-        self.clusters.insert(self.founded, Cluster::new(lead));
-        self.founded += 1;
+        self.index.insert(self.started, &lead);
+        self.clusters.insert(self.started, Cluster::new(lead));
+        self.started += 1;
     }
 }
 

@@ -42,10 +42,8 @@ impl Coincidence<'_> {
             _ if strong.notched => {
                 weak.kind == SignalKind::Spike && self.gap_hz() <= NOTCH_BINS * strong.bin_hz
             }
-            // A line of power S in a spectrum of L bins gives lags of up to 0.8·S²/L.
             (_, SignalKind::Autocorr) => {
-                let lag_power = 0.8 * (strong.power * self.bursts()).powi(2) / weak.fft_len as f64;
-                self.share_a_band() && lag_power >= TELLING_SHARE * weak.power
+                self.share_a_band() && explains_lag(strong.power * self.bursts(), weak)
             }
             _ => self.power_lent(comb_line) >= TELLING_SHARE * weak.power,
         }
@@ -203,4 +201,10 @@ impl Coincidence<'_> {
     fn bend_s(self) -> f64 {
         (self.weak.time_s - self.strong.time_s).abs().min(LONGEST_BEND_S)
     }
+}
+
+/// Whether lines of some power in all can have made an autocorrelation. Lines of power S in a spectrum of L bins
+/// give lags of up to 0.8·S²/L.
+pub fn explains_lag(power: f64, autocorrelation: &Detection) -> bool {
+    0.8 * power * power / autocorrelation.fft_len as f64 >= TELLING_SHARE * autocorrelation.power
 }

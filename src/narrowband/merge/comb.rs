@@ -73,7 +73,7 @@ fn tones(emitters: &[Emitter]) -> Vec<Tone> {
     let times_s = emitters.iter().map(|emitter| emitter.line().time_s as f32);
     let time_s = f64::from(math::median(&mut Vec::from_iter(times_s.chain([0.0]))));
     let tone = |(number, emitter): (usize, &Emitter)| {
-        let (line, lead) = (emitter.line(), &emitter.fit.lead);
+        let (line, lead) = (emitter.line(), &emitter.cluster.lead);
         let drift_error = 3.0 * emitter.drift_error_hz_per_s();
         Tone {
             number,

@@ -4,7 +4,7 @@
 //! comb of lines, absorbs those lines' tracks instead.
 
 use super::cluster::{Cluster, cluster};
-use super::coincidence::TELLING_SHARE;
+use super::coincidence::{TELLING_SHARE, explains_lag};
 use super::index::Index;
 use crate::math::Span;
 use crate::math::line::{Line, share_of_lorentzian};
@@ -36,7 +36,7 @@ const STEADY_ERRORS: f64 = 4.0;
 /// All the detections of one signal.
 pub struct Emitter {
     /// The detections that place the signal best: its tracks, if it has any.
-    pub fit: Cluster,
+    pub cluster: Cluster,
     /// The strongest MultiBeam detection that a track has absorbed, if it is stronger than the track.
     absorbed: Option<Box<Detection>>,
     /// Spikes that place a clean, straight track more finely than it does itself.
@@ -56,19 +56,19 @@ pub fn emitters(detections: Vec<Detection>) -> Vec<Emitter> {
     let mut others = Vec::from_iter(cluster(others).into_iter().map(Emitter::new));
     let mut tracks = Vec::from_iter(cluster(tracks).into_iter().map(Emitter::new));
 
-    let trains = index_of(others.iter().enumerate().filter(|(_, other)| other.fit.is_train()));
-    let mut lines_hz = Vec::from_iter(tracks.iter().map(|track| track.fit.lead.frequency_hz));
+    let trains = index_of(others.iter().enumerate().filter(|(_, other)| other.cluster.is_train()));
+    let mut lines_hz = Vec::from_iter(tracks.iter().map(|track| track.cluster.lead.frequency_hz));
     lines_hz.sort_by(f64::total_cmp);
     tracks.retain(|track| {
-        let mut near = trains.near(&track.fit.lead).into_iter();
-        let gap_hz = gap_to_next(&lines_hz, track.fit.lead.frequency_hz);
+        let mut near = trains.near(&track.cluster.lead).into_iter();
+        let gap_hz = gap_to_next(&lines_hz, track.cluster.lead.frequency_hz);
         let train = near.find(|&train| others[train].has_comb_line(track, gap_hz));
         train.inspect(|&train| others[train].merged.add(&track.merged)).is_none()
     });
 
     let index = index_of(tracks.iter().enumerate());
     others.retain(|other| {
-        let owner = owner_of(&other.fit.lead, &tracks, index.near(&other.fit.lead));
+        let owner = owner_of(&other.cluster.lead, &tracks, index.near(&other.cluster.lead));
         owner.inspect(|&track| tracks[track].absorb(other)).is_none()
     });
     tracks.append(&mut others);
@@ -85,7 +85,7 @@ fn gap_to_next(all_hz: &[f64], own_hz: f64) -> Option<f64> {
 fn index_of<'a>(emitters: impl Iterator<Item = (usize, &'a Emitter)>) -> Index {
     let mut index = Index::default();
     for (number, emitter) in emitters {
-        emitter.fit.marks.iter().for_each(|mark| index.insert(number, mark));
+        emitter.cluster.marks.iter().for_each(|mark| index.insert(number, mark));
     }
     index
 }
@@ -93,15 +93,14 @@ fn index_of<'a>(emitters: impl Iterator<Item = (usize, &'a Emitter)>) -> Index {
 /// Which of the `near` tracks best explains a MultiBeam detection, if any does.
 fn owner_of(weak: &Detection, tracks: &[Emitter], near: Vec<usize>) -> Option<usize> {
     let near =
-        near.into_iter().map(|number| (number, tracks[number].fit.nearest_mark(weak.time_s)));
+        near.into_iter().map(|number| (number, tracks[number].cluster.nearest_mark(weak.time_s)));
     let mut near = near.filter(|(_, mark)| mark.times_s().gap_to(weak.times_s()) <= mark.span_s);
     if weak.kind == SignalKind::Autocorr {
-        // Lines of power S in all, in a spectrum of L bins, give lags of up to 0.8·S²/L.
         let band_hz = Span::around(weak.frequency_hz, 0.5 * weak.bin_hz * weak.fft_len as f64);
         let within =
             Vec::from_iter(near.filter(|(_, mark)| mark.frequencies_hz().gap_to(band_hz) == 0.0));
         let power = within.iter().map(|(_, mark)| shape(mark).strength).sum::<f64>() / weak.bin_hz;
-        let explains = 0.8 * power * power / weak.fft_len as f64 >= TELLING_SHARE * weak.power;
+        let explains = explains_lag(power, weak);
         return within.first().filter(|_| explains).map(|&(number, _)| number);
     }
     let claims = near.by_ref().filter_map(|(number, mark)| Some((number, claim(mark, weak)?)));
@@ -151,23 +150,23 @@ fn shape(track: &Detection) -> &TrackShape {
 }
 
 impl Emitter {
-    pub(super) fn new(fit: Cluster) -> Self {
-        let notched = fit.marks.iter().any(|mark| mark.notched);
+    pub(super) fn new(cluster: Cluster) -> Self {
+        let notched = cluster.marks.iter().any(|mark| mark.notched);
         Self {
-            merged: fit.merged(),
-            excess: fit.excess(),
+            merged: cluster.merged(),
+            excess: cluster.excess(),
             notched,
             is_modulated: false,
             modulated_error_hz_per_s: None,
             absorbed: None,
             finer: None,
-            fit,
+            cluster,
         }
     }
 
     /// Whether this train accounts for a track, as it would for a spike in its place.
     fn has_comb_line(&self, track: &Self, peer_gap_hz: Option<f64>) -> bool {
-        let lead = &track.fit.lead;
+        let lead = &track.cluster.lead;
         let bin_hz = lead.bin_hz.max(lead.width_hz());
         let spike = Detection {
             kind: SignalKind::Spike,
@@ -179,16 +178,16 @@ impl Emitter {
             ..lead.clone()
         };
         // A line that merely fades and swells can pass as a train, but is never far above its mean.
-        let train = &self.fit.lead;
+        let train = &self.cluster.lead;
         train.power * train.bin_hz >= LEAST_CREST * shape(lead).strength
-            && self.fit.accounts_for(&spike)
+            && self.cluster.accounts_for(&spike)
     }
 
     /// Counts a cluster of MultiBeam's as a part of this track. Clusters must come strongest first.
     fn absorb(&mut self, other: &Self) {
         // A spike that holds most of a track's evidence shows that it is clean and straight, and has
         // the longer spectrum. A notch follows a clean tone's phase.
-        let (spike, track) = (&other.fit.lead, &self.fit.lead);
+        let (spike, track) = (&other.cluster.lead, &self.cluster.lead);
         let is_finer = match spike.notched {
             false => spike.excess >= CLEAN_SHARE * track.excess,
             true => !is_broad(track) && track.bend_hz_per_s2() == 0.0,
@@ -196,32 +195,33 @@ impl Emitter {
         if self.finer.is_none()
             && spike.kind == SignalKind::Spike
             && is_finer
-            && other.fit.times_s().width() >= 0.5 * self.fit.times_s().width()
+            && other.cluster.times_s().width() >= 0.5 * self.cluster.times_s().width()
         {
-            self.finer = Some(Box::new(other.fit.clone()));
+            self.finer = Some(Box::new(other.cluster.clone()));
         }
         self.merged.add(&other.merged);
         self.excess = self.excess.max(other.excess);
         self.notched |= other.notched;
         // An autocorrelation has no frequency of its own, so it cannot stand for a tone.
-        if other.fit.lead.kind != SignalKind::Autocorr && other.fit.lead.excess > self.lead().excess
+        if other.cluster.lead.kind != SignalKind::Autocorr
+            && other.cluster.lead.excess > self.lead().excess
         {
-            self.absorbed = Some(Box::new(other.fit.lead.clone()));
+            self.absorbed = Some(Box::new(other.cluster.lead.clone()));
         }
     }
 
     /// The detection that gives its kind, its power and its moment.
     pub fn lead(&self) -> &Detection {
-        self.absorbed.as_deref().unwrap_or(&self.fit.lead)
+        self.absorbed.as_deref().unwrap_or(&self.cluster.lead)
     }
 
     /// What the track search measured, if it placed this emitter.
     pub fn track(&self) -> Option<&TrackShape> {
-        self.fit.lead.track.as_deref()
+        self.cluster.lead.track.as_deref()
     }
 
     fn finest(&self) -> &Cluster {
-        self.finer.as_deref().unwrap_or(&self.fit)
+        self.finer.as_deref().unwrap_or(&self.cluster)
     }
 
     /// The fitted line. Bursts in wide bins get a drift of 0 instead: their slope is chance, and would carry
@@ -236,10 +236,10 @@ impl Emitter {
     /// line.
     pub fn tangent(&self) -> Line {
         let time_s = self.lead().time_s;
-        let (line, mark) = (self.line(), self.fit.nearest_mark(time_s));
+        let (line, mark) = (self.line(), self.cluster.nearest_mark(time_s));
         let skew = (mark.drift_hz_per_s - line.drift_hz_per_s).abs();
         let bends = mark.bend_hz_per_s2() != 0.0
-            || (self.fit.marks.len() > 1 && skew > STEADY_ERRORS * mark.drift_error_hz_per_s());
+            || (self.cluster.marks.len() > 1 && skew > STEADY_ERRORS * mark.drift_error_hz_per_s());
         if mark.track.is_some() && bends { mark.line_at(time_s) } else { line }
     }
 
@@ -250,7 +250,7 @@ impl Emitter {
             Some(_) => cluster.drift_error_hz_per_s(),
             None => resolution_hz(cluster) / cluster.times_s().width() / 3.0,
         };
-        self.modulated_error_hz_per_s.unwrap_or(error(&self.fit).min(error(self.finest())))
+        self.modulated_error_hz_per_s.unwrap_or(error(&self.cluster).min(error(self.finest())))
     }
 
     /// Whether its drift is known well enough to tell a source in the sky from one on the ground.
@@ -260,7 +260,7 @@ impl Emitter {
 
     /// The most that the Earth's turning makes a source in the sky drift at this frequency.
     fn sidereal_drift_hz_per_s(&self) -> f64 {
-        SIDEREAL_DRIFT_PER_S * self.fit.lead.frequency_hz.abs().max(HYDROGEN_HZ)
+        SIDEREAL_DRIFT_PER_S * self.cluster.lead.frequency_hz.abs().max(HYDROGEN_HZ)
     }
 
     /// Whether the signal's drift cannot be told from zero.
@@ -292,6 +292,6 @@ impl Emitter {
 
     /// Whether it is a tone of some kind, and not a train or an echo.
     pub fn is_tone(&self) -> bool {
-        self.fit.lead.period_s.or(self.fit.lead.delay_s).is_none()
+        self.cluster.lead.period_s.or(self.cluster.lead.delay_s).is_none()
     }
 }

@@ -46,8 +46,8 @@ pub fn gather_modulated(mut emitters: Vec<Emitter>, mut parts: Vec<Modulated>) -
         }
         let reach_hz = band_hz.widened(SIDEBAND_REACH_HZ);
         let is_remnant = |other: &mut Emitter| {
-            reach_hz.gap_to(other.fit.lead.frequencies_hz()) == 0.0
-                && parts.iter().any(|part| leaves(part, other))
+            reach_hz.gap_to(other.cluster.lead.frequencies_hz()) == 0.0
+                && parts.iter().any(|part| may_have_left(part, other))
         };
         emitters
             .extract_if(.., is_remnant)
@@ -67,7 +67,7 @@ fn shifted_tones(
     transmitter: &Emitter,
     band_hz: Span,
 ) -> Option<Emitter> {
-    let ours = &transmitter.fit.lead;
+    let ours = &transmitter.cluster.lead;
     let drifts = Span::around(ours.drift_hz_per_s, 3.0 * transmitter.drift_error_hz_per_s());
     let is_tone = |other: &Emitter| {
         let line = other.line();
@@ -75,7 +75,7 @@ fn shifted_tones(
             .track()
             .is_some_and(|track| track.strength >= LEAST_TONE_SHARE * ours.power * ours.bin_hz)
             && other.excess > transmitter.excess
-            && other.fit.times_s().gap_to(ours.times_s()) == 0.0
+            && other.cluster.times_s().gap_to(ours.times_s()) == 0.0
             && band_hz.holds(Span::around(line.at(ours.time_s), 0.0))
             && drifts.holds(Span::around(line.drift_hz_per_s, 0.0))
     };
@@ -89,14 +89,14 @@ fn shifted_tones(
 
 /// Whether an emitter may be what blanking left of a transmitter: its skirts, which still come and go, or its
 /// carrier. A tone that drifts through the transmitter's band, or lies beside it, is something else.
-fn leaves(part: &Modulated, other: &Emitter) -> bool {
-    let (ours, lead) = (&part.detection, &other.fit.lead);
-    if ours.times_s().gap_to(other.fit.times_s()) > ours.span_s {
+fn may_have_left(part: &Modulated, other: &Emitter) -> bool {
+    let (ours, lead) = (&part.detection, &other.cluster.lead);
+    if ours.times_s().gap_to(other.cluster.times_s()) > ours.span_s {
         return false;
     }
     let skirts_hz = part.band_hz.widened(part.band_hz.width().max(NARROW_HZ) + 4.0 * lead.bin_hz);
-    let is_inside = part.band_hz.holds(other.fit.frequencies_hz());
-    let is_brief = other.fit.times_s().width() < 0.25 * ours.span_s;
+    let is_inside = part.band_hz.holds(other.cluster.frequencies_hz());
+    let is_brief = other.cluster.times_s().width() < 0.25 * ours.span_s;
     match lead.kind {
         SignalKind::Autocorr => {
             part.band_hz
@@ -143,16 +143,16 @@ fn absorb_sidebands(emitters: &mut Vec<Emitter>) {
 }
 
 fn sidebands(carrier: usize, emitters: &[Emitter], by_frequency: &ByFrequency) -> Vec<usize> {
-    let (line, times_s) = (emitters[carrier].line(), emitters[carrier].fit.times_s());
+    let (line, times_s) = (emitters[carrier].line(), emitters[carrier].cluster.times_s());
     let offset_hz = |number: usize| emitters[number].line().at(line.time_s) - line.frequency_hz;
     let drifts_alike = |&number: &usize| {
         let other = &emitters[number];
-        let skew_hz =
-            (other.line().drift_hz_per_s - line.drift_hz_per_s).abs() * other.fit.times_s().width();
+        let skew_hz = (other.line().drift_hz_per_s - line.drift_hz_per_s).abs()
+            * other.cluster.times_s().width();
         number != carrier
             && other.is_tone()
             && skew_hz <= 1.0
-            && other.fit.times_s().gap_to(times_s) == 0.0
+            && other.cluster.times_s().gap_to(times_s) == 0.0
     };
     let near =
         by_frequency.near(Span::around(line.frequency_hz, SIDEBAND_REACH_HZ)).filter(drifts_alike);
@@ -163,7 +163,7 @@ fn sidebands(carrier: usize, emitters: &[Emitter], by_frequency: &ByFrequency) -
     let share = |number: usize| emitters[number].excess / emitters[carrier].excess;
     let is_pair = |&&[a, b]: &&[usize; 2]| {
         let error_hz =
-            [a, b].map(|n| if emitters[n].notched { 0.0 } else { emitters[n].fit.lead.bin_hz });
+            [a, b].map(|n| if emitters[n].notched { 0.0 } else { emitters[n].cluster.lead.bin_hz });
         (offset_hz(a) + offset_hz(b)).abs() <= SIDEBAND_ERROR_HZ + error_hz[0] + error_hz[1]
             && (0.5..=2.0).contains(&(share(a) / share(b)))
     };
@@ -182,19 +182,19 @@ pub fn is_image(
     emitters: &[Emitter],
     by_frequency: &ByFrequency,
 ) -> bool {
-    let (line, times_s) = (emitter.line(), emitter.fit.times_s());
+    let (line, times_s) = (emitter.line(), emitter.cluster.times_s());
     let mirrored = Line {
         frequency_hz: 2.0 * center_hz - line.frequency_hz,
         drift_hz_per_s: -line.drift_hz_per_s,
         ..line
     };
     let blur_hz = |emitter: &Emitter| {
-        let lead = &emitter.fit.lead;
+        let lead = &emitter.cluster.lead;
         let spread = if emitter.is_modulated { 4.0 } else { 1.0 };
         spread * lead.bin_hz + lead.width_hz()
     };
     let is_source = |source: &Emitter| {
-        let shared_s = source.fit.times_s().within(times_s);
+        let shared_s = source.cluster.times_s().within(times_s);
         let is_mirrored = |time_s: f64| {
             let miss_hz = source.line().at(time_s) - mirrored.at(time_s);
             miss_hz.abs() <= 2.0 * (blur_hz(source) + blur_hz(emitter))
@@ -202,12 +202,12 @@ pub fn is_image(
         shared_s.width() > 0.0
             && source.excess >= FAINTEST_SOURCE
             && emitter.excess <= STRONGEST_IMAGE * source.excess
-            && source.fit.lead.kind != SignalKind::Autocorr
+            && source.cluster.lead.kind != SignalKind::Autocorr
             && is_mirrored(shared_s.low)
             && is_mirrored(shared_s.high)
     };
     let places_hz = mirrored.through_span(times_s).widened(4.0 * blur_hz(emitter));
-    emitter.fit.lead.kind != SignalKind::Autocorr
+    emitter.cluster.lead.kind != SignalKind::Autocorr
         && (line.frequency_hz - center_hz).abs() > 2.0 * blur_hz(emitter)
         && by_frequency.near(places_hz).any(|number| is_source(&emitters[number]))
 }

@@ -25,10 +25,10 @@ struct Outline<'a> {
 impl<'a> Outline<'a> {
     fn of(emitter: &'a Emitter) -> Self {
         Self {
-            lead: &emitter.fit.lead,
+            lead: &emitter.cluster.lead,
             line: emitter.line(),
-            drift_error_hz_per_s: emitter.fit.drift_error_hz_per_s(),
-            frequencies_hz: emitter.fit.frequencies_hz(),
+            drift_error_hz_per_s: emitter.cluster.drift_error_hz_per_s(),
+            frequencies_hz: emitter.cluster.frequencies_hz(),
         }
     }
 }
@@ -46,13 +46,13 @@ pub struct ByFrequency<'a> {
 
 impl<'a> ByFrequency<'a> {
     pub fn new(emitters: &'a [Emitter]) -> Self {
-        let leads = emitters.iter().map(|emitter| emitter.fit.lead.frequency_hz);
+        let leads = emitters.iter().map(|emitter| emitter.cluster.lead.frequency_hz);
         let mut order = Vec::from_iter(leads.zip(0..));
         order.sort_by(|a, b| a.0.total_cmp(&b.0));
         let outlines = Vec::from_iter(emitters.iter().map(Outline::of));
         let reach_hz = outlines.iter().map(|own| own.frequencies_hz.width()).fold(0.0, f64::max);
         let times_s =
-            emitters.iter().map(|e| e.fit.times_s()).fold(Span::around(0.0, 0.0), Span::join);
+            emitters.iter().map(|e| e.cluster.times_s()).fold(Span::around(0.0, 0.0), Span::join);
         Self { outlines, order, reach_hz, times_s }
     }
 

@@ -16,12 +16,10 @@ use rayon::prelude::*;
 use super::baseline::Baseline;
 use super::channels::{self, Statistics};
 use super::series::{add_scaled, dot, part, runs, united};
-use super::zero_dm::{self, Filtered, Sweep};
+use super::zero_dm::{self, Filtered, SUBBANDS, Sweep};
 use super::{blips, hum};
 use crate::compute::simd::Tier;
 
-/// The sub-bands in which hum and the sweep of a burst are measured.
-const SUBBANDS: usize = 16;
 /// The blocks of all channels together from which their variances are measured, at least. Each channel
 /// gets 128, which give its deviation to 0.8%.
 const VARIANCE_BLOCKS: usize = 1 << 13;

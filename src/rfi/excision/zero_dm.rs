@@ -10,6 +10,8 @@ use super::bursts::{self, Burst};
 use super::series::{add_shifted, widened};
 use crate::compute::simd::Tier;
 
+/// The sub-bands in which hum and the sweep of a burst are measured.
+pub const SUBBANDS: usize = 16;
 /// The widest burst. Slower changes are left to the baseline and to the measured red noise.
 pub const WIDEST_S: f64 = 0.25;
 /// Each half of the band must hold this share of a burst. The head or the tail of a long sweep lights

@@ -39,7 +39,7 @@ pub fn add_wide_lines(traces: &mut Vec<Trace>, waterfall: &Waterfall, odds: &Odd
             });
         }
         // The line claims no reach, so that a tone which lies on it is not linked to it.
-        traces.push(Trace { is_subtracted: true, ..Trace::new(hump, 0.0) });
+        traces.push(Trace { spares_neighbours: true, ..Trace::new(hump, 0.0) });
     }
 }
 

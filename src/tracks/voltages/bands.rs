@@ -9,6 +9,10 @@ use crate::math::Complex32;
 use crate::math::random::Random;
 use crate::tracks::scan::Extent;
 
+/// The step from one sub-band's middle to the next, over a sub-band's width. The outer eighths leave room for a
+/// tone's sweep within a row. Code that counts whole bins, the kernels too, writes it as 3/4.
+pub const SPACING: f64 = 0.75;
+
 /// Sub-bands whose middles lie three quarters of their width apart, from the lowest frequency up.
 ///
 /// The band wraps around, so the highest sub-band reaches round to the lowest. Their noise has a power of 1,
@@ -44,7 +48,7 @@ impl Bands {
     /// The frequency in the middle of a sub-band, in turns a time bin.
     #[inline(always)]
     pub(super) fn middle(&self, band: usize) -> f64 {
-        (band as f64 + 0.5) * 0.75 - self.decimation as f64 / 2.0
+        (band as f64 + 0.5) * SPACING - self.decimation as f64 / 2.0
     }
 
     /// The sub-band whose middle is nearest to a frequency in turns a time bin.
@@ -52,6 +56,6 @@ impl Bands {
     pub(super) fn band_of(&self, frequency: f64) -> usize {
         let around = frequency / self.decimation as f64 + 0.5;
         let above_lowest = (around - around.floor()) * self.decimation as f64;
-        ((above_lowest / 0.75) as usize).min(self.count - 1)
+        ((above_lowest / SPACING) as usize).min(self.count - 1)
     }
 }

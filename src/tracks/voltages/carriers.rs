@@ -246,6 +246,6 @@ impl Frames<'_> {
         };
         // What the window leaks beyond the runs is as steady as the carrier, and may still add up.
         let reach_hz = 0.8 * median(&|run| run.bins.len() as f64) * bin_hz;
-        Trace { track, course, reach_hz, is_subtracted: false }
+        Trace { track, course, reach_hz, spares_neighbours: false }
     }
 }

@@ -10,7 +10,7 @@ use std::ops::Range;
 use rayon::ThreadPool;
 use rayon::prelude::*;
 
-use super::bands::Bands;
+use super::bands::{Bands, SPACING};
 use super::carriers::{self, Frames};
 use super::gpu::Flattener;
 use super::subtract::{self, subtract};
@@ -187,7 +187,7 @@ fn clean(
 fn into_bands(measured: Measured, plan: &Plan, workers: &mut Workers) -> Result<Prepared> {
     let Measured { spectrograms, noises, carriers, bright, mut filling } = measured;
     let Plan { extent, frame_len: len, .. } = *plan;
-    let count = (4 * plan.decimation).div_ceil(3);
+    let count = (plan.decimation as f64 / SPACING).ceil() as usize;
     let band_strip = Strip::new(len / plan.decimation);
     let mut samples = Reused::new(noises.len() * count * extent.time_bins);
     let synthesis = |(spectrogram, noise)| Synthesis {

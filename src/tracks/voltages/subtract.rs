@@ -29,7 +29,7 @@ pub fn clean_ones(carriers: &[Trace], scan_s: f64) -> Vec<Trace> {
             && track.width_hz < track.bin_hz
             && track.path().scatter_hz(course) < 0.1 * track.bin_hz
     };
-    let marked = |carrier: &Trace| Trace { is_subtracted: true, ..carrier.clone() };
+    let marked = |carrier: &Trace| Trace { spares_neighbours: true, ..carrier.clone() };
     let mut clean = Vec::from_iter(carriers.iter().filter(is_clean).map(marked));
     clean.sort_by(|a, b| b.track.power.total_cmp(&a.track.power));
     clean.truncate(MOST_CARRIERS);

@@ -90,7 +90,7 @@ impl Auditor<'_> {
         let sum =
             |rows: &Rows, trial| prepared.series(octave, rows, trial, &bins).iter().sum::<f32>();
         let exact = prepared.with_rows(number, &[audit.trial as usize], &bins, sum)[0];
-        let need = prepared.needs[number][octave.widths.len() - 1] as f32;
+        let need = prepared.thresholds[number][octave.widths.len() - 1] as f32;
         Audit { octave: flag.octave, trial: flag.trial, bin: flag.first } == audit
             && (flag.excess - exact).abs() <= MARGIN * exact.abs().max(need)
     }

@@ -49,7 +49,7 @@ impl Linker<'_> {
     fn follow(&self, first: usize, number: usize, claimed: &mut [Vec<bool>]) -> Event {
         let (scans, founder) = (self.scans, &self.emitters[first][number]);
         let mut event =
-            Event::new(scans, self.sighting(first, founder), founder.fit.lead.width_hz());
+            Event::new(scans, self.sighting(first, founder), founder.cluster.lead.width_hz());
         event.scans[first].emitter = Some(number);
         let mut others = Vec::from_iter((0..scans.len()).filter(|&scan| scan != first));
         others.sort_by_key(|&scan| (scans[scan].is_off, scan.abs_diff(first)));
@@ -91,7 +91,7 @@ impl Linker<'_> {
     fn is_another_signal(&self, event: &Event, scan: usize, number: usize) -> bool {
         let (emitter, seen) =
             (&self.emitters[scan][number], self.sighting(scan, &self.emitters[scan][number]));
-        let carried = Event::new(self.scans, seen, emitter.fit.lead.width_hz());
+        let carried = Event::new(self.scans, seen, emitter.cluster.lead.width_hz());
         let visits = event.scans.iter().enumerate().filter(|(_, visit)| visit.on);
         visits
             .filter_map(|(scan, visit)| Some((scan, visit.emitter?)))
@@ -99,11 +99,11 @@ impl Linker<'_> {
     }
 
     fn sighting(&self, scan: usize, emitter: &Emitter) -> Sighting {
-        let (line, lead) = (emitter.line(), &emitter.fit.lead);
+        let (line, lead) = (emitter.line(), &emitter.cluster.lead);
         Sighting {
             line: Line { time_s: line.time_s + self.timeline.starts_s[scan], ..line },
             frequency_error_hz: lead.bin_hz + 0.5 * lead.width_hz(),
-            drift_error_hz_per_s: emitter.fit.drift_error_hz_per_s(),
+            drift_error_hz_per_s: emitter.cluster.drift_error_hz_per_s(),
             bend_hz_per_s2: lead.bend_hz_per_s2(),
         }
     }
@@ -137,5 +137,5 @@ impl Linker<'_> {
 }
 
 fn has_line(emitter: &Emitter) -> bool {
-    emitter.is_tone() && emitter.fit.drift_error_hz_per_s() <= WORST_DRIFT_ERROR_HZ_PER_S
+    emitter.is_tone() && emitter.cluster.drift_error_hz_per_s() <= WORST_DRIFT_ERROR_HZ_PER_S
 }
