@@ -72,6 +72,14 @@ impl Band {
         each * self.centres_hz.len() as f64
     }
 
+    /// The fewest powers that one sample of a filterbank can be the sum of: its channel's width times its length,
+    /// which one polarisation gives. A time series is a sum of channels that its header does not describe.
+    pub fn least_terms(&self) -> f64 {
+        let least =
+            if self.centres_hz.len() > 1 { self.channel_hz * self.sample_s } else { POWER_NOISE };
+        least.clamp(1.0, POWER_NOISE)
+    }
+
     /// The middle of each row, from the highest down, if every channel is cut into so many.
     pub(super) fn rows_hz(&self, cuts: usize) -> Vec<f64> {
         let row_hz = self.channel_hz / cuts as f64;

@@ -1,7 +1,8 @@
 //! What can be said of a plan before it is run: its cost, its reach and its risks.
 
+use super::band::POWER_NOISE;
 use super::periods::{FoldOctave, Trial};
-use super::plan::{Grouping, Plan};
+use super::plan::{Grouping, Octave, Plan};
 use crate::math::Span;
 use crate::rfi::radar::{FRAME, LONGEST_BURST};
 use crate::text::seconds;
@@ -118,6 +119,14 @@ impl Plan {
     /// not say how many powers each of its own holds.
     pub fn rise(&self, snr: f64, noise: f64) -> Option<f64> {
         self.band.is_coherent().then(|| snr / noise.sqrt())
+    }
+
+    /// The S/N that a boxcar of a filterbank needs if its noise is as skewed as the header allows, where that is
+    /// over 5% more than `snr`, which it needs in Gaussian noise.
+    pub fn skewed_snr(&self, octave: &Octave, width: usize, samples: u64, snr: f64) -> Option<f64> {
+        let terms = width as f64 * octave.noise * self.band.least_terms() / POWER_NOISE;
+        let skewed = (!self.band.is_coherent()).then(|| self.least_snr(octave, terms, samples));
+        skewed.filter(|&skewed| skewed > 1.05 * snr)
     }
 
     /// What the user should know before the search.

@@ -103,16 +103,11 @@ impl Planted {
         let [top, bottom] = [0.5, -0.5]
             .map(|side| self.place(band, band.centres_hz[channel] + side * band.channel_hz, lead));
         let width = libm::hypot(self.samples(band), bottom - top);
-        let brightest = Span::around(top.midpoint(bottom), 0.5 * width);
+        let lit = Span::around(top.midpoint(bottom), 0.5 * width);
         let height = POWER_NOISE.sqrt() * self.strength(band) * self.samples(band) / width;
-        let bins = row
-            .iter_mut()
-            .enumerate()
-            .take(brightest.high.ceil() as usize)
-            .skip(brightest.low as usize);
+        let bins = row.iter_mut().enumerate().take(lit.high.ceil() as usize).skip(lit.low as usize);
         for (bin, value) in bins {
-            *value +=
-                (height * brightest.within(Span::around(bin as f64 + 0.5, 0.5)).width()) as f32;
+            *value += (height * lit.within(Span::around(bin as f64 + 0.5, 0.5)).width()) as f32;
         }
     }
 }

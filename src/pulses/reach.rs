@@ -32,10 +32,13 @@ pub fn reach(survey: &Plan) -> Result<Vec<(&'static str, String)>> {
         let rise = plan
             .rise(snr, width as f64 * octave.noise)
             .map(|rise| format!(", or {} of the noise's power", percent(rise)));
+        let skewed = plan.skewed_snr(octave, width, samples, snr);
+        let skewed =
+            skewed.map(|snr| format!(", or up to {snr:.1} if the spectra were hardly averaged"));
         format!(
             "{} needs S/N {snr:.1}{}",
             seconds(width as f64 * octave.bin_s),
-            rise.unwrap_or_default()
+            rise.or(skewed).unwrap_or_default()
         )
     };
     let widths = [Some(need(finest, 1)), coarsest.map(|octave| need(octave, 6))];

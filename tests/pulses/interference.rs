@@ -351,6 +351,9 @@ fn spectra_that_were_not_averaged_give_no_more_false_alarms_than_stated() {
     let mut dice = Dice(1);
     sky.values.fill_with(|| -dice.between(0.0, 1.0).ln());
     assert_eq!(sky.search("--dm 0:100")["candidates"], json!([]));
+    // Neither a gap at the start nor masked channels change that.
+    let late = sky.clone().with(|time_s| if time_s < 1.2 { f64::NAN } else { 0.0 }, |_| 1.0);
+    assert_eq!(late.search("--dm 0:100 --mask 409.7M:409.9M")["candidates"], json!([]));
     let pulse = Source { dm: 80.0, snr: 16.0, width_s: 3e-4, time_s: 2.0, period_s: None };
     let catalogue = sky.with_sources(&[pulse]).search("--dm 0:100");
     assert!(finds_only(&catalogue, &[pulse])[0] > 13.0);
@@ -358,8 +361,9 @@ fn spectra_that_were_not_averaged_give_no_more_false_alarms_than_stated() {
 
 #[test]
 fn more_blips_in_a_quarter_of_the_band_than_are_kept_stand_in_the_headline() {
-    let ticks = |time_s: f64| 4.0 * f64::from((time_s * 1e3).round() % 13.0 == 0.0);
-    let sky = Sky::l_band(1).with(ticks, |channel| f64::from(channel < 8));
+    let ticks = |time_s: f64| 4.0 * f64::from((time_s * 1e3).round() % 40.0 == 0.0);
+    let sky = Sky::noise([1500.0, 4.0], 64, [1e-3, 64.0], 1)
+        .with(ticks, |channel| f64::from(channel < 8));
     let catalogue = sky.search("--dm 0:20 --no-excision --max-width 2ms");
     assert!(catalogue["candidates"].as_array().unwrap().len() < 1000);
     assert!(catalogue["verdict"].as_str().unwrap().contains("weaker ones may be missing"));

@@ -221,3 +221,34 @@ fn a_planted_line_runs_through_the_cadence_and_comes_back_as_one_clean_event() {
     let stack = Found::by(&again, &format!("{} --cadence", names.join(" ")));
     assert_eq!(stack.json["off_recordings"].as_array().unwrap().len(), 3);
 }
+
+/// Searches six scans of 32 spectra whose headers all give one start time, with a tone of some drift and of some strengths
+/// in the target's scans and in the others.
+fn undated(channel_hz: f64, drift: f64, pause_s: f64, strengths: [f64; 2]) -> Value {
+    const ROW_S: f64 = 2.0;
+    let work_folder = WorkFolder::new();
+    for scan in 0..6 {
+        let channel = 3500.0 - drift * (32.0 * ROW_S + pause_s) * scan as f64 / channel_hz;
+        let noise = Product::noise(scan as u64, 32, 4096, channel_hz, ROW_S);
+        let cells = noise.with(&[Line(channel, drift, strengths[scan % 2])]).cells;
+        let counts = [("nchans", 4096), ("nbits", 32), ("nifs", 1)];
+        let reals = [("tsamp", ROW_S), ("foff", -channel_hz / 1e6)];
+        let bytes = Vec::from_iter(cells.into_iter().flat_map(f32::to_le_bytes));
+        work_folder.put(format!("{scan}.fil"), sigproc(&counts, &reals, &bytes));
+    }
+    Found::by(&work_folder, "0.fil 1.fil 2.fil 3.fil 4.fil 5.fil --cadence").json["events"][0]
+        .clone()
+}
+
+#[test]
+fn pauses_of_unknown_length_neither_bend_an_events_drift_nor_hide_it_in_off_scans() {
+    let event = undated(2.8, 3.5, 30.0, [40.0, 2.6]);
+    assert!((number(&event, "drift_hz_per_s") - 3.5).abs() < 0.05, "{event}");
+    assert_eq!(event["verdict"], "local", "{event}");
+    assert_eq!(undated(2.8, 3.5, 30.0, [40.0, 0.0])["verdict"], "clean");
+}
+
+#[test]
+fn a_tone_in_channels_wider_than_the_usual_probe_can_be_clean() {
+    assert_eq!(undated(200.0, 0.0, 0.0, [400.0, 0.0])["verdict"], "clean");
+}

@@ -65,7 +65,7 @@ impl<'a> Prepared<'a> {
         let thresholds_of = |(octave, &noise): (&Octave, &f64)| {
             let need = |&width: &usize| match noise > 0.0 {
                 true => {
-                    let terms = width as f64 * octave.noise * cleaning.terms_share;
+                    let terms = width as f64 * noise * cleaning.terms_share;
                     plan.least_snr(octave, terms, own.len() as u64) * (width as f64 * noise).sqrt()
                 }
                 false => f64::INFINITY,

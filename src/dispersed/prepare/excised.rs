@@ -18,7 +18,7 @@ pub struct Cleaning {
     pub filtered: Vec<Filtered>,
     /// The samples that it holds before its own.
     pub lead: usize,
-    /// The number of powers that a sample is really the sum of, over the number that its variance stands for.
+    /// The number of powers that a sample of the live channels is really the sum of, over the number that its variance stands for.
     pub terms_share: f64,
 }
 

@@ -62,12 +62,12 @@ pub fn standardise(
     let deviation = (POWER_NOISE / live_share).sqrt() as f32;
     let mut plane = Plane::new(channels.count(), channels.len());
     let rows = plane.par_rows_mut().enumerate().filter(|(channel, _)| excision.is_live(*channel));
-    let measured = SKEW_SAMPLES.div_ceil(live.len().max(1)).min(channels.len());
+    let step = (live.len() * channels.len() / SKEW_SAMPLES).max(1);
     let moments = rows.map_init(
         || vec![0.0; channels.len()],
         |series, (channel, mut row)| {
             excision.clean(channel, series);
-            let moments = moments(&series[..measured]);
+            let moments = moments(series.iter().skip(channel % step).step_by(step));
             tier.vectorise(
                 #[inline(always)]
                 || {
@@ -80,7 +80,7 @@ pub fn standardise(
             moments
         },
     );
-    let terms_share = terms(&moments.collect::<Vec<_>>(), band) / POWER_NOISE;
+    let terms_share = terms(&moments.collect::<Vec<_>>(), band) * live_share / POWER_NOISE;
     plane.variances.fill(0.0);
     live.iter().for_each(|&channel| plane.variances[channel] = live_share.recip() as f32);
 
@@ -98,9 +98,9 @@ pub fn standardise(
 }
 
 /// The count of the samples that are not masked, and the sums of their first three powers.
-fn moments(series: &[f32]) -> [f64; 4] {
+fn moments<'a>(samples: impl Iterator<Item = &'a f32>) -> [f64; 4] {
     let mut sums = [0.0; 4];
-    for &sample in series.iter().filter(|&&sample| sample != 0.0) {
+    for &sample in samples.filter(|&&sample| sample != 0.0) {
         let x = f64::from(sample.clamp(-SKEW_CLIP, SKEW_CLIP));
         sums = [sums[0] + 1.0, sums[1] + x, sums[2] + x * x, sums[3] + x * x * x];
     }
@@ -110,8 +110,8 @@ fn moments(series: &[f32]) -> [f64; 4] {
 /// The number n of powers that a sample is the sum of, from the [`moments`] of each channel.
 ///
 /// Gamma(n) has the skewness 2/√n. That of m Gaussian samples scatters by √(6/m), and three times as much is
-/// taken off, so that Gaussian noise is seldom charged. Interference and bright pulses skew the samples too, so n
-/// is at least the channel's width times a sample's length, which is what one polarisation gives.
+/// taken off, so that Gaussian noise is seldom charged. Interference and bright pulses skew the samples too, so the
+/// header bounds n from below.
 fn terms(moments: &[[f64; 4]], band: &Band) -> f64 {
     let [count, sums @ ..] = [0, 1, 2, 3].map(|k| moments.iter().map(|sums| sums[k]).sum::<f64>());
     let [mean, square, cube] = sums.map(|sum| sum / count);
@@ -119,5 +119,5 @@ fn terms(moments: &[[f64; 4]], band: &Band) -> f64 {
     let skewness =
         (cube - 3.0 * mean * variance - mean * mean * mean) / (variance * variance.sqrt());
     let skewness = (skewness - 3.0 * (6.0 / count).sqrt()).max(0.0);
-    (4.0 / (skewness * skewness)).max(band.channel_hz * band.sample_s).clamp(1.0, POWER_NOISE)
+    (4.0 / (skewness * skewness)).clamp(band.least_terms(), POWER_NOISE)
 }

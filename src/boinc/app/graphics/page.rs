@@ -57,7 +57,7 @@ impl Page {
         let paused = if self.control.is_suspended() { ", and paused by BOINC" } else { "" };
         let headline = format!("{:.0}% searched{paused}", (100.0 * fraction).floor());
         let is_convincing = summary.best.iter().any(|best| best.significance >= CONVINCING);
-        let outlook = match (summary.counts.is_empty(), is_convincing) {
+        let remark = match (summary.counts.is_empty(), is_convincing) {
             (true, _) => "That is usual, since most of the sky is quiet.",
             (false, false) => "That is no more than noise gives by chance.",
             (false, true) => {
@@ -65,7 +65,7 @@ impl Page {
                  project tells which by comparing many tasks."
             }
         };
-        let found = format!("So far it has found {}. {outlook}", summary.found());
+        let found = format!("So far it has found {}. {remark}", summary.found());
         let lines = [&*found].into_iter().chain(summary.left_to_merging().map(|line| line as &str));
         html::verdict(
             &headline,

@@ -221,8 +221,14 @@ impl Event {
     /// A line that is fitted to a parabola of bend b misses it by b·((t − t̄)² − v)/2, where the times of
     /// the sightings have the mean t̄ and the variance v. Its drift misses by b·(t − t̄).
     pub(super) fn expected_at(&self, time_s: f64, timeline: &Timeline) -> Sighting {
-        let (line, drift_error) = self.fit();
+        let (mut line, drift_error) = self.fit();
         let first = self.sightings[0];
+        if !timeline.is_known {
+            // Each pause of unknown length adds to the error, so the line starts from the nearest sighting.
+            let gap_s = |seen: &&Sighting| (seen.line.time_s - time_s).abs();
+            let nearest = self.sightings.iter().min_by(|a, b| gap_s(a).total_cmp(&gap_s(b)));
+            line = Line { drift_hz_per_s: line.drift_hz_per_s, ..nearest.unwrap_or(&first).line };
+        }
         let since_s = (time_s - line.time_s).abs();
         let squares_s2 = self.sightings.iter().map(|seen| (seen.line.time_s - line.time_s).powi(2));
         let variance_s2 = squares_s2.sum::<f64>() / self.sightings.len() as f64;

@@ -59,7 +59,11 @@ impl Linker<'_> {
             if let Some(emitter) =
                 found.filter(|_| !scans[scan].is_off).map(|n| &self.emitters[scan][n])
             {
-                event.sightings.push(self.sighting(scan, emitter));
+                // A shift through pauses of unknown length says little of the drift.
+                let mut seen = self.sighting(scan, emitter);
+                seen.frequency_error_hz +=
+                    event.pause_hz(self.timeline) * scan.abs_diff(first) as f64;
+                event.sightings.push(seen);
                 event.significance += (emitter.excess + EXCESS_ON_A_LINE) / LN_10;
             }
         }

@@ -18,8 +18,10 @@ const SEEN_EXCESS: f64 = 3.0 * LN_10;
 const LEAST_LIVE_SHARE: f64 = 0.5;
 /// The leading events are probed even if they are local, so that they have pictures.
 const ALWAYS_PROBED: usize = 12;
-/// A probe looks no further than this from its line.
+/// A probe looks no further than this from its line, which bounds its time. In wide channels the limit is so
+/// many of the signal's widths, about as many bins as 300 Hz are at 2.8 Hz.
 const WIDEST_PROBE_HZ: f64 = 300.0;
+const WIDEST_PROBE_WIDTHS: f64 = 100.0;
 /// The skirts of the brightest tones reach this many of their bins.
 const SKIRT_BINS: f64 = 100.0;
 
@@ -156,7 +158,7 @@ fn predict(event: &Event, pass: &Pass, timeline: &Timeline, neighbours: &Neighbo
     let times_s = pass.slot.times_s();
     let expected = event.expected_at(timeline.starts_s[pass.scan] + times_s.middle(), timeline);
     let line = Line { time_s: times_s.middle(), ..expected.line };
-    let frequency_error_hz = expected.frequency_error_hz.min(WIDEST_PROBE_HZ);
+    let frequency_error_hz = expected.frequency_error_hz.min(widest_hz(event));
     let reach_hz =
         frequency_error_hz + expected.drift_error_hz_per_s * times_s.width() + event.width_hz;
     Prediction {
@@ -171,11 +173,19 @@ fn predict(event: &Event, pass: &Pass, timeline: &Timeline, neighbours: &Neighbo
 
 /// Whether a probe of a pass reaches wherever the event may lie. If not, seeing nothing shows nothing.
 ///
-/// A prediction allows for every pause whose length is not known, but only one parts a scan from its neighbour.
+/// A prediction allows for every pause whose length is not known, but only those since the nearest sighting count.
 fn is_in_reach(event: &Event, pass: &Pass, timeline: &Timeline) -> bool {
     let time_s = timeline.starts_s[pass.scan] + pass.slot.times_s().middle();
-    let other_pauses_hz = event.pause_hz(timeline) * (event.scans.len() - 1) as f64;
-    event.expected_at(time_s, timeline).frequency_error_hz - other_pauses_hz <= WIDEST_PROBE_HZ
+    let sighted =
+        event.scans.iter().enumerate().filter(|(_, visit)| visit.on && visit.emitter.is_some());
+    let pauses = sighted.map(|(scan, _)| scan.abs_diff(pass.scan)).min().unwrap_or(0);
+    let other_pauses_hz = event.pause_hz(timeline) * (event.scans.len() - pauses) as f64;
+    event.expected_at(time_s, timeline).frequency_error_hz - other_pauses_hz <= widest_hz(event)
+}
+
+/// How far from its line a probe may look.
+fn widest_hz(event: &Event) -> f64 {
+    WIDEST_PROBE_HZ.max(WIDEST_PROBE_WIDTHS * event.width_hz)
 }
 
 /// The tracks of one scan, in order of frequency, and the furthest that any reaches from its own frequency.
