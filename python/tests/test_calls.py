@@ -146,6 +146,8 @@ def test_processes_share_the_work_even_after_the_parent_has_searched(start):
 
 def test_ctrl_c_stops_a_search_and_its_threads():
     samples, threads = voltages(1 << 21), len(os.listdir("/proc/self/task"))
+    # A shell starts its background jobs with SIGINT ignored.
+    signal.signal(signal.SIGINT, signal.default_int_handler)
     # The timer can fire only if the search has let go of the GIL.
     threading.Timer(0.5, signal.raise_signal, [signal.SIGINT]).start()
     with pytest.raises(KeyboardInterrupt):

@@ -1,8 +1,12 @@
 //! What can be said of a plan before it is run: its cost, its reach and its risks.
 
+use std::time::Instant;
+
 use super::band::POWER_NOISE;
 use super::periods::{FoldOctave, Trial};
 use super::plan::{Grouping, Octave, Plan};
+use crate::compute::simd::Tier;
+use crate::compute::tree::Cyclic;
 use crate::math::Span;
 use crate::rfi::radar::{FRAME, LONGEST_BURST};
 use crate::text::seconds;
@@ -32,6 +36,11 @@ const ADDITION_S: f64 = 0.15e-9;
 const UNCACHED: (f64, f64) = (257.0, 0.6e-9);
 /// For each bin of a series and each base that it is folded at, in each level of the FFA's tree.
 const FOLD_S: f64 = 0.16e-9;
+/// The share of that which the tree itself takes. The rest goes into making the series, and into boxcars.
+const TREE_SHARE: f64 = 0.6;
+/// Folding is timed if it would take each thread more nominal seconds than this, in a series of up to so many bins.
+const TIMED_S: f64 = 2.0;
+const TIMED_BINS: usize = 1 << 23;
 /// For each bin of the stored series: packing it into the hits, and unpacking it again.
 const STORE_S: f64 = 15e-9;
 /// The bytes for each voltage of a piece, on the host and on a GPU: the piece, its cleaned copy and
@@ -113,6 +122,36 @@ impl Plan {
         };
         let unpacking_s = self.folds.series_len(samples) as f64 * STORE_S;
         unpacking_s + self.folds.octaves.iter().map(of_octave).sum::<f64>()
+    }
+
+    /// The seconds that the current thread pool takes for one nominal second of [`folding_s`](Self::folding_s).
+    ///
+    /// A long fold outgrows the caches, and processors differ in that by a factor of four. So where the
+    /// folding takes a while, every thread times one fold of the finest octave.
+    pub fn folding_pace(&self, samples: u64, tier: Tier) -> f64 {
+        let threads = rayon::current_num_threads() as f64;
+        let finest =
+            self.folds.octaves.first().filter(|_| self.folding_s(samples) > TIMED_S * threads);
+        let Some((octave, trial)) =
+            finest.and_then(|octave| Some((octave, octave.trials().next()?)))
+        else {
+            return threads.recip();
+        };
+        let series = vec![1_i16; ((samples >> octave.level) as usize).min(TIMED_BINS)];
+        let base = trial.bases.start.midpoint(trial.bases.end);
+        let times_s = rayon::broadcast(|_| {
+            let mut cyclic = Cyclic::new(tier);
+            // The first fold also waits for its memory.
+            let [_, time] = [(); 2].map(|()| {
+                let start = Instant::now();
+                cyclic.fold(&series, base, 0, |_, sums, _| _ = std::hint::black_box(sums));
+                start.elapsed()
+            });
+            time.as_secs_f64()
+        });
+        let bins = series.len() as f64;
+        let nominal_s = TREE_SHARE * bins * libm::log2(bins / base as f64) * FOLD_S;
+        times_s.iter().sum::<f64>() / threads / nominal_s / threads
     }
 
     /// The share by which the power rises in a sum of `noise` powers with an S/N. A filterbank does

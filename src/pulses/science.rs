@@ -10,6 +10,7 @@ use super::segment::Segment;
 use super::settings::Settings;
 use super::{extract, reach, reduce};
 use crate::compute::device::{Compute, Device};
+use crate::compute::simd::Tier;
 use crate::compute::stop::Advanced;
 use crate::dispersed;
 use crate::error::{ErrorKind, Result};
@@ -95,9 +96,15 @@ impl Science for Pulses {
         PulseCatalogue::new(plan, store, memo, progress)
     }
 
-    fn merge_cost_s(plan: &Plan) -> f64 {
-        let folding_s = |segment: Segment| Some(segment.plan().ok()?.folding_s(segment.samples()));
-        Segment::all_of(plan).filter_map(folding_s).sum()
+    /// The longest segment sets the pace of all.
+    fn merge_s(plan: &Plan) -> Result<f64> {
+        let Some(longest) = Segment::all_of(plan).max_by_key(|segment| segment.samples()) else {
+            return Ok(0.0);
+        };
+        let pace = longest.plan()?.folding_pace(longest.samples(), Tier::chosen()?);
+        Segment::all_of(plan)
+            .map(|segment| Ok(pace * segment.plan()?.folding_s(segment.samples())))
+            .sum()
     }
 
     fn share_merge(

@@ -84,7 +84,8 @@ impl<S: Science> Machine<S> {
         let devices = self.searchers.len() as f64;
         // For each search that has a trial, the seconds that a nominal second takes.
         let mut paces = BTreeMap::new();
-        let mut seconds = if will_merge { S::merge_cost_s(&survey.plan) / threads } else { 0.0 };
+        let mut seconds =
+            if will_merge { self.pool.install(|| S::merge_s(&survey.plan))? } else { 0.0 };
         for pieces in survey.remaining.chunk_by(|a, b| a.pass == b.pass) {
             let pass = &survey.plan.passes[pieces[0].pass];
             let (name, cost) = (pass.search.name(), pass.cost());

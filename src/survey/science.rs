@@ -88,9 +88,9 @@ pub trait Science: Search + 'static {
         progress: &dyn Progress,
     ) -> Result<Self::Listing<'a>>;
 
-    /// The nominal seconds of one core that merging a whole plan takes, if that counts beside its pieces.
-    fn merge_cost_s(_: &Plan<Self>) -> f64 {
-        0.0
+    /// About how long merging a whole plan takes on the current thread pool, if that counts beside its pieces.
+    fn merge_s(_: &Plan<Self>) -> Result<f64> {
+        Ok(0.0)
     }
 
     /// Does one share of a merge's slow work, and stores in `folder` what spares a later merge that share.

@@ -13,6 +13,7 @@
 //! estimate, and have a [`weight`] of 0.
 
 mod cell;
+mod flatten;
 mod gains;
 mod humps;
 mod spectrum;
@@ -24,10 +25,8 @@ use std::ops::Range;
 use rayon::prelude::*;
 
 use super::baseline::{even_parts, live_median};
-use crate::compute::simd::Tier;
 use crate::math;
 use crate::recording::Coarse;
-use cell::{Gamma, TILE, is_recorded, sums};
 pub use cell::{MASKED, weight};
 use gains::{RowGain, Tiles};
 pub use humps::Hump;
@@ -36,8 +35,6 @@ use spectrum::Bandpass;
 /// A hump whose core has up to this many channels is a line that the track search can find by itself, so it
 /// is not flattened.
 const WIDEST_LINE: usize = 10;
-/// About the cells in one task of a thread.
-const TASK_CELLS: usize = 1 << 18;
 
 /// How the channels of a row are arranged.
 #[derive(Clone, Copy)]
@@ -67,55 +64,6 @@ pub struct Noise {
 }
 
 impl Noise {
-    /// Brings the noise in some rows of powers to a mean of 1. Masked cells become [`MASKED`].
-    pub fn flatten(powers: &mut [f32], channels: Channels, tier: Tier) -> Self {
-        Self::flatten_from(None, powers, channels, tier)
-    }
-
-    /// Like `flatten`, but the powers are read from `raw`, if given, and written to `cells`. That spares a
-    /// copy.
-    pub fn flatten_from(
-        raw: Option<&[f32]>,
-        cells: &mut [f32],
-        channels: Channels,
-        tier: Tier,
-    ) -> Self {
-        let (bins, powers) = (channels.count, raw.unwrap_or(cells));
-        let tile = TILE.max(4 * channels.smear);
-        let segments = match channels.coarse.filter(|coarse| coarse.len >= tile) {
-            Some(coarse) => Vec::from_iter(coarse.ranges(bins)),
-            None => Vec::from_iter(std::iter::once(0..bins)),
-        };
-        let task_rows = TASK_CELLS.div_ceil(bins);
-        let gamma = Gamma::roughly(powers);
-        let rows = powers.par_chunks(bins).with_min_len(task_rows);
-        let rough: Vec<_> = rows.map(|row| rough_factors(row, &segments)).collect();
-        let spectrum = spectrum::log_means(powers, &segments, &rough, gamma, tier);
-        let mut noise = Self::of_bandpass(
-            Bandpass::under(spectrum, channels.coarse, &segments),
-            &segments,
-            tile,
-        );
-
-        let rows = cells.par_chunks_mut(bins).zip(&rough).enumerate().with_min_len(task_rows);
-        let flatten_row = |(number, (row, rough)): (usize, (&mut [f32], &Vec<f32>))| {
-            let raw = raw.map(|raw| &raw[number * bins..][..bins]);
-            tier.vectorise(
-                #[inline(always)]
-                || {
-                    let gain =
-                        RowGain::of(raw.unwrap_or(row), &noise.by_bin, rough, &noise.tiles, gamma);
-                    let moments = noise.scale(raw, row, &gain, gamma);
-                    (gain, moments)
-                },
-            )
-        };
-        let (by_row, moments): (Vec<_>, Vec<_>) = rows.map(flatten_row).unzip();
-        noise.by_row = by_row;
-        noise.pool(&moments);
-        noise
-    }
-
     /// The model with no gains yet.
     fn of_bandpass(mut bandpass: Bandpass, segments: &[Range<usize>], tile: usize) -> Self {
         let (mut humps, floor) = humps::find(&bandpass, segments);
@@ -192,51 +140,6 @@ impl Noise {
         self.by_row.iter().flat_map(|gain| &gain.bursts)
     }
 
-    /// Flattens one row, and gives the variance and the covariance of neighbours in each tile.
-    #[inline(always)]
-    fn scale(
-        &self,
-        raw: Option<&[f32]>,
-        row: &mut [f32],
-        gain: &RowGain,
-        gamma: Gamma,
-    ) -> Vec<[f32; 2]> {
-        // A cell that is far above even its local level holds a bright signal, whose own skirts may have
-        // raised that level. Such a cell is scaled by the undisturbed noise instead.
-        let (clip, bright) = (gamma.clip(), gamma.bright());
-        let mut moments = Vec::with_capacity(self.tiles.all.len());
-        let mut cells = Vec::new();
-        for (index, tile) in self.tiles.all.iter().enumerate() {
-            let powers = &raw.unwrap_or(row)[tile.clone()];
-            cells.resize(tile.len(), 0.0);
-            self.factors_of_tile(gain, index, &mut cells);
-            for (cell, power) in cells.iter_mut().zip(powers) {
-                let scaled = *cell * power;
-                *cell = if is_recorded(scaled) { scaled } else { MASKED };
-            }
-            if cells.iter().fold(false, |any, &cell| any | (cell > bright)) {
-                let raw = powers.iter().zip(&self.by_bin_of_floor[tile.clone()]);
-                for (cell, (power, by_bin)) in
-                    cells.iter_mut().zip(raw).filter(|(c, _)| **c > bright)
-                {
-                    // Sums of cells must not overflow.
-                    *cell = cell.max(power * by_bin * gain.usual[index]).min(1e20);
-                }
-            }
-            row[tile.clone()].copy_from_slice(&cells);
-            cells.iter_mut().for_each(|cell| *cell = if *cell < clip { *cell - 1.0 } else { 0.0 });
-            let [count, squares, products] = sums(
-                &cells[1..],
-                &cells,
-                #[inline(always)]
-                |a, b| [if a == 0.0 { 0.0 } else { 1.0 }, a * a, a * b],
-            );
-            let count = if 8.0 * count >= tile.len() as f32 { count } else { f32::NAN };
-            moments.push([squares / count, products / count]);
-        }
-        moments
-    }
-
     /// Sets the variances and the correlation, from the moments of each row's tiles.
     fn pool(&mut self, moments: &[Vec<[f32; 2]>]) {
         let usual = |which: usize| trimmed_mean(moments.iter().flatten().map(|pair| pair[which]));
@@ -249,32 +152,6 @@ impl Noise {
         };
         self.tile_variances = self.tiles.all.iter().enumerate().map(of_tile).collect();
     }
-}
-
-/// One over the level of each segment of a row, or 0 if nothing was recorded there. The level is the
-/// mean of a sample, clipped at its upper quartile.
-fn rough_factors(row: &[f32], segments: &[Range<usize>]) -> Vec<f32> {
-    let mut sample = Vec::new();
-    let factor = |segment: &Range<usize>| {
-        let cells = || row[segment.clone()].iter().filter(|&&power| is_recorded(power));
-        let step = (segment.len() / (segment.len() / 16).clamp(TILE, 4 * TILE)) | 1;
-        sample.clear();
-        // Each of these misses the cache. With no test between them, they are all fetched at once.
-        sample.extend(row[segment.clone()].iter().step_by(step));
-        sample.retain(|&power| is_recorded(power));
-        if sample.len() < 16 {
-            sample.extend(cells());
-        }
-        if sample.is_empty() {
-            return 0.0;
-        }
-        // Unlike a median, this does not jump between the few levels of coarsely quantised data.
-        let kept = sample.len() * 3 / 4;
-        let limit = *sample.clone().select_nth_unstable_by(kept, f32::total_cmp).1;
-        sample.iter_mut().for_each(|power| *power = power.min(limit));
-        math::mean(&sample).recip()
-    };
-    segments.iter().map(factor).collect()
 }
 
 /// The mean of the values within five standard deviations of their median, or 0. NaNs are skipped.

@@ -1,4 +1,5 @@
 use super::*;
+use crate::compute::simd::Tier;
 use crate::math::random::Random;
 
 #[test]
@@ -17,6 +18,7 @@ fn a_rippled_bandpass_a_gain_step_and_a_burst_go_and_a_tone_stays() {
     };
     let mut powers = Vec::from_iter((0..ROWS * BINS).map(power));
     let noise = Noise::flatten(
+        None,
         &mut powers,
         Channels { count: BINS, coarse: None, smear: 0 },
         Tier::available()[0],

@@ -69,7 +69,7 @@ impl Waterfall {
         let rows = values.len() / channels;
         let smear = (max_drift_hz_per_s * row_s / channel_hz).min(channels as f64);
         let layout = Channels { count: channels, coarse, smear: smear as usize };
-        let noise = Noise::flatten_from(raw, &mut values, layout, tier);
+        let noise = Noise::flatten(raw, &mut values, layout, tier);
         let terms = noise.variance.recip();
         if !(1e-3..1e12).contains(&terms) {
             return None;

@@ -6,8 +6,6 @@
 
 use std::ops::Range;
 
-use rayon::prelude::*;
-
 use crate::math::{self, Span};
 use crate::rfi::chain::{self, ESTABLISHED, Sighting};
 use crate::tracks::path::{Path, Point};
@@ -33,10 +31,8 @@ const MOST_SCATTER: f64 = 1.0;
 /// A Hann window gives a steady tone's power this variance, in bins².
 const WINDOW_VARIANCE: f64 = 1.0 / 3.0;
 
-/// The spectrogram, in which frame i is centred on sample i·len/2.
+/// The shape of the spectrogram, in which frame i is centred on sample i·len/2.
 pub struct Frames<'a> {
-    /// The sums over the polarisations, each of whose noise is 1.
-    pub powers: &'a [f32],
     pub len: usize,
     pub polarisations: usize,
     pub extent: &'a Extent,
@@ -45,7 +41,7 @@ pub struct Frames<'a> {
 
 /// Neighbouring bright bins of one frame.
 #[derive(Clone)]
-struct BrightRun {
+pub struct BrightRun {
     frame: usize,
     bins: Range<usize>,
     /// The mean and the variance of the bins, weighted by their power.
@@ -60,9 +56,8 @@ struct BrightRun {
 type Chain = chain::Chain<BrightRun>;
 
 /// Returns the carriers that cannot stay in the data, and the bins of each frame to replace with noise.
-pub fn find(frames: &Frames) -> (Vec<Trace>, Vec<Vec<Range<usize>>>) {
-    let count = frames.powers.len() / frames.len;
-    let runs: Vec<_> = (0..count).into_par_iter().map(|frame| frames.runs(frame)).collect();
+/// `runs` has those of each frame.
+pub fn find(frames: &Frames, runs: Vec<Vec<BrightRun>>) -> (Vec<Trace>, Vec<Vec<Range<usize>>>) {
     let glaring = |runs: &Vec<BrightRun>| {
         Vec::from_iter(runs.iter().filter(|run| run.peak > GLARING).map(|run| run.bins.clone()))
     };
@@ -125,8 +120,8 @@ impl Frames<'_> {
         frame as f64 / self.bin_hz() / 2.0
     }
 
-    fn runs(&self, frame: usize) -> Vec<BrightRun> {
-        let powers = &self.powers[frame * self.len..][..self.len];
+    /// The bright runs in the flattened `powers` of one frame, which are summed over the polarisations.
+    pub fn runs(&self, frame: usize, powers: &[f32]) -> Vec<BrightRun> {
         let noise = self.polarisations as f32;
         // A second polarisation adds 2.7 to the level that noise passes as often. A sum of two powers passes
         // x with a chance of (1 + x)·e^−x, which is e^−11.5 at x = 14.2.

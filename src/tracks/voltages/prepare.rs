@@ -88,29 +88,27 @@ fn measure<'a>(
 
 fn measure_powers<'a>(
     spectrograms: Vec<Spectrogram<'a>>,
-    mut powers: Vec<Reused<f32>>,
+    powers: Vec<Reused<f32>>,
     plan: &Plan,
     tier: Tier,
 ) -> Measured<'a> {
     let len = plan.frame_len;
-    let noises: Vec<_> = powers
-        .par_iter_mut()
-        .map(|powers| Noise::flatten(powers, Channels { count: len, coarse: None, smear: 0 }, tier))
-        .collect();
-    let mut total = powers.remove(0);
-    for powers in powers {
-        total.par_chunks_mut(len).zip(powers.par_chunks(len)).for_each(|(total, powers)| {
-            total.iter_mut().zip(powers).for_each(|(total, power)| *total += power);
-        });
-    }
-    let (carriers, bright) = carriers::find(&Frames {
-        powers: &total,
+    let frames = Frames {
         len,
-        polarisations: noises.len(),
+        polarisations: powers.len(),
         extent: &plan.extent,
         max_drift_hz_per_s: plan.max_drift_hz_per_s,
-    });
-    let filling = Random::new(total[total.len() / 3].to_bits().into());
+    };
+    let seeding = powers[0].len() / 3;
+    let (noises, taken) = Noise::of_polarisations(
+        &Vec::from_iter(powers.iter().map(|powers| &powers[..])),
+        Channels { count: len, coarse: None, smear: 0 },
+        tier,
+        |frame, total| (frames.runs(frame, total), total[seeding % len]),
+    );
+    let filling = Random::new(taken[seeding / len].1.to_bits().into());
+    let (carriers, bright) =
+        carriers::find(&frames, taken.into_iter().map(|(runs, _)| runs).collect());
     Measured { spectrograms, noises, carriers, bright, filling }
 }
 
