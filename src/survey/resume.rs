@@ -19,7 +19,14 @@ use crate::recording::{Cutter, Recording};
 use crate::text::counted;
 
 /// The least time from one refresh of the lists to the next, while a search runs.
-pub(super) const REFRESH_PERIOD: Duration = Duration::from_secs(30);
+const REFRESH_PERIOD: Duration = Duration::from_secs(30);
+/// Refreshing the lists takes no more than one part in so many of a search's time.
+const REFRESH_SHARE: u32 = 20;
+
+/// When the lists are next to be refreshed, if a merge takes so long.
+pub(super) fn next_refresh(merge: Duration) -> Instant {
+    Instant::now() + REFRESH_PERIOD.max(REFRESH_SHARE * merge)
+}
 
 /// A search of some recordings into one folder, which may be partly done.
 pub struct Survey<S: Science> {
@@ -50,8 +57,11 @@ impl<S: Science> Survey<S> {
         let _claim = folder.is_on_disk().then(claim).transpose()?;
 
         let share = plan.share(request.shard);
-        let refresh_due = (request.shard == Shard::WHOLE && folder.is_on_disk())
-            .then(|| Instant::now() + REFRESH_PERIOD);
+        // A merge may take as long with a few pieces as with all, as folding does.
+        let first_refresh =
+            || pool.install(|| S::merge_s(&plan)).map(Duration::from_secs_f64).map(next_refresh);
+        let is_refreshed = request.shard == Shard::WHOLE && folder.is_on_disk();
+        let refresh_due = is_refreshed.then(first_refresh).transpose()?;
         let mut survey = Self {
             plan,
             folder,

@@ -13,16 +13,13 @@ use super::hits::Hits;
 use super::piece::Piece;
 use super::pieces::Pieces;
 use super::plan::{Pass, PieceIndex};
-use super::resume::{REFRESH_PERIOD, Survey};
+use super::resume::{Survey, next_refresh};
 use super::science::Science;
 use super::searcher::Searcher;
 use crate::compute::device::Options;
 use crate::compute::reused::Keeper;
 use crate::compute::stop::{self, Advanced};
 use crate::error::{Error, ErrorKind, Result};
-
-/// Refreshing the lists takes no more than one part in so many of a search's time.
-const REFRESH_SHARE: u32 = 20;
 
 /// The first error of a search, and the number of the searcher that met it.
 pub(super) type Failure = (usize, Error);
@@ -135,7 +132,7 @@ impl<S: Science> Survey<S> {
         let start = Instant::now();
         if due.is_some_and(|due| start >= due) {
             _ = pool.install(|| self.publish());
-            *due = Some(Instant::now() + REFRESH_PERIOD.max(REFRESH_SHARE * start.elapsed()));
+            *due = Some(next_refresh(start.elapsed()));
         }
     }
 
