@@ -12,7 +12,7 @@ use super::chance::Odds;
 use super::fit::Fit;
 use super::follow::Follower;
 use super::path::Path;
-use super::plan::{Site, Stage, Stretch};
+use super::plan::{Site, Stage, WindowedPath};
 use super::scan::{Extent, Scan, TimeBins};
 use super::trace::{self, Trace};
 use crate::compute::stop;
@@ -42,7 +42,7 @@ pub struct Confirmed<'a> {
 
 /// A prefilter. Given a scan, the count of signals taken out of it and some triggers, it gives
 /// the indices of triggers that the follow-up would give up. It need not name them all.
-pub type Rejecter<'a, S> = dyn FnMut(&S, usize, &[Stretch]) -> Result<BTreeSet<usize>> + 'a;
+pub type Rejecter<'a, S> = dyn FnMut(&S, usize, &[WindowedPath]) -> Result<BTreeSet<usize>> + 'a;
 
 #[derive(Clone)]
 struct Trigger {
@@ -108,14 +108,13 @@ impl<'a> Confirmed<'a> {
             if fits.is_empty() {
                 let later = triggers.clone().filter(is_open).take(ahead);
                 let all = Vec::from_iter(batch.iter().cloned().chain(later));
-                let stretches =
-                    Vec::from_iter(all.iter().map(|one| (one.path, one.time_bins.clone())));
+                let paths = Vec::from_iter(all.iter().map(|one| (one.path, one.time_bins.clone())));
                 // `ahead` is 0 at the start, and just after a signal was taken out. In the second case the
                 // prefilter is skipped: this batch is likely to hold a signal too, and a GPU would need a
                 // fresh copy of the scan for each such batch.
                 let skipped = match ahead == 0 && !removed.signals.is_empty() {
                     true => BTreeSet::new(),
-                    false => rejected(scan, self.signals, &stretches)?,
+                    false => rejected(scan, self.signals, &paths)?,
                 };
                 fits = self.fits(scan, stage, &all, &skipped);
                 ahead = (8 * (ahead + TRIGGERS_AT_ONCE)).min(MOST_TRIGGERS_AHEAD);

@@ -106,7 +106,7 @@ pub struct Site {
 }
 
 /// A trigger's straight path, and the window or the whole scan in which it was found.
-pub type Stretch = (Path, TimeBins);
+pub type WindowedPath = (Path, TimeBins);
 
 impl Stage {
     pub fn rates(&self) -> RangeInclusive<i32> {
@@ -165,7 +165,7 @@ impl Stage {
         }
     }
 
-    pub fn stretch(&self, site: Site, extent: &Extent) -> Stretch {
+    pub fn windowed_path(&self, site: Site, extent: &Extent) -> WindowedPath {
         (self.path(site, extent), self.time_bins(site.window, extent))
     }
 

@@ -8,7 +8,7 @@ use std::ops::Range;
 
 use super::chance::Odds;
 use super::path::Path;
-use super::plan::{Stage, Stretch};
+use super::plan::{Stage, WindowedPath};
 use super::scan::Scan;
 use super::voltages::{Bands, Sizes};
 use super::{fit, follow};
@@ -62,7 +62,7 @@ impl Prefilter {
     }
 
     /// A trigger's score, from the spectra that the processor's matched filter takes.
-    pub fn score(&self, bands: &Bands, (path, time_bins): &Stretch) -> f32 {
+    pub fn score(&self, bands: &Bands, (path, time_bins): &WindowedPath) -> f32 {
         let path = path.about(bands.extent.middle_s(time_bins));
         let (mut score, mut batches) = (0.0_f32, self.weights.chunks(MOST_LANES));
         let mut totals = Vec::new();

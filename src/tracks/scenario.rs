@@ -86,7 +86,7 @@ impl Scenario {
         for stage in &plan.stages {
             let of_stage = screen.sites(&prepared.bands, 0, stage)?;
             if let Some(prefilter) = Prefilter::new(&prepared.bands, stage, &odds) {
-                let all = of_stage.iter().map(|&site| stage.stretch(site, &plan.extent));
+                let all = of_stage.iter().map(|&site| stage.windowed_path(site, &plan.extent));
                 let some =
                     all.filter(|(_, window)| window.len() == prefilter.len).take(PREFILTERED);
                 scores.extend(screen.scores(

@@ -127,7 +127,8 @@ fn a_gpu_rejects_most_triggers_but_none_that_the_follow_up_keeps() {
         let mut screen = Screen::new(&on(Device::Cpu(bands.tier())), None).unwrap();
         let prefilter = Prefilter::new(&bands, stage, &odds).unwrap();
         let sites = screen.sites(&bands, 0, stage).unwrap().into_iter();
-        let mut triggers = Vec::from_iter(sites.map(|site| stage.stretch(site, &plan.extent)));
+        let mut triggers =
+            Vec::from_iter(sites.map(|site| stage.windowed_path(site, &plan.extent)));
         triggers.retain(|(_, window)| window.len() == prefilter.len);
         let exact = screen.scores(&bands, 0, &prefilter, &triggers).unwrap();
 

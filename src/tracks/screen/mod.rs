@@ -14,7 +14,7 @@ use std::sync::Arc;
 
 use rayon::ThreadPool;
 
-use super::plan::{Site, Stage, Stretch};
+use super::plan::{Site, Stage, WindowedPath};
 use super::prefilter::{MARGIN, Prefilter};
 use super::scan::Scan;
 use super::voltages::Bands;
@@ -87,8 +87,8 @@ impl Screen {
         Ok(sites)
     }
 
-    /// Like [`sites`](Self::sites), but the processor meanwhile repeats one rate of a GPU's work in a
-    /// part of the band, both of which the samples choose. A faulty card cannot plant a track, but it could hide one.
+    /// Like [`sites`](Self::sites), but the processor meanwhile repeats one rate of a GPU's work in a part of
+    /// the band. The samples choose both. A faulty card cannot plant a track, but it could hide one.
     pub fn audited_sites(
         &mut self,
         bands: &Bands,
@@ -132,7 +132,7 @@ impl Screen {
         bands: &Bands,
         revision: usize,
         prefilter: &Prefilter,
-        triggers: &[Stretch],
+        triggers: &[WindowedPath],
     ) -> Result<Vec<f32>> {
         match &mut self.way {
             Way::Gpu(gpu) if gpu::suits(prefilter) => {
@@ -150,7 +150,7 @@ impl Screen {
         bands: &Bands,
         revision: usize,
         prefilter: &Prefilter,
-        triggers: &[Stretch],
+        triggers: &[WindowedPath],
     ) -> Result<BTreeSet<usize>> {
         let scored = triggers
             .iter()

@@ -4,7 +4,7 @@ use super::sums::{BLOCK_POINTS, Screen, THREADS, fill};
 use crate::compute::gpu::{Buffer, Launch, Program, portable, shared};
 use crate::error::Result;
 use crate::math::{Complex32, phase};
-use crate::tracks::plan::Stretch;
+use crate::tracks::plan::WindowedPath;
 use crate::tracks::prefilter::Prefilter;
 use crate::tracks::voltages::{Bands, RUN};
 
@@ -44,7 +44,7 @@ impl Screen {
         bands: &Bands,
         revision: usize,
         prefilter: &Prefilter,
-        stretches: &[Stretch],
+        paths: &[WindowedPath],
     ) -> Result<Vec<f32>> {
         self.load_samples(bands, revision)?;
         let (all, weights) = self.load_prefilter(bands, prefilter)?;
@@ -61,7 +61,7 @@ impl Screen {
             gpu.allocate(at_once * points * bands.polarisations * size_of::<Complex32>())?;
         let highest = gpu.allocate(at_once * size_of::<f32>())?;
         let mut scores = Vec::new();
-        for some in stretches.chunks(at_once) {
+        for some in paths.chunks(at_once) {
             let all = Prefiltering { triggers: some.len() as u32, ..all };
             queue.write(
                 &triggers,
@@ -129,7 +129,7 @@ impl Screen {
     }
 }
 
-fn trigger(bands: &Bands, (path, window): &Stretch) -> Trigger {
+fn trigger(bands: &Bands, (path, window): &WindowedPath) -> Trigger {
     let time_bin_s = bands.extent.time_bin_s;
     Trigger {
         linear: phase::fixed(path.at(0.0) * time_bin_s),
@@ -140,9 +140,9 @@ fn trigger(bands: &Bands, (path, window): &Stretch) -> Trigger {
 
 /// The sub-band of each run of each path. Triggers often lie just between two sub-bands, whose noise
 /// differs, so this choice must be the matched filter's own.
-fn courses_of(bands: &Bands, stretches: &[Stretch], runs: usize) -> Vec<u32> {
-    let mut courses = vec![0; stretches.len() * runs];
-    for (course, (path, window)) in courses.chunks_mut(runs).zip(stretches) {
+fn courses_of(bands: &Bands, paths: &[WindowedPath], runs: usize) -> Vec<u32> {
+    let mut courses = vec![0; paths.len() * runs];
+    for (course, (path, window)) in courses.chunks_mut(runs).zip(paths) {
         bands.chart(path.about(bands.extent.middle_s(window)), window.start, course);
     }
     courses

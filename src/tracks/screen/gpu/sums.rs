@@ -47,6 +47,7 @@ pub struct Screen {
     /// The revision of the samples on the device.
     revision: Option<usize>,
     pub(super) samples: Buffer,
+    /// The factors that de-chirp a row, or the prefilter's trials.
     pub(super) chirps: Buffer,
     pub(super) turns: Buffer,
     pub(super) bins: Buffer,
