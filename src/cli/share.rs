@@ -74,7 +74,7 @@ impl ShareFlags {
                 "Searching {} {aim} on {}. That will take about {}.",
                 counted(remaining, "piece"),
                 Vec::from_iter(machine.searchers.iter().map(Searcher::to_string)).join(" and "),
-                roughly(machine.forecast(&survey, self.shard.is_none())?)
+                roughly(machine.forecast(&survey)?)
             ));
             machine.search(&mut survey, &Bar::default())?;
         }

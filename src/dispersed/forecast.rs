@@ -161,9 +161,9 @@ impl Plan {
     }
 
     /// The S/N that a boxcar of a filterbank needs if its noise is as skewed as the header allows, where that is
-    /// over 5% more than `snr`, which it needs in Gaussian noise.
-    pub fn skewed_snr(&self, octave: &Octave, width: usize, samples: u64, snr: f64) -> Option<f64> {
-        let terms = width as f64 * octave.noise * self.band.least_terms() / POWER_NOISE;
+    /// over 5% more than `snr`, which it needs with the `terms` of Gaussian noise.
+    pub fn skewed_snr(&self, octave: &Octave, terms: f64, samples: u64, snr: f64) -> Option<f64> {
+        let terms = terms * self.band.least_terms() / POWER_NOISE;
         let skewed = (!self.band.is_coherent()).then(|| self.least_snr(octave, terms, samples));
         skewed.filter(|&skewed| skewed > 1.05 * snr)
     }

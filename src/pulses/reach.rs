@@ -28,11 +28,12 @@ pub fn reach(survey: &Plan) -> Result<Vec<(&'static str, String)>> {
     let coarsest =
         plan.whole_band_octaves().map(|(_, octave)| octave).max_by_key(|octave| octave.level);
     let need = |octave: &dispersed::Octave, width: usize| {
-        let snr = plan.least_snr(octave, width as f64 * octave.noise, samples);
+        let terms = width as f64 * octave.noise;
+        let snr = plan.least_snr(octave, terms, samples);
         let rise = plan
-            .rise(snr, width as f64 * octave.noise)
+            .rise(snr, terms)
             .map(|rise| format!(", or {} of the noise's power", percent(rise)));
-        let skewed = plan.skewed_snr(octave, width, samples, snr);
+        let skewed = plan.skewed_snr(octave, terms, samples, snr);
         let skewed =
             skewed.map(|snr| format!(", or up to {snr:.1} if the spectra were hardly averaged"));
         format!(

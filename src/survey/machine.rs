@@ -77,15 +77,14 @@ impl<S: Science> Machine<S> {
         Searcher::new(compute, passes.map(|pieces| &survey.plan.passes[pieces[0].pass].search))
     }
 
-    /// About how long the remaining pieces will take on the open devices, with the merge if it `will_merge`.
-    pub fn forecast(&self, survey: &Survey<S>, will_merge: bool) -> Result<Duration> {
+    /// About how long the remaining pieces will take on the open devices, with any merge.
+    pub fn forecast(&self, survey: &Survey<S>) -> Result<Duration> {
         let searcher = &self.searchers[0];
         let threads = self.pool.current_num_threads() as f64;
         let devices = self.searchers.len() as f64;
         // For each search that has a trial, the seconds that a nominal second takes.
         let mut paces = BTreeMap::new();
-        let mut seconds =
-            if will_merge { self.pool.install(|| S::merge_s(&survey.plan))? } else { 0.0 };
+        let mut seconds = survey.merge_s;
         for pieces in survey.remaining.chunk_by(|a, b| a.pass == b.pass) {
             let pass = &survey.plan.passes[pieces[0].pass];
             let (name, cost) = (pass.search.name(), pass.cost());

@@ -10,6 +10,7 @@ use super::listing::{self, CSV, JSON, Listing, PAGE, Row, Table, Verdict};
 use super::lists::Lists;
 use super::plan::{Plan, Shard};
 use super::science::{Progress, Science};
+use super::source::Source;
 use super::store::Store;
 use crate::error::{ErrorKind, Result};
 
@@ -78,7 +79,7 @@ pub fn share_merge<S: Science>(
     folder: &Folder,
     progress: &dyn Progress,
 ) -> Result<()> {
-    let plan = plan_for::<S>(store, folder, &mut Vec::new())?;
+    let (plan, _) = plan_for::<S>(store, folder, &mut Vec::new())?;
     S::share_merge(&plan, store, shard, folder, progress)
 }
 
@@ -90,14 +91,13 @@ pub fn merge_folders<S: Science>(
     progress: &dyn Progress,
 ) -> Result<Outcome> {
     let mut warnings = Vec::new();
-    let plan = plan_for::<S>(store, folder, &mut warnings)?;
+    let (plan, sources) = plan_for::<S>(store, folder, &mut warnings)?;
     Lists::new(folder).reserve::<S::Listing<'_>>(&plan)?;
     folder.clear_leftovers()?;
 
     let listing = S::merge(&plan, store, &mut S::Memo::default(), progress)?;
     let mut outcome = publish(&listing, &plan, folder)?;
-    let sources = store.sources(&plan);
-    if !matches!(folder.plan::<S>(), Ok(Some(_))) && !sources.is_empty() {
+    if !sources.is_empty() {
         folder.set_sources(&sources)?;
     }
     let ids = plan.passes.iter().chain(listing.follow_up()).map(|pass| &*pass.id);
@@ -107,16 +107,18 @@ pub fn merge_folders<S: Science>(
 }
 
 /// The plan of the hits in a store, unless the folder that they are to be merged into holds another survey.
+/// With it come the sources for that folder to record: none, if it has a plan of its own.
 fn plan_for<S: Science>(
     store: &Store,
     folder: &Folder,
     warnings: &mut Vec<String>,
-) -> Result<Plan<S>> {
+) -> Result<(Plan<S>, Vec<Source>)> {
     let plan = store.plan::<S>(warnings).map_err(|e| crate::recording::explained(e, warnings))?;
-    let lists = Lists::new(folder);
-    lists.require_same_survey(&plan, &store.sources(&plan))?;
-    if folder.plan::<S>().ok().flatten().is_some_and(|own| !own.shares_a_pass_with(&plan)) {
-        return Err(lists.of_another_survey("with other settings"));
+    let (sources, lists) = (store.sources(&plan), Lists::new(folder));
+    lists.require_same_survey(&plan, &sources)?;
+    match folder.plan::<S>().ok().flatten() {
+        None => Ok((plan, sources)),
+        Some(own) if own.shares_a_pass_with(&plan) => Ok((plan, Vec::new())),
+        Some(_) => Err(lists.of_another_survey("with other settings")),
     }
-    Ok(plan)
 }

@@ -40,6 +40,8 @@ pub struct Survey<S: Science> {
     pub(super) recordings: Vec<Recording>,
     /// When the lists are next written during a search. `None` if they are not.
     pub(super) refresh_due: Mutex<Option<Instant>>,
+    /// About how long a merge takes. It is 0 for a shard, and for a search that keeps no files.
+    pub(super) merge_s: f64,
     memo: Mutex<S::Memo>,
     _claim: Option<Claim>,
 }
@@ -57,11 +59,10 @@ impl<S: Science> Survey<S> {
         let _claim = folder.is_on_disk().then(claim).transpose()?;
 
         let share = plan.share(request.shard);
-        // A merge may take as long with a few pieces as with all, as folding does.
-        let first_refresh =
-            || pool.install(|| S::merge_s(&plan)).map(Duration::from_secs_f64).map(next_refresh);
         let is_refreshed = request.shard == Shard::WHOLE && folder.is_on_disk();
-        let refresh_due = is_refreshed.then(first_refresh).transpose()?;
+        let merge_s = if is_refreshed { pool.install(|| S::merge_s(&plan))? } else { 0.0 };
+        // A merge may take as long with a few pieces as with all, as folding does.
+        let refresh_due = is_refreshed.then(|| next_refresh(Duration::from_secs_f64(merge_s)));
         let mut survey = Self {
             plan,
             folder,
@@ -69,6 +70,7 @@ impl<S: Science> Survey<S> {
             piece_count: share.len(),
             recordings,
             refresh_due: Mutex::new(refresh_due),
+            merge_s,
             memo: Mutex::default(),
             _claim,
         };

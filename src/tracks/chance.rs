@@ -96,7 +96,7 @@ impl Odds {
         if path.bend_hz_per_s2 != 0.0 {
             paths_per_hz *= BEND_TRIALS * (1.0 + 2.0 * path.sag_hz(span_s) / width_hz);
         }
-        if time_bins.len() < self.extent.time_bins {
+        if !self.extent.is_whole(time_bins) {
             paths_per_hz *= TIME_TRIALS * self.extent.time_bins as f64 / time_bins.len() as f64;
         }
         libm::log(trials * paths_per_hz / self.expected_per_hz)

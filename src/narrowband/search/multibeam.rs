@@ -6,7 +6,7 @@ use std::sync::atomic::{AtomicBool, Ordering};
 
 use super::analysers::Analysers;
 use super::unit::Unit;
-use crate::compute::stop;
+use crate::compute::stop::{self, Advanced};
 use crate::error::{ErrorKind, Result};
 use crate::math::{Complex32, Span};
 use crate::multibeam::chance;
@@ -28,7 +28,7 @@ pub fn search(
     voltages: &Voltages,
     settings: &MultiBeamSettings,
     analysers: &Analysers,
-    advanced: &(dyn Fn(f64) -> Result<()> + Sync),
+    advanced: Advanced,
     hits: &mut Findings,
 ) -> Result<()> {
     let slot = &piece.pass.slot;
@@ -184,7 +184,7 @@ fn drop_repeats(detections: &mut Vec<Detection>) {
 }
 
 struct Relay<'a> {
-    advanced: &'a (dyn Fn(f64) -> Result<()> + Sync),
+    advanced: Advanced<'a>,
     stop: &'a AtomicBool,
 }
 
