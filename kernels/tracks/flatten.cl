@@ -3,7 +3,7 @@
 //     samples[sample]                 one polarisation
 //         | `window_frames`, and a transform
 //     spectra[frame][place]   -- `square` -->  powers[frame][bin], from which the host measures the noise
-//         | `divide`: times each bin's amplitude, which the host sends, or noise in its place
+//         | `divide`: times each bin's amplitude, which follows from that noise, or other noise in its place
 //     parts[frame][band][point]
 //         | a transform, and `overlap`
 //     bands[polarisation][band][time bin]
@@ -19,7 +19,9 @@ typedef struct {
     uint frame_bits;  // the logarithm of a frame's length
     uint bands;
     uint part_bits;  // the same, of a sub-band's share of a frame
+    uint tile_bits;  // the same, of the bins that share one measurement of the gain
     uint time_bins;
+    float scale;  // of every bin's power
 } Framing;
 
 #ifdef __CUDACC__
@@ -66,20 +68,38 @@ KERNEL(256) square(GLOBAL const Complex* spectra, GLOBAL const uint* places, GLO
     if (cell >> all.frame_bits < all.frames) powers[cell] = power_unfused(spectra[cell - bin + places[bin]]);
 }
 
-// `amplitudes` has the bits of a factor for each bin of each frame or, with the highest bit set, the
-// number of the one among `fillings` that takes the bin's place. The bins are laid out backwards, so
-// that the same transform undoes the first.
+// The square root, rounded to the nearest as the host's is. OpenCL's may be off by 3 units in the last place.
+// By Tuckerman's test, r is the nearest if r·r⁻ < x ≤ r·r⁺, where r⁻ and r⁺ are the floats beside it.
+FUNCTION float nearest_root(float x) {
+    uint r = as_uint(sqrt(x));
+#ifndef __CUDACC__
+    for (int step = 0; step < 3; step++) {
+        if (fma(as_float(r), as_float(r + 1), -x) < 0.f) r++;
+        if (fma(as_float(r), as_float(r - 1), -x) >= 0.f) r--;
+    }
+#endif
+    return as_float(r);
+}
+
+// A word of `tiles` or of `listed` is a float or, with its highest bit set, an index.
+// tracks::voltages::amplitudes explains them.
+#define IS_INDEX 0x80000000u
+
+// The bins are laid out backwards, so that the same transform undoes the first.
 KERNEL(256) divide(
-    GLOBAL const Complex* spectra, GLOBAL const uint* places, GLOBAL const uint* amplitudes,
-    GLOBAL const Complex* fillings, GLOBAL Complex* parts, Framing all) {
+    GLOBAL const Complex* spectra, GLOBAL const uint* places, GLOBAL const float* by_bin, GLOBAL const uint* tiles,
+    GLOBAL const uint* listed, GLOBAL const Complex* fillings, GLOBAL Complex* parts, Framing all) {
     const uint point = BLOCK_X * 256 + THREAD, len = 1u << all.part_bits;
     const uint part = point >> all.part_bits, n = point & (len - 1);
     const uint frame = part / all.bands, middle = (2 * (part % all.bands) + 1) * 3 * len / 8;
     if (frame >= all.frames) return;
     const uint bin = (n <= len / 2 ? middle - n : middle + len - n) & ((1u << all.frame_bits) - 1);
-    const uint amplitude = amplitudes[(frame << all.frame_bits) + bin];
-    parts[point] = amplitude >> 31 ? fillings[amplitude & 0x7fffffffu]
-                                   : scaled_unfused(spectra[(frame << all.frame_bits) + places[bin]], as_float(amplitude));
+    const uint first = frame << all.frame_bits, tile = tiles[(first + bin) >> all.tile_bits];
+    const uint amplitude = tile & IS_INDEX
+        ? listed[tile - IS_INDEX + (bin & ((1u << all.tile_bits) - 1))]
+        : as_uint(nearest_root(product(product(by_bin[bin], as_float(tile)), all.scale)));
+    parts[point] = amplitude & IS_INDEX ? fillings[amplitude - IS_INDEX]
+                                        : scaled_unfused(spectra[first + places[bin]], as_float(amplitude));
 }
 
 // Each time bin lies in the later half of one frame and the earlier half of the next.

@@ -18,6 +18,10 @@ static_assert(offsetof(PlacedRow, to) == 0);
 static_assert(offsetof(PlacedRow, len) == 4);
 static_assert(offsetof(PlacedRow, first) == 8);
 
+static_assert(sizeof(PlacedPeak) == 8);
+static_assert(offsetof(PlacedPeak, place) == 0);
+static_assert(offsetof(PlacedPeak, peak) == 4);
+
 static_assert(sizeof(Tiles) == 48);
 static_assert(offsetof(Tiles, first) == 0);
 static_assert(offsetof(Tiles, count) == 4);

@@ -3,7 +3,9 @@
 //     samples[polarisation][band][time bin]
 //         | `mix_down`: bring a trigger's path to 0 Hz, and add neighbouring time bins
 //     series[trigger][polarisation][point]
-//         | `judge`: undo each trial's drift and bend, transform, square, and weigh each boxcar of bins
+//         | `trial_spectra`: undo each trial's drift and bend, transform and square
+//     powers[trigger][trial][bin]
+//         | `judge`: weigh each boxcar of bins
 //     scores[trigger]
 //
 // The scores agree with tracks::prefilter::Prefilter::score to within its margin.
@@ -13,6 +15,7 @@ typedef struct {
     uint triggers;
     uint trials;
     uint len_bits;  // the logarithm of the points in a series
+    uint part_bits;  // the same, of the points that are transformed together
     uint boxcars;
     uint widths;  // that the boxcars have
     uint polarisations;
@@ -78,61 +81,67 @@ KERNEL(256) mix_down(
     }
 }
 
-// The factor that undoes a trial at one point of a series.
-FUNCTION Complex chirp(Trial trial, uint point, uint len_bits) {
+// The phase that undoes a trial at one point of a series, in units of 2^-32 turn.
+FUNCTION uint trial_phase(Trial trial, uint point, uint len_bits) {
     const float u = ((float)point + 0.5f) / (float)(1u << len_bits) - 0.5f;
     const float turns = product(u, trial.linear + product(u, trial.quadratic + product(u, trial.cubic)));
-    return phasor((uint)(int)((turns - rint(turns)) * 2147483648.f) << 1);
+    return (uint)(int)((turns - rint(turns)) * 2147483648.f) << 1;
 }
 
-// A *spectrum* is that of one trial of one trigger. `bins` has the bin that a transform leaves at each place,
-// and `weights` has a row for each trial. `scores` must start as zeros.
-// Threads: a block takes the spectra that fill 2048 points, and a thread 8 points and then some boxcars.
-KERNEL(256) judge(
+// A *spectrum* is that of one trial of one trigger. One of N points that outgrows a block is made in R *parts*,
+// of which part r has the bins r, r + R, r + 2R and so on. That part is the transform of the N/R points
+//
+//     y[n] = the sum of x[m]·exp(2πi·m·r / N) over m = n, n + N/R, n + 2N/R and so on.
+//
+// `turns` and `bins` are for the transform of a part, and `bins` has the bin that it leaves at each place.
+// Threads: a block takes the parts that fill 2048 points, and a thread 8 points.
+KERNEL(256) trial_spectra(
     GLOBAL const Complex* series, GLOBAL const Trial* trials, GLOBAL const Complex* turns,
-    GLOBAL const uint* bins, GLOBAL const Boxcar* boxcars, GLOBAL const float* weights, GLOBAL uint* scores,
-    Prefiltering all) {
+    GLOBAL const uint* bins, GLOBAL float* powers, Prefiltering all) {
     SHARED Complex points[SPREAD(BLOCK_POINTS)];
-    // The score of each spectrum, which has 16 points or more. Positive floats are ordered as their bits are.
-    SHARED uint highest[BLOCK_POINTS / 16];
-    const uint last_point = (1u << all.len_bits) - 1;
-    const uint first_spectrum = BLOCK_X * (BLOCK_POINTS >> all.len_bits);
-    const uint spectra = min((uint)BLOCK_POINTS >> all.len_bits, all.triggers * all.trials - first_spectrum);
-    float powers[8] = {0, 0, 0, 0, 0, 0, 0, 0};
+    const uint len = 1u << all.len_bits, part_len = 1u << all.part_bits;
+    const uint first = BLOCK_X * BLOCK_POINTS, count = (all.triggers * all.trials) << all.len_bits;
+    // This is 0 unless the whole block is one part.
+    const uint part = (first & (len - 1)) >> all.part_bits;
+    float sums[8] = {0, 0, 0, 0, 0, 0, 0, 0};
     for (uint polarisation = 0; polarisation < all.polarisations; polarisation++) {
-        UNROLL
-        for (uint n = 0; n < 8; n++) {
-            const uint place = THREAD + 256 * n;
-            const uint spectrum = first_spectrum + min(place >> all.len_bits, spectra - 1);
+        for (uint place = THREAD; place < BLOCK_POINTS; place += 256) {
+            const uint spectrum = min(first + place, count - 1) >> all.len_bits;
             const uint row = spectrum / all.trials * all.polarisations + polarisation;
-            const Complex sample = series[(row << all.len_bits) + (place & last_point)];
             const Trial trial = trials[spectrum % all.trials];
-            points[SPREAD(place)] = times(sample, chirp(trial, place & last_point, all.len_bits));
+            Complex sum = make_float2(0.f, 0.f);
+            for (uint point = place & (part_len - 1); point < len; point += part_len) {
+                const uint phase = trial_phase(trial, point, all.len_bits) + (point * part << (32 - all.len_bits));
+                sum = plus(sum, times(series[(row << all.len_bits) + point], phasor(phase)));
+            }
+            points[SPREAD(place)] = sum;
         }
-        add_powers(points, turns, all.len_bits, all.len_bits, powers);
+        add_powers(points, turns, all.part_bits, all.part_bits, sums);
     }
-
-    // The real parts now take the powers, in the order of their bins.
     UNROLL
     for (uint n = 0; n < 8; n++) {
-        const uint place = THREAD + 256 * n;
-        points[(place & ~last_point) + bins[place & last_point]].x = powers[n];
+        const uint place = first + THREAD + 256 * n;
+        const uint bin = (bins[place & (part_len - 1)] << (all.len_bits - all.part_bits)) + part;
+        if (place < count) powers[(place & ~(len - 1)) + bin] = sums[n];
     }
-    if (THREAD < spectra) highest[THREAD] = 0;
+}
+
+// `weights` has a row for each trial. `scores` must start as zeros.
+// Threads: one for each boxcar of each trial (x) of each trigger (y).
+KERNEL(256) judge(
+    GLOBAL const float* powers, GLOBAL const Boxcar* boxcars, GLOBAL const float* weights, GLOBAL uint* scores,
+    Prefiltering all) {
+    // Positive floats are ordered as their bits are.
+    SHARED uint highest;
+    if (THREAD == 0) highest = 0;
     BARRIER();
-    for (uint spectrum = 0; spectrum < spectra; spectrum++) {
-        GLOBAL const float* own_weights = weights + (first_spectrum + spectrum) % all.trials * all.widths;
-        float score = 0.f;
-        for (uint number = THREAD; number < all.boxcars; number += 256) {
-            const Boxcar box = boxcars[number];
-            float sum = 0.f;
-            for (uint bin = box.first; bin < box.first + box.bins; bin++) {
-                sum += points[(spectrum << all.len_bits) + (bin & last_point)].x;
-            }
-            score = fmax(score, sum * own_weights[box.width]);
-        }
-        atomic_max(&highest[spectrum], as_uint(score));
-    }
+    const uint number = min(BLOCK_X * 256 + THREAD, all.trials * all.boxcars - 1);
+    const uint trial = number / all.boxcars, last_bin = (1u << all.len_bits) - 1;
+    const Boxcar box = boxcars[number % all.boxcars];
+    GLOBAL const float* spectrum = powers + ((BLOCK_Y * all.trials + trial) << all.len_bits);
+    float sum = 0.f;
+    for (uint bin = box.first; bin < box.first + box.bins; bin++) sum += spectrum[bin & last_bin];
+    atomic_max(&highest, as_uint(fmax(0.f, sum * weights[trial * all.widths + box.width])));
     BARRIER();
-    if (THREAD < spectra) atomic_max(&scores[(first_spectrum + THREAD) / all.trials], highest[THREAD]);
+    if (THREAD == 0) atomic_max(&scores[BLOCK_Y], highest);
 }

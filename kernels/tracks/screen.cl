@@ -7,6 +7,8 @@
 //     copies[pair of tiles][place]
 //         | `add_pairs` of tree.cl for each level but the last, and then `find_peaks`
 //     peaks[window][cell]
+//         | `pick_peaks`, for some rates at once
+//     the peaks that are triggers
 //
 // Every number is the very same as in tracks::screen::reference.
 #include "tracks/block.h"
@@ -35,6 +37,12 @@ typedef struct {
     uint len;
     int first;
 } PlacedRow;
+
+// A peak, and its place among those of some rates.
+typedef struct {
+    uint place;
+    uint peak;
+} PlacedPeak;
 
 // The tiles of all windows are numbered in turn.
 typedef struct {
@@ -170,5 +178,24 @@ KERNEL(256) find_peaks(
         if (cell >= tiles.len) continue;
         if (low[i] >> 16 >= tiles.level) atomic_max(&peaks[peak], low[i]);
         if (high[i] >> 16 >= tiles.level && tile + 1 < tiles.count) atomic_max(&peaks[peak + tiles.len], high[i]);
+    }
+}
+
+// Lists the peaks that are higher than those of the two cells to each side, in any order.
+// Threads:   one for each peak (x) of each rate (y).
+// Reference: tracks::screen::sites.
+KERNEL(256) pick_peaks(
+    GLOBAL const uint* peaks, uint per_rate, GLOBAL uint* count, GLOBAL PlacedPeak* picked, uint capacity) {
+    const uint own = BLOCK_X * 256 + THREAD, place = BLOCK_Y * per_rate + own;
+    const uint peak = own < per_rate ? peaks[place] : 0;
+    if (peak == 0) return;
+    for (uint gap = 1; gap <= 2; gap++) {
+        if (own >= gap && peaks[place - gap] >= peak) return;
+        if (own + gap < per_rate && peaks[place + gap] > peak) return;
+    }
+    const uint number = atomic_add(count, 1u);
+    if (number < capacity) {
+        picked[number].place = place;
+        picked[number].peak = peak;
     }
 }

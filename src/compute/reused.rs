@@ -1,20 +1,22 @@
-//! Large buffers that go from one piece to the next.
+//! Large buffers, and plans, that go from one piece to the next.
 //!
 //! The system clears each page that it hands out, which takes as long as a pass over the buffer.
 
 use std::any::Any;
 use std::marker::PhantomData;
 use std::ops::{Deref, DerefMut};
-use std::sync::{Mutex, MutexGuard};
+use std::sync::{Arc, Mutex, MutexGuard};
 
 use super::gpu::Plain;
 use super::pages::{self, Pages};
 
 /// What a buffer is made of. No plain value needs a wider alignment.
 type Word = u64;
+/// The plans that are kept. A piece needs about ten.
+const MOST_PLANS: usize = 32;
 
 static SPARES: Mutex<Spares> =
-    Mutex::new(Spares { keepers: 0, buffers: Vec::new(), vectors: Vec::new() });
+    Mutex::new(Spares { keepers: 0, buffers: Vec::new(), vectors: Vec::new(), plans: Vec::new() });
 
 struct Spares {
     keepers: usize,
@@ -22,6 +24,8 @@ struct Spares {
     buffers: Vec<Pages<Word>>,
     /// The data of pieces that have been searched.
     vectors: Vec<Box<dyn Any + Send>>,
+    /// Each is a key and its plan. The oldest come first.
+    plans: Vec<Box<dyn Any + Send>>,
 }
 
 fn spares() -> MutexGuard<'static, Spares> {
@@ -45,6 +49,7 @@ impl Drop for Keeper {
         if spares.keepers == 0 {
             spares.buffers.clear();
             spares.vectors.clear();
+            spares.plans.clear();
         }
     }
 }
@@ -66,6 +71,30 @@ pub fn vector<T: 'static>(len: usize) -> Vec<T> {
     values.clear();
     pages::advise(values.spare_capacity_mut());
     values
+}
+
+/// The plan that `make` gives, unless an earlier piece has left one with the same `key`. The key must hold all
+/// that the plan follows from.
+pub fn plan<K, P>(key: K, make: impl FnOnce() -> P) -> Arc<P>
+where
+    K: PartialEq + Send + 'static,
+    P: Send + Sync + 'static,
+{
+    let kept = |spares: &Spares| {
+        let mut plans = spares.plans.iter().filter_map(|kept| kept.downcast_ref::<(K, Arc<P>)>());
+        plans.find(|(other, _)| *other == key).map(|(_, plan)| Arc::clone(plan))
+    };
+    if let Some(plan) = kept(&spares()) {
+        return plan;
+    }
+    let (plan, mut spares) = (Arc::new(make()), spares());
+    if spares.keepers > 0 && kept(&spares).is_none() {
+        if spares.plans.len() == MOST_PLANS {
+            spares.plans.remove(0);
+        }
+        spares.plans.push(Box::new((key, Arc::clone(&plan))));
+    }
+    plan
 }
 
 /// A slice in huge pages, which starts with any values.

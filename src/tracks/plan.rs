@@ -7,13 +7,15 @@
 //! by, from its first row to its last.
 
 use std::ops::{Range, RangeInclusive};
+use std::sync::Arc;
 
 use super::chance::{USUAL_DRIFT, mean_of_rarity};
 use super::path::Path;
 use super::scan::{DataKind, Extent, SMEAR_PER_WIDTH, TimeBins, WIDEST_CHANNELS};
 use super::settings::Settings;
 use crate::compute::fft::Strip;
-use crate::compute::tree::{Anchor, Tree};
+use crate::compute::reused;
+use crate::compute::tree::{Anchor, Schedule, Tree};
 
 /// Neighbouring rates differ by this many cells a row, which is a drift of 4/τ² for rows of τ seconds. A tone
 /// lies at most 2/τ² from the nearest rate, and so sweeps up to 2 bins within a row. Its peak then loses up
@@ -127,8 +129,14 @@ impl Stage {
         (0..self.rows).map(|row| row as f64).collect()
     }
 
-    pub fn tree(&self) -> Tree {
-        Tree::new(&self.times(), self.totals(), Anchor::Middle)
+    /// The schedule that `lay_out` makes of the stage's tree, for the `sizes` that it is given. Pieces share it.
+    pub fn schedule<S>(&self, sizes: S, lay_out: fn(&Tree, S) -> Schedule) -> Arc<Schedule>
+    where
+        S: Copy + PartialEq + Send + 'static,
+    {
+        let key = (self.rows, self.most_total, self.total_step, sizes, lay_out as usize);
+        let tree = || Tree::new(&self.times(), self.totals(), Anchor::Middle);
+        reused::plan(key, || lay_out(&tree(), sizes))
     }
 
     /// The cells that a rate has moved by in one row of a window.

@@ -5,7 +5,7 @@ use super::chance::Odds;
 use super::prefilter::Prefilter;
 use super::scan::Scan;
 use super::screen::Screen;
-use super::voltages::{Prepared, prepare};
+use super::voltages::{Prepared, prepare, prepare_on};
 use super::*;
 use crate::compute::device::{Compute, Device, Options, gpus_to_test};
 use crate::compute::gpu::OpenclCard;
@@ -97,7 +97,7 @@ fn a_gpu_that_finds_nothing_fails_its_audit() {
 fn a_gpu_that_leaves_out_any_step_of_flattening_or_summing_is_caught_by_the_audit() {
     let flattening =
         ["window_frames", "long_passes", "short_passes", "square", "divide", "overlap"];
-    let summing = ["spectra", "load_rows", "add_pairs", "find_peaks"];
+    let summing = ["spectra", "load_rows", "add_pairs", "find_peaks", "pick_peaks"];
     // At this rate a frame is longer than a block of threads holds.
     let mut random = Random::new(1);
     let polarisations = vec![Vec::from_iter((0..1 << 17).map(|_| random.noise()))];
@@ -115,6 +115,27 @@ fn a_gpu_that_leaves_out_any_step_of_flattening_or_summing_is_caught_by_the_audi
 }
 
 #[test]
+fn a_gpu_flattens_a_carrier_a_gap_and_a_wide_burst_to_the_processors_bits() {
+    let mut sky = Sky::noise().with(|time_s| 20.0 * (time_s / 9.0).sin(), |_| 1e5);
+    for tone in 0..200 {
+        let offset_hz = 200.0 + 1.3 * f64::from(tone);
+        sky = sky.with(|_| offset_hz, during(10.0, 14.0, 40.0));
+    }
+    sky.0[50_000..54_000].fill(Complex32::ZERO);
+    let voltages = Voltages { rate_hz: RATE_HZ, polarisations: vec![sky.0] };
+    let settings = Settings { max_drift_hz_per_s: 1.0, coherence_s: None, leniency: 1.0 };
+    let tier = Tier::available()[0];
+    let samples = |device| {
+        let prepared = prepare_on(Cow::Borrowed(&voltages), &settings, tier, &on(device));
+        prepared.unwrap().unwrap().1.bands.samples
+    };
+    let expected = samples(Device::Cpu(tier));
+    for gpu in gpus_to_test() {
+        assert!(*samples(Device::Gpu(Arc::clone(&gpu))) == *expected, "{gpu}");
+    }
+}
+
+#[test]
 fn a_gpu_rejects_most_triggers_but_none_that_the_follow_up_keeps() {
     let settings = Settings { max_drift_hz_per_s: 4.0, coherence_s: None, leniency: 100.0 };
     let Data::Voltages(voltages) = Sky::noise().data() else { unreachable!() };
@@ -123,7 +144,9 @@ fn a_gpu_rejects_most_triggers_but_none_that_the_follow_up_keeps() {
     let odds = Odds::new(plan.extent, &settings);
     let follower = follow::Follower { scan: &bands, odds: &odds };
     let windowed = plan.stages.iter().rfind(|stage| stage.windows > 1).unwrap();
-    for stage in [plan.stages.last().unwrap(), windowed] {
+    for (stage, is_long) in
+        [(&plan.stages[0], true), (plan.stages.last().unwrap(), false), (windowed, false)]
+    {
         let mut screen = Screen::new(&on(Device::Cpu(bands.tier())), None).unwrap();
         let prefilter = Prefilter::new(&bands, stage, &odds).unwrap();
         let sites = screen.sites(&bands, 0, stage).unwrap().into_iter();
@@ -142,8 +165,13 @@ fn a_gpu_rejects_most_triggers_but_none_that_the_follow_up_keeps() {
             );
         }
         let passing = exact.iter().filter(|&&score| score > 1.0).count();
-        assert!((5..triggers.len() / 2).contains(&passing), "{passing} of {}", triggers.len());
-        assert!(stage.windows > 1 || passing < triggers.len() / 5);
+        if is_long {
+            // This stage has few triggers, whose spectra outgrow a block of threads.
+            assert!(prefilter.sizes.points > 2048 && passing < triggers.len());
+        } else {
+            assert!((5..triggers.len() / 2).contains(&passing), "{passing} of {}", triggers.len());
+            assert!(stage.windows > 1 || passing < triggers.len() / 5);
+        }
 
         let idle = on(Device::Gpu(Arc::new(Fake::new(|_, _, _| Ok(())))));
         let error = Screen::new(&idle, None).unwrap().rejected(&bands, 0, &prefilter, &triggers);

@@ -52,6 +52,14 @@ impl RowGain {
         gain
     }
 
+    /// One over the gain in each channel of a tile, if the tile lies beside a step.
+    #[inline(always)]
+    pub fn detail(&self, tile: &Range<usize>) -> Option<&[f32]> {
+        let count = self.details.partition_point(|detail| detail.0 <= tile.start);
+        let (first, all) = self.details[..count].last()?;
+        all.get(tile.start - first..tile.end - first)
+    }
+
     #[inline(always)]
     fn add_segment(&mut self, row: &Row, tiles: &[Range<usize>]) {
         let error = (row.gamma.variance / tiles[0].len() as f32).sqrt();

@@ -113,12 +113,29 @@ impl Noise {
         }
     }
 
+    /// One over the bandpass, or 0 where there is no noise.
+    pub fn by_bin(&self) -> &[f32] {
+        &self.by_bin
+    }
+
+    /// The channels that share one measurement of a row's gain.
+    pub fn tiles(&self) -> &[Range<usize>] {
+        &self.tiles.all
+    }
+
+    /// For each tile of a row, the number that [`by_bin`](Self::by_bin) is multiplied by to give the
+    /// [`factors`](Self::factors). It is `None` where the gain steps, and so differs from channel to channel.
+    pub fn tile_factors(&self, row: usize) -> impl Iterator<Item = Option<f32>> {
+        let gain = &self.by_row[row];
+        let tiles = self.tiles.all.iter().zip(&gain.of_tiles);
+        tiles.map(|(tile, &factor)| gain.detail(tile).is_none().then_some(factor))
+    }
+
     #[inline(always)]
     fn factors_of_tile(&self, gain: &RowGain, index: usize, factors: &mut [f32]) {
-        let tile = self.tiles.all[index].clone();
+        let tile = &self.tiles.all[index];
         let pairs = factors.iter_mut().zip(&self.by_bin[tile.clone()]);
-        let before = &gain.details[..gain.details.partition_point(|detail| detail.0 <= tile.start)];
-        match before.last().and_then(|(first, all)| all.get(tile.start - first..tile.end - first)) {
+        match gain.detail(tile) {
             Some(gains) => pairs.zip(gains).for_each(|((to, by_bin), gain)| *to = by_bin * gain),
             None => pairs.for_each(|(to, by_bin)| *to = by_bin * gain.of_tiles[index]),
         }

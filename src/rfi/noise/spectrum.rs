@@ -47,15 +47,22 @@ pub fn log_means(
     Vec::from_iter(tiles).into_par_iter().flat_map_iter(of_tile).collect()
 }
 
+/// The rows of a tile lie too far apart for the processor to foresee the next. They also compete for the same
+/// few places in the cache, so a second pass over many rows must fetch them again.
+#[inline(always)]
+fn fetch_ahead(rows: &[(&[f32], f32)], index: usize) {
+    if let Some((ahead, _)) = rows.get(index + 4) {
+        prefetch(ahead.as_ptr().cast::<[f32; TILE]>());
+    }
+}
+
 /// Corrects the factor of each row of a tile that departs from the others. A burst would otherwise
 /// leave a step in the mean spectrum, too low for a smooth curve to follow and too high to ignore.
 #[inline(always)]
 fn level_rows(rows: &mut [(&[f32], f32)], gamma: Gamma) {
     let mut means = Vec::with_capacity(rows.len());
     for (index, &(row, factor)) in rows.iter().enumerate() {
-        // The rows of a tile lie too far apart for the processor to foresee the next.
-        let ahead = rows[(index + 4).min(rows.len() - 1)].0;
-        prefetch(ahead.as_ptr().cast::<[f32; TILE]>());
+        fetch_ahead(rows, index);
         let [total, count] = sums(
             row,
             row,
@@ -96,7 +103,8 @@ fn level_rows(rows: &mut [(&[f32], f32)], gamma: Gamma) {
 fn column_logs(rows: &[(&[f32], f32)], gamma: Gamma) -> Vec<f32> {
     let width = rows[0].0.len();
     let [mut totals, mut counts, mut peaks] = [0; 3].map(|_| vec![0.0_f32; width]);
-    for &(row, factor) in rows {
+    for (index, &(row, factor)) in rows.iter().enumerate() {
+        fetch_ahead(rows, index);
         let columns = totals.iter_mut().zip(&mut counts).zip(&mut peaks);
         for (((total, count), peak), power) in columns.zip(row) {
             let is_live = is_recorded(power * factor);

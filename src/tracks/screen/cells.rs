@@ -2,12 +2,23 @@
 
 use crate::compute::reused::Reused;
 use crate::math::{Complex32, phase};
-use crate::tracks::plan::{RATE_STEP, Stage};
+use crate::tracks::plan::{RATE_STEP, Site, Stage};
 use crate::tracks::voltages::Bands;
 
 /// The best line through a cell. The upper 16 bits hold its sum and the lower 16 its number among the stage's
 /// lines, so that the last of equal lines wins. A peak is 0 if no line reaches the stage's level.
 pub type Peak = u32;
+
+/// The trigger for a peak, at its place among those of all windows of one rate.
+pub fn site(stage: &Stage, rate: i32, place: usize, peak: Peak) -> Site {
+    Site {
+        sum: (peak >> 16) as u16,
+        rate,
+        total: stage.total(peak & 0xffff),
+        window: place / stage.cells,
+        cell: place % stage.cells,
+    }
+}
 
 /// The factors that de-chirp a row of `len` samples about its middle, twice over. The first `len` give the
 /// whole bins. The second also shift the row by half a bin, and give the cells in between.

@@ -2,6 +2,7 @@
 //! tile of cells.
 
 use std::ops::Range;
+use std::sync::Arc;
 
 use rayon::prelude::*;
 
@@ -10,7 +11,7 @@ use crate::compute::fft::{Complexes, gather};
 use crate::compute::simd::{
     Routine, Tier, Vector, flat, flat_mut, prefetch, store, transpose, vectorised,
 };
-use crate::compute::tree::{Schedule, Sums};
+use crate::compute::tree::{Schedule, Sums, Tree};
 use crate::math::Complex32;
 use crate::tracks::plan::Stage;
 use crate::tracks::voltages::Bands;
@@ -166,13 +167,13 @@ impl<V: Vector> Work<V> {
 /// The Taylor tree that sums along a stage's lines.
 pub struct Lines<'a> {
     stage: &'a Stage,
-    schedule: Schedule,
+    schedule: Arc<Schedule>,
     tier: Tier,
 }
 
 impl<'a> Lines<'a> {
     pub fn new(stage: &'a Stage, tier: Tier) -> Self {
-        Self { stage, schedule: stage.tree().in_turn(TILE.min(stage.cells)), tier }
+        Self { stage, schedule: stage.schedule(TILE.min(stage.cells), Tree::in_turn), tier }
     }
 
     /// The peak of each cell of each window. Those outside `part`, which is of whole tiles, are left at 0.

@@ -82,7 +82,7 @@ impl Screen {
                     take(rate, &lines.peaks(cells, rate, &all));
                 }
             }),
-            Way::Gpu(gpu) => gpu.screen(bands, revision, stage, &mut take)?,
+            Way::Gpu(gpu) => return gpu.sites(bands, revision, stage),
         }
         Ok(sites)
     }
@@ -194,15 +194,9 @@ fn sites(stage: &Stage, rate: i32, peaks: &[Peak]) -> impl Iterator<Item = Site>
     let site = move |(place, &peak): (usize, &Peak)| {
         let below = &peaks[place.saturating_sub(2)..place];
         let above = &peaks[place..(place + 3).min(peaks.len())];
-        (below.iter().all(|&other| other < peak) && above.iter().all(|&other| other <= peak)).then(
-            || Site {
-                sum: (peak >> 16) as u16,
-                rate,
-                total: stage.total(peak & 0xffff),
-                window: place / stage.cells,
-                cell: place % stage.cells,
-            },
-        )
+        let is_highest =
+            below.iter().all(|&other| other < peak) && above.iter().all(|&other| other <= peak);
+        is_highest.then(|| cells::site(stage, rate, place, peak))
     };
     // Nearly all peaks are 0, which vectors see for a whole block at once.
     const BLOCK: usize = 64;

@@ -1,6 +1,7 @@
 //! The transforms that flatten voltages, on a GPU and with the processor's bits.
 //! `kernels/tracks/flatten.cl` draws the steps. The noise is still measured on the host.
 
+use super::amplitudes::Amplitudes;
 use super::synthesis::Synthesis;
 use crate::compute::audit::audited;
 use crate::compute::fft::{Spectrogram, Strip, turn};
@@ -16,13 +17,9 @@ static PROGRAM: Program = portable!("tracks/flatten", "strip.h", "tracks/block.h
 /// These two sizes are fixed in the kernels.
 const THREADS: usize = 256;
 const BLOCK_POINTS: usize = 2048;
-/// An amplitude with this bit set is no amplitude: its other bits index the noise that replaces the bin.
-const IS_FILLING: u32 = 1 << 31;
-/// The amplitudes that are worked out and sent together, which stay in a core's cache.
-const AMPLITUDES_AT_ONCE: usize = 1 << 18;
 
 shared! {
-    struct Framing { samples, frames, frame_bits, bands, part_bits, time_bins: u32; }
+    struct Framing { samples, frames, frame_bits, bands, part_bits, tile_bits, time_bins: u32; scale: f32; }
 }
 
 /// A queue, and the buffers of one piece.
@@ -32,7 +29,7 @@ pub struct Flattener<'a> {
     /// One for each polarisation, as [`powers`](Self::powers) last saw them.
     samples: Vec<Buffer>,
     spectra: Buffer,
-    /// A value for each bin of each frame: its power, and later its amplitude.
+    /// A value for each bin of each frame: its power. Later it holds the amplitudes that are listed.
     cells: Buffer,
 }
 
@@ -122,17 +119,20 @@ impl<'a> Flattener<'a> {
             let framing = Framing {
                 bands: count as u32,
                 part_bits: part_tables.len.ilog2(),
+                tile_bits: synthesis.noise.tiles()[0].len().ilog2(),
                 time_bins: time_bins as u32,
+                scale: synthesis.power_scale(),
                 ..framing
             };
-            let fillings = self.send_amplitudes(synthesis)?;
             let Self { queue, spectra, cells, .. } = self;
             let queue = &mut **queue;
+            let Amplitudes { by_bin, tiles, fillings } =
+                Amplitudes::send(synthesis, cells, gpu, queue)?;
             launch(
                 queue,
                 "divide",
                 [points, 1],
-                &[spectra, &tables.places, cells, &fillings, &parts, &framing],
+                &[spectra, &tables.places, &by_bin, &tiles, cells, &fillings, &parts, &framing],
             )?;
             transform(queue, &parts, points, &part_tables)?;
             let first = (polarisation * count * time_bins) as u32;
@@ -190,43 +190,6 @@ impl<'a> Flattener<'a> {
         let len = strip.len();
         let turns = self.queue.upload(self.gpu, &Vec::from_iter((0..len).map(|k| turn(k, len))))?;
         Ok(Tables { turns, places: self.queue.upload(self.gpu, &strip.places)?, len })
-    }
-
-    /// Sends what each bin is multiplied by, and gives the noise for the bins that are replaced.
-    fn send_amplitudes(&mut self, synthesis: &Synthesis) -> Result<Buffer> {
-        let spectrogram = synthesis.spectrogram;
-        let (len, scale) = (spectrogram.strip.len(), synthesis.power_scale());
-        let at_once = AMPLITUDES_AT_ONCE.div_ceil(len);
-        let (mut factors, mut fillings) = (vec![0.0; len], Vec::new());
-        let mut amplitudes = vec![0u32; at_once * len];
-        for first in (0..spectrogram.frames()).step_by(at_once) {
-            let frames = first..spectrogram.frames().min(first + at_once);
-            let amplitudes = &mut amplitudes[..frames.len() * len];
-            for (frame, amplitudes) in frames.zip(amplitudes.chunks_mut(len)) {
-                let is_whole = spectrogram.tier.vectorise(
-                    #[inline(always)]
-                    || {
-                        synthesis.factors(frame, &mut factors);
-                        let pairs = amplitudes.iter_mut().zip(&factors);
-                        pairs.for_each(|(to, factor)| *to = (factor * scale).sqrt().to_bits());
-                        factors.iter().fold(true, |all, &factor| all & (factor > 0.0))
-                    },
-                );
-                if !is_whole {
-                    let mut filling = synthesis.filling(frame);
-                    for (to, &factor) in amplitudes.iter_mut().zip(&factors) {
-                        if factor <= 0.0 || factor.is_nan() {
-                            *to = IS_FILLING | fillings.len() as u32;
-                            fillings.push(filling());
-                        }
-                    }
-                }
-            }
-            self.queue.write(&self.cells, first * len * size_of::<u32>(), amplitudes)?;
-        }
-        // Rounding the size up to a power of two lets the next piece use the same memory.
-        let buffer = self.gpu.allocate(size_of_val(&*fillings).next_power_of_two())?;
-        self.queue.write(&buffer, 0, &fillings).map(|()| buffer)
     }
 }
 

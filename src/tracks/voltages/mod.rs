@@ -4,6 +4,7 @@
 //! cut of it. A long spectrum of the whole piece is then many short transforms, which stay in the cache, and
 //! following a path touches only the sub-band that it is in.
 
+mod amplitudes;
 mod bands;
 mod carriers;
 mod gpu;

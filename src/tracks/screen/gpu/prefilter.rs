@@ -10,15 +10,18 @@ use crate::tracks::voltages::{Bands, RUN};
 
 static PROGRAM: Program = portable!("tracks/prefilter", "strip.h", "tracks/block.h");
 
-/// The limits of one launch, over all its triggers: the points of their mixed-down series, the runs of their
+/// The limits of one launch, over all its triggers: the points of their trials' spectra, the runs of their
 /// paths, and the triggers themselves.
-const POINTS_AT_ONCE: usize = 1 << 21;
+const POINTS_AT_ONCE: usize = 1 << 23;
 const RUNS_AT_ONCE: usize = 1 << 20;
 const TRIGGERS_AT_ONCE: usize = 1 << 12;
+/// A spectrum that outgrows a block of threads is made in parts, each of which reads the whole series. So the
+/// work grows with the square of their number.
+const MOST_PARTS: usize = 8;
 
 shared! {
     struct Prefiltering {
-        triggers, trials, len_bits, boxcars, widths, polarisations, bands, decimation, time_bins, window, runs: u32;
+        triggers, trials, len_bits, part_bits, boxcars, widths, polarisations, bands, decimation, time_bins, window, runs: u32;
     }
     struct Trigger {
         linear, quadratic, first: u64;
@@ -31,9 +34,9 @@ shared! {
     }
 }
 
-/// Whether a block of threads can hold a trial's spectrum.
+/// Whether a trial's spectrum is short enough for the kernels.
 pub fn suits(prefilter: &Prefilter) -> bool {
-    prefilter.sizes.points <= BLOCK_POINTS
+    prefilter.sizes.points <= MOST_PARTS * BLOCK_POINTS
 }
 
 impl Screen {
@@ -50,7 +53,8 @@ impl Screen {
         let (all, weights) = self.load_prefilter(bands, prefilter)?;
         let points = prefilter.sizes.points;
         let runs = all.runs as usize;
-        let fitting = (POINTS_AT_ONCE / (points * bands.polarisations)).min(RUNS_AT_ONCE / runs);
+        let trials = prefilter.trials.len();
+        let fitting = (POINTS_AT_ONCE / (points * trials)).min(RUNS_AT_ONCE / runs);
         let at_once = fitting.clamp(1, TRIGGERS_AT_ONCE);
 
         // The sizes do not follow the number of triggers, so the next piece can have the same memory.
@@ -59,6 +63,7 @@ impl Screen {
         let courses = gpu.allocate(at_once * runs * size_of::<u32>())?;
         let series =
             gpu.allocate(at_once * points * bands.polarisations * size_of::<Complex32>())?;
+        let powers = gpu.allocate(at_once * trials * points * size_of::<f32>())?;
         let highest = gpu.allocate(at_once * size_of::<f32>())?;
         let mut scores = Vec::new();
         for some in paths.chunks(at_once) {
@@ -70,18 +75,18 @@ impl Screen {
             )?;
             queue.write(&courses, 0, &courses_of(bands, some, runs))?;
             queue.zero(&highest, some.len() * size_of::<f32>())?;
-            let launch = |kernel, blocks| Launch::new(&PROGRAM, kernel, [blocks, 1, 1], THREADS);
-            let mixing = launch("mix_down", (some.len() * points).div_ceil(THREADS));
-            let transformed = some.len() * prefilter.trials.len() * points;
-            let judging = launch("judge", transformed.div_ceil(BLOCK_POINTS));
+            let launch = |kernel, x, y| Launch::new(&PROGRAM, kernel, [x, y, 1], THREADS);
+            let mixing = launch("mix_down", (some.len() * points).div_ceil(THREADS), 1);
+            let transforming =
+                launch("trial_spectra", (some.len() * trials * points).div_ceil(BLOCK_POINTS), 1);
+            let judging =
+                launch("judge", (trials * prefilter.boxcars.len()).div_ceil(THREADS), some.len());
             // SAFETY: the buffers hold `at_once` triggers, a course names only sub-bands that there
             // are, and the kernels keep to `all`.
             unsafe {
                 queue.launch(&mixing, &[samples, &triggers, &courses, &series, &all])?;
-                queue.launch(
-                    &judging,
-                    &[&series, chirps, turns, bins, boxcars, &weights, &highest, &all],
-                )?;
+                queue.launch(&transforming, &[&series, chirps, turns, bins, &powers, &all])?;
+                queue.launch(&judging, &[&powers, boxcars, &weights, &highest, &all])?;
             }
             scores.extend(queue.read::<f32>(&highest, 0, some.len())?);
         }
@@ -96,7 +101,8 @@ impl Screen {
     ) -> Result<(Prefiltering, Buffer)> {
         let extent = &bands.extent;
         let points = prefilter.sizes.points;
-        self.load_strip(bands.strip(points))?;
+        let part_len = points.min(BLOCK_POINTS);
+        self.load_strip(bands.strip(part_len))?;
         let span_s = extent.span_s(&(0..prefilter.len));
         let trials = Vec::from_iter(prefilter.trials.iter().map(|trial| {
             let [linear, quadratic, cubic] = trial.phase_terms(span_s);
@@ -116,6 +122,7 @@ impl Screen {
             triggers: 0,
             trials: prefilter.trials.len() as u32,
             len_bits: points.ilog2(),
+            part_bits: part_len.ilog2(),
             boxcars: boxcars.len() as u32,
             widths: prefilter.weights[0].len() as u32,
             polarisations: bands.polarisations as u32,

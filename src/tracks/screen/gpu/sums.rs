@@ -3,12 +3,14 @@
 use std::sync::Arc;
 
 use crate::compute::fft::{Strip, turn};
-use crate::compute::gpu::{Argument, Buffer, Gpu, Launch, Plain, Program, Queue, portable, shared};
-use crate::compute::tree::{Levels, Schedule};
+use crate::compute::gpu::{
+    Argument, Buffer, FlagBuffer, Gpu, Launch, Plain, Program, Queue, portable, shared,
+};
+use crate::compute::tree::{Levels, Schedule, Tree};
 use crate::error::Result;
 use crate::math::Complex32;
-use crate::tracks::plan::{RATE_STEP, Stage};
-use crate::tracks::screen::cells::{Peak, chirps, power_scale, run_len};
+use crate::tracks::plan::{RATE_STEP, Site, Stage};
+use crate::tracks::screen::cells::{Peak, chirps, power_scale, run_len, site};
 use crate::tracks::voltages::Bands;
 
 static PROGRAM: Program = portable!("tracks/screen", "strip.h", "tracks/block.h", "tree.h");
@@ -22,8 +24,10 @@ const CELLS_AT_ONCE: usize = 4;
 const PAIR_BYTES: usize = size_of::<[u16; 2]>();
 /// The most cells in a tile, and the fewest that a lack of memory leaves.
 const TILES: [usize; 2] = [4096, 256];
-/// The peaks that are fetched together.
+/// The peaks that are looked through together.
 const PEAKS_AT_ONCE: usize = 1 << 20;
+/// The triggers among those that there is room for at first. Noise gives a few hundred.
+const USUAL_TRIGGERS: usize = 1 << 13;
 
 shared! {
     struct Transforms {
@@ -33,6 +37,9 @@ shared! {
     struct PlacedRow {
         to, len: u32;
         first: i32;
+    }
+    struct PlacedPeak {
+        place, peak: u32;
     }
     struct Tiles {
         first, count, per_window, len, copy_len, cells, run_len, window_rows, rows: u32;
@@ -58,6 +65,7 @@ pub struct Screen {
     /// The tree's memory, once for each pair of tiles in a batch.
     copies: Buffer,
     peaks: Buffer,
+    highest: FlagBuffer<PlacedPeak>,
     /// The prefilter's boxcars.
     pub(super) boxcars: Buffer,
 }
@@ -108,22 +116,17 @@ impl Screen {
             rows: empty.clone(),
             copies: empty.clone(),
             peaks: empty.clone(),
+            highest: FlagBuffer::new(&**gpu, USUAL_TRIGGERS)?,
             boxcars: empty,
         })
     }
 
-    /// Gives the peaks of each rate to `take`. `revision` changes whenever the sub-bands do.
-    pub fn screen(
-        &mut self,
-        bands: &Bands,
-        revision: usize,
-        stage: &Stage,
-        take: &mut dyn FnMut(i32, &[Peak]),
-    ) -> Result<()> {
+    /// The triggers of a stage, in order. `revision` changes whenever the sub-bands do.
+    pub fn sites(&mut self, bands: &Bands, revision: usize, stage: &Stage) -> Result<Vec<Site>> {
         self.load_samples(bands, revision)?;
         let loaded = self.load(bands, stage)?;
         let peak_count = stage.windows * stage.cells;
-        let mut peaks: Vec<Peak> = Vec::new();
+        let mut sites = Vec::new();
         for rates in Vec::from_iter(stage.rates()).chunks(PEAKS_AT_ONCE.div_ceil(peak_count)) {
             let factors = Vec::from_iter(rates.iter().flat_map(|&rate| chirps(stage.len, rate)));
             fill(&mut self.chirps, &factors, &*self.gpu, &mut *self.queue)?;
@@ -145,11 +148,27 @@ impl Screen {
                     },
                 )?;
             }
-            peaks.resize(rates.len() * peak_count, 0);
-            self.queue.read_into(&self.peaks, 0, &mut peaks)?;
-            rates.iter().zip(peaks.chunks(peak_count)).for_each(|(&rate, peaks)| take(rate, peaks));
+            sites.extend(self.highest_peaks(rates.len(), peak_count)?.into_iter().map(|highest| {
+                let place = highest.place as usize;
+                site(stage, rates[place / peak_count], place % peak_count, highest.peak)
+            }));
         }
-        Ok(())
+        Ok(sites)
+    }
+
+    /// The peaks that are higher than their neighbours, in order.
+    fn highest_peaks(&mut self, rates: usize, per_rate: usize) -> Result<Vec<PlacedPeak>> {
+        let Self { gpu, queue, peaks, highest, .. } = self;
+        let pick = |queue: &mut dyn Queue, list: &FlagBuffer<_>| {
+            let grid = [per_rate.div_ceil(THREADS), rates, 1];
+            let arguments: [&dyn Argument; _] =
+                [peaks, &(per_rate as u32), &list.count, &list.entries, &list.capacity()];
+            // SAFETY: `peaks` holds those of all the rates, and the kernel keeps to the list's capacity.
+            unsafe { launch(queue, "pick_peaks", grid, &arguments) }
+        };
+        let mut picked = highest.gather(&**gpu, &mut **queue, false, pick)?.unwrap_or_default();
+        picked.sort_unstable_by_key(|peak| peak.place);
+        Ok(picked)
     }
 
     /// Takes over sub-bands that were made on this device, as those of revision 0.
@@ -188,7 +207,7 @@ impl Screen {
 
         // Other pieces share the device.
         let allowed_bytes = (gpu.resources().memory_bytes / 64).clamp(16 << 20, 128 << 20);
-        let schedule = schedule(stage, allowed_bytes);
+        let schedule = stage.schedule((stage.cells, allowed_bytes), fitting);
         let copy_bytes = schedule.cells * PAIR_BYTES;
         let per_window = stage.cells / schedule.tile;
         let tile_count = stage.windows * per_window;
@@ -291,11 +310,10 @@ impl Screen {
     }
 }
 
-/// The schedule of a stage's tree, with the longest tile that the memory allows.
-fn schedule(stage: &Stage, allowed_bytes: usize) -> Schedule {
+/// A tree's schedule for rows of so many cells, with the longest tile that the memory allows.
+fn fitting(tree: &Tree, (cells, allowed_bytes): (usize, usize)) -> Schedule {
     let [most, fewest] = TILES;
-    let tree = stage.tree();
-    let mut schedule = tree.by_level(most.min(stage.cells));
+    let mut schedule = tree.by_level(most.min(cells));
     while schedule.cells * PAIR_BYTES > allowed_bytes && schedule.tile > fewest {
         schedule = tree.by_level(schedule.tile / 2);
     }
@@ -305,6 +323,6 @@ fn schedule(stage: &Stage, allowed_bytes: usize) -> Schedule {
 #[cfg(test)]
 #[test]
 fn the_kernels_lay_out_their_structs_as_the_host_does() {
-    let all = [Transforms::FIELDS, PlacedRow::FIELDS, Tiles::FIELDS];
+    let all = [Transforms::FIELDS, PlacedRow::FIELDS, PlacedPeak::FIELDS, Tiles::FIELDS];
     crate::compute::gpu::check_layouts("tracks/layouts.h", &all);
 }
