@@ -12,6 +12,7 @@ mod flags;
 mod opencl;
 mod plain;
 mod program;
+mod spares;
 mod staging;
 
 use std::any::Any;

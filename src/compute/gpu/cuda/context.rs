@@ -3,7 +3,7 @@
 use std::collections::HashMap;
 use std::ffi::CString;
 use std::ptr::null_mut;
-use std::sync::{Mutex, MutexGuard};
+use std::sync::Mutex;
 
 use cudarc::driver::sys::CUfunction_attribute::{
     CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES, CU_FUNC_ATTRIBUTE_SHARED_SIZE_BYTES,
@@ -12,8 +12,8 @@ use cudarc::driver::sys::{CUcontext, CUctx_flags, CUdevice, CUfunction, CUmodule
 
 use super::driver::call;
 use super::pinned::Pinned;
-use super::spares::{Block, Spares};
 use crate::compute::gpu::Program;
+use crate::compute::gpu::spares::Spares;
 use crate::compute::gpu::staging::Staging;
 use crate::error::Result;
 
@@ -22,7 +22,8 @@ pub struct Context {
     device: CUdevice,
     handle: CUcontext,
     modules: Mutex<HashMap<&'static str, CUmodule>>,
-    spares: Mutex<Spares>,
+    /// The addresses of the spare blocks.
+    pub spares: Spares<u64>,
     pub staging: Staging<Pinned>,
 }
 
@@ -45,7 +46,7 @@ impl Context {
             device,
             handle,
             modules: Mutex::default(),
-            spares: Mutex::default(),
+            spares: Spares::new(),
             staging: Staging::default(),
         })
     }
@@ -95,26 +96,16 @@ impl Context {
         Ok(function)
     }
 
-    /// The lock is never held over a call of the driver, which may wait long.
-    pub fn spares(&self) -> MutexGuard<'_, Spares> {
-        self.spares.lock().expect("no holder of the lock panics")
-    }
-
-    pub fn allocate(&self, len: usize) -> Result<Block> {
+    pub fn allocate(&self, len: usize) -> Result<u64> {
         self.enter()?;
         let mut address = 0;
         // SAFETY: the pointer is to a live integer.
         unsafe { call!(cuMemAlloc_v2(&mut address, len)) }?;
-        Ok(Block { address, len })
+        Ok(address)
     }
 
-    pub fn free_spares(&self) {
-        let blocks = self.spares().take_all();
-        self.free(blocks);
-    }
-
-    pub fn free(&self, blocks: Vec<Block>) {
-        for Block { address, .. } in blocks {
+    pub fn free(&self, addresses: Vec<u64>) {
+        for address in addresses {
             // SAFETY: a stream holds each buffer that is an argument of its work, and `Queue::launch`
             // has its caller hold the others. A lost device may refuse, and then nothing can be done.
             let _ = self.enter().and_then(|()| unsafe { call!(cuMemFree_v2(address)) });
@@ -124,7 +115,7 @@ impl Context {
 
 impl Drop for Context {
     fn drop(&mut self) {
-        self.free_spares();
+        self.free(self.spares.take_all());
         let _ = self.enter();
         self.staging = Staging::default();
         // SAFETY: every stream and buffer holds the context, so none is left. A lost device may

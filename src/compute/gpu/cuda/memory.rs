@@ -3,41 +3,36 @@
 use std::sync::Arc;
 
 use super::context::Context;
-use super::spares::Block;
 use crate::error::Result;
 
-/// The spares take at most one part in so many of the memory that may be used.
-const SPARE_SHARE: usize = 32;
 /// A block that a buffer has.
 pub struct Memory {
-    block: Block,
-    most_spare_bytes: usize,
+    address: u64,
+    len: usize,
+    usable_bytes: usize,
     context: Arc<Context>,
 }
 
 impl Memory {
     /// `len` bytes, of the `usable_bytes` that all buffers may take.
     pub(super) fn new(context: &Arc<Context>, len: usize, usable_bytes: usize) -> Result<Self> {
-        let spare = context.spares().take(len);
-        let block = match spare {
-            Some(block) => block,
+        let address = match context.spares.take(len) {
+            Some(address) => address,
             None => context.allocate(len).or_else(|_| {
-                context.free_spares();
+                context.free(context.spares.take_all());
                 context.allocate(len)
             })?,
         };
-        let most_spare_bytes = usable_bytes / SPARE_SHARE;
-        Ok(Self { block, most_spare_bytes, context: Arc::clone(context) })
+        Ok(Self { address, len, usable_bytes, context: Arc::clone(context) })
     }
 
     pub fn address(&self) -> &u64 {
-        &self.block.address
+        &self.address
     }
 }
 
 impl Drop for Memory {
     fn drop(&mut self) {
-        let unwanted = self.context.spares().put(self.block, self.most_spare_bytes);
-        self.context.free(unwanted);
+        self.context.free(self.context.spares.put(self.address, self.len, self.usable_bytes));
     }
 }

@@ -6,7 +6,6 @@ mod driver;
 mod memory;
 mod opened;
 mod pinned;
-mod spares;
 mod stream;
 
 pub use card::Card;

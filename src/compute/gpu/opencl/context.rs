@@ -19,6 +19,7 @@ use sha2::{Digest, Sha256};
 use super::card::OpenclCard;
 use super::driver::{Handle, reported, text};
 use super::pinned::Pinned;
+use crate::compute::gpu::spares::Spares;
 use crate::compute::gpu::staging::Staging;
 use crate::compute::gpu::{Launch, Program};
 use crate::error::{Error, ErrorKind, Result};
@@ -56,6 +57,7 @@ fn users_cache() -> Option<PathBuf> {
 pub struct Context {
     pub card: OpenclCard,
     pub programs: Programs,
+    pub spares: Spares<Handle>,
     pub staging: Staging<Pinned>,
     pub handle: Handle,
 }

@@ -3,6 +3,7 @@
 mod card;
 mod context;
 mod driver;
+mod memory;
 mod pinned;
 mod queue;
 
@@ -13,15 +14,16 @@ use std::sync::Arc;
 
 use opencl3::context::context::{CL_CONTEXT_PLATFORM, create_context, release_context};
 use opencl3::device as cl;
-use opencl3::memory::{CL_MEM_READ_WRITE, create_buffer, release_mem_object};
 
 pub use card::{OpenclCard, Vendor};
 
+use super::spares::Spares;
 use super::staging::Staging;
 use super::{Buffer, Gpu, Queue, Resources, usable_memory};
 use crate::error::{ErrorKind, Result};
 use context::{Context, Programs};
 use driver::Handle;
+use memory::Memory;
 use queue::CommandQueue;
 
 struct Opencl {
@@ -62,6 +64,7 @@ impl Opencl {
         let context = Context {
             card: card.clone(),
             programs: Programs::new(cache),
+            spares: Spares::new(),
             staging: Staging::default(),
             handle,
         };
@@ -81,10 +84,8 @@ impl Gpu for Opencl {
     }
 
     fn allocate(&self, len: usize) -> Result<Buffer> {
-        let context = self.context.handle.raw;
-        // SAFETY: the context is live, and no memory of the host is lent.
-        let made = unsafe { create_buffer(context, CL_MEM_READ_WRITE, len.max(4), null_mut()) };
-        Ok(Buffer { memory: Arc::new(Handle::new(made, release_mem_object)?), len })
+        let memory = Memory::new(&self.context, len.max(4), self.resources.memory_bytes)?;
+        Ok(Buffer { memory: Arc::new(memory), len })
     }
 
     fn queue(&self) -> Result<Box<dyn Queue>> {

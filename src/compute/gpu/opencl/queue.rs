@@ -16,6 +16,7 @@ use opencl3::types::{CL_BLOCKING, cl_event, cl_kernel, cl_mem};
 
 use super::context::Context;
 use super::driver::{Handle, Status, reported};
+use super::memory::Memory;
 use super::pinned::Pinned;
 use crate::compute::gpu::{Argument, Buffer, LAUNCHES_BETWEEN_WAITS, Launch, Queue, Value};
 use crate::error::{ErrorKind, Result};
@@ -30,6 +31,8 @@ pub struct CommandQueue {
     kernels: HashMap<&'static str, HashMap<String, Handle>>,
     /// The event of the last command, unless it is known to have ended.
     last: Option<Arc<Handle>>,
+    /// The buffers of work that may not have ended, whose memory no other queue may be given yet.
+    in_use: Vec<Buffer>,
     launches: usize,
     milestone: Option<Arc<Handle>>,
     /// The event of each launch, if they are timed.
@@ -47,6 +50,7 @@ impl CommandQueue {
         Ok(Self {
             kernels: HashMap::new(),
             last: None,
+            in_use: Vec::new(),
             launches: 0,
             milestone: None,
             timed: time_launches.then(Vec::new),
@@ -89,7 +93,7 @@ impl CommandQueue {
 
 impl Queue for CommandQueue {
     fn write_bytes(&mut self, buffer: &Buffer, offset: usize, bytes: &[u8]) -> Result<()> {
-        let memory = buffer.reach::<Handle>(offset, bytes.len()).raw;
+        let memory = *buffer.reach::<Memory>(offset, bytes.len()).raw();
         let (queue, context) = (self.handle.raw, Arc::clone(&self.context));
         self.wait()?;
         context.staging.write(
@@ -118,7 +122,7 @@ impl Queue for CommandQueue {
     }
 
     fn read_bytes(&mut self, buffer: &Buffer, offset: usize, bytes: &mut [u8]) -> Result<()> {
-        let memory = buffer.reach::<Handle>(offset, bytes.len()).raw;
+        let memory = *buffer.reach::<Memory>(offset, bytes.len()).raw();
         let (queue, context) = (self.handle.raw, Arc::clone(&self.context));
         self.wait()?;
         context.staging.read(
@@ -138,8 +142,9 @@ impl Queue for CommandQueue {
     }
 
     fn zero(&mut self, buffer: &Buffer, len: usize) -> Result<()> {
-        let memory = buffer.reach::<Handle>(0, len).raw;
+        let memory = *buffer.reach::<Memory>(0, len).raw();
         if len > 0 {
+            self.in_use.push(buffer.clone());
             let queue = self.handle.raw;
             let pattern = (&raw const ZERO).cast();
             let width = if len.is_multiple_of(size_of_val(&ZERO)) { size_of_val(&ZERO) } else { 1 };
@@ -157,7 +162,11 @@ impl Queue for CommandQueue {
             let (size, place) = match argument.value() {
                 Value::Bytes(bytes) => (bytes.len(), bytes.as_ptr().cast()),
                 Value::Buffer(buffer) => {
-                    (size_of::<cl_mem>(), (&raw const buffer.reach::<Handle>(0, 0).raw).cast())
+                    self.in_use.push(buffer.clone());
+                    (
+                        size_of::<cl_mem>(),
+                        std::ptr::from_ref(buffer.reach::<Memory>(0, 0).raw()).cast(),
+                    )
                 }
             };
             // SAFETY: the driver copies `size` live bytes, and no other queue has this kernel.
@@ -187,7 +196,9 @@ impl Queue for CommandQueue {
     }
 
     fn wait(&mut self) -> Result<()> {
-        self.last.take().map_or(Ok(()), |last| self.sleep_until(&last))
+        self.last.take().map_or(Ok(()), |last| self.sleep_until(&last))?;
+        self.in_use.clear();
+        Ok(())
     }
 
     fn launch_times(&mut self) -> Result<Vec<Duration>> {
