@@ -15,11 +15,20 @@ type Word = u64;
 /// The plans that are kept. A piece needs about ten.
 const MOST_PLANS: usize = 32;
 
-static SPARES: Mutex<Spares> =
-    Mutex::new(Spares { keepers: 0, buffers: Vec::new(), vectors: Vec::new(), plans: Vec::new() });
+static SPARES: Mutex<Spares> = Mutex::new(Spares {
+    keepers: 0,
+    held: 0,
+    most_held: 0,
+    buffers: Vec::new(),
+    vectors: Vec::new(),
+    plans: Vec::new(),
+});
 
 struct Spares {
     keepers: usize,
+    /// The words of the buffers that are in use, and the most that they have been while spares were kept.
+    held: usize,
+    most_held: usize,
     /// The oldest first.
     buffers: Vec<Pages<Word>>,
     /// The data of pieces that have been searched.
@@ -47,6 +56,7 @@ impl Drop for Keeper {
         let mut spares = spares();
         spares.keepers -= 1;
         if spares.keepers == 0 {
+            spares.most_held = 0;
             spares.buffers.clear();
             spares.vectors.clear();
             spares.plans.clear();
@@ -111,21 +121,18 @@ impl<T: Plain> Reused<T> {
         let wanted = (len * size_of::<T>()).div_ceil(size_of::<Word>());
         let mut spares = spares();
         let fits = |words: &Pages<Word>| (wanted..=wanted + wanted / 8).contains(&words.len());
-        let words = match spares.buffers.iter().rposition(fits) {
-            Some(place) => spares.buffers.remove(place),
-            None => {
-                // As much is freed as is taken, so buffers and spares together never take more than
-                // the buffers alone once did.
-                let mut freed = Vec::new();
-                while !spares.buffers.is_empty()
-                    && freed.iter().map(|words: &Pages<Word>| words.len()).sum::<usize>() < wanted
-                {
-                    freed.push(spares.buffers.remove(0));
-                }
-                drop((spares, freed));
-                Pages::zeros(wanted)
-            }
-        };
+        let spare = spares.buffers.iter().rposition(fits).map(|place| spares.buffers.remove(place));
+        spares.held += spare.as_ref().map_or(wanted, |words| words.len());
+        spares.most_held = spares.most_held.max(spares.held);
+        // Buffers and spares together never take more than the buffers alone once did.
+        let mut room = spares.most_held - spares.held;
+        let has_room =
+            |words: &&Pages<Word>| room.checked_sub(words.len()).map(|left| room = left).is_some();
+        let unwanted =
+            spares.buffers.len() - spares.buffers.iter().rev().take_while(has_room).count();
+        let freed = Vec::from_iter(spares.buffers.drain(..unwanted));
+        drop((spares, freed));
+        let words = spare.unwrap_or_else(|| Pages::zeros(wanted));
         Self { words: Some(words), len, values: PhantomData }
     }
 }
@@ -133,6 +140,7 @@ impl<T: Plain> Reused<T> {
 impl<T> Drop for Reused<T> {
     fn drop(&mut self) {
         let mut spares = spares();
+        spares.held -= self.words.as_ref().map_or(0, |words| words.len());
         if spares.keepers > 0 {
             spares.buffers.extend(self.words.take());
         }

@@ -7,7 +7,6 @@ use rayon::prelude::*;
 use super::complex::Complexes;
 use super::plain::Transform;
 use super::strip::{Strip, gather, turn};
-use crate::compute::reused::Reused;
 use crate::compute::simd::{MOST_LANES, Routine, Tier, Vector, transpose, vectorised, with_room};
 use crate::math::Complex32;
 
@@ -101,12 +100,15 @@ impl<'a> Spectrogram<'a> {
         covered.for_each(|(sample, part)| *sample += part * restoring);
     }
 
-    /// The powers of all frames, on all threads.
-    pub fn powers(&self) -> Reused<f32> {
-        let mut powers = Reused::new(self.frames() * self.strip.len());
+    /// The bins of all frames together.
+    pub fn cells(&self) -> usize {
+        self.frames() * self.strip.len()
+    }
+
+    /// Sets the powers of all frames, on all threads.
+    pub fn square_all(&self, powers: &mut [f32]) {
         let tasks = powers.par_chunks_mut(TASK_FRAMES * self.strip.len()).enumerate();
         tasks.for_each(|(task, powers)| self.square(task * TASK_FRAMES, powers));
-        powers
     }
 
     /// Sets the powers of some frames, from `first` on.
@@ -213,6 +215,8 @@ mod tests {
         }
         assert!(samples.iter().zip(again).all(|(a, b)| (a - b).norm() < 1e-5));
         let one_by_one = spectrogram.power_spectra(0..spectrogram.frames()).flatten();
-        assert!(one_by_one.zip(&*spectrogram.powers()).all(|(a, b)| (a - b).abs() < 1e-4));
+        let mut powers = vec![0.0; spectrogram.cells()];
+        spectrogram.square_all(&mut powers);
+        assert!(one_by_one.zip(powers).all(|(a, b)| (a - b).abs() < 1e-4));
     }
 }

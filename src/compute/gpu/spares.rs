@@ -10,7 +10,7 @@ use std::sync::{Mutex, MutexGuard};
 /// So few are quick to look through.
 const MOST_SPARES: usize = 1024;
 /// The spares take at most one part in so many of the memory that may be used.
-const SPARE_SHARE: usize = 32;
+const SPARE_SHARE: usize = 16;
 
 /// The blocks that no buffer has. `B` is the driver's name for a block.
 ///
@@ -20,16 +20,16 @@ pub struct Spares<B>(Mutex<Kept<B>>);
 struct Kept<B> {
     /// Each with its size, the oldest first.
     blocks: VecDeque<(B, usize)>,
-    /// The size of every block that has been dropped.
-    dropped: HashSet<usize>,
-    /// The sizes that were then asked for again. No other is kept, such as one that a buffer outgrew.
+    /// Every size that has been asked for.
+    asked: HashSet<usize>,
+    /// The sizes that were asked for again. No other is kept, such as one that a buffer outgrew.
     recurring: HashSet<usize>,
 }
 
 impl<B> Spares<B> {
     pub fn new() -> Self {
-        let [dropped, recurring] = Default::default();
-        Self(Mutex::new(Kept { blocks: VecDeque::new(), dropped, recurring }))
+        let [asked, recurring] = Default::default();
+        Self(Mutex::new(Kept { blocks: VecDeque::new(), asked, recurring }))
     }
 
     pub fn take_all(&self) -> Vec<B> {
@@ -37,17 +37,16 @@ impl<B> Spares<B> {
     }
 
     pub fn take(&self, len: usize) -> Option<B> {
-        let Kept { blocks, dropped, recurring } = &mut *self.kept();
-        recurring.extend(dropped.get(&len));
+        let Kept { blocks, asked, recurring } = &mut *self.kept();
+        recurring.extend(asked.replace(len));
         let newest = blocks.iter().rposition(|&(_, own)| own == len)?;
         blocks.remove(newest).map(|(block, _)| block)
     }
 
     /// Takes in a block of `len` bytes, and gives the blocks to free. All buffers together may take `usable_bytes`.
     pub fn put(&self, block: B, len: usize, usable_bytes: usize) -> Vec<B> {
-        let Kept { blocks, dropped, recurring } = &mut *self.kept();
+        let Kept { blocks, recurring, .. } = &mut *self.kept();
         let most_bytes = usable_bytes / SPARE_SHARE;
-        dropped.insert(len);
         if !recurring.contains(&len) || len > most_bytes {
             return vec![block];
         }

@@ -6,7 +6,6 @@ use super::synthesis::Synthesis;
 use crate::compute::audit::audited;
 use crate::compute::fft::{Spectrogram, Strip, turn};
 use crate::compute::gpu::{Argument, Buffer, Gpu, Launch, Program, Queue, portable, shared};
-use crate::compute::reused::Reused;
 use crate::compute::simd::MOST_LANES;
 use crate::error::Result;
 use crate::math::Complex32;
@@ -52,21 +51,20 @@ impl<'a> Flattener<'a> {
         })
     }
 
-    /// The powers of all frames of each polarisation. The processor repeats a few, as an audit.
-    pub fn powers(&mut self, spectrograms: &[Spectrogram]) -> Result<Vec<Reused<f32>>> {
+    /// Sets the powers of all frames of each polarisation. The processor repeats a few, as an audit.
+    pub fn powers(&mut self, spectrograms: &[Spectrogram], powers: &mut [f32]) -> Result<()> {
         let gpu = self.gpu;
-        audited(&gpu, "spectrograms", || self.try_powers(spectrograms))
+        audited(&gpu, "spectrograms", || self.try_powers(spectrograms, powers))
     }
 
     /// `None` if the audit fails.
-    fn try_powers(&mut self, spectrograms: &[Spectrogram]) -> Result<Option<Vec<Reused<f32>>>> {
+    fn try_powers(&mut self, spectrograms: &[Spectrogram], all: &mut [f32]) -> Result<Option<()>> {
         self.samples.clear();
-        let mut all = Vec::new();
-        for (polarisation, spectrogram) in spectrograms.iter().enumerate() {
+        let shares = spectrograms.iter().zip(all.chunks_mut(spectrograms[0].cells()));
+        for (polarisation, (spectrogram, powers)) in shares.enumerate() {
             self.samples.push(self.queue.upload(self.gpu, spectrogram.samples)?);
             let (framing, tables) = self.transform_frames(polarisation, spectrogram)?;
-            let mut powers = Reused::new(spectrogram.frames() * tables.len);
-            self.cells.reserve(self.gpu, size_of_val(&*powers))?;
+            self.cells.reserve(self.gpu, size_of_val(powers))?;
             let Self { queue, spectra, cells, .. } = self;
             launch(
                 &mut **queue,
@@ -74,7 +72,7 @@ impl<'a> Flattener<'a> {
                 [powers.len(), 1],
                 &[spectra, &tables.places, cells, &framing],
             )?;
-            queue.read_into(cells, 0, &mut powers)?;
+            queue.read_into(cells, 0, powers)?;
 
             let first = audit_index(spectrogram, spectrogram.frames());
             let found =
@@ -84,9 +82,8 @@ impl<'a> Flattener<'a> {
             if *found != expected {
                 return Ok(None);
             }
-            all.push(powers);
         }
-        Ok(Some(all))
+        Ok(Some(()))
     }
 
     /// Sets `samples` to the sub-bands of each polarisation, and gives the device's copy of them. The
@@ -167,7 +164,7 @@ impl<'a> Flattener<'a> {
     ) -> Result<(Framing, Tables)> {
         let tables = self.tables(&spectrogram.strip)?;
         let window = self.queue.upload(self.gpu, &spectrogram.window)?;
-        let points = spectrogram.frames() * tables.len;
+        let points = spectrogram.cells();
         self.spectra.reserve(self.gpu, points * size_of::<Complex32>())?;
         let framing = Framing {
             samples: spectrogram.samples.len() as u32,

@@ -79,16 +79,29 @@ fn measure<'a>(
     let spectrograms = Vec::from_iter(
         polarisations.iter().map(|samples| Spectrogram::circular(samples, plan.frame_len, tier)),
     );
-    let powers = match &mut workers.gpu {
-        Some(gpu) => gpu.powers(&spectrograms)?,
-        None => workers.in_pool(|| spectrograms.par_iter().map(Spectrogram::powers).collect()),
-    };
-    Ok(workers.in_pool(|| measure_powers(spectrograms, powers, plan, tier)))
+    // The sub-bands come next, and take a third more memory. With room for those, the powers can leave them
+    // their buffer.
+    let (count, cells) = (spectrograms.len(), spectrograms[0].cells());
+    let mut room = Reused::new(count * cells.max(2 * band_count(plan) * plan.extent.time_bins));
+    let powers = &mut room[..count * cells];
+    match &mut workers.gpu {
+        Some(gpu) => gpu.powers(&spectrograms, powers)?,
+        None => workers.in_pool(|| {
+            let shares = spectrograms.par_iter().zip(powers.par_chunks_mut(cells));
+            shares.for_each(|(spectrogram, powers)| spectrogram.square_all(powers));
+        }),
+    }
+    let powers = Vec::from_iter(powers.chunks(cells));
+    Ok(workers.in_pool(|| measure_powers(spectrograms, &powers, plan, tier)))
+}
+
+fn band_count(plan: &Plan) -> usize {
+    (plan.decimation as f64 / SPACING).ceil() as usize
 }
 
 fn measure_powers<'a>(
     spectrograms: Vec<Spectrogram<'a>>,
-    powers: Vec<Reused<f32>>,
+    powers: &[&[f32]],
     plan: &Plan,
     tier: Tier,
 ) -> Measured<'a> {
@@ -101,7 +114,7 @@ fn measure_powers<'a>(
     };
     let seeding = powers[0].len() / 3;
     let (noises, taken) = Noise::of_polarisations(
-        &Vec::from_iter(powers.iter().map(|powers| &powers[..])),
+        powers,
         Channels { count: len, coarse: None, smear: 0 },
         tier,
         |frame, total| (frames.runs(frame, total), total[seeding % len]),
@@ -185,7 +198,7 @@ fn clean(
 fn into_bands(measured: Measured, plan: &Plan, workers: &mut Workers) -> Result<Prepared> {
     let Measured { spectrograms, noises, carriers, bright, mut filling } = measured;
     let Plan { extent, frame_len: len, .. } = *plan;
-    let count = (plan.decimation as f64 / SPACING).ceil() as usize;
+    let count = band_count(plan);
     let band_strip = Strip::new(len / plan.decimation);
     let mut samples = Reused::new(noises.len() * count * extent.time_bins);
     let synthesis = |(spectrogram, noise)| Synthesis {
