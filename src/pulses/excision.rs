@@ -82,8 +82,11 @@ impl Excision {
     /// What was found beside the mask, in a sentence.
     pub fn sentence(&self) -> Option<String> {
         let bursts = (self.bursts > 0).then(|| counted(self.bursts, "undispersed burst"));
-        let hums =
-            self.hums.iter().map(|hum| format!("hum at {} Hz", general(hum.frequency_hz, 5)));
+        let hums = self.hums.iter().map(|hum| {
+            let share = (hum.pieces < self.masks.len())
+                .then(|| format!(" in {} of {} pieces", hum.pieces, self.masks.len()));
+            format!("hum at {} Hz{}", general(hum.frequency_hz, 5), share.unwrap_or_default())
+        });
         let trains = self
             .known_periods_s
             .iter()

@@ -19,7 +19,9 @@ pub const TOLERANCE: f64 = 2e-3;
 const HARMONICS: u32 = 4;
 /// The cycles in one transform of the test, at most. The usual wander is then within a bin.
 const MOST_CYCLES: f64 = 256.0;
-/// The chance that noise makes a line. A piece tests some hundred bins, so 1 in 10⁶ is combed needlessly.
+/// The chance that noise makes a line, if its level were known exactly. That level comes from few bins, so in
+/// simulated noise 2 pieces in 1000 are combed needlessly if they last a second, and a few in 10,000 if they are
+/// longer. Such a piece loses only 2.5% of a signal's S/N, which costs less than missing faint hum would.
 const CHANCE: f64 = 1e-8;
 /// The standard deviation of a tooth of the comb, over their spacing: 0.7 Hz for 50 Hz. Two passes
 /// then leave under 1% of a harmonic that is 0.3 Hz off, and take 2.5% of a broadband signal's S/N.
