@@ -166,3 +166,11 @@ impl<T: Plain> DerefMut for Reused<T> {
         unsafe { std::slice::from_raw_parts_mut(words.as_mut_ptr().cast(), self.len) }
     }
 }
+
+#[cfg(test)]
+#[test]
+fn a_plan_is_made_once_for_each_key() {
+    let _keeper = Keeper::new();
+    let plans = [("a", 1), ("b", 2), ("a", 3)].map(|(key, made)| *plan(key, || made));
+    assert_eq!(plans, [1, 2, 1]);
+}
