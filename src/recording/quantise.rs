@@ -21,22 +21,26 @@ const FRAMES_AT_A_PLACE: usize = 16;
 
 /// Scales and rounds. The step suits the noise where it is faintest, so a bright carrier, a lull or
 /// the edge of a filter costs more bits and no sensitivity. No sample's |I| + |Q| is over `most_peak`.
+///
+/// The step grows to hold what lasts, but not for a spike. A damaged sample can be so large that all the noise
+/// would then round to zero, so a spike is clipped.
 pub fn to_whole_numbers(mut samples: Vec<Complex32>, most_peak: f32) -> Vec<Complex32> {
     let tier = Tier::available()[0];
     let mut step =
         ((0.5 * faintest_noise(&samples)).sqrt() / STEPS_PER_SIGMA).max(f32::MIN_POSITIVE);
     // The peak matters only beside a carrier, so it is measured only if it could.
     if most_peak / LARGEST_PART > step {
-        step = step.max(
-            samples.par_chunks(TASK_LEN).map(math::peak).reduce(|| 0.0, f32::max) / LARGEST_PART,
-        );
+        let mut peaks: Vec<_> = samples.par_chunks(FRAME_LEN).map(math::peak).collect();
+        step = step.max(math::median(&mut peaks) / LARGEST_PART);
     }
     samples.par_chunks_mut(TASK_LEN).for_each(|samples| {
         tier.vectorise(
             #[inline(always)]
             || {
                 // Adding 1.5·2²³ leaves no bits for a fraction, and needs no instruction beyond SSE2.
-                let whole = |part: f32| (part / step + 12_582_912.0) - 12_582_912.0;
+                let whole = |part: f32| {
+                    ((part / step).clamp(-LARGEST_PART, LARGEST_PART) + 12_582_912.0) - 12_582_912.0
+                };
                 for z in samples.iter_mut() {
                     *z = Complex32::new(whole(z.re), whole(z.im));
                 }

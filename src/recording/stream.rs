@@ -6,14 +6,17 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use super::encoding::{Encoding, Lane};
 use super::medium::{Medium, Reader};
 use crate::error::Result;
-use crate::math::Complex32;
-use crate::math::Span;
+use crate::math::{self, Complex32, Span};
 use crate::text::printable;
 
 /// The most bytes read at once, which bounds memory when many lanes are interleaved.
 const MOST_BYTES: u64 = 1 << 18;
 /// A larger float is no voltage, and sums of it would overflow.
 const LARGEST_VALUE: f32 = 1e30;
+/// A float that is so many times as large as the few to each side of it is damaged, as by a flipped bit of its
+/// exponent. A receiver's filter would have spread a real spark over its neighbours.
+const SPIKE_RISE: f32 = 1e4;
+const SPIKE_NEIGHBOURS: usize = 4;
 /// Noise never repeats a sample so often. The receiver has stuck.
 const STUCK_SAMPLES: usize = 256;
 
@@ -104,7 +107,7 @@ impl Stream {
     }
 
     /// The stored values from sample `first` on. Those that are lost or beyond the ends are zero,
-    /// and so are NaNs and what a receiver gave while it was stuck.
+    /// and so are NaNs, damaged floats and what a receiver gave while it was stuck.
     pub fn read(&self, first: i64, samples: &mut [Complex32]) -> Result<()> {
         let mut filled = 0;
         let (mut next, end) = (first.max(0) as u64, (first + samples.len() as i64).max(0) as u64);
@@ -150,20 +153,51 @@ impl Stream {
         reader.read_at(extent.offset + from_bit / 8, bytes)?;
         self.encoding.decode(bytes, Lane { first: from_bit % 8 / bits, ..lane }, samples);
 
-        if self.encoding.is_float()
-            && let Some(index) = samples.iter().position(|sample| !is_voltage(sample))
-        {
-            samples.iter_mut().filter(|z| !is_voltage(z)).for_each(|z| *z = Complex32::ZERO);
-            if !self.are_faults_told.swap(true, Ordering::Relaxed) {
-                tracing::warn!(
-                    "warning: {}: sample {} is NaN or infinite: it is replaced, like any others",
-                    printable(&extent.medium.to_string()),
-                    first + index as u64
-                );
-            }
+        if self.encoding.is_float() {
+            let invalid = (0..samples.len()).filter(|&index| !is_voltage(&samples[index]));
+            self.replace(&Vec::from_iter(invalid), "is NaN or infinite", extent, first, samples);
+            self.replace(&spikes(samples), "is too large to be real", extent, first, samples);
         }
         Ok(())
     }
+
+    /// Turns the damaged ones among some samples, from sample `first` on, into zeros.
+    fn replace(
+        &self,
+        damaged: &[usize],
+        fault: &str,
+        extent: &Extent,
+        first: u64,
+        samples: &mut [Complex32],
+    ) {
+        damaged.iter().for_each(|&index| samples[index] = Complex32::ZERO);
+        if let Some(&index) = damaged.first()
+            && !self.are_faults_told.swap(true, Ordering::Relaxed)
+        {
+            tracing::warn!(
+                "warning: {}: sample {} {fault}: it is replaced, like any others",
+                printable(&extent.medium.to_string()),
+                first + index as u64
+            );
+        }
+    }
+}
+
+/// The places of the samples that are [`SPIKE_RISE`] times as large as all their neighbours. Beside
+/// nothing but zeros, a sample's size cannot be judged.
+fn spikes(samples: &[Complex32]) -> Vec<usize> {
+    let is_spike = |&index: &usize| {
+        let before = &samples[index.saturating_sub(SPIKE_NEIGHBOURS)..index];
+        let after = &samples[index + 1..samples.len().min(index + 1 + SPIKE_NEIGHBOURS)];
+        let level = math::peak(before).max(math::peak(after));
+        level > 0.0 && samples[index].l1_norm() > SPIKE_RISE * level
+    };
+    // A spike is one side of a step, and steps are rare.
+    let sizes = || samples.iter().map(Complex32::l1_norm);
+    let is_step = |&(_, (a, b)): &(usize, (f32, f32))| a.max(b) > SPIKE_RISE * a.min(b);
+    let steps = sizes().zip(sizes().skip(1)).enumerate().filter(is_step);
+    let judged = steps.filter(|_| samples.len() > SPIKE_NEIGHBOURS);
+    judged.map(|(index, (a, b))| index + usize::from(b > a)).filter(is_spike).collect()
 }
 
 /// False for NaN too.

@@ -35,6 +35,23 @@ pub fn has_kind(candidate: &Value, kind: &str) -> bool {
 }
 
 #[test]
+fn damaged_samples_hide_no_tone_however_large_they_are() {
+    let faint = tone(-200.0, 0.17, 1.5);
+    for size in [1e5, 1e9, 1e15, 1e25] {
+        // Lone ones are replaced as they are read, so MultiBeam finds nothing in them either.
+        let mut sky = noise(1, 200.0).with(&[faint]);
+        sky.samples.iter_mut().skip(777).step_by(40_000).for_each(|sample| sample.re = size);
+        let found = Found::in_sky(&sky, "--max-drift 0.2");
+        found.has_just(&[faint], 0.3, 0.003);
+        assert_has(&found.printed.stderr, &["is too large to be real"]);
+
+        let mut sky = noise(1, 200.0).with(&[faint]);
+        sky.samples[77_777..77_780].fill(Complex32::new(size, 0.0));
+        Found::in_sky(&sky, "--only tracks --max-drift 0.2").has_just(&[faint], 0.3, 0.003);
+    }
+}
+
+#[test]
 fn a_tone_too_faint_for_one_spectrum_is_only_a_track_and_a_bright_one_is_a_spike_too() {
     let tones @ [faint, bright] = [tone(-200.0, 0.17, 0.6), tone(150.0, -0.1, 10.0)];
     let found = Found::in_sky(&noise(1, 300.0).with(&tones), "--max-drift 0.2");
