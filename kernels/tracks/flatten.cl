@@ -3,7 +3,7 @@
 //     samples[sample]                 one polarisation
 //         | `window_frames`, and a transform
 //     spectra[frame][place]   -- `square` -->  powers[frame][bin], from which the host measures the noise
-//         | `divide`: times each bin's amplitude, which follows from that noise, or other noise in its place
+//         | `divide`: scale each bin to noise of power 1, or replace it
 //     parts[frame][band][point]
 //         | a transform, and `overlap`
 //     bands[polarisation][band][time bin]
@@ -18,8 +18,8 @@ typedef struct {
     uint frames;
     uint frame_bits;  // the logarithm of a frame's length
     uint bands;
-    uint part_bits;  // the same, of a sub-band's share of a frame
-    uint tile_bits;  // the same, of the bins that share one measurement of the gain
+    uint part_bits;  // the logarithm of a sub-band's share of a frame
+    uint tile_bits;  // the logarithm of the bins that share one measurement of the gain
     uint time_bins;
     float scale;  // of every bin's power
 } Framing;

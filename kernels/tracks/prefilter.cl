@@ -15,7 +15,7 @@ typedef struct {
     uint triggers;
     uint trials;
     uint len_bits;  // the logarithm of the points in a series
-    uint part_bits;  // the same, of the points that are transformed together
+    uint part_bits;  // the logarithm of the points that are transformed together
     uint boxcars;
     uint widths;  // that the boxcars have
     uint polarisations;
@@ -101,7 +101,7 @@ KERNEL(256) trial_spectra(
     SHARED Complex points[SPREAD(BLOCK_POINTS)];
     const uint len = 1u << all.len_bits, part_len = 1u << all.part_bits;
     const uint first = BLOCK_X * BLOCK_POINTS, count = (all.triggers * all.trials) << all.len_bits;
-    // This is 0 unless the whole block is one part.
+    // A block holds either one part of a long spectrum, or some short spectra, which have only the part 0.
     const uint part = (first & (len - 1)) >> all.part_bits;
     float sums[8] = {0, 0, 0, 0, 0, 0, 0, 0};
     for (uint polarisation = 0; polarisation < all.polarisations; polarisation++) {

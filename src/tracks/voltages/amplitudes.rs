@@ -35,6 +35,7 @@ impl Amplitudes {
         queue: &mut dyn Queue,
     ) -> Result<Self> {
         let (noise, scale) = (synthesis.noise, synthesis.power_scale());
+        // A frame has a power of two of bins, so its tiles are all alike, and have a power of two as well.
         let (by_bin, tile_len) = (noise.by_bin(), noise.tiles()[0].len());
         let least = |by_bin: &[f32]| by_bin.iter().copied().fold(f32::MAX, f32::min);
         let least_by_bin = Vec::from_iter(by_bin.chunks(tile_len).map(least));

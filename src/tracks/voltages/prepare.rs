@@ -79,8 +79,7 @@ fn measure<'a>(
     let spectrograms = Vec::from_iter(
         polarisations.iter().map(|samples| Spectrogram::circular(samples, plan.frame_len, tier)),
     );
-    // The sub-bands come next, and take a third more memory. With room for those, the powers can leave them
-    // their buffer.
+    // The buffer is made large enough for the sub-bands, which are wanted next and then reuse it.
     let (count, cells) = (spectrograms.len(), spectrograms[0].cells());
     let mut room = Reused::new(count * cells.max(2 * band_count(plan) * plan.extent.time_bins));
     let powers = &mut room[..count * cells];

@@ -4,7 +4,7 @@ use std::collections::HashMap;
 use std::ffi::{CStr, CString};
 use std::path::{Path, PathBuf};
 use std::ptr::null_mut;
-use std::sync::Mutex;
+use std::sync::{Arc, Mutex};
 use std::{env, fs};
 
 use opencl3::device::{CL_DEVICE_NAME, CL_DEVICE_VERSION};
@@ -59,6 +59,8 @@ pub struct Context {
     pub programs: Programs,
     pub spares: Spares<Handle>,
     pub staging: Staging<Pinned>,
+    /// The driver's queue that takes the work of all ours, if it must not run two kernels at once.
+    pub only_queue: Option<Arc<Handle>>,
     pub handle: Handle,
 }
 

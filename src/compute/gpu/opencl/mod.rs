@@ -61,7 +61,10 @@ impl Opencl {
         let handle = Handle::new(made, release_context)
             .map_err(|cause| ErrorKind::Unavailable.because(cause).about(card))?;
         tracing::debug!("opened {card}: {resources:?}");
+        // PoCL 3.1 aborts at times, if a kernel starts on a wider grid while another queue is running it.
+        let is_pocl = card.platform == "Portable Computing Language";
         let context = Context {
+            only_queue: is_pocl.then(|| queue::create(&handle, card, time_launches)).transpose()?,
             card: card.clone(),
             programs: Programs::new(cache),
             spares: Spares::new(),

@@ -14,6 +14,7 @@ use opencl3::event::{
 use opencl3::kernel::set_kernel_arg;
 use opencl3::types::{CL_BLOCKING, cl_event, cl_kernel, cl_mem};
 
+use super::card::OpenclCard;
 use super::context::Context;
 use super::driver::{Handle, Status, reported};
 use super::memory::Memory;
@@ -37,16 +38,24 @@ pub struct CommandQueue {
     milestone: Option<Arc<Handle>>,
     /// The event of each launch, if they are timed.
     timed: Option<Vec<Arc<Handle>>>,
-    handle: Handle,
+    handle: Arc<Handle>,
     context: Arc<Context>,
+}
+
+/// A new queue of the driver's, in the context of a card.
+pub fn create(context: &Handle, card: &OpenclCard, time_launches: bool) -> Result<Arc<Handle>> {
+    let properties = if time_launches { cl::CL_QUEUE_PROFILING_ENABLE } else { 0 };
+    // SAFETY: the device is the context's.
+    let made = unsafe { cl::create_command_queue(context.raw, card.ids.device, properties) };
+    Handle::new(made, cl::release_command_queue).map(Arc::new)
 }
 
 impl CommandQueue {
     pub fn new(context: &Arc<Context>, time_launches: bool) -> Result<Self> {
-        let properties = if time_launches { cl::CL_QUEUE_PROFILING_ENABLE } else { 0 };
-        let device = context.card.ids.device;
-        // SAFETY: the device is the context's.
-        let made = unsafe { cl::create_command_queue(context.handle.raw, device, properties) };
+        let handle = match &context.only_queue {
+            Some(handle) => Arc::clone(handle),
+            None => create(&context.handle, &context.card, time_launches)?,
+        };
         Ok(Self {
             kernels: HashMap::new(),
             last: None,
@@ -54,7 +63,7 @@ impl CommandQueue {
             launches: 0,
             milestone: None,
             timed: time_launches.then(Vec::new),
-            handle: Handle::new(made, cl::release_command_queue)?,
+            handle,
             context: Arc::clone(context),
         })
     }
@@ -196,7 +205,8 @@ impl Queue for CommandQueue {
     }
 
     fn wait(&mut self) -> Result<()> {
-        self.last.take().map_or(Ok(()), |last| self.sleep_until(&last))?;
+        self.last.as_ref().map_or(Ok(()), |last| self.sleep_until(last))?;
+        self.last = None;
         self.in_use.clear();
         Ok(())
     }

@@ -7,7 +7,7 @@ use crate::compute::gpu::{
     Argument, Buffer, FlagBuffer, Gpu, Launch, Plain, Program, Queue, portable, shared,
 };
 use crate::compute::tree::{Levels, Schedule, Tree};
-use crate::error::Result;
+use crate::error::{ErrorKind, Result};
 use crate::math::Complex32;
 use crate::tracks::plan::{RATE_STEP, Site, Stage};
 use crate::tracks::screen::cells::{Peak, chirps, power_scale, run_len, site};
@@ -65,6 +65,7 @@ pub struct Screen {
     /// The tree's memory, once for each pair of tiles in a batch.
     copies: Buffer,
     peaks: Buffer,
+    /// The peaks that are triggers.
     highest: FlagBuffer<PlacedPeak>,
     /// The prefilter's boxcars.
     pub(super) boxcars: Buffer,
@@ -167,6 +168,10 @@ impl Screen {
             unsafe { launch(queue, "pick_peaks", grid, &arguments) }
         };
         let mut picked = highest.gather(&**gpu, &mut **queue, false, pick)?.unwrap_or_default();
+        if picked.iter().any(|peak| peak.place as usize >= rates * per_rate) {
+            return Err(ErrorKind::Fault
+                .because(format_args!("{gpu} gave a trigger beyond the band: use --backend cpu")));
+        }
         picked.sort_unstable_by_key(|peak| peak.place);
         Ok(picked)
     }
