@@ -5,7 +5,7 @@
 use std::any::Any;
 use std::marker::PhantomData;
 use std::ops::{Deref, DerefMut};
-use std::sync::{Arc, Mutex, MutexGuard};
+use std::sync::{Arc, Mutex, MutexGuard, OnceLock};
 
 use super::gpu::Plain;
 use super::pages::{self, Pages};
@@ -84,27 +84,26 @@ pub fn vector<T: 'static>(len: usize) -> Vec<T> {
 }
 
 /// The plan that `make` gives, unless an earlier piece has left one with the same `key`. The key must hold all
-/// that the plan follows from.
+/// that the plan follows from. Pieces that ask meanwhile wait for it, so `make` must not use the thread pool.
 pub fn plan<K, P>(key: K, make: impl FnOnce() -> P) -> Arc<P>
 where
     K: PartialEq + Send + 'static,
     P: Send + Sync + 'static,
 {
-    let kept = |spares: &Spares| {
-        let mut plans = spares.plans.iter().filter_map(|kept| kept.downcast_ref::<(K, Arc<P>)>());
-        plans.find(|(other, _)| *other == key).map(|(_, plan)| Arc::clone(plan))
-    };
-    if let Some(plan) = kept(&spares()) {
-        return plan;
-    }
-    let (plan, mut spares) = (Arc::new(make()), spares());
-    if spares.keepers > 0 && kept(&spares).is_none() {
+    let mut spares = spares();
+    let mut kept =
+        spares.plans.iter().filter_map(|kept| kept.downcast_ref::<(K, Arc<OnceLock<Arc<P>>>)>());
+    let found = kept.find(|(other, _)| *other == key).map(|(_, plan)| Arc::clone(plan));
+    let is_new = found.is_none();
+    let plan = found.unwrap_or_default();
+    if is_new && spares.keepers > 0 {
         if spares.plans.len() == MOST_PLANS {
             spares.plans.remove(0);
         }
         spares.plans.push(Box::new((key, Arc::clone(&plan))));
     }
-    plan
+    drop(spares);
+    Arc::clone(plan.get_or_init(|| Arc::new(make())))
 }
 
 /// A slice in huge pages, which starts with any values.
@@ -125,12 +124,10 @@ impl<T: Plain> Reused<T> {
         spares.held += spare.as_ref().map_or(wanted, |words| words.len());
         spares.most_held = spares.most_held.max(spares.held);
         // Buffers and spares together never take more than the buffers alone once did.
-        let mut room = spares.most_held - spares.held;
-        let has_room =
-            |words: &&Pages<Word>| room.checked_sub(words.len()).map(|left| room = left).is_some();
-        let unwanted =
-            spares.buffers.len() - spares.buffers.iter().rev().take_while(has_room).count();
-        let freed = Vec::from_iter(spares.buffers.drain(..unwanted));
+        let (room, mut freed) = (spares.most_held - spares.held, Vec::new());
+        while spares.buffers.iter().map(|words| words.len()).sum::<usize>() > room {
+            freed.push(spares.buffers.remove(0));
+        }
         drop((spares, freed));
         let words = spare.unwrap_or_else(|| Pages::zeros(wanted));
         Self { words: Some(words), len, values: PhantomData }
